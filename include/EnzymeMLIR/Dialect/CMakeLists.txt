@@ -1,0 +1,17 @@
+set(LLVM_TARGET_DEFINITIONS Ops.td)
+mlir_tablegen(Dialect.h.inc -gen-dialect-decls -dialect=autodiff)
+mlir_tablegen(Dialect.cpp.inc -gen-dialect-defs -dialect=autodiff)
+mlir_tablegen(Ops.h.inc -gen-op-decls)
+mlir_tablegen(Ops.cpp.inc -gen-op-defs)
+mlir_tablegen(Types.h.inc -gen-typedef-decls -typedefs-dialect=autodiff)
+mlir_tablegen(Types.cpp.inc -gen-typedef-defs -typedefs-dialect=autodiff)
+mlir_tablegen(dialect.md -gen-dialect-doc -dialect=autodiff)
+
+set(LLVM_TARGET_DEFINITIONS Base.td)
+mlir_tablegen(Enums.h.inc -gen-enum-decls)
+mlir_tablegen(Enums.cpp.inc -gen-enum-defs)
+
+set(LLVM_TARGET_DEFINITIONS Interfaces.td)
+mlir_tablegen(Interfaces.h.inc -gen-op-interface-decls)
+mlir_tablegen(Interfaces.cpp.inc -gen-op-interface-defs)
+add_public_tablegen_target(EnzymeMLIRDialectGen)

@@ -1,0 +1,139 @@
+// All that the engine knows about an op: what it does, and how it
+// differentiates. The analyses and sweeps name no foreign op; they ask here.
+
+#ifndef ENZYMEMLIR_DIALECT_RULE_H
+#define ENZYMEMLIR_DIALECT_RULE_H
+
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/SymbolTable.h"
+
+namespace mlir::autodiff {
+
+class ForwardSweep;
+class ReverseSweep;
+class Rule;
+
+/// `size` bytes that go from an operand into the result unchanged.
+struct Piece {
+  Value operand;
+  int64_t from;
+  int64_t to;
+  int64_t size;
+};
+
+/// An integer that is multiplied by `scale` bytes and added to an address.
+struct ScaledIndex {
+  Value index;
+  int64_t scale;
+};
+
+/// What an op does to values and memory. A kind names the fields that it uses.
+struct Behavior {
+  enum class Kind : uint8_t {
+    /// Nothing is known beyond the op's declared memory effects.
+    Unknown,
+    /// Computes floats from its operands, and touches no memory.
+    Compute,
+    /// Touches no memory, and its results are locally constant: comparisons,
+    /// rounding, conversions to and from integers.
+    Discrete,
+    /// Integer arithmetic. It keeps a pointer's provenance, and has no
+    /// derivative if applied to the bits of a float.
+    IntegerMath,
+    /// Assembles its result from `pieces`, and from constants elsewhere.
+    Move,
+    /// Yields `address + offset + terms`, or any place in the same memory if
+    /// `isExact` is false.
+    Offset,
+    /// Yields the address of `symbol`.
+    Global,
+    /// Yields new memory, on the stack if `isStack`.
+    Allocate,
+    /// Yields new memory of `size` bytes that replaces `source`.
+    Reallocate,
+    /// Releases `address`.
+    Free,
+    /// Reads `value` at `address[indices]`.
+    Load,
+    /// Writes `value` at `address[indices]`.
+    Store,
+    /// Copies `size` bytes, or a whole memref, from `source` to `address`.
+    Copy,
+    /// Sets `size` bytes at `address` to the byte `value`.
+    Fill,
+    /// A region op or a terminator, which forwards values as
+    /// RegionBranchOpInterface says.
+    Control,
+    /// Calls `symbol`, a function with a body.
+    Call,
+    /// Has side effects but carries no derivative, like printing. It may read
+    /// through any operand, writes only through `written`, and keeps no pointer.
+    Inactive,
+  };
+
+  Behavior(Kind kind = Kind::Unknown) : kind(kind) {}
+
+  Kind kind;
+  Value address;
+  Value source;
+  Value value;
+  Value size;
+  SmallVector<Value, 0> indices;
+  SmallVector<Value, 0> written;
+  SmallVector<Piece, 0> pieces;
+  SmallVector<ScaledIndex, 0> terms;
+  int64_t offset = 0;
+  std::optional<int64_t> alignment;
+  Operation *symbol = nullptr;
+  /// The declared type of what an Allocate or a Global holds, if it has one.
+  Type declaredType;
+  bool isExact = true;
+  bool isStack = false;
+  /// A volatile or atomic access, which must happen exactly once.
+  bool isVolatile = false;
+  /// The source program accesses an integer here.
+  bool isInteger = false;
+
+  /// Whether the op only computes its results from its operands.
+  bool isPure() const {
+    return llvm::is_contained({Kind::Compute, Kind::Discrete, Kind::IntegerMath,
+                               Kind::Move, Kind::Offset, Kind::Global},
+                              kind);
+  }
+};
+
+/// The knowledge about one kind of op. Rules have no mutable state.
+class Rule {
+public:
+  virtual ~Rule() = default;
+
+  /// What `op` does. `Unknown` is always safe; it makes the op an error on an
+  /// active path.
+  virtual Behavior describe(Operation *op,
+                            SymbolTableCollection &symbols) const = 0;
+
+  /// Emits `op` into the forward sweep, with the shadows of its pointers and,
+  /// in forward mode, its tangents. Called only for ops that are involved in
+  /// the derivative; the others are cloned. The default reports an error.
+  virtual LogicalResult forward(Operation *op, ForwardSweep &sweep) const;
+
+  /// Emits the adjoint of `op`, after `forward` succeeded on it in reverse
+  /// mode. The default emits nothing.
+  virtual void reverse(Operation *op, ReverseSweep &sweep) const {}
+
+  /// The time that a pure op takes, in integer additions. The tape planner
+  /// weighs it against saving the result.
+  virtual unsigned cost(Operation *op) const { return 1; }
+};
+
+/// The rule of `op`, or null.
+const Rule *findRule(Operation *op, SymbolTableCollection &symbols);
+
+/// What `op` does according to its rule; `Unknown` if it has none.
+Behavior describe(Operation *op, SymbolTableCollection &symbols);
+
+} // namespace mlir::autodiff
+
+#include "EnzymeMLIR/Dialect/Interfaces.h.inc"
+
+#endif // ENZYMEMLIR_DIALECT_RULE_H

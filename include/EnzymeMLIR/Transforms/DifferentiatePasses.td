@@ -1,0 +1,1 @@
+// The passes that analyze, differentiate, plan the tape and lower it.

@@ -1,0 +1,9 @@
+#ifndef ENZYMEMLIR_TRANSFORMS_PASSES_TD
+#define ENZYMEMLIR_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+include "EnzymeMLIR/Transforms/PreparePasses.td"
+include "EnzymeMLIR/Transforms/DifferentiatePasses.td"
+
+#endif // ENZYMEMLIR_TRANSFORMS_PASSES_TD

@@ -1,0 +1,1 @@
+// The passes that run before differentiation: requests, raising, optimization.

@@ -1,0 +1,95 @@
+// Sets the dialect up, and holds the generated definitions.
+
+#include "EnzymeMLIR/Dialect/Ops.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+static ParseResult parseActivities(OpAsmParser &parser,
+                                   DenseI32ArrayAttr &attr) {
+  SmallVector<int32_t> values;
+  auto parseOne = [&]() -> ParseResult {
+    SMLoc loc = parser.getCurrentLocation();
+    StringRef word;
+    if (parser.parseKeyword(&word))
+      return failure();
+    std::optional<Activity> activity = symbolizeActivity(word);
+    if (!activity)
+      return parser.emitError(loc, "expected const, active, dup or dupnoneed");
+    values.push_back(static_cast<int32_t>(*activity));
+    return success();
+  };
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseOne))
+    return failure();
+  attr = parser.getBuilder().getDenseI32ArrayAttr(values);
+  return success();
+}
+
+static void printActivities(OpAsmPrinter &printer, Operation *,
+                            DenseI32ArrayAttr attr) {
+  printer << '[';
+  llvm::interleaveComma(attr.asArrayRef(), printer, [&](int32_t value) {
+    printer << stringifyActivity(static_cast<Activity>(value));
+  });
+  printer << ']';
+}
+
+#include "EnzymeMLIR/Dialect/Dialect.cpp.inc"
+#include "EnzymeMLIR/Dialect/Enums.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "EnzymeMLIR/Dialect/Types.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "EnzymeMLIR/Dialect/Ops.cpp.inc"
+
+namespace {
+struct AutodiffInliner : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  using DialectInlinerInterface::isLegalToInline;
+
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
+} // namespace
+
+void AutodiffDialect::initialize() {
+  addTypes<TapeType, ArenaType>();
+  addOperations<
+#define GET_OP_LIST
+#include "EnzymeMLIR/Dialect/Ops.cpp.inc"
+      >();
+  addInterfaces<AutodiffInliner>();
+}
+
+Operation *AutodiffDialect::materializeConstant(OpBuilder &builder,
+                                                Attribute value, Type type,
+                                                Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+/// Whether `type`, or any member or lane of it, is one of `Leaves`.
+template <typename... Leaves>
+static bool holds(Type type) {
+  if (auto record = dyn_cast<LLVM::LLVMStructType>(type))
+    return llvm::any_of(record.getBody(), holds<Leaves...>);
+  if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
+    return holds<Leaves...>(array.getElementType());
+  if (isa<VectorType, TensorType>(type))
+    return holds<Leaves...>(cast<ShapedType>(type).getElementType());
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return holds<Leaves...>(complex.getElementType());
+  return isa<Leaves...>(type);
+}
+
+bool autodiff::holdsFloat(Type type) { return holds<FloatType>(type); }
+
+bool autodiff::holdsPointer(Type type) {
+  return holds<LLVM::LLVMPointerType, BaseMemRefType>(type);
+}

@@ -1,0 +1,111 @@
+// Builds and verifies requests.
+
+#include "EnzymeMLIR/Dialect/Ops.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+/// The type that a request with these activities must have.
+static FunctionType requestType(FunctionOpInterface callee,
+                                ArrayRef<int32_t> arguments,
+                                ArrayRef<int32_t> results, bool withPrimal) {
+  SmallVector<Type> inputs, outputs;
+  if (withPrimal)
+    llvm::append_range(outputs, callee.getResultTypes());
+  for (auto [type, raw] : llvm::zip(callee.getArgumentTypes(), arguments)) {
+    auto activity = static_cast<Activity>(raw);
+    inputs.append(isDuplicated(activity) ? 2 : 1, type);
+    if (activity == Activity::Active)
+      outputs.push_back(type);
+  }
+  for (auto [type, raw] : llvm::zip(callee.getResultTypes(), results)) {
+    auto activity = static_cast<Activity>(raw);
+    if (activity != Activity::Const)
+      (activity == Activity::Active ? inputs : outputs).push_back(type);
+  }
+  return FunctionType::get(callee.getContext(), inputs, outputs);
+}
+
+static SmallVector<int32_t> encode(ArrayRef<Activity> activities) {
+  return llvm::map_to_vector(activities, [](Activity activity) {
+    return static_cast<int32_t>(activity);
+  });
+}
+
+void DiffOp::build(OpBuilder &builder, OperationState &state, Mode mode,
+                   FunctionOpInterface callee, ValueRange inputs,
+                   ArrayRef<Activity> arguments, ArrayRef<Activity> results,
+                   bool withPrimal) {
+  SmallVector<int32_t> in = encode(arguments), out = encode(results);
+  build(builder, state, requestType(callee, in, out, withPrimal).getResults(),
+        mode, callee.getName(), inputs, in, out, withPrimal);
+}
+
+LogicalResult DiffOp::verify() {
+  bool forward = getMode() == Mode::Forward;
+  for (int32_t raw :
+       llvm::concat<const int32_t>(getArgActivity(), getResultActivity())) {
+    std::optional<Activity> activity = symbolizeActivity(raw);
+    if (!activity)
+      return emitOpError("has the unknown activity ") << raw;
+    if (forward && *activity == Activity::Active)
+      return emitOpError("cannot use 'active' in forward mode; use 'dup'");
+  }
+  Activity allowed = forward ? Activity::Dup : Activity::Active;
+  for (unsigned i = 0, e = getResultActivity().size(); i < e; ++i) {
+    Activity activity = getActivityOfResult(i);
+    if (activity != Activity::Const && activity != allowed)
+      return emitOpError("result ")
+             << i << " must be 'const' or '" << stringifyActivity(allowed)
+             << "' in " << stringifyMode(getMode()) << " mode";
+  }
+  return success();
+}
+
+/// Rejects the activities under which a derivative would be lost.
+static LogicalResult verifyActivities(DiffOp op, FunctionOpInterface callee) {
+  for (auto [i, type] : llvm::enumerate(callee.getArgumentTypes())) {
+    Activity activity = op.getActivityOfArg(i);
+    if (activity == Activity::Active && holdsPointer(type))
+      return op.emitOpError("argument ")
+             << i << " holds a pointer, so it cannot be 'active'; use 'dup'";
+    if (isDuplicated(activity) && op.getMode() == Mode::Reverse &&
+        holdsFloat(type) && !holdsPointer(type))
+      return op.emitOpError("argument ")
+             << i << " is passed by value, so a shadow cannot return its "
+             << "gradient; use 'active'";
+  }
+  for (auto [i, type] : llvm::enumerate(callee.getResultTypes()))
+    if (op.getActivityOfResult(i) == Activity::Active && !holdsFloat(type) &&
+        holdsPointer(type))
+      return op.emitOpError("result ")
+             << i << " is a pointer, so it cannot take a seed; use 'const'";
+  return success();
+}
+
+LogicalResult DiffOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto callee = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
+      *this, getCalleeAttr());
+  if (!callee)
+    return emitOpError() << "refers to " << getCalleeAttr()
+                         << ", which is not a function of this module";
+  if (getArgActivity().size() != callee.getNumArguments() ||
+      getResultActivity().size() != callee.getNumResults())
+    return emitOpError("needs one activity for each of the ")
+           << callee.getNumArguments() << " arguments and "
+           << callee.getNumResults() << " results of " << getCalleeAttr();
+  if (failed(verifyActivities(*this, callee)))
+    return failure();
+  FunctionType expected = requestType(callee, getArgActivity(),
+                                      getResultActivity(), getWithPrimal());
+  if (!llvm::equal(expected.getInputs(), getOperandTypes()) ||
+      !llvm::equal(expected.getResults(), getResultTypes()))
+    return emitOpError("with these activities must have the type ") << expected;
+  return success();
+}
+
+LogicalResult TypeHintOp::verify() {
+  if (!isa<FloatType, IntegerType, LLVM::LLVMPointerType>(getElement()))
+    return emitOpError("must name a float, integer or pointer type");
+  return success();
+}

@@ -1,0 +1,3 @@
+target_sources(EnzymeMLIR PRIVATE Pipelines.cpp)
+add_subdirectory(Raise)
+add_subdirectory(Optimize)
