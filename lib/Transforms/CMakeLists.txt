@@ -1,3 +1,4 @@
 target_sources(EnzymeMLIR PRIVATE Pipelines.cpp)
 add_subdirectory(Raise)
 add_subdirectory(Optimize)
+add_subdirectory(Finish)

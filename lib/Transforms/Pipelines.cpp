@@ -1,17 +1,103 @@
+// Puts the passes in order.
+
 #include "EnzymeMLIR/Transforms/Pipelines.h"
 
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
+#include "mlir/Dialect/LLVMIR/Transforms/InlinerInterfaceImpl.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
 
 using namespace mlir;
+using namespace mlir::autodiff;
+
+/// Leaves the functions that requests reach structured and, if asked,
+/// optimized.
+static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createRaisePass());
+}
+
+/// Expands the requests, plans the tapes and lowers the autodiff ops.
+static void addDifferentiation(OpPassManager &pm,
+                               const PipelineOptions &options) {}
+
+static void addLoweringToLLVM(OpPassManager &pm) {
+  pm.addPass(createExpandOpsPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createConvertToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createCheckLoweredPass({/*onlyLLVM=*/true}));
+}
 
 void autodiff::buildAutodiffPipeline(OpPassManager &pm,
-                                     const PipelineOptions &options) {}
+                                     const PipelineOptions &options) {
+  addPreparation(pm, options);
+  addDifferentiation(pm, options);
+  pm.addPass(createCheckLoweredPass());
+}
 
 void autodiff::buildAutodiffToLLVMPipeline(OpPassManager &pm,
                                            const PipelineOptions &options) {
   buildAutodiffPipeline(pm, options);
+  addLoweringToLLVM(pm);
 }
 
-void autodiff::registerPipelineDependencies(DialectRegistry &registry) {}
+void autodiff::registerPipelineDependencies(DialectRegistry &registry) {
+  func::registerInlinerExtension(registry);
+  LLVM::registerInlinerInterface(registry);
+  arith::registerConvertArithToLLVMInterface(registry);
+  cf::registerConvertControlFlowToLLVMInterface(registry);
+  index::registerConvertIndexToLLVMInterface(registry);
+  registerConvertFuncToLLVMInterface(registry);
+  registerConvertMathToLLVMInterface(registry);
+  registerConvertMemRefToLLVMInterface(registry);
+  ub::registerConvertUBToLLVMInterface(registry);
+  vector::registerConvertVectorToLLVMInterface(registry);
+}
 
-void autodiff::registerPipelines() {}
+namespace {
+/// `PipelineOptions` as they are written on a command line.
+struct TextualOptions : PassPipelineOptions<TextualOptions> {
+  Option<bool> optimize{
+      *this, "optimize",
+      llvm::cl::desc("Inline and hoist before differentiating"),
+      llvm::cl::init(PipelineOptions().optimize)};
+  Option<bool> planTape{
+      *this, "plan-tape",
+      llvm::cl::desc("Recompute cheap values and size tapes once"),
+      llvm::cl::init(PipelineOptions().planTape)};
+};
+} // namespace
+
+static void registerPipeline(StringRef name, StringRef description,
+                             void (*build)(OpPassManager &,
+                                           const PipelineOptions &)) {
+  PassPipelineRegistration<TextualOptions>(
+      name, description,
+      [build](OpPassManager &pm, const TextualOptions &text) {
+        build(pm, {text.optimize, text.planTape});
+      });
+}
+
+void autodiff::registerPipelines() {
+  registerPipeline("autodiff-pipeline",
+                   "Expand every request, leaving upstream dialects only",
+                   buildAutodiffPipeline);
+  registerPipeline("autodiff-to-llvm",
+                   "Expand every request and lower to the LLVM dialect",
+                   buildAutodiffToLLVMPipeline);
+}

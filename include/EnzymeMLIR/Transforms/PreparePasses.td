@@ -1,1 +1,73 @@
-// The passes that run before differentiation: requests, raising, optimization.
+// The passes that run before differentiation (requests, raising, optimization)
+// and those that take its result to the LLVM dialect.
+
+def GradPass : Pass<"autodiff-grad", "::mlir::ModuleOp"> {
+  let summary = "Defines the gradient function of a function";
+  let description = [{
+    Defines `name`, filling in its declaration if there is one, as a function
+    that holds one `autodiff.diff`. It takes the arguments of `func`, each
+    memref or pointer in `wrt` followed by its shadow, seeds every floating
+    result with 1, and returns the gradients of the by-value arguments in `wrt`
+    in the order of the parameters. An `llvm.func` returns several in a struct.
+  }];
+  let options = [
+    Option<"function", "func", "std::string", "", "Function to differentiate">,
+    ListOption<"wrt", "wrt", "int64_t",
+               "Argument positions, from 0 (default: all that can hold floats)">,
+    Option<"gradientName", "name", "std::string", "",
+           "Name of the gradient function (default: 'd' and the function's)">
+  ];
+  let dependentDialects = ["::mlir::autodiff::AutodiffDialect",
+                           "::mlir::func::FuncDialect"];
+}
+
+// A pass over the functions that a request reaches.
+class ReachedFunctionsPass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let options = [
+    Option<"all", "all", "bool", "false",
+           "Also process the functions that no request reaches">
+  ];
+  let dependentDialects = ["::mlir::autodiff::AutodiffDialect",
+                           "::mlir::cf::ControlFlowDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect"];
+}
+
+def RaisePass : ReachedFunctionsPass<"autodiff-raise"> {
+  let summary = "Raises branches to scf, and counted loops to scf.for";
+  let description = [{
+    Leaves each function that a request reaches as one canonical block.
+
+    - Stack slots become SSA values, and a `byval` parameter is copied to one.
+    - A path that cannot return becomes a branch that rejoins the normal path.
+    - A loop whose trip count is known on entry becomes an `scf.for` from 0 to
+      that count, with its induction variables computed from the index. The
+      loop is assumed to end. Other loops become `scf.while`.
+    - Calls to `__enzyme_float`, `__enzyme_double`, `__enzyme_integer` and
+      `__enzyme_pointer` become `autodiff.type_hint`.
+
+    Running it again picks up what inlining and hoisting have exposed.
+  }];
+}
+
+def ExpandOpsPass : Pass<"autodiff-expand-ops", "::mlir::ModuleOp"> {
+  let summary = "Rewrites the ops that have no direct, exact form in LLVM";
+  let description = [{
+    Expands memref views and n-dimensional vector ops, and calls libm for the
+    math ops that LLVM lacks. Unlike the upstream passes for these jobs, it
+    leaves all other ops and blocks as they are.
+  }];
+  let dependentDialects = ["::mlir::affine::AffineDialect",
+                           "::mlir::arith::ArithDialect",
+                           "::mlir::LLVM::LLVMDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def CheckLoweredPass : Pass<"autodiff-check-lowered", "::mlir::ModuleOp"> {
+  let summary = "Reports the ops that a pipeline could not lower";
+  let options = [
+    Option<"onlyLLVM", "only-llvm", "bool", "false",
+           "Reject every op outside the LLVM dialect, not only autodiff ops">
+  ];
+}

@@ -1,0 +1,46 @@
+// The --autodiff-check-lowered pass.
+
+#include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_CHECKLOWEREDPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+namespace {
+struct CheckLoweredPass
+    : autodiff::impl::CheckLoweredPassBase<CheckLoweredPass> {
+  using Base::Base;
+
+  bool isLeftOver(Operation *op) {
+    if (!onlyLLVM)
+      return isa_and_nonnull<AutodiffDialect>(op->getDialect());
+    return !isa<ModuleOp>(op) &&
+           !isa_and_nonnull<LLVM::LLVMDialect>(op->getDialect());
+  }
+
+  void runOnOperation() override {
+    // Casts surround any op that was not converted, so prefer to blame the op.
+    Operation *culprit = nullptr;
+    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (!isLeftOver(op))
+        return WalkResult::advance();
+      culprit = op;
+      return isa<UnrealizedConversionCastOp>(op) ? WalkResult::advance()
+                                                 : WalkResult::interrupt();
+    });
+    markAllAnalysesPreserved();
+    if (!culprit)
+      return;
+    culprit->emitOpError(onlyLLVM ? "has no lowering to the LLVM dialect in "
+                                    "this pipeline; lower it first"
+                                  : "could not be lowered");
+    signalPassFailure();
+  }
+};
+} // namespace

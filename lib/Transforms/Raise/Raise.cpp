@@ -1,0 +1,58 @@
+// The --autodiff-raise pass.
+
+#include "Raise.h"
+
+#include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "EnzymeMLIR/Transforms/Prepare.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_RAISEPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+/// Erases the ops that only describe variables to a debugger, so that `-g`
+/// changes nothing about how a function is raised.
+static void eraseDebugValues(FunctionOpInterface function) {
+  function.walk([](Operation *op) {
+    if (isa<LLVM::DbgValueOp, LLVM::DbgDeclareOp, LLVM::DbgLabelOp>(op))
+      op->erase();
+  });
+}
+
+static LogicalResult raiseFunction(FunctionOpInterface function,
+                                   const Simplifier &simplifier) {
+  eraseDebugValues(function);
+  copyByValueParameters(function);
+  promoteStackSlots(function);
+  if (failed(structureControlFlow(function)))
+    return failure();
+  simplifier.run(function);
+  // An outer loop may show its count only once the inner ones are simplified.
+  while (raiseCountedLoops(function))
+    simplifier.run(function);
+  return raiseTypeHints(function);
+}
+
+namespace {
+struct RaisePass : autodiff::impl::RaisePassBase<RaisePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Simplifier simplifier(&getContext());
+    SymbolTableCollection symbols;
+    auto visit = [&](FunctionOpInterface function) {
+      return raiseFunction(function, simplifier);
+    };
+    if (failed(forEachReachedFunction(getOperation(), all, symbols, visit)))
+      signalPassFailure();
+  }
+};
+} // namespace
