@@ -1,4 +1,15 @@
+find_program(ENZYME_MLIR_LIT NAMES lit llvm-lit NAMES_PER_DIR HINTS ${LLVM_TOOLS_BINARY_DIR})
+
+# Tells ./dev which LLVM this build uses.
+cmake_path(GET LLVM_TOOLS_BINARY_DIR PARENT_PATH prefix)
+set(ENZYME_MLIR_LLVM_PREFIX ${prefix} CACHE INTERNAL "")
+
 # One configuration serves both suites: build/test and build/integration.
 foreach(suite test integration)
   configure_file(lit.site.cfg.py.in ${PROJECT_BINARY_DIR}/${suite}/lit.site.cfg.py @ONLY)
 endforeach()
+
+add_custom_target(check
+  COMMAND ${ENZYME_MLIR_LIT} -sv ${PROJECT_BINARY_DIR}/test ${PROJECT_BINARY_DIR}/integration
+  USES_TERMINAL)
+add_dependencies(check enzyme-mlir-opt)

@@ -1,6 +1,8 @@
 """Configures lit for the `test` and `integration` suites."""
 
 import os
+import shlex
+import sys
 
 import lit.formats
 
@@ -12,6 +14,19 @@ config.test_exec_root = os.path.join(config.project_binary_dir, config.name)
 
 tools = [os.path.join(config.project_binary_dir, "bin"), config.llvm_tools_dir]
 config.environment["PATH"] = os.pathsep.join([*tools, os.environ["PATH"]])
+config.environment["PYTHONPATH"] = config.project_source_dir
 
 plugin = os.path.join(config.project_binary_dir, "lib", "EnzymeMLIRPlugin.so")
-config.substitutions.append(("%plugin", plugin))
+python = shlex.quote(sys.executable)
+harness = f"{python} -m integration.Inputs"
+config.substitutions += [
+    ("%check-c", f"{harness}.run_c --plugin %plugin --output %t"),
+    ("%check-mlir", f"{harness}.run_mlir --output %t"),
+    ("%check-rules", f"{python} -m integration.rules.driver --plugin %plugin --output %t"),
+    ("%python", python),
+    ("%plugin", plugin),
+]
+
+if adbench := os.environ.get("ADBENCH_DIR"):
+    config.available_features.add("adbench")
+    config.substitutions.append(("%adbench", shlex.quote(os.path.abspath(adbench))))

@@ -1,0 +1,79 @@
+"""Parses the command line of `./dev`."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import report
+from benchmarks.inputs import InputError
+from benchmarks.program import Compiler, ProgramError
+
+from . import build, docs, lint, suites, toolchain
+from .shell import BUILD, DevError
+
+Action = Callable[[argparse.Namespace], object]
+
+
+def built_compiler() -> Compiler:
+    build.build()
+    return Compiler(toolchain.llvm_tool("clang"), BUILD / "lib" / "EnzymeMLIRPlugin.so")
+
+
+def demo(args: argparse.Namespace) -> None:
+    case = report.demo_case(args.file)
+    report.demo(built_compiler(), case)
+
+
+def bench(args: argparse.Namespace) -> None:
+    names = report.select(args.names)
+    report.bench(built_compiler(), names, args.data)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="./dev", description="Each command installs what it lacks and builds first."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, action: Action) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(action=action)
+        return command
+
+    add("build", "build the tool and the plugin into build/", lambda _: build.build())
+
+    command = add("test", "run the tests", lambda args: suites.run_tests(args.paths))
+    command.add_argument("paths", nargs="*", type=Path, help="test files or folders (default: all)")
+
+    command = add("demo", "differentiate a Gaussian mixture model and check the gradient", demo)
+    command.add_argument("file", nargs="?", type=Path, help="a GMM input in ADBench's format")
+
+    command = add("bench", "time objectives and their gradients", bench)
+    command.add_argument("names", nargs="*", help="benchmarks, or prefixes like gmm (default: all)")
+    command.add_argument("--data", type=Path, metavar="DIR", help="a folder of ADBench inputs")
+
+    command = add("lint", "check format, style and types", lambda args: lint.lint(args.files))
+    command.add_argument("files", nargs="*", type=Path, help="default: all")
+
+    command = add("format", "reformat sources", lambda args: lint.reformat(args.files))
+    command.add_argument("files", nargs="*", type=Path, help="default: all")
+
+    add("docs", "regenerate the dialect and pass references", lambda _: docs.refresh())
+    return parser
+
+
+def main() -> int:
+    args = make_parser().parse_args()
+    try:
+        args.action(args)
+    except (DevError, InputError, ProgramError) as error:
+        print(f"dev: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

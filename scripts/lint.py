@@ -1,0 +1,68 @@
+"""Formats the sources and runs the linters."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from . import docs, tidy, toolchain
+from .shell import ROOT, DevError, relative_to_root, run, say, succeeds
+
+SOURCE_FOLDERS = ("benchmarks", "include", "integration", "lib", "scripts", "test", "tools")
+C_FAMILY = (".c", ".cpp", ".h")
+
+
+def find_sources(paths: list[Path], *suffixes: str) -> list[Path]:
+    """The files in or under `paths`, or in the whole project, relative to its root."""
+    tops = [ROOT / relative_to_root(path) for path in paths if path.resolve() != ROOT]
+    if not paths or len(tops) < len(paths):
+        tops = [ROOT / folder for folder in SOURCE_FOLDERS]
+    files = {file for top in tops for file in (top, *top.rglob("*")) if file.suffix in suffixes}
+    return sorted(file.relative_to(ROOT) for file in files)
+
+
+def clang_format(files: list[Path]) -> bool:
+    toolchain.require_clang_linters()
+    return succeeds(toolchain.llvm_tool("clang-format"), "--dry-run", "--Werror", *files)
+
+
+def ruff(files: list[Path]) -> bool:
+    program = toolchain.require_python_linters() / "ruff"
+    formatted = succeeds(program, "format", "--quiet", "--diff", *files)
+    return succeeds(program, "check", "--quiet", *files) and formatted
+
+
+def mypy(files: list[Path]) -> bool:
+    return succeeds(toolchain.require_python_linters() / "mypy", "--no-error-summary", *files)
+
+
+def lint(paths: list[Path]) -> None:
+    python = find_sources(paths, ".py")
+    # lit injects the names that its configuration uses.
+    typed_python = [file for file in python if not file.name.endswith(".cfg.py")]
+    checks: list[tuple[str, Callable[[list[Path]], bool], list[Path]]] = [
+        ("clang-format", clang_format, find_sources(paths, *C_FAMILY)),
+        ("ruff", ruff, python),
+        ("mypy", mypy, typed_python),
+        ("generated docs", lambda _: docs.check(), [] if paths else list(docs.PAGES)),
+        ("clang-tidy", tidy.check, find_sources(paths, ".cpp")),
+    ]
+    if not any(files for _, _, files in checks):
+        raise DevError("there is no C, C++ or Python file to lint there")
+    failed = []
+    for name, check, files in checks:
+        if files:
+            say(f"{name}: {len(files)} files")
+            if not check(files):
+                failed.append(name)
+    if failed:
+        raise DevError(f"lint failed: {', '.join(failed)} (./dev format fixes formatting)")
+    say("lint passed")
+
+
+def reformat(paths: list[Path]) -> None:
+    if files := find_sources(paths, *C_FAMILY):
+        toolchain.require_clang_linters()
+        run(toolchain.llvm_tool("clang-format"), "-i", *files)
+    if files := find_sources(paths, ".py"):
+        program = toolchain.require_python_linters() / "ruff"
+        run(program, "check", "--quiet", "--select=I", "--fix", *files)
+        run(program, "format", "--quiet", *files)

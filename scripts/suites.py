@@ -1,0 +1,39 @@
+"""Runs the lit suites and sums up their results."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+from . import build, toolchain
+from .shell import BUILD, JOBS, DevError, relative_to_root, succeeds
+
+SUITES = ("test", "integration")
+
+
+def lit_path(path: Path) -> Path:
+    """lit finds a suite's configuration through the build folder."""
+    relative = relative_to_root(path)
+    if not any(relative.is_relative_to(suite) for suite in SUITES):
+        raise DevError(f"{path} is in neither test/ nor integration/")
+    return BUILD / relative
+
+
+def run_tests(paths: list[Path]) -> None:
+    selection = [lit_path(path) for path in paths] or [BUILD / suite for suite in SUITES]
+    build.build()
+    results = BUILD / "test-results.json"
+    results.unlink(missing_ok=True)
+    lit = toolchain.cmake_setting("ENZYME_MLIR_LIT") or toolchain.llvm_tool("lit")
+    progress = [] if sys.stdout.isatty() else ["--no-progress-bar"]
+    ok = succeeds(lit, "-sv", *progress, f"-j{JOBS}", "-o", results, *selection)
+    if not results.exists():
+        raise DevError("lit ran no test")
+
+    codes = Counter(test["code"] for test in json.loads(results.read_text())["tests"])
+    passed = codes["PASS"]
+    skipped = codes["UNSUPPORTED"] + codes["XFAIL"]
+    failed = sum(codes.values()) - passed - skipped
+    print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
+    if not ok:
+        sys.exit(1)

@@ -1,0 +1,79 @@
+"""Runs clang-tidy, and remembers by content which files passed."""
+
+import functools
+import hashlib
+import json
+import re
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import build, toolchain
+from .shell import BUILD, CACHE, JOBS, ROOT, capture
+
+PASSED = CACHE / "clang-tidy"
+
+# For the programs that tests compile, which CMake does not know.
+TEST_FLAGS = ["-std=c++17", "-Wall", "-Wextra", f"-I{ROOT}/include", f"-I{ROOT}/integration/Inputs"]
+
+
+def parsing_flags(command: str) -> list[str]:
+    """The flags of a compile command that bear on the meaning of the code.
+
+    Leaving out the others lets builds of any type share the cache.
+    """
+    words = shlex.split(command)
+    flags = []
+    for previous, word in zip(words, words[1:], strict=False):
+        if "-isystem" in (previous, word) or re.match(
+            r"-[DUIW]|-std=|-fno-(rtti|exceptions)", word
+        ):
+            flags.append(word)
+    return [flag for flag in flags if flag not in ("-DNDEBUG", "-Werror", "-Winvalid-pch")]
+
+
+def read_compile_flags() -> dict[Path, list[str]]:
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    return {Path(entry["file"]).resolve(): parsing_flags(entry["command"]) for entry in entries}
+
+
+@functools.cache
+def content_hash(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def cache_key(file: Path, flags: list[str], version: str) -> str | None:
+    """Hashes all that the verdict depends on. None if `file` cannot be preprocessed."""
+    scan = capture(toolchain.llvm_tool("clang++"), "-M", "-w", *flags, file)
+    if scan.returncode != 0:
+        return None
+    _, *inputs = shlex.split(scan.stdout.replace("\\\n", " "))
+    configs = [ROOT / folder / ".clang-tidy" for folder in file.parents]
+    files = [ROOT / name for name in inputs] + [config for config in configs if config.exists()]
+    facts = [version, *flags, *(f"{path} {content_hash(path)}" for path in files)]
+    return hashlib.sha256("\n".join(facts).replace(f"{ROOT}/", "").encode()).hexdigest()
+
+
+def check_file(file: Path, flags: list[str], version: str) -> bool:
+    key = cache_key(file, flags, version)
+    if key and (PASSED / key).exists():
+        return True
+    result = capture(toolchain.llvm_tool("clang-tidy"), "--quiet", file, "--", *flags)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, end="")
+        return False
+    if key:
+        (PASSED / key).touch()
+    return True
+
+
+def check(files: list[Path]) -> bool:
+    toolchain.require_clang_linters()
+    build.generate()
+    PASSED.mkdir(parents=True, exist_ok=True)
+    flags = read_compile_flags()
+    about = capture(toolchain.llvm_tool("clang-tidy"), "--version").stdout
+    version = "".join(line for line in about.splitlines() if "version" in line)
+    with ThreadPoolExecutor(JOBS) as pool:
+        jobs = [pool.submit(check_file, f, flags.get(ROOT / f, TEST_FLAGS), version) for f in files]
+    return all(job.result() for job in jobs)

@@ -1,0 +1,107 @@
+"""Finds the tools that the commands need, and installs the missing ones."""
+
+import hashlib
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from .shell import BUILD, CACHE, ROOT, DevError, capture, run, say
+
+DEBIAN_LLVM = Path("/usr/lib/llvm-22")
+
+# Each Debian package, with a file of the LLVM installation that shows it is there.
+LLVM_FOR_BUILD = {
+    "clang-22": "bin/clang++",
+    "lld-22": "bin/ld.lld",
+    "llvm-22": "bin/opt",
+    "llvm-22-dev": "lib/cmake/llvm/LLVMConfig.cmake",
+    "llvm-22-tools": "bin/FileCheck",
+    "libmlir-22-dev": "lib/cmake/mlir/MLIRConfig.cmake",
+    "mlir-22-tools": "bin/mlir-tblgen",
+    "libclang-rt-22-dev": "lib/clang/22/include/sanitizer/asan_interface.h",
+}
+LLVM_FOR_LINT = {"clang-format-22": "bin/clang-format", "clang-tidy-22": "bin/clang-tidy"}
+
+# Each Debian package, with its program.
+PROGRAMS_FOR_BUILD = {"cmake": "cmake", "ninja-build": "ninja", "ccache": "ccache"}
+
+# LLVM's CMake package refers to these, but Debian's LLVM packages do not depend on them.
+HEADERS_FOR_DEBIAN_LLVM = {
+    "zlib1g-dev": "/usr/include/zlib.h",
+    "libzstd-dev": "/usr/include/zstd.h",
+}
+
+
+def cmake_setting(name: str) -> str | None:
+    """A variable of the configured build, if there is one."""
+    cache = BUILD / "CMakeCache.txt"
+    for line in cache.read_text().splitlines() if cache.exists() else []:
+        if line.startswith(f"{name}:"):
+            return line.partition("=")[2]
+    return None
+
+
+def llvm_prefix() -> Path:
+    """The LLVM that build/ was configured with, else $LLVM_PREFIX, else Debian's."""
+    configured = cmake_setting("ENZYME_MLIR_LLVM_PREFIX")
+    return Path(configured or os.environ.get("LLVM_PREFIX") or DEBIAN_LLVM).resolve()
+
+
+def llvm_tool(name: str) -> Path:
+    return llvm_prefix() / "bin" / name
+
+
+def install(packages: list[str]) -> None:
+    if not packages:
+        return
+    names = " ".join(packages)
+    sudo = [] if os.geteuid() == 0 else ["sudo"]
+    if not all(shutil.which(program) for program in [*sudo, "apt-get"]):
+        raise DevError(
+            f"install these Debian packages, or their equivalents: {names} "
+            "(LLVM_PREFIX selects an LLVM 22 from elsewhere)"
+        )
+    say(f"installing {names}")
+    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    run(*apt, "update")
+    run(*apt, "install", "--no-install-recommends", *packages)
+
+
+def missing_llvm_packages(needed: dict[str, str]) -> list[str]:
+    prefix = llvm_prefix()
+    missing = [package for package, file in needed.items() if not (prefix / file).exists()]
+    if missing and prefix != DEBIAN_LLVM:
+        files = ", ".join(needed[package] for package in missing)
+        raise DevError(f"the LLVM in {prefix} lacks {files}")
+    return missing
+
+
+def require_build_tools() -> None:
+    missing = missing_llvm_packages(LLVM_FOR_BUILD)
+    missing += [name for name, program in PROGRAMS_FOR_BUILD.items() if not shutil.which(program)]
+    if llvm_prefix() == DEBIAN_LLVM:
+        missing += [
+            name for name, file in HEADERS_FOR_DEBIAN_LLVM.items() if not Path(file).exists()
+        ]
+    install(missing)
+
+
+def require_clang_linters() -> None:
+    install(missing_llvm_packages(LLVM_FOR_LINT))
+
+
+def require_python_linters() -> Path:
+    """Returns the folder that holds the pinned ruff and mypy."""
+    requirements = ROOT / "scripts" / "lint-requirements.txt"
+    key = hashlib.sha256(requirements.read_bytes() + sys.version.encode()).hexdigest()[:16]
+    venv = CACHE / f"venv-{key}"
+    complete = venv / "complete"
+    if not complete.exists():
+        if capture(sys.executable, "-m", "ensurepip", "--version").returncode != 0:
+            install(["python3-venv"])
+        say(f"installing {' '.join(requirements.read_text().split())} into {venv}")
+        run(sys.executable, "-m", "venv", "--clear", venv)
+        run(venv / "bin/pip", "install", "-q", "--disable-pip-version-check", "-r", requirements)
+        complete.touch()
+    return venv / "bin"
