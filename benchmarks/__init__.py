@@ -1,0 +1,1 @@
+"""Benchmarks: the C programs in programs/, their inputs and their reference values."""
