@@ -1,0 +1,42 @@
+"""Builds and runs a C program that uses check.h, in each configuration."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .commands import INPUTS, compile_checks, run_in_turn
+
+CONFIGURATIONS = {
+    "O0": "-O0 -g",
+    "O1": "-O1",
+    "O2": "-O2",
+    "O3": "-O3 -g -march=native -fno-math-errno",
+    "fast-math": "-O2 -ffast-math",
+    "unplanned": "-O2 -mllvm -enzyme-plan-tape=false",
+    "unoptimized": "-O0 -mllvm -enzyme-optimize=false",
+    "asan": "-O1 -fsanitize=address",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plugin", type=Path, required=True)
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--skip", action="append", default=[], choices=CONFIGURATIONS)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("flags", nargs="*")
+    args = parser.parse_args()
+
+    checks = compile_checks(args.output)
+    clang = ["clang", f"-fpass-plugin={args.plugin}", f"-I{INPUTS}", "-fuse-ld=lld"]
+    passed = True
+    for name, flags in CONFIGURATIONS.items():
+        if name not in args.skip:
+            program = args.output / name
+            build = [*clang, *flags.split(), args.source, checks, *args.flags, "-lm", "-o", program]
+            passed &= run_in_turn(build, [program])
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
