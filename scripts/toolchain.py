@@ -26,12 +26,6 @@ LLVM_FOR_LINT = {"clang-format-22": "bin/clang-format", "clang-tidy-22": "bin/cl
 # Each Debian package, with its program.
 PROGRAMS_FOR_BUILD = {"cmake": "cmake", "ninja-build": "ninja", "ccache": "ccache"}
 
-# LLVM's CMake package refers to these, but Debian's LLVM packages do not depend on them.
-HEADERS_FOR_DEBIAN_LLVM = {
-    "zlib1g-dev": "/usr/include/zlib.h",
-    "libzstd-dev": "/usr/include/zstd.h",
-}
-
 
 def cmake_setting(name: str) -> str | None:
     """A variable of the configured build, if there is one."""
@@ -80,10 +74,6 @@ def missing_llvm_packages(needed: dict[str, str]) -> list[str]:
 def require_build_tools() -> None:
     missing = missing_llvm_packages(LLVM_FOR_BUILD)
     missing += [name for name, program in PROGRAMS_FOR_BUILD.items() if not shutil.which(program)]
-    if llvm_prefix() == DEBIAN_LLVM:
-        missing += [
-            name for name, file in HEADERS_FOR_DEBIAN_LLVM.items() if not Path(file).exists()
-        ]
     install(missing)
 
 

@@ -73,9 +73,8 @@ def ops(prefix: str, names: str) -> list[Row]:
 
 
 def select(dialect: str) -> Row:
-    types = "$B, $T" if dialect == "llvm" else "$T"
     body = f"""%less = arith.cmpf olt, %a, %b : $T
-               %r = {dialect}.select %less, %b, %c : {types}"""
+               %r = {dialect}.select %less, %b, %c : $B, $T"""
     return each(f"{dialect}.select", lambda a, b, c: b if a < b else c, ANY, ANY, ANY, body=body)
 
 
