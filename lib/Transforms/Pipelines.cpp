@@ -28,13 +28,22 @@ using namespace mlir::autodiff;
 static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createLowerAffinePass());
   pm.addPass(createRaisePass());
+  if (!options.optimize)
+    return;
+  // Hoisting comes first too, since inlining forgets a callee's `noalias`.
+  pm.addPass(createLICMPass());
+  pm.addPass(createInlinePass());
+  pm.addPass(createRaisePass());
+  pm.addPass(createLICMPass());
+  // A loop whose bound was loaded in every iteration now has a count.
+  pm.addPass(createRaisePass());
 }
 
 /// Expands the requests, plans the tapes and lowers the autodiff ops.
 static void addDifferentiation(OpPassManager &pm,
                                const PipelineOptions &options) {}
 
-static void addLoweringToLLVM(OpPassManager &pm) {
+void autodiff::buildLoweringToLLVMPipeline(OpPassManager &pm) {
   pm.addPass(createExpandOpsPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createSCFToControlFlowPass());
@@ -53,7 +62,7 @@ void autodiff::buildAutodiffPipeline(OpPassManager &pm,
 void autodiff::buildAutodiffToLLVMPipeline(OpPassManager &pm,
                                            const PipelineOptions &options) {
   buildAutodiffPipeline(pm, options);
-  addLoweringToLLVM(pm);
+  buildLoweringToLLVMPipeline(pm);
 }
 
 void autodiff::registerPipelineDependencies(DialectRegistry &registry) {
@@ -83,21 +92,20 @@ struct TextualOptions : PassPipelineOptions<TextualOptions> {
 };
 } // namespace
 
-static void registerPipeline(StringRef name, StringRef description,
-                             void (*build)(OpPassManager &,
-                                           const PipelineOptions &)) {
-  PassPipelineRegistration<TextualOptions>(
-      name, description,
-      [build](OpPassManager &pm, const TextualOptions &text) {
-        build(pm, {text.optimize, text.planTape});
-      });
-}
-
-void autodiff::registerPipelines() {
-  registerPipeline("autodiff-pipeline",
-                   "Expand every request, leaving upstream dialects only",
-                   buildAutodiffPipeline);
-  registerPipeline("autodiff-to-llvm",
-                   "Expand every request and lower to the LLVM dialect",
-                   buildAutodiffToLLVMPipeline);
+void autodiff::registerPipelines(const PipelineObserver &observer) {
+  auto add = [&](StringRef name, StringRef description, auto *build) {
+    PassPipelineRegistration<TextualOptions>(
+        name, description,
+        [build, observer](OpPassManager &pm, const TextualOptions &text) {
+          PipelineOptions options{text.optimize, text.planTape};
+          if (observer)
+            observer(options);
+          build(pm, options);
+        });
+  };
+  add("autodiff-pipeline",
+      "Expand every request, leaving upstream dialects only",
+      buildAutodiffPipeline);
+  add("autodiff-to-llvm", "Expand every request and lower to the LLVM dialect",
+      buildAutodiffToLLVMPipeline);
 }

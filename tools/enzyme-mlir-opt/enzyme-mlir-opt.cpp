@@ -1,13 +1,167 @@
+// mlir-opt with the autodiff passes, and with LLVM IR as input and output.
+
+#include "LLVMIO.h"
+
 #include "EnzymeMLIR/Registration.h"
-#include "mlir/IR/DialectRegistry.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/InitAllPasses.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
-#include "mlir/Transforms/Passes.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+namespace cl = llvm::cl;
+
+namespace {
+enum class Level : uint8_t { O0, O1, O2, O3 };
+
+/// The command line, beyond mlir-opt's.
+struct Options {
+  cl::opt<bool> emitLLVM{"emit-llvm",
+                         cl::desc("Lower the result and print it as LLVM IR")};
+  cl::opt<Level> level{
+      cl::desc("Run LLVM's optimizer on the output of --emit-llvm:"),
+      cl::values(clEnumValN(Level::O0, "O0", "Inline only what must be"),
+                 clEnumValN(Level::O1, "O1", "Simplify"),
+                 clEnumValN(Level::O2, "O2", "Also vectorize"),
+                 clEnumValN(Level::O3, "O3", "Also trade size for speed"))};
+  /// Set once an autodiff pipeline has been built.
+  std::optional<PipelineOptions> pipeline;
+
+  std::optional<llvm::OptimizationLevel> getLevel() const {
+    using llvm::OptimizationLevel;
+    const OptimizationLevel levels[] = {
+        OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
+        OptimizationLevel::O3};
+    if (level.getNumOccurrences() == 0)
+      return std::nullopt;
+    return levels[llvm::to_underlying(level.getValue())];
+  }
+};
+} // namespace
+
+static LogicalResult fail(const Twine &message) {
+  llvm::WithColor::error(llvm::errs(), "enzyme-mlir-opt") << message << "\n";
+  return failure();
+}
+
+/// The input as MLIR text or bytecode; null after reporting an error.
+static std::unique_ptr<llvm::MemoryBuffer>
+readInput(StringRef path, const DialectRegistry &registry,
+          const MlirOptMainConfig &config, const Options &options) {
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return llvm::MemoryBuffer::getMemBuffer("");
+  auto input = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!input) {
+    (void)fail("cannot read '" + path + "': " + input.getError().message());
+    return nullptr;
+  }
+  if (!isLLVMInput(**input))
+    return std::move(*input);
+  // Building the passes once tells whether they include an autodiff pipeline.
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  auto passes =
+      PassManager::on<ModuleOp>(&context, PassManager::Nesting::Implicit);
+  if (failed(config.setupPassPipeline(passes)))
+    return nullptr;
+  return importLLVM(**input, registry, options.pipeline);
+}
+
+static LogicalResult transform(std::unique_ptr<llvm::MemoryBuffer> input,
+                               raw_ostream &output, DialectRegistry &registry,
+                               const MlirOptMainConfig &config,
+                               const Options &options) {
+  if (!options.emitLLVM)
+    return MlirOptMain(output, std::move(input), registry, config);
+  MlirOptMainConfig emitting = config;
+  emitting.setPassPipelineSetupFn([&](PassManager &passes) {
+    if (failed(config.setupPassPipeline(passes)))
+      return failure();
+    buildLoweringToLLVMPipeline(passes);
+    passes.addPass(createEmitLLVMPass(output, options.getLevel()));
+    return success();
+  });
+  return MlirOptMain(llvm::nulls(), std::move(input), registry, emitting);
+}
+
+static llvm::Error writeAll(llvm::raw_fd_ostream &stream, StringRef contents) {
+  (stream << contents).flush();
+  std::error_code error = stream.error();
+  stream.clear_error();
+  return llvm::errorCodeToError(error);
+}
+
+/// Replaces a regular file in one step. A link, a pipe or a device is written
+/// through instead, so that it stays what it is.
+static llvm::Error writeOutput(StringRef path, StringRef contents) {
+  namespace fs = llvm::sys::fs;
+  fs::file_status status;
+  if (!fs::status(path, status, /*follow=*/false) && !is_regular_file(status)) {
+    std::error_code error;
+    llvm::raw_fd_ostream stream(path, error);
+    return error ? llvm::errorCodeToError(error) : writeAll(stream, contents);
+  }
+  llvm::Expected<fs::TempFile> draft = fs::TempFile::create(path + ".%%%%%%");
+  if (!draft)
+    return draft.takeError();
+  llvm::raw_fd_ostream stream(draft->FD, /*shouldClose=*/false);
+  if (llvm::Error error = writeAll(stream, contents))
+    return llvm::joinErrors(std::move(error), draft->discard());
+  return draft->keep(path);
+}
+
+static LogicalResult run(int argc, char **argv) {
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerAllExtensions(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectImport(registry);
+  registerLLVMDialectTranslation(registry);
+  registerDialects(registry);
+
+  Options options;
+  registerAllPasses();
+  registerAutodiffPasses();
+  registerPipelines(
+      [&](const PipelineOptions &built) { options.pipeline = built; });
+  auto [inputPath, outputPath] = registerAndParseCLIOptions(
+      argc, argv, "EnzymeMLIR optimizer\n", registry);
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (options.getLevel() && !options.emitLLVM)
+    return fail("-O0 to -O3 optimize LLVM IR, so they need --emit-llvm");
+  if (options.emitLLVM && config.shouldEmitBytecode())
+    return fail("choose one of --emit-llvm and --emit-bytecode");
+
+  std::unique_ptr<llvm::MemoryBuffer> input =
+      readInput(inputPath, registry, config, options);
+  if (!input)
+    return failure();
+  if (outputPath == "-")
+    return transform(std::move(input), llvm::outs(), registry, config, options);
+  std::string contents;
+  llvm::raw_string_ostream stream(contents);
+  if (failed(transform(std::move(input), stream, registry, config, options)))
+    return failure();
+  if (llvm::Error error = writeOutput(outputPath, contents))
+    return fail("cannot write '" + outputPath +
+                "': " + toString(std::move(error)));
+  return success();
+}
 
 int main(int argc, char **argv) {
-  mlir::DialectRegistry registry;
-  mlir::autodiff::registerDialects(registry);
-  mlir::autodiff::registerPasses();
-  mlir::registerTransformsPasses();
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "EnzymeMLIR optimizer\n", registry));
+  llvm::InitLLVM init(argc, argv);
+  llvm::InitializeAllTargetInfos();
+  llvm::InitializeAllTargets();
+  llvm::InitializeAllTargetMCs();
+  return asMainReturnCode(run(argc, argv));
 }

@@ -3,6 +3,8 @@
 #ifndef ENZYMEMLIR_TRANSFORMS_PIPELINES_H
 #define ENZYMEMLIR_TRANSFORMS_PIPELINES_H
 
+#include <functional>
+
 namespace mlir {
 class DialectRegistry;
 class OpPassManager;
@@ -26,11 +28,17 @@ void buildAutodiffPipeline(OpPassManager &pm, const PipelineOptions &options);
 void buildAutodiffToLLVMPipeline(OpPassManager &pm,
                                  const PipelineOptions &options);
 
+/// Lowers what `buildAutodiffPipeline` leaves to the LLVM dialect.
+void buildLoweringToLLVMPipeline(OpPassManager &pm);
+
 /// Adds the dialect extensions that the pipelines' upstream passes rely on.
 void registerPipelineDependencies(DialectRegistry &registry);
 
+/// Is told the options whenever a pipeline is built from its name.
+using PipelineObserver = std::function<void(const PipelineOptions &)>;
+
 /// Registers `autodiff-pipeline` and `autodiff-to-llvm`.
-void registerPipelines();
+void registerPipelines(const PipelineObserver &observer = nullptr);
 
 } // namespace autodiff
 } // namespace mlir

@@ -49,6 +49,29 @@ def RaisePass : ReachedFunctionsPass<"autodiff-raise"> {
   }];
 }
 
+def InlinePass : ReachedFunctionsPass<"autodiff-inline"> {
+  let summary = "Inlines raised functions into those that a request reaches";
+  let description = [{
+    Works from the leaves of the call graph up, within a size budget. It leaves
+    calls to functions that are recursive, are marked `no_inline`, have a
+    derivative rule, or allocate a variable amount of stack. A request is not a
+    call, and keeps its callee.
+  }];
+}
+
+def LICMPass : ReachedFunctionsPass<"autodiff-licm"> {
+  let summary = "Hoists invariant work out of loops";
+  let description = [{
+    Hoists pure ops, and the loads, calls, branches and inner loops that only
+    read memory which the loop does not write. What could trap, or computes a
+    float, runs under a test that the loop makes a trip, and is never moved
+    above an op that may end the program.
+
+    Distinct allocations, globals and `llvm.noalias` arguments (memrefs too) are
+    taken not to overlap.
+  }];
+}
+
 def ExpandOpsPass : Pass<"autodiff-expand-ops", "::mlir::ModuleOp"> {
   let summary = "Rewrites the ops that have no direct, exact form in LLVM";
   let description = [{

@@ -1,0 +1,186 @@
+// The --autodiff-inline pass. Upstream's inliner cannot be limited to some
+// callers, and does not mix func.func with llvm.func.
+
+#include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Dialect/Rule.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "EnzymeMLIR/Transforms/Prepare.h"
+#include "mlir/Analysis/CallGraph.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/SCCIterator.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_INLINEPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+/// Sizes in ops. A call costs little next to the work of a larger callee, and
+/// the cap on callers bounds the growth of the module.
+constexpr size_t maxCalleeSize = 1000;
+constexpr size_t maxCallerSize = 10000;
+
+static size_t countOps(Operation *root) {
+  size_t count = 0;
+  root->walk([&](Operation *) { ++count; });
+  return count;
+}
+
+static bool isStackSlot(Operation *op) {
+  return isa<LLVM::AllocaOp, memref::AllocaOp>(op);
+}
+
+/// Whether `op` depends on having a frame of its own.
+static bool needsOwnFrame(Operation *op, FunctionOpInterface function) {
+  if (!isStackSlot(op))
+    return isa<LLVM::VaStartOp>(op);
+  return op->getParentOp() != function ||
+         !llvm::all_of(op->getOperands(), [](Value size) {
+           return matchPattern(size, m_Constant());
+         });
+}
+
+static bool canBeInlined(FunctionOpInterface function) {
+  if (!isa<func::FuncOp, LLVM::LLVMFuncOp>(function) ||
+      function->hasAttr("no_inline") ||
+      !function.getFunctionBody().hasOneBlock() ||
+      !isa<func::ReturnOp, LLVM::ReturnOp>(function.front().back()))
+    return false;
+  WalkResult result = function.walk([&](Operation *op) {
+    return needsOwnFrame(op, function) ? WalkResult::interrupt()
+                                       : WalkResult::advance();
+  });
+  return !result.wasInterrupted();
+}
+
+/// Whether no two executions of `call` overlap, so that they can share slots in
+/// the frame of `caller`.
+static bool runsSequentially(Operation *call, FunctionOpInterface caller) {
+  for (Operation *op = call->getParentOp(); op != caller;
+       op = op->getParentOp())
+    if (!isa<scf::ForOp, scf::WhileOp, scf::IfOp, scf::IndexSwitchOp>(op))
+      return false;
+  return true;
+}
+
+/// Whether the caller may use every instruction that the callee may.
+static bool haveCompatibleTargets(Operation *caller, Operation *callee) {
+  auto function = dyn_cast<LLVM::LLVMFuncOp>(callee);
+  if (!function || !function.getTargetFeaturesAttr())
+    return true;
+  return caller->getAttr(function.getTargetFeaturesAttrName()) ==
+         function.getTargetFeaturesAttr();
+}
+
+/// Drops the facts about `op` that held only within one call of its function.
+static void forgetCallScopedFacts(Operation *op) {
+  if (auto access = dyn_cast<LLVM::AliasAnalysisOpInterface>(op)) {
+    access.setAliasScopes(nullptr);
+    access.setNoAliasScopes(nullptr);
+  }
+  // A tail call promises not to touch its caller's stack slots.
+  if (auto call = dyn_cast<LLVM::CallOp>(op))
+    call.setTailCallKind(LLVM::TailCallKind::None);
+}
+
+static void inlineCall(CallOpInterface call, FunctionOpInterface callee,
+                       FunctionOpInterface caller) {
+  // A byval argument needs no copy: raising has put one in the callee.
+  IRMapping mapping;
+  mapping.map(callee.getArguments(), call.getArgOperands());
+  OpBuilder here(call);
+  for (Operation &op : callee.front().without_terminator()) {
+    // Slots go to the entry block, where they do not pile up in a loop.
+    auto entry = OpBuilder::atBlockBegin(&caller.front());
+    Operation *copy =
+        isStackSlot(&op) ? entry.clone(op, mapping) : here.clone(op, mapping);
+    if (isStackSlot(copy)) {
+      entry.setInsertionPoint(copy);
+      for (OpOperand &size : copy->getOpOperands())
+        size.set(entry.clone(*size.get().getDefiningOp())->getResult(0));
+    }
+    copy->walk([&](Operation *nested) {
+      nested->setLoc(CallSiteLoc::get(nested->getLoc(), call.getLoc()));
+      forgetCallScopedFacts(nested);
+    });
+  }
+  for (auto [result, value] :
+       llvm::zip(call->getResults(), callee.front().back().getOperands()))
+    result.replaceAllUsesWith(mapping.lookup(value));
+  call.erase();
+}
+
+namespace {
+class Inliner {
+public:
+  explicit Inliner(SymbolTableCollection &symbols) : symbols(symbols) {}
+
+  /// Inlines calls into `caller`, whose callees must have had their turn.
+  void visit(FunctionOpInterface caller, bool isRecursive) {
+    SmallVector<CallOpInterface> calls;
+    caller.walk([&](CallOpInterface call) { calls.push_back(call); });
+    size_t size = countOps(caller);
+    for (CallOpInterface call : calls) {
+      FunctionOpInterface callee = findCallee(call, symbols);
+      auto known = inlinableSizes.find(callee);
+      if (known == inlinableSizes.end() ||
+          size + known->second > maxCallerSize || !isPlainCall(call) ||
+          !runsSequentially(call, caller) ||
+          !haveCompatibleTargets(caller, callee))
+        continue;
+      size += known->second;
+      inlineCall(call, callee, caller);
+    }
+    if (!isRecursive && size <= maxCalleeSize && canBeInlined(caller))
+      inlinableSizes[caller] = size;
+  }
+
+private:
+  /// Whether the derivative of `call` comes from the body of its callee.
+  bool isPlainCall(CallOpInterface call) {
+    return isa<func::CallOp, LLVM::CallOp>(call) &&
+           !call->hasAttr("no_inline") &&
+           llvm::is_contained({Behavior::Kind::Call, Behavior::Kind::Unknown},
+                              describe(call, symbols).kind);
+  }
+
+  SymbolTableCollection &symbols;
+  DenseMap<Operation *, size_t> inlinableSizes;
+};
+
+struct InlinePass : autodiff::impl::InlinePassBase<InlinePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    SymbolTableCollection symbols;
+    DenseSet<Operation *> reached;
+    (void)forEachReachedFunction(getOperation(), all, symbols,
+                                 [&](FunctionOpInterface function) {
+                                   reached.insert(function);
+                                   return success();
+                                 });
+    if (reached.empty())
+      return markAllAnalysesPreserved();
+    Inliner inliner(symbols);
+    const CallGraph graph(getOperation());
+    for (auto cycle = llvm::scc_begin(&graph); !cycle.isAtEnd(); ++cycle) {
+      for (const CallGraphNode *node : *cycle) {
+        Operation *function = node->isExternal()
+                                  ? nullptr
+                                  : node->getCallableRegion()->getParentOp();
+        if (reached.contains(function))
+          inliner.visit(cast<FunctionOpInterface>(function), cycle.hasCycle());
+      }
+    }
+  }
+};
+} // namespace

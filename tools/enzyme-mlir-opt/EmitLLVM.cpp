@@ -1,0 +1,90 @@
+// Exports, optimizes and prints LLVM IR.
+
+#include "LLVMIO.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+
+using namespace mlir;
+
+/// The machine for the module's triple; null if this LLVM lacks the target.
+static std::unique_ptr<llvm::TargetMachine>
+createMachine(const llvm::Module &module) {
+  std::string error;
+  const llvm::Triple &triple = module.getTargetTriple();
+  const llvm::Target *target =
+      llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!target)
+    return nullptr;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, /*CPU=*/"", /*Features=*/"", {}, llvm::Reloc::PIC_));
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
+                     llvm::OptimizationLevel level) {
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.SLPVectorization =
+      level.getSpeedupLevel() > 1;
+  llvm::PassBuilder builder(&machine, tuning);
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager cycles;
+  llvm::ModuleAnalysisManager modules;
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(cycles);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, cycles, modules);
+  builder.buildPerModuleDefaultPipeline(level).run(module, modules);
+}
+
+namespace {
+class EmitLLVMPass : public PassWrapper<EmitLLVMPass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(EmitLLVMPass)
+
+  EmitLLVMPass(raw_ostream &output,
+               std::optional<llvm::OptimizationLevel> level)
+      : output(output), level(level) {}
+
+  void runOnOperation() override {
+    llvm::LLVMContext context;
+    std::unique_ptr<llvm::Module> module =
+        translateModuleToLLVMIR(getOperation(), context);
+    if (!module)
+      return signalPassFailure();
+    if (level && module->getTargetTriple().empty())
+      module->setTargetTriple(
+          llvm::Triple(llvm::sys::getDefaultTargetTriple()));
+    // MLIR spells the target's data layout in a way that linkers take for
+    // another.
+    std::unique_ptr<llvm::TargetMachine> machine = createMachine(*module);
+    if (machine)
+      module->setDataLayout(machine->createDataLayout());
+    if (level && !machine) {
+      emitError(getOperation().getLoc())
+          << "cannot optimize for the unknown target '"
+          << module->getTargetTriple().str() << "'; leave out -O";
+      return signalPassFailure();
+    }
+    if (level)
+      optimize(*module, *machine, *level);
+    module->print(output, nullptr);
+  }
+
+private:
+  raw_ostream &output;
+  std::optional<llvm::OptimizationLevel> level;
+};
+} // namespace
+
+std::unique_ptr<Pass>
+autodiff::createEmitLLVMPass(raw_ostream &output,
+                             std::optional<llvm::OptimizationLevel> level) {
+  return std::make_unique<EmitLLVMPass>(output, level);
+}

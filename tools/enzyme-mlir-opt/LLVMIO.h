@@ -1,0 +1,31 @@
+// Reads LLVM IR into MLIR, and writes MLIR out as LLVM IR.
+
+#ifndef ENZYMEMLIR_TOOLS_ENZYME_MLIR_OPT_LLVMIO_H
+#define ENZYMEMLIR_TOOLS_ENZYME_MLIR_OPT_LLVMIO_H
+
+#include "EnzymeMLIR/Transforms/Pipelines.h"
+#include "mlir/Pass/Pass.h"
+#include "llvm/Passes/OptimizationLevel.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace mlir::autodiff {
+
+/// Whether `input` is LLVM bitcode or text, by its magic number, else its
+/// extension, else its first line.
+bool isLLVMInput(const llvm::MemoryBuffer &input);
+
+/// Translates `input` to MLIR bytecode; null after reporting an error. With
+/// `differentiate`, its `__enzyme_*` calls are expanded first.
+std::unique_ptr<llvm::MemoryBuffer>
+importLLVM(const llvm::MemoryBuffer &input, const DialectRegistry &registry,
+           const std::optional<PipelineOptions> &differentiate);
+
+/// A pass that prints its module, which must be in the LLVM dialect, to
+/// `output` as LLVM IR, after LLVM's default pipeline if a `level` is given.
+std::unique_ptr<Pass>
+createEmitLLVMPass(raw_ostream &output,
+                   std::optional<llvm::OptimizationLevel> level);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_TOOLS_ENZYME_MLIR_OPT_LLVMIO_H
