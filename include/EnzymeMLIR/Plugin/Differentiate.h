@@ -19,9 +19,10 @@ bool usesEntryPoints(const llvm::Module &module);
 /// Replaces each call of `__enzyme_autodiff` or `__enzyme_fwddiff` by a call of
 /// the derivative, which is added to `module`. Errors and warnings go to the
 /// diagnostic handler of the module's LLVMContext. The module is valid IR even
-/// after a failure.
+/// after a failure. `dump` receives the MLIR module that enters the pipeline.
 LogicalResult differentiateModule(llvm::Module &module,
-                                  const PipelineOptions &options);
+                                  const PipelineOptions &options,
+                                  raw_ostream *dump = nullptr);
 
 } // namespace mlir::autodiff
 

@@ -1,0 +1,36 @@
+// Replaces each request in the host by a call of a stub.
+
+#ifndef ENZYMEMLIR_PLUGIN_BIND_H
+#define ENZYMEMLIR_PLUGIN_BIND_H
+
+#include "Layout.h"
+#include "Reporter.h"
+#include "Request.h"
+
+#include <vector>
+
+namespace enzyme_mlir {
+
+/// A function that is to hold one `autodiff.diff`. It takes the op's operands
+/// except the seed, and returns its results, in a struct if there are several.
+struct Stub {
+  /// In the host, without a body until the derivative is linked in.
+  llvm::Function *declaration = nullptr;
+  llvm::Function *callee = nullptr;
+  llvm::Function *requester = nullptr;
+  Position position;
+  RequestFlags flags;
+  /// One for each parameter of the callee.
+  llvm::SmallVector<Activity> arguments;
+  /// What each parameter points to, as far as the requester knows.
+  llvm::SmallVector<Layout, 0> pointees;
+  /// Empty if the callee returns nothing in registers.
+  llvm::SmallVector<Activity, 1> results;
+};
+
+/// Binds every well-formed request of `module` and reports the others.
+std::vector<Stub> bindRequests(llvm::Module &module, Reporter &reporter);
+
+} // namespace enzyme_mlir
+
+#endif // ENZYMEMLIR_PLUGIN_BIND_H

@@ -1,0 +1,25 @@
+// Gives the copies just enough debug information to locate their code.
+
+#ifndef ENZYMEMLIR_PLUGIN_LINETABLES_H
+#define ENZYMEMLIR_PLUGIN_LINETABLES_H
+
+#include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/Module.h"
+
+namespace enzyme_mlir {
+
+class LineTables {
+public:
+  explicit LineTables(llvm::Module &scratch);
+
+  /// Replaces the debug information of `copy`, which it shares with `original`.
+  /// Even without any, its code keeps the name of `original` when inlined.
+  void describe(llvm::Function &copy, const llvm::Function &original);
+
+private:
+  llvm::DIBuilder builder;
+};
+
+} // namespace enzyme_mlir
+
+#endif // ENZYMEMLIR_PLUGIN_LINETABLES_H

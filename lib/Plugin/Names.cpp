@@ -1,0 +1,182 @@
+// Recognises entry points, markers and registrations by name.
+
+#include "Names.h"
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace enzyme_mlir {
+
+namespace {
+struct NamedEntryPoint {
+  StringLiteral name;
+  EntryPoint kind;
+  /// Whether the symbol must be the name, rather than contain it.
+  bool exact = false;
+};
+} // namespace
+
+static constexpr NamedEntryPoint entryPoints[] = {
+    {"__enzyme_autodiff", EntryPoint::Reverse},
+    {"__enzyme_fwddiff", EntryPoint::Forward},
+    {"__enzyme_float", EntryPoint::TypeHint},
+    {"__enzyme_double", EntryPoint::TypeHint},
+    {"__enzyme_integer", EntryPoint::TypeHint},
+    {"__enzyme_pointer", EntryPoint::TypeHint},
+    {"__enzyme_augmentfwd", EntryPoint::Unsupported},
+    {"__enzyme_augmentsize", EntryPoint::Unsupported},
+    {"__enzyme_reverse", EntryPoint::Unsupported},
+    {"__enzyme_fwdsplit", EntryPoint::Unsupported},
+    {"__enzyme_virtualreverse", EntryPoint::Unsupported},
+    {"__enzyme_call_inactive", EntryPoint::Unsupported},
+    {"__enzyme_iter", EntryPoint::Unsupported, /*exact=*/true},
+    {"__enzyme_batch", EntryPoint::Unsupported},
+    {"__enzyme_error_estimate", EntryPoint::Unsupported},
+    {"__enzyme_truncate", EntryPoint::Unsupported},
+    {"__enzyme_expand", EntryPoint::Unsupported},
+    {"__enzyme_todense", EntryPoint::Unsupported},
+    {"__enzyme_sparse", EntryPoint::Unsupported},
+    {"__enzyme_likelihood", EntryPoint::Unsupported},
+    {"__enzyme_trace", EntryPoint::Unsupported},
+    {"__enzyme_condition", EntryPoint::Unsupported},
+    {"__enzyme_sample", EntryPoint::Unsupported},
+    {"__enzyme_observe", EntryPoint::Unsupported},
+};
+
+static const NamedEntryPoint *lookUp(const Function &function) {
+  StringRef symbol = function.getName();
+  if (!function.isDeclaration() || !symbol.contains("__enzyme_") ||
+      symbol.starts_with(stubPrefix) || originalName(symbol) != symbol)
+    return nullptr;
+  for (const NamedEntryPoint &entry : entryPoints)
+    if (entry.exact ? symbol == entry.name : symbol.contains(entry.name))
+      return &entry;
+  return nullptr;
+}
+
+std::optional<EntryPoint> entryPointOf(const Function &function) {
+  const NamedEntryPoint *entry = lookUp(function);
+  return entry ? std::optional(entry->kind) : std::nullopt;
+}
+
+std::optional<EntryPoint> entryPointOf(const CallBase &call) {
+  const auto *callee = dyn_cast<Function>(call.getCalledOperand());
+  return callee ? entryPointOf(*callee) : std::nullopt;
+}
+
+StringRef entryPointName(const Function &function) {
+  const NamedEntryPoint *entry = lookUp(function);
+  return entry ? StringRef(entry->name) : function.getName();
+}
+
+SmallVector<CallBase *> findRequests(Module &module) {
+  SmallVector<CallBase *> requests;
+  for (Function &function : module) {
+    for (Instruction &instruction : instructions(function)) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      std::optional<EntryPoint> kind =
+          call ? entryPointOf(*call) : std::nullopt;
+      if (kind == EntryPoint::Reverse || kind == EntryPoint::Forward)
+        requests.push_back(call);
+    }
+  }
+  return requests;
+}
+
+std::optional<Marker> markerNamed(StringRef name) {
+  if (!name.consume_front(markerPrefix))
+    return std::nullopt;
+  return StringSwitch<std::optional<Marker>>(name)
+      .Case("const", Marker::Const)
+      .Case("dup", Marker::Dup)
+      .Case("dupnoneed", Marker::DupNoNeed)
+      .Case("dupv", Marker::DupV)
+      .Case("dupnoneedv", Marker::DupNoNeedV)
+      .Case("out", Marker::Out)
+      .Case("byref", Marker::ByRef)
+      .Case("not_overwritten", Marker::NotOverwritten)
+      .Case("interleave", Marker::Interleave)
+      .Case("width", Marker::Width)
+      .Case("primal_return", Marker::PrimalReturn)
+      .Case("noret", Marker::NoReturn)
+      .Case("const_return", Marker::ConstReturn)
+      .Case("active_return", Marker::ActiveReturn)
+      .Case("dup_return", Marker::DupReturn)
+      .Case("runtime_activity", Marker::RuntimeActivity)
+      .Case("strong_zero", Marker::StrongZero)
+      .Cases({"allocated", "tape", "nofree", "scalar", "vector"},
+             Marker::Unsupported)
+      .Default(std::nullopt);
+}
+
+/// The function or global that a registration is about: its first member.
+static const GlobalValue *subjectOf(const Constant *initializer) {
+  while (isa<ConstantAggregate>(initializer))
+    initializer = initializer->getAggregateElement(0U);
+  const auto *subject = dyn_cast<GlobalValue>(initializer->stripPointerCasts());
+  return subject ? subject->getAliaseeObject() : nullptr;
+}
+
+using Registrations = DenseMap<const GlobalValue *, StringRef>;
+
+/// Reads the `annotate` attributes, which Clang gathers in one array.
+static void addAnnotations(const Constant &annotations, Registrations &found) {
+  for (const Value *operand : annotations.operands()) {
+    const auto *entry = dyn_cast<ConstantStruct>(operand);
+    StringRef text;
+    if (entry && entry->getNumOperands() > 1 &&
+        getConstantStringInfo(entry->getOperand(1), text) &&
+        (text == "enzyme_inactive" || text.starts_with("enzyme_function_like")))
+      found.try_emplace(subjectOf(entry), text);
+  }
+}
+
+// `nofree` and `shouldrecompute` are absent: they change no derivative.
+Registrations findRegistrations(const Module &module) {
+  static constexpr StringLiteral keys[] = {
+      "__enzyme_register_gradient",        "__enzyme_register_derivative",
+      "__enzyme_register_splitderivative", "__enzyme_inactivefn",
+      "__enzyme_inactive_global",          "__enzyme_function_like",
+      "__enzyme_allocation_like"};
+  static constexpr StringLiteral metadataKinds[] = {
+      "enzyme_augment",         "enzyme_gradient", "enzyme_derivative",
+      "enzyme_splitderivative", "enzyme_shadow",   "enzyme_inactive"};
+  Registrations found;
+  for (const GlobalVariable &global : module.globals()) {
+    if (!global.hasInitializer())
+      continue;
+    if (global.getName() == "llvm.global.annotations")
+      addAnnotations(*global.getInitializer(), found);
+    for (StringRef key : keys)
+      if (global.getName().contains(key))
+        found.try_emplace(subjectOf(global.getInitializer()), key);
+  }
+  for (const GlobalObject &object : module.global_objects())
+    for (StringRef kind : metadataKinds)
+      if (object.hasMetadata() && object.hasMetadata(kind))
+        found.try_emplace(&object, kind);
+  return found;
+}
+
+bool isLibraryFunction(const Function &function) {
+  TargetLibraryInfoImpl library(function.getParent()->getTargetTriple());
+  LibFunc known = NotLibFunc;
+  return TargetLibraryInfo(library).getLibFunc(function, known);
+}
+
+StringRef originalName(StringRef symbol) {
+  return symbol.take_front(
+      std::min(symbol.find(copySuffix), symbol.find(hostSuffix)));
+}
+
+std::string readableName(StringRef symbol) {
+  return demangle(originalName(symbol));
+}
+
+} // namespace enzyme_mlir

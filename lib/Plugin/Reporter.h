@@ -1,0 +1,61 @@
+// Reports errors and warnings through the host's LLVMContext.
+
+#ifndef ENZYMEMLIR_PLUGIN_REPORTER_H
+#define ENZYMEMLIR_PLUGIN_REPORTER_H
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Module.h"
+
+#include <string>
+
+namespace enzyme_mlir {
+
+/// A place in the user's program. Without debug information, `line` is 0 and
+/// only the function is known.
+struct Position {
+  /// The symbol of the host function.
+  std::string function;
+  /// Absolute, or relative to the directory of the compile unit.
+  std::string file;
+  unsigned line = 0;
+  unsigned column = 0;
+};
+
+/// The path of the file of `scope`, as `Position` holds it.
+std::string pathOf(const llvm::DILocalScope &scope);
+
+/// Where an instruction of the host, or of a copy, came from.
+Position positionOf(const llvm::Instruction &instruction);
+
+/// The line that a note adds to the end of a message.
+std::string formatNote(const Position &position, const llvm::Twine &text);
+
+class Reporter {
+public:
+  explicit Reporter(const llvm::Module &host) : host(host) {}
+
+  /// Reports `message`, unless it was already reported at that position. Its
+  /// `notes` travel with it, since a host may exit at the first error.
+  void report(llvm::DiagnosticSeverity severity, const Position &position,
+              const llvm::Twine &message, llvm::StringRef notes = "");
+
+  void error(const llvm::Instruction &at, const llvm::Twine &message) {
+    report(llvm::DS_Error, positionOf(at), message);
+  }
+  void warning(const llvm::Instruction &at, const llvm::Twine &message) {
+    report(llvm::DS_Warning, positionOf(at), message);
+  }
+
+  /// How many errors there were, repeated ones included.
+  unsigned errorCount() const { return errors; }
+
+private:
+  const llvm::Module &host;
+  llvm::StringSet<> reported;
+  unsigned errors = 0;
+};
+
+} // namespace enzyme_mlir
+
+#endif // ENZYMEMLIR_PLUGIN_REPORTER_H

@@ -1,0 +1,70 @@
+// A call of `__enzyme_autodiff` or `__enzyme_fwddiff`, parsed.
+
+#ifndef ENZYMEMLIR_PLUGIN_REQUEST_H
+#define ENZYMEMLIR_PLUGIN_REQUEST_H
+
+#include "EnzymeMLIR/Dialect/Ops.h"
+#include "llvm/IR/InstrTypes.h"
+#include "llvm/Support/Error.h"
+
+#include <optional>
+
+namespace enzyme_mlir {
+
+using mlir::autodiff::Activity;
+using mlir::autodiff::Mode;
+
+/// How to get a value for a parameter from what the request was given.
+struct Operand {
+  llvm::Value *value = nullptr;
+  /// If set, `value` points to an object of this type that is passed by value.
+  llvm::Type *byValue = nullptr;
+  /// If set, the value is in memory, this many bytes after `value`.
+  std::optional<uint64_t> loadOffset = std::nullopt;
+  /// Whether an integer is known to be unsigned.
+  bool isUnsigned = false;
+};
+
+/// What a request passes for one parameter of the function.
+struct RequestArgument {
+  Activity activity = Activity::Const;
+  Operand primal;
+  /// Only for a duplicated argument.
+  Operand shadow;
+};
+
+/// The settings that apply to a request as a whole.
+struct RequestFlags {
+  Mode mode = Mode::Reverse;
+  bool withPrimal = false;
+  bool runtimeActivity = false;
+  bool strongZero = false;
+};
+
+struct Request {
+  llvm::CallBase *call = nullptr;
+  llvm::Function *callee = nullptr;
+  RequestFlags flags;
+  /// One for each parameter but a hidden result pointer.
+  llvm::SmallVector<RequestArgument> arguments;
+  Activity result = Activity::Const;
+  /// In reverse mode, the seed of a result that is returned in memory.
+  Operand seed;
+};
+
+/// The hidden result pointer of `function`, if it has one.
+llvm::Argument *hiddenResult(llvm::Function &function);
+
+/// The type that `function` returns, in registers or in memory.
+llvm::Type *resultType(llvm::Function &function);
+
+/// `type` for a message: in C's words where it has any.
+std::string describe(llvm::Type *type);
+
+/// Matches the operands of `call` with the parameters of `callee`.
+llvm::Expected<Request> parseRequest(llvm::CallBase &call,
+                                     llvm::Function &callee);
+
+} // namespace enzyme_mlir
+
+#endif // ENZYMEMLIR_PLUGIN_REQUEST_H

@@ -1,0 +1,264 @@
+// Records type facts before simplification and emits hints after it.
+
+#include "TypeFacts.h"
+
+#include "SourceTypes.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/MDBuilder.h"
+
+using namespace llvm;
+
+namespace enzyme_mlir {
+
+/// On a move, the index of its layout; on a function, one for each parameter.
+static constexpr StringLiteral layoutKind = "autodiff.layout";
+
+/// A copy of up to this many scalars is made one scalar at a time.
+static constexpr uint64_t maxScalarsToSplit = 32;
+
+/// LLVM keeps TBAA tags up to date as it splits and rewrites accesses. This one
+/// has a root of its own, so it makes no claim about aliasing.
+static void tagAs(Instruction &access, StringRef typeName) {
+  MDBuilder builder(access.getContext());
+  MDNode *root = builder.createTBAARoot(("EnzymeMLIR " + typeName).str());
+  MDNode *type = builder.createTBAAScalarTypeNode(typeName, root);
+  access.setMetadata(LLVMContext::MD_tbaa,
+                     builder.createTBAAStructTagNode(type, type, 0));
+}
+
+static StringRef taggedName(const Instruction &access) {
+  return accessedTypeName(access.getMetadata(LLVMContext::MD_tbaa));
+}
+
+/// The type of the variable or field at `address`, if the address shows it.
+static Type *typeAt(Value *address) {
+  if (auto *variable = dyn_cast<AllocaInst>(address))
+    return variable->getAllocatedType();
+  if (auto *global = dyn_cast<GlobalVariable>(address))
+    return global->getValueType();
+  auto *element = dyn_cast<GEPOperator>(address);
+  if (!element || element->getSourceElementType()->isIntegerTy(8))
+    return nullptr;
+  // An anonymous struct is a pair of registers, not of fields.
+  auto *record = dyn_cast<StructType>(element->getSourceElementType());
+  return record && record->isLiteral() ? record
+                                       : element->getResultElementType();
+}
+
+/// Whether Clang made `access` for an integer of the source program, and not to
+/// pass a small struct in a register or to copy bytes.
+static bool isPlainIntegerAccess(Instruction &access) {
+  Value *address = getLoadStorePointerOperand(&access);
+  if (!address || access.isAtomic() ||
+      !getLoadStoreType(&access)->isIntegerTy())
+    return false;
+  if (Type *declared = typeAt(address))
+    return declared == getLoadStoreType(&access) && !declared->isIntegerTy(8);
+  if (getLoadStoreType(&access)->isIntegerTy(8))
+    return false;
+  if (auto *store = dyn_cast<StoreInst>(&access))
+    return !isa<Argument, CallBase, ExtractValueInst>(store->getValueOperand());
+  return none_of(access.users(), IsaPred<CallBase, ReturnInst>);
+}
+
+MDNode *TypeFacts::remember(const Layout &layout, LLVMContext &context) {
+  layouts.push_back(layout);
+  Constant *index =
+      ConstantInt::get(Type::getInt64Ty(context), layouts.size() - 1);
+  return MDNode::get(context, ConstantAsMetadata::get(index));
+}
+
+const Layout &TypeFacts::recall(const Metadata *node) const {
+  return layouts[mdconst::extract<ConstantInt>(
+                     cast<MDNode>(node)->getOperand(0))
+                     ->getZExtValue()];
+}
+
+/// The most complete account of the bytes that `move` writes.
+static Layout layoutOfMove(MemIntrinsic &move) {
+  const DataLayout &dataLayout = move.getDataLayout();
+  SmallVector<Layout, 3> accounts{layoutOfFields(move),
+                                  layoutBehind(move.getRawDest(), dataLayout)};
+  if (auto *copy = dyn_cast<MemTransferInst>(&move))
+    accounts.push_back(layoutBehind(copy->getRawSource(), dataLayout));
+  if (auto *length = dyn_cast<ConstantInt>(move.getLength()))
+    for (Layout &account : accounts)
+      account = account.prefix(length->getZExtValue(), dataLayout);
+  auto rank = [&](const Layout &layout) {
+    return std::pair(layout.repeats && !layout.runs.empty(),
+                     layout.knownBytes(dataLayout));
+  };
+  return *max_element(accounts, [&](const Layout &a, const Layout &b) {
+    return rank(a) < rank(b);
+  });
+}
+
+/// Replaces a small copy by typed loads and stores. LLVM would otherwise move
+/// neighbouring fields as one integer.
+static bool splitCopy(MemTransferInst &copy, const Layout &layout) {
+  const DataLayout &dataLayout = copy.getDataLayout();
+  uint64_t scalars = 0;
+  for (const Run &run : layout.runs)
+    scalars += dataLayout.getTypeSizeInBits(run.element) ==
+                       dataLayout.getTypeAllocSizeInBits(run.element)
+                   ? run.count
+                   : maxScalarsToSplit + 1;
+  if (copy.isVolatile() || !isa<ConstantInt>(copy.getLength()) ||
+      scalars > maxScalarsToSplit ||
+      layout.knownBytes(dataLayout) != layout.size)
+    return false;
+
+  // All loads come first, since the two sides may overlap.
+  IRBuilder<> builder(&copy);
+  SmallVector<std::pair<LoadInst *, uint64_t>> loads;
+  for (const Run &run : layout.runs) {
+    for (uint64_t i : seq(run.count)) {
+      uint64_t offset = run.offset + i * run.stride;
+      Value *from = builder.CreateInBoundsPtrAdd(copy.getRawSource(),
+                                                 builder.getInt64(offset));
+      Align align = commonAlignment(copy.getSourceAlign().valueOrOne(), offset);
+      loads.emplace_back(builder.CreateAlignedLoad(run.element, from, align),
+                         offset);
+    }
+  }
+  for (auto [load, offset] : loads) {
+    Value *to = builder.CreateInBoundsPtrAdd(copy.getRawDest(),
+                                             builder.getInt64(offset));
+    StoreInst *store = builder.CreateAlignedStore(
+        load, to, commonAlignment(copy.getDestAlign().valueOrOne(), offset));
+    if (load->getType()->isIntegerTy()) {
+      tagAs(*load, "int");
+      tagAs(*store, "int");
+    }
+  }
+  copy.eraseFromParent();
+  return true;
+}
+
+void TypeFacts::recordMove(MemIntrinsic &move) {
+  Layout layout = layoutOfMove(move);
+  auto *copy = dyn_cast<MemTransferInst>(&move);
+  if (layout.runs.empty() || (copy && splitCopy(*copy, layout)))
+    return;
+  move.setMetadata(layoutKind, remember(layout, move.getContext()));
+  // Unlike the layout, a tag passes on to what LLVM makes of the move.
+  Type *element = layout.uniformElement(move.getDataLayout());
+  bool isCovered = layout.repeats || isa<ConstantInt>(move.getLength());
+  if (element && isCovered && (element->isDoubleTy() || element->isFloatTy()))
+    tagAs(move, element->isDoubleTy() ? "double" : "float");
+}
+
+/// The front end stores each parameter in a variable, which has a debug type.
+static Layout declaredPointee(Argument &parameter) {
+  if (!parameter.getType()->isPointerTy())
+    return {};
+  for (User *user : parameter.users())
+    if (auto *store = dyn_cast<StoreInst>(user))
+      if (auto *variable = dyn_cast<AllocaInst>(store->getPointerOperand()))
+        return declaredPointee(*variable);
+  return {};
+}
+
+void TypeFacts::record(Function &function) {
+  LLVMContext &context = function.getContext();
+  SmallVector<Metadata *> pointees;
+  for (Argument &parameter : function.args())
+    pointees.push_back(remember(declaredPointee(parameter), context));
+  function.setMetadata(layoutKind, MDNode::get(context, pointees));
+
+  for (Instruction &instruction :
+       make_early_inc_range(instructions(function))) {
+    if (auto *move = dyn_cast<MemIntrinsic>(&instruction))
+      recordMove(*move);
+    // At -O0, which is when Clang adds `optnone`, it emits no tags.
+    else if (function.hasOptNone() && taggedName(instruction).empty() &&
+             isPlainIntegerAccess(instruction))
+      tagAs(instruction, "int");
+  }
+}
+
+static void emitHints(Instruction &before, Value *pointer,
+                      const Layout &layout) {
+  if (pointer->getType()->getPointerAddressSpace() != 0)
+    return;
+  const DataLayout &dataLayout = before.getDataLayout();
+  IRBuilder<> builder(&before);
+  Type *i64 = builder.getInt64Ty();
+  // Two objects have the same runs as any number of them.
+  for (const Run &run : layout.times(layout.repeats ? 2 : 1).runs) {
+    std::string name(typeHintPrefix);
+    raw_string_ostream(name) << *run.element;
+    FunctionCallee hint = before.getModule()->getOrInsertFunction(
+        name, builder.getVoidTy(), pointer->getType(), run.element, i64, i64,
+        i64);
+    uint64_t bytes =
+        (run.count - 1) * run.stride + dataLayout.getTypeAllocSize(run.element);
+    builder.CreateCall(
+        hint,
+        {pointer, PoisonValue::get(run.element), builder.getInt64(run.offset),
+         builder.getInt64(layout.repeats ? unboundedBytes : bytes),
+         builder.getInt64(run.stride)});
+  }
+}
+
+void hintParameter(Argument &parameter, const Layout &pointee) {
+  if (!pointee.runs.empty() && !parameter.use_empty())
+    emitHints(*parameter.getParent()->front().getFirstNonPHIOrDbgOrAlloca(),
+              &parameter, pointee);
+}
+
+/// The number of bytes that an untyped move or access covers, if it is fixed.
+static std::optional<uint64_t> extentOf(Instruction &access) {
+  auto *move = dyn_cast<MemIntrinsic>(&access);
+  if (!move)
+    return access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
+  auto *length = dyn_cast<ConstantInt>(move->getLength());
+  return length ? std::optional(length->getZExtValue()) : std::nullopt;
+}
+
+static bool isUntyped(const Instruction &instruction) {
+  if (isa<LoadInst, StoreInst>(instruction))
+    return getLoadStoreType(&instruction)->isIntOrIntVectorTy() &&
+           !namesInteger(taggedName(instruction));
+  return isa<MemIntrinsic>(instruction);
+}
+
+bool needsTypeHints(const Module &module) {
+  return any_of(module, [](const Function &function) {
+    return any_of(instructions(function), isUntyped);
+  });
+}
+
+void TypeFacts::materialize(Instruction &instruction) const {
+  const DataLayout &dataLayout = instruction.getDataLayout();
+  Layout layout = layoutOfFields(instruction);
+  if (MDNode *node = instruction.getMetadata(layoutKind)) {
+    layout = recall(node);
+  } else if (Type *element =
+                 typeNamed(taggedName(instruction), instruction.getContext())) {
+    layout = layoutOfScalar(element, dataLayout);
+    layout.repeats = true;
+  }
+  if (std::optional<uint64_t> bytes = extentOf(instruction))
+    layout = layout.prefix(*bytes, dataLayout);
+  // The engine links the two sides of a copy, so one hint serves both.
+  auto *move = dyn_cast<MemIntrinsic>(&instruction);
+  emitHints(instruction,
+            move ? move->getRawDest()
+                 : getLoadStorePointerOperand(&instruction),
+            layout);
+}
+
+void TypeFacts::materialize(Module &module) const {
+  for (Function &function : module) {
+    if (MDNode *pointees = function.getMetadata(layoutKind))
+      for (auto [parameter, node] : zip(function.args(), pointees->operands()))
+        hintParameter(parameter, recall(node));
+    for (Instruction &instruction : instructions(function))
+      if (isUntyped(instruction))
+        materialize(instruction);
+  }
+}
+
+} // namespace enzyme_mlir
