@@ -12,4 +12,4 @@ endforeach()
 add_custom_target(check
   COMMAND ${ENZYME_MLIR_LIT} -sv ${PROJECT_BINARY_DIR}/test ${PROJECT_BINARY_DIR}/integration
   USES_TERMINAL)
-add_dependencies(check enzyme-mlir-opt)
+add_dependencies(check enzyme-mlir-opt EnzymeMLIRPlugin)

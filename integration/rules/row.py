@@ -61,17 +61,21 @@ def shaped(name: str, shape: str, reference: Callable[..., Any], body: str, **re
 
 
 def libm(
-    name: str, reference: Callable[..., float], *ranges: Range, integer: int | None = None
+    name: str,
+    reference: Callable[..., float],
+    *ranges: Range,
+    integer: int | None = None,
+    integer_type: str = "i32",
 ) -> Row:
     """A function of libm, called from MLIR and from C. `integer` is its last argument."""
     c_operands = list("abc"[: len(ranges)])
     operands, types = [f"%{operand}" for operand in c_operands], ["$F"] * len(ranges)
     body = ""
     if integer is not None:
-        body = f"%n = llvm.mlir.constant({integer} : i32) : i32\n"
+        body = f"%n = llvm.mlir.constant({integer} : {integer_type}) : {integer_type}\n"
         c_operands.append(f"one * {integer}")
         operands.append("%n")
-        types.append("i32")
+        types.append(integer_type)
     signature = f"({', '.join(types)}) -> $F"
     return Row(
         name,

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 
-from .row import Range, Row, each, libm, shaped
+from .row import Range, Row, each, libm, scalar_shape, shaped
 
 ANY = (-2.0, 2.0)
 POSITIVE = (0.3, 3.0)
@@ -18,6 +18,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., float], list[Range]]] = {
     "sub": (operator.sub, [ANY, ANY]),
     "mul": (operator.mul, [ANY, ANY]),
     "div": (operator.truediv, [ANY, NEGATIVE]),
+    "same": (operator.pos, [ANY]),
     "neg": (operator.neg, [ANY]),
     "fmod": (math.fmod, [WIDE, POSITIVE]),
     "remainder": (math.remainder, [WIDE, NEGATIVE]),
@@ -103,6 +104,38 @@ def with_integer(name: str, value: Callable[[float], float], integer: int, shape
     return each(name, value, NEGATIVE, body=body)
 
 
+def intrinsic(name: str, function: str) -> Row:
+    """An intrinsic that has no op of its own."""
+    value, ranges = FUNCTIONS[function]
+    operands, types = ", ".join(["%a", "%b"][: len(ranges)]), ", ".join(["$F"] * len(ranges))
+    body = f'%r = llvm.call_intrinsic "llvm.{name}.$F"({operands}) : ({types}) -> $F'
+    return shaped(f"llvm.{name}", scalar_shape(len(ranges)), value, body)
+
+
+def packing(dialect: str, names: str) -> list[Row]:
+    """Integer ops that put two f32 in an i64, take them out and divide them."""
+    extend, truncate, left, right, both, either = (f"{dialect}.{name}" for name in names.split())
+    body = f"""%shift = arith.constant 32 : i64
+               %mask = arith.constant 0xffffffff : i64
+               %a32 = arith.bitcast %a : f32 to i32
+               %b32 = arith.bitcast %b : f32 to i32
+               %a64 = {extend} %a32 : i32 to i64
+               %b64 = {extend} %b32 : i32 to i64
+               %high = {left} %b64, %shift : i64
+               %pair = {either} %high, %a64 : i64
+               %x64 = {right} %pair, %shift : i64
+               %y64 = {both} %pair, %mask : i64
+               %x32 = {truncate} %x64 : i64 to i32
+               %y32 = {truncate} %y64 : i64 to i32
+               %x = arith.bitcast %x32 : i32 to f32
+               %y = arith.bitcast %y32 : i32 to f32
+               %r = arith.divf %x, %y : f32"""
+    return [
+        Row(name, lambda a, b: b / a, [POSITIVE, ANY], body, "ss>s", types=["f32"])
+        for name in (extend, truncate, left, right, both, either)
+    ]
+
+
 def replaced(values: list[float], index: int, value: float) -> list[float]:
     return [*values[:index], value, *values[index + 1 :]]
 
@@ -127,6 +160,7 @@ ARITH = [
     *ops("arith.", "maximumf=fmax minimumf=fmin maxnumf=fmax minnumf=fmin"),
     *conversions("arith.extf", "arith.truncf"),
     select("arith"),
+    *packing("arith", "extui trunci shli shrui andi ori"),
 ]
 
 MATH = [
@@ -151,10 +185,14 @@ MATH = [
 ]
 
 LLVM = [
-    *ops("llvm.", "fadd=add fsub=sub fmul=mul fdiv=div frem=fmod fneg=neg"),
+    *ops("llvm.", "fadd=add fsub=sub fmul=mul fdiv=div frem=fmod fneg=neg freeze=same"),
     *conversions("llvm.fpext", "llvm.fptrunc"),
     select("llvm"),
-    each("llvm.freeze", operator.pos, ANY),
+    *packing("llvm", "zext trunc shl lshr and or"),
+    intrinsic("maximumnum", "fmax"),
+    intrinsic("minimumnum", "fmin"),
+    intrinsic("canonicalize", "same"),
+    intrinsic("arithmetic.fence", "same"),
     *ops("llvm.intr.", "sin cos tan asin acos atan atan2 sinh cosh tanh"),
     *ops("llvm.intr.", "exp exp2 exp10 log log2 log10 pow sqrt fabs copysign fma fmuladd=fma"),
     *ops("llvm.intr.", "maxnum=fmax minnum=fmin maximum=fmax minimum=fmin"),
@@ -293,6 +331,24 @@ VECTOR = [
         lambda a, b: [b[1], a[2], a[2], b[3]],
         "%r = vector.shuffle %a, %b [5, 2, 2, 7] : $V, $V",
     ),
+    shaped(
+        "vector.shape_cast",
+        "v>s",
+        lambda a: a[2] * a[1],
+        """%matrix = vector.shape_cast %a : $V to vector<2x2x$F>
+           %lower = vector.extract %matrix[1, 0] : $F from vector<2x2x$F>
+           %upper = vector.extract %matrix[0, 1] : $F from vector<2x2x$F>
+           %r = arith.mulf %lower, %upper : $F""",
+    ),
+    shaped(
+        "vector.bitcast",
+        "v>s",
+        lambda a: a[3] * a[3],
+        """%bits = vector.bitcast %a : $V to vector<4x$Z>
+           %lane = vector.extract %bits[3] : $Z from vector<4x$Z>
+           %last = arith.bitcast %lane : $Z to $F
+           %r = arith.mulf %last, %last : $F""",
+    ),
     *vector_reduction("add", sum),
     *vector_reduction("mul", math.prod),
     *vector_reduction("maxnumf", max),
@@ -313,6 +369,7 @@ LIBM = [
     ),
     libm("ldexp", lambda a: a * 8, ANY, integer=3),
     libm("scalbn", lambda a: a / 4, ANY, integer=-2),
+    libm("scalbln", lambda a: a * 2, ANY, integer=1, integer_type="i64"),
 ]
 
 GROUPS = {

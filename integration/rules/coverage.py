@@ -1,0 +1,73 @@
+"""Fails if an op or a libm function has a derivative in lib/Rules but no row in table.py."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from .table import GROUPS
+
+# The generated headers that name the ops of each C++ namespace, under mlir/Dialect.
+HEADERS = {
+    "arith": ["Arith/IR/ArithOps.h.inc"],
+    "math": ["Math/IR/MathOps.h.inc"],
+    "LLVM": ["LLVMIR/LLVMOps.h.inc", "LLVMIR/LLVMIntrinsicOps.h.inc"],
+    "vector": ["Vector/IR/VectorOps.h.inc"],
+}
+
+# Rules that carry no derivative, and rules of memory and calls, which integration/c tests.
+RULES_WITHOUT_ROWS = re.compile(
+    r"(Discrete|Inactive|Marker|IntegerMath|Division|Sum|Product|View|SamePointer)Rule"
+    r"|AddressOf|Alloca|Atomic|Bulk|ElementPointer|Load|Store|findCallRule|findIntrinsicRule"
+)
+POINTER_CASTS = {"llvm.addrspacecast", "llvm.inttoptr", "llvm.ptrtoint"}
+
+
+def op_names(namespace: str) -> dict[str, str]:
+    """The name of each op class."""
+    include = subprocess.check_output(["llvm-config", "--includedir"], text=True).strip()
+    text = "".join(Path(include, "mlir/Dialect", h).read_text() for h in HEADERS[namespace])
+    pattern = r'class (\w+) : public ::mlir::Op<.*?getOperationName\(\) \{[^"]*"([\w.]+)"'
+    return dict(re.findall(pattern, text, re.DOTALL))
+
+
+def attached_ops(source: str) -> Iterator[str]:
+    sections = re.split(r"using namespace ([\w:]+);", source)
+    for namespace, code in zip(sections[1::2], sections[2::2], strict=True):
+        if namespace not in HEADERS:
+            continue
+        names = op_names(namespace)
+        for arguments in re.findall(r"attach(?:Function|Rule|RuleFinder)<([^;]*)>\(", code):
+            rule, *classes = re.split(r",\s*", re.sub(r"<[^>]*>", "", arguments))
+            if not RULES_WITHOUT_ROWS.fullmatch(rule):
+                yield from (names[op_class] for op_class in classes)
+
+
+def intrinsics(source: str) -> Iterator[str]:
+    """Those that have no op of their own."""
+    for names in re.findall(r"isOneOf\(\{([^}]*)\}\)\)\s*return ruleOf", source):
+        yield from (f"llvm.{name}" for name in re.findall(r'"(.*?)"', names))
+
+
+def libm_functions(source: str) -> list[str]:
+    return re.findall(r'\{"(\w+)", "\w+", Function::', source)
+
+
+def main() -> int:
+    sources = [file.read_text() for file in Path(sys.argv[1]).glob("*.cpp")]
+    tested = {row.name for rows in GROUPS.values() for row in rows} | POINTER_CASTS
+    problems = []
+    for find in (attached_ops, intrinsics, libm_functions):
+        names = {name for source in sources for name in find(source)}
+        print(f"{find.__name__}: {len(names)} rules")
+        if not names:
+            problems.append(f"{find.__name__} recognizes nothing in {sys.argv[1]}; update it")
+        problems += [f"{name} has a rule but no row in table.py" for name in sorted(names - tested)]
+    for problem in problems:
+        print(f"error: {problem}")
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
