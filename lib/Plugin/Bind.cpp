@@ -5,6 +5,7 @@
 #include "Names.h"
 #include "Record.h"
 #include "Resolve.h"
+#include "Signature.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -242,6 +243,20 @@ static CallBase &splitOffCase(CallBase &request, Function &callee) {
   return *copy;
 }
 
+/// `f, s, ds` looks right, but takes half of `s` for the shadow of the other.
+static bool pairsHalvesOfStruct(const Request &request) {
+  const RequestArgument *next = request.arguments.begin();
+  for (Argument &parameter : request.callee->args()) {
+    if (parameter.hasStructRetAttr())
+      continue;
+    const RequestArgument &argument = *next++;
+    if (isDuplicated(argument.activity) && isHalfOfStruct(parameter) &&
+        areHalvesOfStruct(argument.primal.value, argument.shadow.value))
+      return true;
+  }
+  return false;
+}
+
 static Expected<Stub> bindRequest(CallBase &call, Function &callee,
                                   Reporter &reporter) {
   // A library function has a derivative without having a body.
@@ -260,6 +275,10 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
                                Twine(recordType(*request)->getNumElements()) +
                                " values that the request returns; declare a "
                                "struct to receive them all");
+  if (pairsHalvesOfStruct(*request))
+    reporter.warning(call, "a struct in two registers is two parameters, so "
+                           "its second half is taken for the shadow of its "
+                           "first; pass each member followed by its shadow");
   return Binder(*request, *fit).bind();
 }
 

@@ -14,6 +14,7 @@ target_sources(EnzymeMLIR PRIVATE
   Request.cpp
   Resolve.cpp
   Shield.cpp
+  Signature.cpp
   Simplify.cpp
   SourceTypes.cpp
   TypeFacts.cpp

@@ -6,7 +6,7 @@
 #include "Exceptions.h"
 #include "LineTables.h"
 #include "Names.h"
-#include "Record.h"
+#include "Signature.h"
 #include "Simplify.h"
 #include "TypeFacts.h"
 #include "llvm/IR/AttributeMask.h"
@@ -138,6 +138,11 @@ Function *Copier::copyOf(Function &original) {
   if (Value *known = copies.lookup(&original))
     return cast<Function>(known);
   rejectRegistered(original);
+  if (original.hasWeakAnyLinkage())
+    reporter.report(DS_Warning, position,
+                    "the derivative uses this file's weak definition of '" +
+                        readableName(original.getName()) +
+                        "', even if the linker chooses another");
   Function *copy =
       Function::Create(original.getFunctionType(), GlobalValue::InternalLinkage,
                        original.getName() + copySuffix, module);

@@ -3,33 +3,11 @@
 #include "Record.h"
 
 #include "Layout.h"
+#include "Signature.h"
 
 using namespace llvm;
 
 namespace enzyme_mlir {
-
-/// Rebuilds the aggregate `type` from what `map` makes of its members.
-static Type *mapMembers(Type *type, function_ref<Type *(Type *)> map) {
-  if (auto *array = dyn_cast<ArrayType>(type))
-    return ArrayType::get(map(array->getElementType()),
-                          array->getNumElements());
-  if (auto *record = dyn_cast<StructType>(type))
-    return StructType::get(type->getContext(),
-                           map_to_vector(record->elements(), map),
-                           record->isPacked());
-  return type;
-}
-
-Type *withoutNames(Type *type) { return mapMembers(type, withoutNames); }
-
-/// The ABI passes two floats as a vector, which is more aligned than they are.
-static Type *withoutFloatPairs(Type *type) {
-  auto *vector = dyn_cast<FixedVectorType>(type);
-  if (vector && vector->getNumElements() == 2 &&
-      vector->getElementType()->isFloatTy())
-    return ArrayType::get(vector->getElementType(), 2);
-  return mapMembers(type, withoutFloatPairs);
-}
 
 StructType *recordType(const Request &request) {
   Function &callee = *request.callee;

@@ -20,9 +20,6 @@ llvm::Type *declaredType(const llvm::CallBase &call);
 
 llvm::Expected<Fit> fitRecord(const Request &request);
 
-/// `type` with its structs anonymous, as it comes back from MLIR.
-llvm::Type *withoutNames(llvm::Type *type);
-
 } // namespace enzyme_mlir
 
 #endif // ENZYMEMLIR_PLUGIN_RECORD_H

@@ -5,7 +5,7 @@
 #include "Layout.h"
 #include "Names.h"
 #include "Resolve.h"
-#include "llvm/IR/Constants.h"
+#include "Signature.h"
 
 #include <deque>
 
@@ -13,54 +13,7 @@ using namespace llvm;
 
 namespace enzyme_mlir {
 
-Argument *hiddenResult(Function &function) {
-  for (Argument &parameter : function.args())
-    if (parameter.hasStructRetAttr())
-      return &parameter;
-  return nullptr;
-}
-
-Type *resultType(Function &function) {
-  Argument *hidden = hiddenResult(function);
-  return hidden ? hidden->getParamStructRetType() : function.getReturnType();
-}
-
-std::string describe(Type *type) {
-  if (type->isPointerTy())
-    return "a pointer";
-  if (type->isIntegerTy())
-    return "an integer of " + std::to_string(type->getIntegerBitWidth()) +
-           " bits";
-  std::string text;
-  raw_string_ostream stream(text);
-  type->print(stream, /*IsForDebug=*/false, /*NoDetails=*/true);
-  return "'" + text + "'";
-}
-
 static Error fail(const Twine &message) { return createStringError(message); }
-
-/// Whether a request may pass `value` for a parameter of type `to`.
-static bool isConvertible(Value *value, Type *to, const DataLayout &layout) {
-  Type *from = value->getType();
-  auto *literal = dyn_cast<ConstantInt>(value);
-  if (to->isPointerTy())
-    return from->isPointerTy() || (literal && literal->isZero());
-  if (from->isIntegerTy() && to->isIntegerTy()) {
-    unsigned bits = to->getIntegerBitWidth();
-    // Narrowing undoes C's promotion to int.
-    return from->getIntegerBitWidth() <= std::max(bits, 32U) || bits == 1 ||
-           (literal && literal->getValue().isSignedIntN(bits));
-  }
-  if (from->isFloatingPointTy() && to->isFloatingPointTy())
-    return from->isDoubleTy() ||
-           CastInst::getCastOpcode(value, true, to, true) ==
-               Instruction::FPExt ||
-           from == to;
-  if (from->isVectorTy() && to->isVectorTy())
-    return from->canLosslesslyBitCastTo(to);
-  return from->isAggregateType() && to->isAggregateType() &&
-         scalarsOf(from, layout) == scalarsOf(to, layout);
-}
 
 namespace {
 using Operands = std::deque<Operand>;

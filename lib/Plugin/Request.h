@@ -52,15 +52,6 @@ struct Request {
   Operand seed;
 };
 
-/// The hidden result pointer of `function`, if it has one.
-llvm::Argument *hiddenResult(llvm::Function &function);
-
-/// The type that `function` returns, in registers or in memory.
-llvm::Type *resultType(llvm::Function &function);
-
-/// `type` for a message: in C's words where it has any.
-std::string describe(llvm::Type *type);
-
 /// Matches the operands of `call` with the parameters of `callee`.
 llvm::Expected<Request> parseRequest(llvm::CallBase &call,
                                      llvm::Function &callee);

@@ -2,6 +2,7 @@
 
 #include "Simplify.h"
 
+#include "Layout.h"
 #include "Names.h"
 #include "Shield.h"
 #include "llvm/Analysis/CFG.h"
@@ -69,6 +70,23 @@ static void allowInlining(Module &module) {
   }
 }
 
+/// Whether the only effect of a declared function is to set `errno`.
+static bool onlySetsErrno(const Function &function) {
+  // LLVM does not know this of these functions of libm.
+  static constexpr StringLiteral others[] = {
+      "erfc", "exp10", "j0",    "j1",     "jn",     "y0",
+      "y1",   "yn",    "lrint", "llrint", "lround", "llround"};
+  auto isVariantOf = [&](StringRef base) {
+    StringRef name = function.getName();
+    return name.consume_front(base) && is_contained({"", "f", "l"}, name);
+  };
+  return (any_of(others, isVariantOf) &&
+          !holdsPointer(function.getFunctionType())) ||
+         function.getMemoryEffects()
+             .getWithoutLoc(IRMemLocation::ErrnoMem)
+             .doesNotAccessMemory();
+}
+
 /// Says what the declared functions do. Were libm to set `errno`, nothing that
 /// calls `sqrt` could be hoisted or dropped.
 static void describeDeclarations(Module &module) {
@@ -77,9 +95,7 @@ static void describeDeclarations(Module &module) {
     if (!function.isDeclaration() || function.isIntrinsic())
       continue;
     inferNonMandatoryLibFuncAttrs(function, TargetLibraryInfo(library));
-    if (function.getMemoryEffects()
-            .getWithoutLoc(IRMemLocation::ErrnoMem)
-            .doesNotAccessMemory())
+    if (onlySetsErrno(function))
       function.setDoesNotAccessMemory();
     if (entryPointOf(function) == EntryPoint::TypeHint) {
       function.setOnlyAccessesInaccessibleMemory();

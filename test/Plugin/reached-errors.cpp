@@ -1,0 +1,69 @@
+// Errors in the code that requests reach. One does not hide the others.
+// RUN: not clang -g -O2 -fpass-plugin=%plugin -c %s -o %t.o 2>%t.lines
+// RUN: FileCheck %s <%t.lines
+// RUN: not clang -fpass-plugin=%plugin -c %s -o %t.o 2>%t.functions
+// RUN: FileCheck %s --check-prefix=NO-DEBUG <%t.functions
+
+double __enzyme_autodiff(void *, ...);
+double unknown(double);
+double alsoUnknown(double);
+void mayThrow();
+
+static double inner(double x) {
+  // CHECK-DAG: reached-errors.cpp:[[@LINE+2]]:10: error: {{.*}}unknown(double)
+  // NO-DEBUG-DAG: reached-errors.cpp:[[@LINE-2]]:15: error: in 'inner(double)': {{.*}}unknown(double)
+  return unknown(x);
+}
+
+static double outer(double x) {
+  // CHECK-DAG: reached-errors.cpp:[[@LINE+2]]:14: note: called from here
+  // NO-DEBUG-DAG: note: in 'outer(double)': called from here
+  return 2 * inner(x);
+}
+
+// CHECK-DAG: :[[@LINE+1]]:40: error: {{.*}}alsoUnknown(double)
+static double other(double x) { return alsoUnknown(x); }
+
+static double catches(double x) {
+  try {
+    // CHECK-DAG: :[[@LINE+1]]:5: error: cannot differentiate code that catches an exception
+    mayThrow();
+  } catch (...) {
+    return 0;
+  }
+  return x;
+}
+
+static double jumps(double x) {
+  // CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: error: cannot differentiate a computed 'goto'
+  void *target = x > 0 ? &&done : &&flip;
+  goto *target;
+flip:
+  x = -x;
+done:
+  return x;
+}
+
+static double withRule(double x) { return x; }
+static double rule(double, double) { return 2; }
+void *__enzyme_register_derivative_a[] = {(void *)withRule, (void *)rule};
+
+__attribute__((annotate("enzyme_inactive"))) double inactive;
+
+static double registered(double x) {
+  // CHECK-DAG: :[[@LINE+1]]:7: error: the derivative reaches 'withRule(double)', whose '__enzyme_register_derivative' is not supported
+  x = withRule(x);
+  // CHECK-DAG: :[[@LINE+1]]:14: error: the derivative reaches 'inactive', whose 'enzyme_inactive' is not supported
+  return x * inactive;
+}
+
+// NO-DEBUG-DAG: note: compile with -g to see the exact line
+void requests() {
+  __enzyme_autodiff((void *)outer, 1.0);
+  __enzyme_autodiff((void *)other, 1.0);
+  __enzyme_autodiff((void *)catches, 1.0);
+  __enzyme_autodiff((void *)jumps, 1.0);
+  __enzyme_autodiff((void *)registered, 1.0);
+  // CHECK-DAG: :[[@LINE+1]]:3: error: too few arguments
+  __enzyme_autodiff((void *)rule, 1.0);
+}
