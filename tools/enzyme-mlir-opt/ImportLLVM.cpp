@@ -104,9 +104,9 @@ autodiff::importLLVM(const llvm::MemoryBuffer &input,
   llvm::LLVMContext llvmContext;
   llvmContext.setDiagnosticHandlerCallBack(printDiagnostic);
   std::unique_ptr<llvm::Module> source = parse(input, llvmContext);
-  if (!source)
+  if (!source ||
+      (differentiate && failed(differentiateModule(*source, *differentiate))))
     return nullptr;
-  // DIFF
 
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.loadDialect<LLVM::LLVMDialect>();
