@@ -19,6 +19,7 @@ if(ENZYME_MLIR_PCH)
 endif()
 
 add_subdirectory(Dialect)
+add_subdirectory(Support)
 add_subdirectory(Analysis)
 add_subdirectory(Rules)
 add_subdirectory(Transforms)

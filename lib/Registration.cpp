@@ -1,6 +1,7 @@
 #include "EnzymeMLIR/Registration.h"
 
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Rules/Registration.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Pipelines.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -21,6 +22,7 @@ void autodiff::registerDialects(DialectRegistry &registry) {
                   DLTIDialect, func::FuncDialect, LLVM::LLVMDialect,
                   math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                   ub::UBDialect, vector::VectorDialect>();
+  registerRules(registry);
   registerPipelineDependencies(registry);
 }
 

@@ -1,4 +1,6 @@
 target_sources(EnzymeMLIR PRIVATE Pipelines.cpp)
 add_subdirectory(Raise)
 add_subdirectory(Optimize)
+add_subdirectory(Synthesize)
+add_subdirectory(Tape)
 add_subdirectory(Finish)

@@ -41,7 +41,13 @@ static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
 
 /// Expands the requests, plans the tapes and lowers the autodiff ops.
 static void addDifferentiation(OpPassManager &pm,
-                               const PipelineOptions &options) {}
+                               const PipelineOptions &options) {
+  pm.addPass(createSynthesizePass({options.planTape}));
+  if (options.planTape)
+    pm.addPass(createPlanTapePass());
+  pm.addPass(createCombinePass());
+  pm.addPass(createLowerPass());
+}
 
 void autodiff::buildLoweringToLLVMPipeline(OpPassManager &pm) {
   pm.addPass(createExpandOpsPass());

@@ -30,7 +30,8 @@ struct ScaledIndex {
 /// What an op does to values and memory. A kind names the fields that it uses.
 struct Behavior {
   enum class Kind : uint8_t {
-    /// Nothing is known beyond the op's declared memory effects.
+    /// Nothing is known beyond `effects`. `symbol` is the declaration that it
+    /// calls, if any.
     Unknown,
     /// Computes floats from its operands, and touches no memory.
     Compute,
@@ -38,20 +39,22 @@ struct Behavior {
     /// rounding, conversions to and from integers.
     Discrete,
     /// Integer arithmetic. It keeps a pointer's provenance, and has no
-    /// derivative if applied to the bits of a float.
+    /// derivative if applied to the bits of a float. If it has `terms`, it
+    /// yields `offset + terms` in 64 bits.
     IntegerMath,
     /// Assembles its result from `pieces`, and from constants elsewhere.
     Move,
     /// Yields `address + offset + terms`, or any place in the same memory if
     /// `isExact` is false.
     Offset,
-    /// Yields the address of `symbol`.
+    /// Yields the address of `symbol`, which may be `isReadOnly`.
     Global,
-    /// Yields new memory, on the stack if `isStack`.
+    /// Yields a memref, or `size * count * unit` bytes, of new memory; on the
+    /// stack if `isStack`.
     Allocate,
     /// Yields new memory of `size` bytes that replaces `source`.
     Reallocate,
-    /// Releases `address`.
+    /// Releases `address`, as the C function `deallocator` would.
     Free,
     /// Reads `value` at `address[indices]`.
     Load,
@@ -67,8 +70,21 @@ struct Behavior {
     /// Calls `symbol`, a function with a body.
     Call,
     /// Has side effects but carries no derivative, like printing. It may read
-    /// through any operand, writes only through `written`, and keeps no pointer.
+    /// through any operand, writes only through `written`, and keeps no
+    /// pointer.
     Inactive,
+    /// Only informs the optimizer, as a lifetime marker does. Derivatives
+    /// leave it out.
+    Marker,
+  };
+
+  /// The memory that an `Unknown` op may touch: what its operands lead to, and
+  /// all the rest of the world.
+  struct Effects {
+    bool readsOperands = true;
+    bool writesOperands = true;
+    bool readsWorld = true;
+    bool writesWorld = true;
   };
 
   Behavior(Kind kind = Kind::Unknown) : kind(kind) {}
@@ -78,17 +94,24 @@ struct Behavior {
   Value source;
   Value value;
   Value size;
+  Value count;
   SmallVector<Value, 0> indices;
   SmallVector<Value, 0> written;
   SmallVector<Piece, 0> pieces;
   SmallVector<ScaledIndex, 0> terms;
   int64_t offset = 0;
+  int64_t unit = 1;
+  StringRef deallocator;
+  Effects effects;
   std::optional<int64_t> alignment;
   Operation *symbol = nullptr;
   /// The declared type of what an Allocate or a Global holds, if it has one.
   Type declaredType;
   bool isExact = true;
   bool isStack = false;
+  bool isReadOnly = false;
+  /// The two ranges of a Copy may overlap.
+  bool mayOverlap = false;
   /// A volatile or atomic access, which must happen exactly once.
   bool isVolatile = false;
   /// The source program accesses an integer here.
@@ -128,6 +151,9 @@ public:
 
 /// The rule of `op`, or null.
 const Rule *findRule(Operation *op, SymbolTableCollection &symbols);
+
+/// `Unknown`, with the effects that MLIR's own interfaces give `op`.
+Behavior describeOpaque(Operation *op);
 
 /// What `op` does according to its rule; `Unknown` if it has none.
 Behavior describe(Operation *op, SymbolTableCollection &symbols);

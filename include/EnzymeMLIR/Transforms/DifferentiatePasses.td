@@ -1,1 +1,75 @@
 // The passes that analyze, differentiate, plan the tape and lower it.
+
+def PrintPointsToPass : Pass<"autodiff-print-points-to", "::mlir::ModuleOp"> {
+  let summary = "Annotate each pointer with the memory it may address";
+  let description = [{
+    `arg0*[8+16k]` means: an offset of 8 plus a multiple of 16 bytes, in the
+    memory one pointer away from the request's first argument.
+  }];
+}
+
+def PrintTypesPass : Pass<"autodiff-print-types", "::mlir::ModuleOp"> {
+  let summary = "Annotate each access, copy and move with the types of its bytes";
+}
+
+def PrintActivityPass : Pass<"autodiff-print-activity", "::mlir::ModuleOp"> {
+  let summary = "Annotate each result with its activity";
+  let description = [{
+    A value is `varied` if it depends on an input, `useful` if an output depends
+    on it, and `active` if both. A pointer has a `shadow`, always or `sometimes`.
+  }];
+}
+
+def PrintOverwritesPass : Pass<"autodiff-print-overwrites", "::mlir::ModuleOp"> {
+  let summary = "Annotate each load with whether the reverse sweep can repeat it";
+}
+
+defvar DerivativeDialects = [
+  "::mlir::arith::ArithDialect", "::mlir::autodiff::AutodiffDialect",
+  "::mlir::cf::ControlFlowDialect", "::mlir::func::FuncDialect",
+  "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect",
+  "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+  "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"];
+
+def SynthesizePass : Pass<"autodiff-synthesize", "::mlir::ModuleOp"> {
+  let summary = "Replace requests by forward and reverse sweeps";
+  let description = [{
+    Needs raised functions. Every value that a reverse sweep reads is saved;
+    `--autodiff-plan-tape` improves on that. A request inside a differentiated
+    function is expanded and lowered first, and then differentiated as ordinary
+    code.
+  }];
+  let options = [
+    Option<"planNested", "plan-nested", "bool", "true",
+           "Plan the tapes of inner requests">
+  ];
+  let dependentDialects = DerivativeDialects;
+}
+
+def PlanTapePass : Pass<"autodiff-plan-tape", "::mlir::ModuleOp"> {
+  let summary = "Save only what the reverse sweep cannot cheaply recompute";
+  let description = [{
+    Chooses between saving and recomputing by a minimum cut, drops empty
+    records, moves the small records of branches into their parents, and
+    allocates the tape of a loop nest once.
+  }];
+  let dependentDialects = ["::mlir::ub::UBDialect"];
+}
+
+def CombinePass : Pass<"autodiff-combine", "::mlir::ModuleOp"> {
+  let summary = "Inline the two sweeps of each request, and drop unneeded work";
+  let dependentDialects = ["::mlir::ub::UBDialect"];
+}
+
+def LowerPass : Pass<"autodiff-lower", "::mlir::ModuleOp"> {
+  let summary = "Lower shadow and tape ops to upstream dialects";
+  let description = [{
+    Tapes come from an arena whose memory each thread keeps between calls, or
+    from the stack if they are small. The few functions that manage arenas are
+    added to the module; they need only the C library.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"];
+}

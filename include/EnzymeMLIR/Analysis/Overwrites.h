@@ -1,0 +1,56 @@
+// Whether memory still holds a value when the reverse sweep wants it.
+
+#ifndef ENZYMEMLIR_ANALYSIS_OVERWRITES_H
+#define ENZYMEMLIR_ANALYSIS_OVERWRITES_H
+
+#include "EnzymeMLIR/Analysis/Activity.h"
+
+namespace mlir::autodiff {
+
+/// An analysis of an `autodiff.diff`. It trusts `noalias` only on the request's
+/// own arguments, and no type-based aliasing: neither speaks about the time
+/// after an inner call, when memory may be reused for anything.
+class Overwrites {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Overwrites)
+
+  Overwrites(Operation *request, AnalysisManager &analyses);
+
+  /// Whether nothing can change or release what `load` has read.
+  bool isStable(Operation *load) const { return stable.contains(load); }
+
+  /// Whether this Free waits for the end of the reverse sweep. That is when
+  /// waiting at most doubles the memory that is kept anyway.
+  bool isDeferred(Operation *free) const;
+
+  /// Whether `store` writes `dupnoneed` memory that nothing reads.
+  bool isUnneeded(Operation *store) const;
+
+private:
+  using Objects = llvm::BitVector;
+
+  void addObject(Objects &set, ObjectId id) const;
+  void addTargets(Objects &set, Value address) const;
+  bool mayAddress(Value address, const Objects &set) const;
+  void addWrites(Objects &set, Operation *op) const;
+  void addNestedWrites(Objects &set, Operation *root) const;
+  void findReads();
+  void summarizeFunctions();
+  Objects dyingWith(Operation *function) const;
+  void scan(Block &block, Objects &later, const Objects &afterLoop);
+  bool survivesItsLoop(Operation *load) const;
+
+  const Program &program;
+  const PointsTo &pointsTo;
+  const ActivityAnalysis &activity;
+  /// The objects that may be the same memory under different names.
+  Objects overlapping;
+  Objects everRead;
+  DenseMap<Operation *, Objects> writtenBy, writtenAfter;
+  DenseSet<Operation *> stable;
+  llvm::SetVector<Operation *> pending;
+};
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_ANALYSIS_OVERWRITES_H

@@ -1,0 +1,81 @@
+// Which bytes are floats, where the IR does not say: in memory that is copied
+// or filled, and in integers that carry a float's bits.
+
+#ifndef ENZYMEMLIR_ANALYSIS_TYPETREES_H
+#define ENZYMEMLIR_ANALYSIS_TYPETREES_H
+
+#include "EnzymeMLIR/Analysis/Layout.h"
+#include "EnzymeMLIR/Analysis/PointsTo.h"
+
+namespace mlir::autodiff {
+
+/// An analysis of an `autodiff.diff`. Typed accesses, hints and declarations
+/// state facts; copies and moves carry them in both directions. Each object
+/// has its own facts, and points-to supplies the edges of the tree.
+class TypeTrees {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(TypeTrees)
+
+  TypeTrees(Operation *request, AnalysisManager &analyses);
+
+  /// One run for each scalar of `value`, or for each part of an integer.
+  SmallVector<Run> runsOf(Value value) const;
+
+  /// The same for the value of a Load or a Store. It also tells what memory
+  /// expects of a constant.
+  SmallVector<Run> runsOfAccess(const Behavior &access) const;
+
+  /// What the `size` bytes at all of `addresses` have in common.
+  Layout layoutAt(ArrayRef<Value> addresses, int64_t size) const;
+
+  /// Whether `value` holds a pointer, be it disguised as an integer.
+  bool carriesPointer(Value value) const;
+
+  /// Whether the memory of a Store may ever hold a scalar that passes `test`.
+  bool mayHold(const Behavior &store, function_ref<bool(Type)> test) const;
+
+  /// Whether a Load or Store of an integer takes a float apart.
+  bool splitsFloat(const Behavior &access) const;
+
+private:
+  using Node = unsigned;
+
+  /// Some bytes of an object or a value.
+  struct Place {
+    Node node;
+    Offsets offsets;
+  };
+
+  /// `size` bytes at `to` hold the same types as at the owner's `from`.
+  struct Link {
+    Offsets from;
+    Place to;
+    int64_t size;
+  };
+
+  Node nodeOf(Value value);
+  SmallVector<Place> placesOf(Value address) const;
+  SmallVector<Fact> factsAt(ArrayRef<Value> addresses, int64_t size) const;
+  void add(Node node, Fact fact);
+  void link(Place a, Place b, int64_t size);
+  void linkValues(Value a, int64_t aOffset, Value b, int64_t bOffset,
+                  int64_t size);
+  void declare(Place place, Type type, int64_t end);
+  void markInteger(Value value);
+  void visit(Operation *op, const Behavior &behavior);
+  void visitAccess(const Behavior &access);
+  void visitCopy(Value to, Value from, int64_t size);
+  void visitHint(TypeHintOp hint);
+  void followPointerMath(Operation *op);
+  void propagate();
+
+  const PointsTo &pointsTo;
+  std::deque<SmallVector<Fact>> facts;
+  std::deque<SmallVector<Link>> links;
+  DenseMap<Value, Node> valueNodes;
+  SmallVector<std::pair<Node, Fact>> pending;
+};
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_ANALYSIS_TYPETREES_H

@@ -1,0 +1,84 @@
+// The state that all sweeps of one request share.
+
+#ifndef ENZYMEMLIR_RULES_DERIVATION_H
+#define ENZYMEMLIR_RULES_DERIVATION_H
+
+#include "EnzymeMLIR/Rules/Sweeps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::autodiff {
+
+/// The derivative of one function.
+///
+/// Forward mode: `forward(arguments, global shadows) -> results`.
+/// Reverse mode: `forward(arguments, global shadows, arena) -> results, tape`
+/// and `reverse(adjoints of results, tape) -> adjoints of arguments`.
+/// Arguments and results are flattened by their slots.
+struct DerivedFunction {
+  Slots arguments;
+  Slots results;
+  func::FuncOp forward;
+  func::FuncOp reverse;
+};
+
+class Derivation {
+public:
+  Derivation(AnalysisManager analyses, SymbolTableCollection &symbols);
+
+  /// Builds a function of the request's own type, and all that it calls.
+  /// Leaves the module as it was on failure.
+  FailureOr<func::FuncOp> run();
+
+  /// The functions that `run` has added.
+  ArrayRef<func::FuncOp> created() const { return functions; }
+
+  bool isReverse() const {
+    return program.request().getMode() == Mode::Reverse;
+  }
+
+  /// Whether `op` needs more than a copy of itself in the forward sweep.
+  bool involves(Operation *op) const { return involved.contains(op); }
+
+  /// The derivative of `function`; its bodies may be emitted later.
+  DerivedFunction derive(Operation *function, ForwardSweep &sweep);
+
+  /// The same, for a function that has been derived.
+  DerivedFunction derivativeOf(Operation *function) const {
+    return derived.lookup(function);
+  }
+
+  /// One Global op for each global that has a shadow, by symbol.
+  const llvm::MapVector<Operation *, Operation *> &shadowedGlobals() const {
+    return globals;
+  }
+
+  /// A number that pairs the writer of a record with its reader.
+  int64_t nextSite() { return sites++; }
+
+  const Program &program;
+  const PointsTo &pointsTo;
+  const TypeTrees &types;
+  const ActivityAnalysis &activity;
+  const Overwrites &overwrites;
+  SymbolTableCollection &symbols;
+
+private:
+  bool carriesDerivative(ValueRange values) const;
+  bool isInvolvedItself(Operation *op, const Behavior &behavior) const;
+  void findInvolved();
+  func::FuncOp addFunction(FunctionOpInterface primal, StringRef suffix,
+                           TypeRange inputs, TypeRange results);
+  LogicalResult emitSweeps(FunctionOpInterface primal,
+                           const DerivedFunction &derived);
+  LogicalResult emitAll(func::FuncOp request);
+
+  DenseSet<Operation *> involved;
+  llvm::MapVector<Operation *, Operation *> globals;
+  llvm::MapVector<Operation *, DerivedFunction> derived;
+  SmallVector<func::FuncOp> functions;
+  int64_t sites = 0;
+};
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_RULES_DERIVATION_H

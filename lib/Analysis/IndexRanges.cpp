@@ -1,0 +1,110 @@
+#include "IndexRanges.h"
+
+#include "EnzymeMLIR/Analysis/Bytes.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+namespace {
+/// An address or an index: a constant plus multiples of opaque values.
+class LinearForm {
+public:
+  LinearForm(const Program &program, Value value) { add(program, value, 1, 0); }
+
+  int64_t constant = 0;
+  DenseMap<Value, int64_t> factors;
+
+private:
+  void add(const Program &program, Value value, int64_t scale, unsigned depth);
+};
+} // namespace
+
+/// Numbers below this can be multiplied and summed without overflow.
+static bool isSmall(int64_t number) {
+  return number > -(1 << 24) && number < (1 << 24);
+}
+
+static bool isLinear(const Behavior &behavior) {
+  bool isSum = behavior.kind == Behavior::Kind::Offset
+                   ? behavior.isExact
+                   : behavior.kind == Behavior::Kind::IntegerMath &&
+                         !behavior.terms.empty();
+  return isSum && isSmall(behavior.offset) &&
+         llvm::all_of(behavior.terms, [](ScaledIndex term) {
+           return isSmall(term.scale) && sizeOf(term.index.getType()) == 8;
+         });
+}
+
+void LinearForm::add(const Program &program, Value value, int64_t scale,
+                     unsigned depth) {
+  Operation *op = value.getDefiningOp();
+  if (op && isSmall(scale) && depth < 8) {
+    std::optional<int64_t> known = getConstantIntValue(value);
+    if (known && isSmall(*known)) {
+      constant += *known * scale;
+      return;
+    }
+    if (const Behavior &behavior = program.behavior(op); isLinear(behavior)) {
+      constant += behavior.offset * scale;
+      if (behavior.address)
+        add(program, behavior.address, scale, depth + 1);
+      for (ScaledIndex term : behavior.terms)
+        add(program, term.index, term.scale * scale, depth + 1);
+      return;
+    }
+  }
+  factors[value] += scale;
+}
+
+/// Whether `loadSize` units at `read` are missed by `storeSize` units at
+/// `written`, from `delay` iterations later on.
+static bool staysApart(const Program &program, LoopLikeOpInterface loop,
+                       Value read, int64_t loadSize, Value written,
+                       int64_t storeSize, int64_t delay) {
+  std::optional<Value> index = loop.getSingleInductionVar();
+  std::optional<OpFoldResult> step = loop.getSingleStep();
+  int64_t stride = step ? getConstantIntValue(*step).value_or(0) : 0;
+  LinearForm from(program, read), to(program, written);
+  if (!index || stride <= 0 || !isSmall(stride) || from.factors != to.factors)
+    return false;
+  for (auto [value, factor] : from.factors)
+    if (value != *index && !loop.isDefinedOutsideOfLoop(value))
+      return false;
+  if (!isSmall(from.factors.lookup(*index)))
+    return false;
+  stride *= from.factors.lookup(*index);
+  int64_t distance = to.constant - from.constant + delay * stride;
+  if (stride < 0) {
+    std::swap(loadSize, storeSize);
+    stride = -stride;
+    distance = -distance;
+  }
+  int64_t nearest =
+      Offsets{distance, stride}.firstFrom(std::max(distance, 1 - storeSize));
+  return nearest >= loadSize;
+}
+
+bool autodiff::missesEarlierLoad(const Program &program,
+                                 LoopLikeOpInterface loop, Operation *load,
+                                 Operation *store) {
+  const Behavior &read = program.behavior(load);
+  const Behavior &write = program.behavior(store);
+  if (write.kind != Behavior::Kind::Store || loop->getNumRegions() != 1)
+    return false;
+  Block &body = loop->getRegion(0).front();
+  int64_t delay = body.findAncestorOpInBlock(*store)->isBeforeInBlock(
+      body.findAncestorOpInBlock(*load));
+  if (read.indices.empty() && write.indices.empty())
+    return staysApart(program, loop, read.address, sizeOf(read.value.getType()),
+                      write.address, sizeOf(write.value.getType()), delay);
+  // Elements of one plain memref differ if any of their indices do.
+  auto type = dyn_cast<MemRefType>(read.address.getType());
+  if (read.address != write.address || !type.getLayout().isIdentity() ||
+      !loop.isDefinedOutsideOfLoop(read.address))
+    return false;
+  return llvm::any_of(llvm::zip(read.indices, write.indices), [&](auto pair) {
+    auto [from, to] = pair;
+    return staysApart(program, loop, from, 1, to, 1, delay);
+  });
+}

@@ -1,0 +1,229 @@
+#include "EnzymeMLIR/Analysis/Overwrites.h"
+
+#include "IndexRanges.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+using ObjectKind = MemoryObject::Kind;
+
+/// Index ranges are compared pair by pair, so only in loops up to this size.
+static constexpr unsigned maxComparedOps = 400;
+
+Overwrites::Overwrites(Operation *, AnalysisManager &analyses)
+    : program(analyses.getAnalysis<Program>()),
+      pointsTo(analyses.getAnalysis<PointsTo>()),
+      activity(analyses.getAnalysis<ActivityAnalysis>()),
+      overlapping(pointsTo.objectCount()), everRead(pointsTo.objectCount()) {
+  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
+    overlapping[id] =
+        !pointsTo.object(id).isDistinct && !pointsTo.object(id).isReadOnly;
+  findReads();
+  summarizeFunctions();
+  for (FunctionOpInterface function : llvm::reverse(program.functions())) {
+    writtenAfter[function] = dyingWith(function);
+    pending.insert(function);
+  }
+  while (!pending.empty()) {
+    auto function = cast<FunctionOpInterface>(pending.pop_back_val());
+    Objects later = writtenAfter[function];
+    scan(function.front(), later, later);
+  }
+}
+
+/// Two globals are different memory, but each may be what a pointer leads to.
+void Overwrites::addObject(Objects &set, ObjectId id) const {
+  if (pointsTo.object(id).isReadOnly)
+    return;
+  set.set(id);
+  if (!overlapping[id])
+    return;
+  if (pointsTo.object(id).kind == ObjectKind::Global)
+    set.set(PointsTo::world);
+  else
+    set |= overlapping;
+}
+
+void Overwrites::addTargets(Objects &set, Value address) const {
+  for (Target target : pointsTo.targets(address))
+    addObject(set, target.object);
+}
+
+bool Overwrites::mayAddress(Value address, const Objects &set) const {
+  return llvm::any_of(pointsTo.targets(address), [&](Target target) {
+    ObjectId id = target.object;
+    return set[id] || (overlapping[id] && set[PointsTo::world] &&
+                       pointsTo.object(id).kind != ObjectKind::Global);
+  });
+}
+
+bool Overwrites::isDeferred(Operation *free) const {
+  if (program.runsOnce(free->getParentOfType<FunctionOpInterface>()) &&
+      !free->getParentOfType<LoopLikeOpInterface>())
+    return true;
+  return activity.shadowing(program.behavior(free).address) ==
+         Shadowing::Always;
+}
+
+bool Overwrites::isUnneeded(Operation *store) const {
+  const Behavior &behavior = program.behavior(store);
+  const Targets &targets = pointsTo.targets(behavior.address);
+  return !behavior.isVolatile && !targets.empty() &&
+         !mayAddress(behavior.address, everRead) &&
+         llvm::all_of(targets, [&](Target target) {
+           const MemoryObject &object = pointsTo.object(target.object);
+           return object.kind == ObjectKind::Argument &&
+                  program.request().getActivityOfArg(object.argument) ==
+                      Activity::DupNoNeed;
+         });
+}
+
+void Overwrites::findReads() {
+  for (const auto &[op, behavior] : program.ops()) {
+    if (behavior.kind == Kind::Load)
+      addTargets(everRead, behavior.address);
+    else if (behavior.source)
+      addTargets(everRead, behavior.source);
+    else if (behavior.kind == Kind::Inactive)
+      for (Value operand : op->getOperands())
+        addTargets(everRead, operand);
+    else if (behavior.kind == Kind::Unknown)
+      for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/false))
+        addObject(everRead, id);
+  }
+}
+
+/// Adds what `op` itself may change or release.
+void Overwrites::addWrites(Objects &set, Operation *op) const {
+  const Behavior &behavior = program.behavior(op);
+  switch (behavior.kind) {
+  case Kind::Free:
+    if (!isDeferred(op))
+      addTargets(set, behavior.address);
+    return;
+  case Kind::Store:
+    if (!isUnneeded(op))
+      addTargets(set, behavior.address);
+    return;
+  case Kind::Copy:
+  case Kind::Fill:
+    return addTargets(set, behavior.address);
+  case Kind::Reallocate:
+    return addTargets(set, behavior.source);
+  case Kind::Call:
+    set |= writtenBy.find(behavior.symbol)->second;
+    return;
+  case Kind::Inactive:
+    for (Value address : behavior.written)
+      addTargets(set, address);
+    return;
+  case Kind::Unknown:
+    for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/true))
+      addObject(set, id);
+    // Unknown code may call back into this module.
+    for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
+      if (behavior.effects.writesWorld &&
+          pointsTo.object(id).kind == ObjectKind::Global)
+        addObject(set, id);
+    return;
+  default:
+    return;
+  }
+}
+
+void Overwrites::addNestedWrites(Objects &set, Operation *root) const {
+  root->walk([&](Operation *op) {
+    if (program.ops().contains(op))
+      addWrites(set, op);
+  });
+}
+
+void Overwrites::summarizeFunctions() {
+  for (FunctionOpInterface function : program.functions()) {
+    writtenBy[function].resize(pointsTo.objectCount());
+    pending.insert(function);
+  }
+  while (!pending.empty()) {
+    Operation *function = pending.pop_back_val();
+    Objects written = writtenBy[function];
+    addNestedWrites(written, function);
+    if (written == writtenBy[function])
+      continue;
+    writtenBy[function] = std::move(written);
+    for (Operation *call : program.callsOf(function))
+      pending.insert(call->getParentOfType<FunctionOpInterface>());
+  }
+}
+
+/// The stack memory of `function` that is gone before the reverse sweep. A
+/// variable of run-time size may end with its scope.
+Overwrites::Objects Overwrites::dyingWith(Operation *function) const {
+  Objects dying(pointsTo.objectCount());
+  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id) {
+    const MemoryObject &object = pointsTo.object(id);
+    if (object.kind != ObjectKind::Stack ||
+        !function->isAncestor(object.origin))
+      continue;
+    Value size = program.behavior(object.origin).size;
+    dying[id] = !program.runsOnce(function) ||
+                object.origin->getParentOp() != function ||
+                (size && constantSize(size) == unboundedSize);
+  }
+  return dying;
+}
+
+/// Whether no write in the innermost loop around `load` hits its memory later.
+bool Overwrites::survivesItsLoop(Operation *load) const {
+  auto loop = load->getParentOfType<LoopLikeOpInterface>();
+  if (!loop)
+    return false;
+  Value address = program.behavior(load).address;
+  unsigned budget = maxComparedOps;
+  auto check = [&](Operation *op) {
+    if (budget-- == 0)
+      return WalkResult::interrupt();
+    if (!program.ops().contains(op))
+      return WalkResult::advance();
+    Objects written(pointsTo.objectCount());
+    addWrites(written, op);
+    return WalkResult(success(!mayAddress(address, written) ||
+                              missesEarlierLoad(program, loop, load, op)));
+  };
+  return !loop->walk(check).wasInterrupted();
+}
+
+/// Walks backwards. `later` holds what may be written from here on, and
+/// `afterLoop` what may be once the innermost loop has ended.
+void Overwrites::scan(Block &block, Objects &later, const Objects &afterLoop) {
+  for (Operation &op : llvm::reverse(block)) {
+    const Behavior &behavior = program.behavior(&op);
+    if (behavior.kind == Kind::Load) {
+      stable.erase(&op);
+      if (!behavior.isVolatile &&
+          (!mayAddress(behavior.address, later) ||
+           (!mayAddress(behavior.address, afterLoop) && survivesItsLoop(&op))))
+        stable.insert(&op);
+    }
+    if (behavior.kind == Kind::Call &&
+        later.test(writtenAfter[behavior.symbol])) {
+      writtenAfter[behavior.symbol] |= later;
+      pending.insert(behavior.symbol);
+    }
+    if (behavior.kind != Kind::Control || op.getNumRegions() == 0) {
+      addWrites(later, &op);
+      continue;
+    }
+    bool isLoop = isa<LoopLikeOpInterface>(op);
+    Objects after = later;
+    if (isLoop)
+      addNestedWrites(later, &op);
+    for (Region &region : op.getRegions()) {
+      for (Block &inner : region) {
+        Objects inside = isLoop ? later : after;
+        scan(inner, inside, isLoop ? after : afterLoop);
+        later |= inside;
+      }
+    }
+  }
+}

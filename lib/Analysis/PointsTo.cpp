@@ -1,0 +1,350 @@
+#include "EnzymeMLIR/Analysis/PointsTo.h"
+
+#include "llvm/ADT/BitVector.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+using ObjectKind = MemoryObject::Kind;
+
+/// All that lies this many pointers or more from an argument is one object.
+static constexpr unsigned maxDepth = 3;
+
+static bool canHoldPointer(Type type) {
+  if (holdsPointer(type))
+    return true;
+  bool wide = false;
+  forEachScalar(type, [&](Member scalar) {
+    wide |= scalar.type.isIntOrIndex() && sizeOf(scalar.type) >= 8;
+  });
+  return wide;
+}
+
+static Targets only(ObjectId id, Offsets offsets = {}) {
+  Targets targets;
+  targets.add(Target{id, offsets});
+  return targets;
+}
+
+bool Targets::add(Target target) {
+  auto *place = llvm::partition_point(
+      targets, [&](Target known) { return known.object < target.object; });
+  if (place != targets.end() && place->object == target.object)
+    return place->offsets.join(target.offsets);
+  targets.insert(place, target);
+  return true;
+}
+
+bool Targets::add(const Targets &other, Offsets shift) {
+  bool changed = false;
+  for (Target target : other)
+    changed |= add(Target{target.object, target.offsets + shift});
+  return changed;
+}
+
+PointsTo::PointsTo(Operation *, AnalysisManager &analyses)
+    : program(analyses.getAnalysis<Program>()) {
+  addObject({ObjectKind::World});
+  addArguments();
+  DenseMap<Value, SmallVector<Value, 1>> sources;
+  for (Flow flow : program.flows())
+    if (canHoldPointer(flow.to.getType()))
+      sources[flow.to].push_back(flow.from);
+  // Pulling a flow in right before its use settles most code in one round.
+  auto pull = [&](Value value) {
+    if (auto found = sources.find(value); found != sources.end())
+      for (Value source : found->second)
+        update(value, targets(source));
+  };
+  do {
+    changed = false;
+    for (const auto &[op, behavior] : program.ops()) {
+      llvm::for_each(op->getOperands(), pull);
+      visit(op, behavior);
+    }
+    for (Flow flow : program.flows())
+      update(flow.to, targets(flow.from));
+  } while (changed);
+}
+
+ObjectId PointsTo::addObject(MemoryObject object) {
+  objects.push_back(object);
+  contents.emplace_back();
+  return objects.size() - 1;
+}
+
+void PointsTo::addArguments() {
+  FunctionOpInterface entry = program.entry();
+  for (BlockArgument argument : entry.getArguments()) {
+    unsigned index = argument.getArgNumber();
+    if (!canHoldPointer(argument.getType()))
+      continue;
+    MemoryObject object{ObjectKind::Argument, nullptr, index};
+    object.isDistinct = entry.getArgAttr(index, "llvm.noalias") != nullptr;
+    // The pointers of an aggregate lead to memory of unrelated types.
+    if (memberCount(argument.getType()) != 0)
+      object.depth = 1;
+    update(argument, only(addObject(object)));
+  }
+}
+
+ObjectId PointsTo::objectOf(Operation *origin, ObjectKind kind) {
+  auto [entry, isNew] = byOrigin.try_emplace(origin, objects.size());
+  if (isNew) {
+    addObject({kind, origin});
+    objects.back().isDistinct =
+        kind != ObjectKind::Global || origin->hasAttr(privateGlobalAttrName);
+  }
+  return entry->second;
+}
+
+ObjectId PointsTo::childOf(ObjectId parent, Offsets offsets) {
+  MemoryObject child{ObjectKind::Argument, nullptr, objects[parent].argument,
+                     std::min(objects[parent].depth + 1, maxDepth)};
+  int64_t base = offsets.isExact() ? offsets.base : offsets.firstFrom(0);
+  ObjectId &id = child.depth == maxDepth
+                     ? deepest[child.argument]
+                     : children[{parent, base, offsets.stride}];
+  if (id == world)
+    id = addObject(child);
+  return id;
+}
+
+const Targets &PointsTo::targets(Value value) const {
+  auto found = values.find(value);
+  return found == values.end() ? none : found->second;
+}
+
+void PointsTo::update(Value value, const Targets &more, Offsets shift) {
+  if (more.empty() || !canHoldPointer(value.getType()))
+    return;
+  // `more` may live in the map that is about to grow.
+  Targets shifted;
+  shifted.add(more, shift);
+  changed |= values[value].add(shifted);
+}
+
+/// The pointers that may be at `from` without the program's having stored them
+/// under that name.
+Targets PointsTo::initialContents(Target from) {
+  const MemoryObject &holder = objects[from.object];
+  Targets found;
+  if (holder.isLocal())
+    return found;
+  if (!holder.isDistinct && !holder.isReadOnly)
+    found.add(shared);
+  if (holder.kind == ObjectKind::Argument) {
+    found.add(Target{childOf(from.object, from.offsets), {}});
+    return found;
+  }
+  found.add(Target{world, Offsets::any()});
+  found.add(globals);
+  return found;
+}
+
+Targets PointsTo::load(const Targets &address, int64_t size) {
+  Targets found;
+  for (Target from : address) {
+    found.add(initialContents(from));
+    for (const Slot &slot : contents[from.object])
+      if (from.offsets.overlaps(size, slot.offsets, slot.size))
+        found.add(slot.targets);
+  }
+  return found;
+}
+
+void PointsTo::store(Target to, int64_t size, const Targets &value) {
+  const MemoryObject &holder = objects[to.object];
+  if (value.empty() || holder.isReadOnly)
+    return;
+  if (!holder.isDistinct)
+    changed |= shared.add(value);
+  for (Slot &slot : contents[to.object]) {
+    if (slot.size == size && slot.offsets.contains(to.offsets) &&
+        to.offsets.contains(slot.offsets)) {
+      changed |= slot.targets.add(value);
+      return;
+    }
+  }
+  contents[to.object].push_back({to.offsets, size, value});
+  changed = true;
+}
+
+void PointsTo::copy(Target to, Target from, int64_t size) {
+  store(to, size, initialContents({from.object, Offsets::any()}));
+  // A copy, since the two objects may be the same.
+  SmallVector<Slot> slots = contents[from.object];
+  for (const Slot &slot : slots) {
+    if (!from.offsets.overlaps(size, slot.offsets, slot.size))
+      continue;
+    Offsets shift = to.offsets - from.offsets;
+    Offsets place = slot.offsets + shift;
+    // Repeated copies of unknown length would move a slot without end.
+    if (size == unboundedSize || slot.size == unboundedSize)
+      place.join(slot.offsets);
+    store({to.object, place}, slot.size, slot.targets);
+  }
+}
+
+void PointsTo::visitCopy(Value to, Value from, int64_t size) {
+  for (Target target : targets(to))
+    for (Target source : targets(from))
+      copy(target, source, size);
+}
+
+void PointsTo::visitAllocation(Operation *op, const Behavior &behavior) {
+  ObjectKind kind = behavior.isStack ? ObjectKind::Stack : ObjectKind::Heap;
+  update(op->getResult(0), only(objectOf(op, kind)));
+  if (behavior.kind == Kind::Reallocate)
+    visitCopy(op->getResult(0), behavior.source, unboundedSize);
+}
+
+void PointsTo::visitIntegerMath(Operation *op, const Behavior &behavior) {
+  // The difference of two pointers points nowhere.
+  for (ScaledIndex term : behavior.terms) {
+    Operation *source = term.index.getDefiningOp();
+    if (term.scale == -1 && source &&
+        llvm::any_of(source->getOperandTypes(), holdsPointer))
+      return;
+  }
+  for (Value operand : op->getOperands())
+    for (Value result : op->getResults())
+      update(result, targets(operand), Offsets::any());
+}
+
+void PointsTo::visitOpaque(Operation *op, const Behavior &behavior) {
+  Targets seen = only(world, Offsets::any());
+  for (Value input : Program::inputsOf(op))
+    if (holdsPointer(input.getType()))
+      seen.add(targets(input), Offsets::any());
+  if (behavior.kind == Kind::Unknown) {
+    if (behavior.effects.writesWorld)
+      store({world, Offsets::any()}, 1, seen);
+    for (ObjectId id : touchedBy(op, /*writing=*/false))
+      if (!objects[id].isReadOnly)
+        seen.add(Target{id, Offsets::any()});
+    for (ObjectId id : touchedBy(op, /*writing=*/true))
+      store({id, Offsets::any()}, 1, only(world, Offsets::any()));
+  }
+  for (Value result : op->getResults())
+    if (holdsPointer(result.getType()))
+      update(result, seen);
+}
+
+void PointsTo::visit(Operation *op, const Behavior &behavior) {
+  switch (behavior.kind) {
+  case Kind::Move: {
+    Value result = op->getResult(0);
+    for (const Piece &piece : behavior.pieces)
+      update(result, targets(piece.operand));
+    // An integer from anywhere may become a pointer.
+    if (holdsPointer(result.getType()) && behavior.pieces.size() == 1 &&
+        behavior.pieces[0].operand.getType().isIntOrIndex())
+      update(result, only(world, Offsets::any()));
+    return;
+  }
+  case Kind::Offset: {
+    Offsets shift{behavior.offset, behavior.isExact ? 0 : 1};
+    for (ScaledIndex term : behavior.terms)
+      shift = shift + Offsets{0, std::abs(term.scale)};
+    return update(op->getResult(0), targets(behavior.address), shift);
+  }
+  case Kind::Global: {
+    ObjectId id = objectOf(behavior.symbol, ObjectKind::Global);
+    objects[id].isReadOnly = behavior.isReadOnly;
+    if (!objects[id].isDistinct && !behavior.isReadOnly)
+      changed |= globals.add(Target{id, Offsets::any()});
+    return update(op->getResult(0), only(id));
+  }
+  case Kind::Load:
+    if (Type type = behavior.value.getType(); canHoldPointer(type))
+      update(behavior.value, load(targets(behavior.address), sizeOf(type)));
+    return;
+  case Kind::Store:
+    for (Target to : targets(behavior.address))
+      store(to, sizeOf(behavior.value.getType()), targets(behavior.value));
+    return;
+  case Kind::Copy:
+    return visitCopy(behavior.address, behavior.source,
+                     constantSize(behavior.size));
+  case Kind::Allocate:
+  case Kind::Reallocate:
+    return visitAllocation(op, behavior);
+  case Kind::IntegerMath:
+    return visitIntegerMath(op, behavior);
+  case Kind::Unknown:
+  case Kind::Inactive:
+    return visitOpaque(op, behavior);
+  default:
+    return;
+  }
+}
+
+Targets PointsTo::storedIn(ObjectId id) const {
+  Targets found;
+  for (const Slot &slot : contents[id])
+    found.add(slot.targets);
+  return found;
+}
+
+SmallVector<ObjectId> PointsTo::reachableFrom(const Targets &roots) const {
+  llvm::SetVector<ObjectId> found;
+  for (Target root : roots)
+    found.insert(root.object);
+  for (size_t next = 0; next < found.size(); ++next) {
+    ObjectId id = found[next];
+    for (Target target : storedIn(id))
+      found.insert(target.object);
+    if (objects[id].kind == ObjectKind::Global && !objects[id].isReadOnly)
+      found.insert(world);
+    if (objects[id].kind != ObjectKind::Argument)
+      continue;
+    // Deeper memory of an argument that the program has looked into.
+    for (auto [other, object] : llvm::enumerate(objects))
+      if (object.kind == ObjectKind::Argument &&
+          object.argument == objects[id].argument &&
+          object.depth > objects[id].depth)
+        found.insert(other);
+  }
+  return llvm::to_vector(found);
+}
+
+SmallVector<ObjectId> PointsTo::touchedBy(Operation *op, bool writing) const {
+  const Behavior &behavior = program.behavior(op);
+  Behavior::Effects effects = behavior.effects;
+  Targets roots;
+  if (writing ? effects.writesOperands : effects.readsOperands)
+    for (Value input : Program::inputsOf(op))
+      if (holdsPointer(input.getType()))
+        roots.add(targets(input));
+  if (writing ? effects.writesWorld : effects.readsWorld) {
+    roots.add(Target{world, {}});
+    // Only a declared function is sure not to be this module's own code.
+    for (auto [id, object] : llvm::enumerate(objects))
+      if (object.kind == ObjectKind::Global &&
+          (!object.isDistinct || !behavior.symbol))
+        roots.add(Target{static_cast<ObjectId>(id), {}});
+  }
+  SmallVector<ObjectId> touched = reachableFrom(roots);
+  if (writing)
+    llvm::erase_if(touched,
+                   [&](ObjectId id) { return objects[id].isReadOnly; });
+  return touched;
+}
+
+std::string PointsTo::name(ObjectId id) const {
+  const MemoryObject &object = objects[id];
+  if (object.kind == ObjectKind::World)
+    return "world";
+  if (object.kind == ObjectKind::Global)
+    return "@" + SymbolTable::getSymbolName(object.origin).str();
+  if (object.kind == ObjectKind::Argument)
+    return "arg" + std::to_string(object.argument) +
+           std::string(object.depth, '*');
+  auto earlier = std::count_if(
+      objects.begin(), objects.begin() + id,
+      [&](const MemoryObject &other) { return other.kind == object.kind; });
+  return (object.kind == ObjectKind::Stack ? "stack" : "heap") +
+         std::to_string(earlier);
+}

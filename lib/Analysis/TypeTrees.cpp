@@ -1,0 +1,336 @@
+#include "EnzymeMLIR/Analysis/TypeTrees.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+/// A fact that has moved this often is in a cycle of copies, and is widened.
+static constexpr unsigned maxShifts = 3;
+
+/// Whether this is an integer that can hold the bits of something else.
+static bool isUntyped(Type type) {
+  return type.isSignlessInteger() && type.getIntOrFloatBitWidth() % 8 == 0;
+}
+
+static bool hasUntypedPart(Type type) {
+  bool found = false;
+  forEachScalar(type, [&](Member scalar) { found |= isUntyped(scalar.type); });
+  return found;
+}
+
+/// Constants are shared by uses that have nothing else in common.
+static bool isConstant(Value value) {
+  Operation *op = value.getDefiningOp();
+  return op && op->getNumOperands() == 0 && op->getNumRegions() == 0 &&
+         isPure(op);
+}
+
+TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
+    : pointsTo(analyses.getAnalysis<PointsTo>()), facts(pointsTo.objectCount()),
+      links(pointsTo.objectCount()) {
+  const Program &program = analyses.getAnalysis<Program>();
+  for (Flow flow : program.flows())
+    linkValues(flow.from, 0, flow.to, 0, sizeOf(flow.to.getType()));
+  for (const auto &[op, behavior] : program.ops())
+    visit(op, behavior);
+  while (!pending.empty()) {
+    propagate();
+    for (const auto &[op, behavior] : program.ops())
+      if (behavior.kind == Kind::IntegerMath)
+        followPointerMath(op);
+  }
+}
+
+TypeTrees::Node TypeTrees::nodeOf(Value value) {
+  auto [entry, isNew] = valueNodes.try_emplace(value, facts.size());
+  Node node = entry->second;
+  if (isNew) {
+    facts.emplace_back();
+    links.emplace_back();
+    forEachScalar(value.getType(), [&](Member scalar) {
+      if (!isUntyped(scalar.type))
+        add(node, {scalar.type, {scalar.offset, 0}});
+    });
+  }
+  return node;
+}
+
+/// Unknown memory and memrefs, which are typed, take no part.
+SmallVector<TypeTrees::Place> TypeTrees::placesOf(Value address) const {
+  SmallVector<Place> places;
+  if (!isa<BaseMemRefType>(address.getType()))
+    for (Target target : pointsTo.targets(address))
+      if (target.object != PointsTo::world)
+        places.push_back({target.object, target.offsets});
+  return places;
+}
+
+void TypeTrees::add(Node node, Fact fact) {
+  if (sizeOf(fact.type) == 0 || llvm::any_of(facts[node], [&](const Fact &old) {
+        return old.implies(fact);
+      }))
+    return;
+  facts[node].push_back(fact);
+  pending.emplace_back(node, fact);
+}
+
+void TypeTrees::link(Place a, Place b, int64_t size) {
+  links[a.node].push_back({a.offsets, b, size});
+  links[b.node].push_back({b.offsets, a, size});
+}
+
+void TypeTrees::linkValues(Value a, int64_t aOffset, Value b, int64_t bOffset,
+                           int64_t size) {
+  if (!isConstant(a) && !isConstant(b) &&
+      (hasUntypedPart(a.getType()) || hasUntypedPart(b.getType())))
+    link({nodeOf(a), {aOffset, 0}}, {nodeOf(b), {bOffset, 0}}, size);
+}
+
+/// Records a declared type, whose offsets end at `end` if they repeat. Only
+/// its floats and pointers count: a union is declared as one of its members.
+void TypeTrees::declare(Place place, Type type, int64_t end) {
+  if (isa<LLVM::LLVMStructType>(type)) {
+    for (int64_t i = 0, e = memberCount(type); i < e; ++i) {
+      Member member = memberAt(type, i);
+      declare({place.node, place.offsets + Offsets{member.offset, 0}},
+              member.type, end);
+    }
+  } else if (memberCount(type) != 0) {
+    Type element = memberAt(type, 0).type;
+    if (place.offsets.isExact())
+      return declare({place.node, {place.offsets.base, strideOf(element)}},
+                     element, place.offsets.base + sizeOf(type));
+    bool isDense = place.offsets.stride == sizeOf(type);
+    if (isDense)
+      declare({place.node, {place.offsets.base, strideOf(element)}}, element,
+              end);
+  } else if (!type.isIntOrIndex()) {
+    add(place.node, {type, place.offsets, place.offsets.base, end, true});
+  }
+}
+
+void TypeTrees::markInteger(Value value) {
+  if (!isConstant(value) && isUntyped(value.getType()))
+    add(nodeOf(value), {value.getType(), {}});
+}
+
+void TypeTrees::visitAccess(const Behavior &access) {
+  Value value = access.value;
+  bool isUntypedValue = hasUntypedPart(value.getType());
+  if (access.isInteger)
+    markInteger(value);
+  for (Place place : placesOf(access.address)) {
+    if (isUntypedValue && !isConstant(value)) {
+      link({nodeOf(value), {}}, place, sizeOf(value.getType()));
+      continue;
+    }
+    forEachScalar(value.getType(), [&](Member scalar) {
+      if (!isUntyped(scalar.type) || access.isInteger)
+        add(place.node,
+            {scalar.type, place.offsets + Offsets{scalar.offset, 0}});
+    });
+  }
+}
+
+void TypeTrees::visitCopy(Value to, Value from, int64_t size) {
+  for (Place target : placesOf(to))
+    for (Place source : placesOf(from))
+      link(target, source, size);
+}
+
+void TypeTrees::visitHint(TypeHintOp hint) {
+  Type type = hint.getElement();
+  auto stride = static_cast<int64_t>(hint.getStride().value_or(strideOf(type)));
+  auto bytes = static_cast<int64_t>(std::min<uint64_t>(
+      hint.getBytes().value_or(unboundedSize), unboundedSize));
+  Fact fact{type, Offsets{} + Offsets{0, stride}};
+  SmallVector<Fact> seen;
+  viewThrough(fact, {}, bytes, seen);
+  for (Place place : placesOf(hint.getPointer())) {
+    Offsets start =
+        place.offsets + Offsets{static_cast<int64_t>(hint.getOffset()), 0};
+    for (Fact stated : seen) {
+      stated.isWeak = false;
+      add(place.node, moveTo(stated, start));
+    }
+  }
+}
+
+void TypeTrees::visit(Operation *op, const Behavior &behavior) {
+  switch (behavior.kind) {
+  case Kind::Load:
+  case Kind::Store:
+    return visitAccess(behavior);
+  case Kind::Copy:
+    return visitCopy(behavior.address, behavior.source,
+                     constantSize(behavior.size));
+  case Kind::Reallocate:
+    return visitCopy(op->getResult(0), behavior.source, unboundedSize);
+  case Kind::Move:
+    for (const Piece &piece : behavior.pieces)
+      linkValues(piece.operand, piece.from, op->getResult(0), piece.to,
+                 piece.size);
+    return;
+  case Kind::Allocate:
+  case Kind::Global:
+    if (behavior.declaredType)
+      for (Place place : placesOf(op->getResult(0)))
+        declare(place, behavior.declaredType, unboundedSize);
+    return;
+  case Kind::Offset:
+  case Kind::Discrete:
+  case Kind::IntegerMath:
+    for (Value operand : op->getOperands())
+      markInteger(operand);
+    for (Value result : op->getResults())
+      markInteger(result);
+    return;
+  default:
+    if (auto hint = dyn_cast<TypeHintOp>(op))
+      visitHint(hint);
+  }
+}
+
+/// Arithmetic on a pointer gives a pointer, and the other way round if only
+/// one operand can be it.
+void TypeTrees::followPointerMath(Operation *op) {
+  Value result = op->getResult(0);
+  if (pointsTo.targets(result).empty() || !result.getType().isInteger(64))
+    return;
+  auto bases = llvm::filter_to_vector(op->getOperands(), [&](Value operand) {
+    return !pointsTo.targets(operand).empty();
+  });
+  Fact pointer{LLVM::LLVMPointerType::get(op->getContext()), {}};
+  auto isPointer = [&](Value value) { return carriesPointer(value); };
+  if (llvm::count_if(bases, isPointer) == 1)
+    add(nodeOf(result), pointer);
+  else if (bases.size() == 1 && isPointer(result))
+    add(nodeOf(bases.front()), pointer);
+}
+
+void TypeTrees::propagate() {
+  while (!pending.empty()) {
+    auto [node, fact] = pending.pop_back_val();
+    for (const Link &link : links[node]) {
+      SmallVector<Fact> seen;
+      viewThrough(fact, link.from, link.size, seen);
+      int64_t shift = std::abs(link.to.offsets.base - link.from.base);
+      for (const Fact &view : seen) {
+        Fact moved = moveTo(view, link.to.offsets);
+        if (shift != 0 && link.size > sizeOf(fact.type) * 64 &&
+            ++moved.shifts > maxShifts)
+          moved = {moved.type,     moved.offsets + Offsets{0, shift},
+                   -unboundedSize, unboundedSize,
+                   true,           moved.shifts};
+        add(link.to.node, moved);
+      }
+    }
+  }
+}
+
+SmallVector<Fact> TypeTrees::factsAt(ArrayRef<Value> addresses,
+                                     int64_t size) const {
+  SmallVector<Fact> seen;
+  for (Value address : addresses)
+    for (Place place : placesOf(address))
+      for (const Fact &fact : facts[place.node])
+        viewThrough(fact, place.offsets, size, seen);
+  return seen;
+}
+
+Layout TypeTrees::layoutAt(ArrayRef<Value> addresses, int64_t size) const {
+  return {factsAt(addresses, size), size};
+}
+
+/// The runs of a value of `type`, where `facts` speak for its integers.
+static SmallVector<Run> runsOfType(Type type, ArrayRef<Fact> facts) {
+  SmallVector<Run> runs;
+  auto settleAt = [&](int64_t offset, int64_t size) {
+    SmallVector<Fact> seen;
+    for (const Fact &fact : facts)
+      viewThrough(fact, {offset, 0}, size, seen);
+    for (Run run : settle(seen, size)) {
+      run.offset += offset;
+      if (!run.isFloat())
+        run.type = IntegerType::get(type.getContext(), run.size * 8);
+      runs.push_back(run);
+    }
+  };
+  // A float may span several lanes of an integer vector.
+  if (isa<VectorType>(type) && hasUntypedPart(type)) {
+    settleAt(0, sizeOf(type));
+    return runs;
+  }
+  forEachScalar(type, [&](Member scalar) {
+    int64_t size = sizeOf(scalar.type);
+    if (isUntyped(scalar.type))
+      return settleAt(scalar.offset, size);
+    Run::Kind kind = isa<FloatType>(scalar.type) ? Run::Kind::Float
+                     : holdsFloat(scalar.type)   ? Run::Kind::Conflict
+                     : holdsPointer(scalar.type) ? Run::Kind::Pointer
+                                                 : Run::Kind::Integer;
+    runs.push_back({kind, scalar.offset, size, scalar.type});
+  });
+  return runs;
+}
+
+SmallVector<Run> TypeTrees::runsOf(Value value) const {
+  auto found = valueNodes.find(value);
+  return runsOfType(value.getType(), found == valueNodes.end()
+                                         ? ArrayRef<Fact>()
+                                         : facts[found->second]);
+}
+
+SmallVector<Run> TypeTrees::runsOfAccess(const Behavior &access) const {
+  Type type = access.value.getType();
+  if (!isConstant(access.value) || !hasUntypedPart(type))
+    return runsOf(access.value);
+  SmallVector<Fact> seen = factsAt(access.address, sizeOf(type));
+  if (access.isInteger)
+    seen.push_back({IntegerType::get(type.getContext(), 8), Offsets::any()});
+  return runsOfType(type, seen);
+}
+
+bool TypeTrees::carriesPointer(Value value) const {
+  return holdsPointer(value.getType()) ||
+         (valueNodes.contains(value) &&
+          llvm::any_of(runsOf(value), [](const Run &run) {
+            return run.kind == Run::Kind::Pointer;
+          }));
+}
+
+bool TypeTrees::mayHold(const Behavior &store,
+                        function_ref<bool(Type)> test) const {
+  int64_t size = sizeOf(store.value.getType());
+  for (Place place : placesOf(store.address))
+    for (const Fact &fact : facts[place.node])
+      if (test(fact.type) &&
+          place.offsets.overlaps(size, fact.offsets, sizeOf(fact.type)))
+        return true;
+  return false;
+}
+
+bool TypeTrees::splitsFloat(const Behavior &access) const {
+  int64_t size = sizeOf(access.value.getType());
+  if (!isUntyped(access.value.getType()))
+    return false;
+  for (Place place : placesOf(access.address)) {
+    for (const Fact &fact : facts[place.node]) {
+      int64_t into = place.offsets.base - fact.offsets.base;
+      if (!isa<FloatType>(fact.type) || sizeOf(fact.type) <= size)
+        continue;
+      bool startsInside = into >= 0 && into < sizeOf(fact.type);
+      // Either a loop that moves memory in small steps, or a float's high
+      // word. A narrow member at the start of a union is neither.
+      if (place.offsets.stride == size
+              ? startsInside || place.offsets.base == 0
+              : startsInside && into != 0 && fact.offsets.isExact() &&
+                    place.offsets.isExact())
+        return true;
+    }
+  }
+  return false;
+}

@@ -1,0 +1,252 @@
+// The functions that get and keep the memory of arenas. They are added to each
+// module that needs them, so that programs link no runtime library.
+//
+// A chunk starts with the previous chunk and its own size. Each thread keeps
+// one chunk between requests, as large as its last arena was in all, because
+// fresh pages cost more than the rest of a gradient. That chunk is a plain
+// malloc block under a pthread key whose destructor is `free`, so a thread can
+// end even after the code has been unloaded.
+
+#include "Lowering.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+static constexpr StringLiteral prefix = "__enzyme_mlir_";
+
+static constexpr StringLiteral runtimeSource = R"mlir(
+!ptr = !llvm.ptr
+llvm.func @malloc(i64) -> !ptr
+llvm.func @free(!ptr)
+llvm.func @perror(!ptr)
+llvm.func @abort()
+llvm.func @pthread_key_create(!ptr, !ptr) -> i32
+llvm.func @pthread_key_delete(i32) -> i32
+llvm.func @pthread_getspecific(i32) -> !ptr
+llvm.func @pthread_setspecific(i32, !ptr) -> i32
+
+llvm.mlir.global linkonce_odr @__enzyme_mlir_key_plus_one(0 : i32) : i32
+llvm.mlir.global private constant @__enzyme_mlir_no_memory("EnzymeMLIR: cannot allocate the tape\00")
+
+func.func private @__enzyme_mlir_key() -> i32 {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %invalid = arith.constant -2 : i32
+  %made = llvm.alloca %one x i32 : (i32) -> !ptr
+  %slot = llvm.mlir.addressof @__enzyme_mlir_key_plus_one : !ptr
+  %seen = llvm.load %slot atomic acquire {alignment = 4 : i64} : !ptr -> i32
+  %unset = arith.cmpi eq, %seen, %zero : i32
+  scf.if %unset {
+    llvm.store %invalid, %made : i32, !ptr
+    %free = llvm.mlir.addressof @free : !ptr
+    %0 = llvm.call @pthread_key_create(%made, %free) : (!ptr, !ptr) -> i32
+    %key = llvm.load %made : !ptr -> i32
+    %offer = arith.addi %key, %one : i32
+    %race = llvm.cmpxchg %slot, %zero, %offer acq_rel acquire : !ptr, i32
+    %won = llvm.extractvalue %race[1] : !llvm.struct<(i32, i1)>
+    scf.if %won {} else {
+      %1 = llvm.call @pthread_key_delete(%key) : (i32) -> i32
+    }
+  }
+  %now = llvm.load %slot atomic acquire {alignment = 4 : i64} : !ptr -> i32
+  %key = arith.subi %now, %one : i32
+  return %key : i32
+}
+
+// The size of a chunk, or 0 for null.
+func.func private @__enzyme_mlir_size(%chunk: !ptr) -> i64 {
+  %null = llvm.mlir.zero : !ptr
+  %none = llvm.icmp "eq" %chunk, %null : !ptr
+  %size = scf.if %none -> i64 {
+    %zero = arith.constant 0 : i64
+    scf.yield %zero : i64
+  } else {
+    %field = llvm.getelementptr %chunk[1] : (!ptr) -> !ptr, i64
+    %size = llvm.load %field : !ptr -> i64
+    scf.yield %size : i64
+  }
+  return %size : i64
+}
+
+// A chunk without a predecessor, or null.
+func.func private @__enzyme_mlir_new_chunk(%size: i64) -> !ptr {
+  %null = llvm.mlir.zero : !ptr
+  %chunk = llvm.call @malloc(%size) : (i64) -> !ptr
+  %some = llvm.icmp "ne" %chunk, %null : !ptr
+  scf.if %some {
+    llvm.store %null, %chunk : !ptr, !ptr
+    %field = llvm.getelementptr %chunk[1] : (!ptr) -> !ptr, i64
+    llvm.store %size, %field : i64, !ptr
+  }
+  return %chunk : !ptr
+}
+
+// Makes %chunk the one that this thread keeps, and returns the former one.
+func.func private @__enzyme_mlir_swap_kept(%chunk: !ptr) -> !ptr {
+  %zero = arith.constant 0 : i32
+  %key = call @__enzyme_mlir_key() : () -> i32
+  %kept = llvm.call @pthread_getspecific(%key) : (i32) -> !ptr
+  %status = llvm.call @pthread_setspecific(%key, %chunk) : (i32, !ptr) -> i32
+  %done = arith.cmpi eq, %status, %zero : i32
+  %loose = arith.select %done, %kept, %chunk : !ptr
+  return %loose : !ptr
+}
+
+// A chunk with room for %bytes, linked to %previous.
+func.func private @__enzyme_mlir_grow(%previous: !ptr, %bytes: i64) -> !ptr
+    attributes {no_inline} {
+  %null = llvm.mlir.zero : !ptr
+  %header = arith.constant 16 : i64
+  %least = arith.constant 65536 : i64
+  %needed = arith.addi %bytes, %header : i64
+  %kept = call @__enzyme_mlir_swap_kept(%null) : (!ptr) -> !ptr
+  %keptSize = call @__enzyme_mlir_size(%kept) : (!ptr) -> i64
+  %fits = arith.cmpi uge, %keptSize, %needed : i64
+  %chunk = scf.if %fits -> !ptr {
+    scf.yield %kept : !ptr
+  } else {
+    llvm.call @free(%kept) : (!ptr) -> ()
+    // Doubling stops at 64 MiB, so that little is reserved in vain.
+    %most = arith.constant 67108864 : i64
+    %last = func.call @__enzyme_mlir_size(%previous) : (!ptr) -> i64
+    %double = arith.addi %last, %last : i64
+    %capped = arith.minui %double, %most : i64
+    %usual = arith.maxui %capped, %least : i64
+    %size = arith.maxui %usual, %needed : i64
+    %new = func.call @__enzyme_mlir_new_chunk(%size) : (i64) -> !ptr
+    scf.yield %new : !ptr
+  }
+  %failed = llvm.icmp "eq" %chunk, %null : !ptr
+  scf.if %failed {
+    %message = llvm.mlir.addressof @__enzyme_mlir_no_memory : !ptr
+    llvm.call @perror(%message) : (!ptr) -> ()
+    llvm.call @abort() : () -> ()
+  }
+  llvm.store %previous, %chunk : !ptr, !ptr
+  return %chunk : !ptr
+}
+
+// The arena itself is not passed on, so LLVM can keep it in registers.
+func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64) -> !ptr {
+  %endField = llvm.getelementptr %arena[1] : (!ptr) -> !ptr, !ptr
+  %next = llvm.load %arena : !ptr -> !ptr
+  %end = llvm.load %endField : !ptr -> !ptr
+  %from = llvm.ptrtoint %next : !ptr to i64
+  %to = llvm.ptrtoint %end : !ptr to i64
+  %room = arith.subi %to, %from : i64
+  %full = arith.cmpi ugt, %bytes, %room : i64
+  %false = arith.constant false
+  %rarely = llvm.intr.expect %full, %false : i1
+  %start = scf.if %rarely -> !ptr {
+    %chunkField = llvm.getelementptr %arena[2] : (!ptr) -> !ptr, !ptr
+    %previous = llvm.load %chunkField : !ptr -> !ptr
+    %chunk = func.call @__enzyme_mlir_grow(%previous, %bytes) : (!ptr, i64) -> !ptr
+    llvm.store %chunk, %chunkField : !ptr, !ptr
+    %sizeField = llvm.getelementptr %chunk[1] : (!ptr) -> !ptr, i64
+    %size = llvm.load %sizeField : !ptr -> i64
+    %newEnd = llvm.getelementptr %chunk[%size] : (!ptr, i64) -> !ptr, i8
+    llvm.store %newEnd, %endField : !ptr, !ptr
+    %first = llvm.getelementptr %chunk[2] : (!ptr) -> !ptr, i64
+    scf.yield %first : !ptr
+  } else {
+    scf.yield %next : !ptr
+  }
+  %after = llvm.getelementptr %start[%bytes] : (!ptr, i64) -> !ptr, i8
+  llvm.store %after, %arena : !ptr, !ptr
+  return %start : !ptr
+}
+
+// Gives up a list of chunks. A thread keeps at most 1 GiB.
+func.func private @__enzyme_mlir_release(%last: !ptr) attributes {no_inline} {
+  %null = llvm.mlir.zero : !ptr
+  %zero = arith.constant 0 : i64
+  %most = arith.constant 1073741824 : i64
+  %previous = llvm.load %last : !ptr -> !ptr
+  %lastSize = call @__enzyme_mlir_size(%last) : (!ptr) -> i64
+  %alone = llvm.icmp "eq" %previous, %null : !ptr
+  %small = arith.cmpi ule, %lastSize, %most : i64
+  %reusable = arith.andi %alone, %small : i1
+  %keep = scf.if %reusable -> !ptr {
+    scf.yield %last : !ptr
+  } else {
+    %end, %total = scf.while (%chunk = %last, %sum = %zero)
+        : (!ptr, i64) -> (!ptr, i64) {
+      %more = llvm.icmp "ne" %chunk, %null : !ptr
+      scf.condition(%more) %chunk, %sum : !ptr, i64
+    } do {
+    ^bb0(%chunk: !ptr, %sum: i64):
+      %size = func.call @__enzyme_mlir_size(%chunk) : (!ptr) -> i64
+      %next = llvm.load %chunk : !ptr -> !ptr
+      llvm.call @free(%chunk) : (!ptr) -> ()
+      %more = arith.addi %sum, %size : i64
+      scf.yield %next, %more : !ptr, i64
+    }
+    %size = arith.minui %total, %most : i64
+    %new = func.call @__enzyme_mlir_new_chunk(%size) : (i64) -> !ptr
+    scf.yield %new : !ptr
+  }
+  %former = call @__enzyme_mlir_swap_kept(%keep) : (!ptr) -> !ptr
+  llvm.call @free(%former) : (!ptr) -> ()
+  return
+}
+)mlir";
+
+/// Binds the runtime's uses of the C library to the declarations of its new
+/// module, which may differ from its own.
+static void bindLibrary(Operation *function, Operation *table) {
+  function->walk([](LLVM::CallOp call) {
+    Emitter b(call.getLoc(), call);
+    Value result = call.getResult();
+    Value bound =
+        callLibrary(b, *call.getCallee(), result ? result.getType() : Type(),
+                    call.getOperands());
+    if (result)
+      result.replaceAllUsesWith(bound);
+    call.erase();
+  });
+  function->walk([&](LLVM::AddressOfOp address) {
+    auto declared = dyn_cast_or_null<func::FuncOp>(
+        SymbolTable::lookupSymbolIn(table, address.getGlobalName()));
+    if (!declared)
+      return;
+    Emitter b(address.getLoc(), address);
+    address.replaceAllUsesWith(
+        castHandle(b, func::ConstantOp::create(b, declared.getFunctionType(),
+                                               declared.getName())));
+    address.erase();
+  });
+}
+
+static void addRuntime(Operation *table) {
+  MLIRContext *context = table->getContext();
+  auto runtime = parseSourceString<ModuleOp>(runtimeSource, context);
+  runtime->walk([&](Operation *op) {
+    op->setLoc(UnknownLoc::get(context));
+    for (Region &region : op->getRegions())
+      for (BlockArgument argument :
+           region.empty() ? Block::BlockArgListType() : region.getArguments())
+        argument.setLoc(op->getLoc());
+  });
+  Block &body = table->getRegion(0).front();
+  for (Operation &op : llvm::make_early_inc_range(*runtime->getBody())) {
+    if (isa<LLVM::LLVMFuncOp>(op))
+      continue;
+    op.moveBefore(&body, body.end());
+    if (isa<func::FuncOp>(op))
+      op.setAttr("llvm.linkage",
+                 LLVM::LinkageAttr::get(context, LLVM::Linkage::Internal));
+    bindLibrary(&op, table);
+  }
+}
+
+Value autodiff::callRuntime(Emitter &b, StringRef name, ValueRange arguments) {
+  Operation *table =
+      SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp());
+  std::string symbol = (prefix + name).str();
+  if (!SymbolTable::lookupSymbolIn(table, symbol))
+    addRuntime(table);
+  return callLibrary(b, symbol, {}, arguments);
+}

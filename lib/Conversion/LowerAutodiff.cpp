@@ -1,0 +1,152 @@
+// Replaces all autodiff ops and types in a set of functions.
+
+#include "Lowering.h"
+
+#include "EnzymeMLIR/Analysis/Bytes.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_LOWERPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+Value autodiff::castHandle(Emitter &b, Value handle, Type type) {
+  return UnrealizedConversionCastOp::create(
+             b, type ? type : b.getType<LLVM::LLVMPointerType>(), handle)
+      .getResult(0);
+}
+
+static LogicalResult checkLowerable(Operation *op) {
+  if (isa<DiffOp>(op))
+    return op->emitOpError(
+        "cannot be lowered; run --autodiff-synthesize first");
+  SmallVector<Type> stored;
+  if (isa<PackOp, TapeWriteOp, DeferFreeOp>(op))
+    llvm::append_range(stored, op->getOperands().drop_front().getTypes());
+  else if (isa<UnpackOp, TapeReadOp>(op))
+    llvm::append_range(stored, op->getResultTypes());
+  else if (isa<TapeNewOp, TapeSliceOp>(op))
+    llvm::append_range(
+        stored,
+        op->getAttrOfType<ArrayAttr>("fields").getAsValueRange<TypeAttr>());
+  for (Type type : stored)
+    if (!storageType(type))
+      return emitError(op->getLoc()) << "cannot save a value of type " << type
+                                     << " for the reverse sweep; use scalars, "
+                                        "vectors of fixed size and "
+                                        "ranked memrefs";
+  return success();
+}
+
+/// An arena that nothing has ended up using is dropped.
+static void lowerArenas(FunctionOpInterface function, const Arenas &arenas) {
+  function->walk([&](ArenaFreeOp op) {
+    Emitter b(op.getLoc(), op);
+    if (!op.getArena().hasOneUse() ||
+        !op.getArena().getDefiningOp<ArenaNewOp>())
+      arenas.release(b, op.getArena());
+    op.erase();
+  });
+  function->walk([&](ArenaNewOp op) {
+    Emitter b(op.getLoc(), op);
+    if (!op->use_empty())
+      op.replaceAllUsesWith(castHandle(b, arenas.create(b), op.getType()));
+    op.erase();
+  });
+}
+
+/// Tapes and arenas only pass through upstream ops, so retyping them is enough.
+static void replaceHandleTypes(FunctionOpInterface function) {
+  AttrTypeReplacer replacer;
+  Type pointer = LLVM::LLVMPointerType::get(function.getContext());
+  replacer.addReplacement([&](TapeType) { return pointer; });
+  replacer.addReplacement([&](ArenaType) { return pointer; });
+  replacer.recursivelyReplaceElementsIn(function, /*replaceAttrs=*/false,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+  if (isa<FunctionType>(function.getFunctionType()))
+    function.setType(replacer.replace(function.getFunctionType()));
+  function->walk([](UnrealizedConversionCastOp cast) {
+    if (cast.getOperandTypes() != cast.getResultTypes())
+      return;
+    cast.replaceAllUsesWith(cast.getOperands());
+    cast.erase();
+  });
+}
+
+/// LLVM keeps a variable in registers only if it comes before any branch.
+static void hoistVariables(FunctionOpInterface function) {
+  Block &entry = function.front();
+  for (auto variable : llvm::to_vector(entry.getOps<LLVM::AllocaOp>())) {
+    if (constantSize(variable.getArraySize()) == unboundedSize)
+      continue;
+    variable->moveBefore(&entry.front());
+    Operation *size =
+        OpBuilder(variable).clone(*variable.getArraySize().getDefiningOp());
+    variable.getArraySizeMutable().assign(size->getResult(0));
+  }
+}
+
+static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
+                          const AliasScopes *scopes) {
+  // Hand-written shadow ops make no promise about the memory around them.
+  if (!function->hasAttr(derivativeOfAttrName))
+    scopes = nullptr;
+  else
+    hoistVariables(function);
+  if (scopes)
+    scopes->markPrimal(function);
+  function->walk([&](Operation *op) {
+    for (StringRef name :
+         {stableLoadAttrName, reverseSweepAttrName, combinedAttrName})
+      op->removeDiscardableAttr(name);
+    Emitter b(op->getLoc(), op);
+    if (isa<TypeHintOp>(op) || lowerShadowOp(b, op, arenas, scopes) ||
+        lowerTapeOp(b, op, arenas, scopes))
+      op->erase();
+  });
+  lowerArenas(function, arenas);
+}
+
+LogicalResult
+autodiff::lowerAutodiffOps(ArrayRef<FunctionOpInterface> functions,
+                           TapeStorage storage) {
+  auto check = [](Operation *op) { return WalkResult(checkLowerable(op)); };
+  for (FunctionOpInterface function : functions)
+    if (function->walk(check).wasInterrupted())
+      return failure();
+  if (functions.empty())
+    return success();
+  Arenas arenas(functions, storage);
+  AliasScopes scopes(functions.front()->getContext());
+  for (FunctionOpInterface function : functions) {
+    if (!function.isExternal())
+      lowerFunction(function, arenas,
+                    storage == TapeStorage::Pooled ? &scopes : nullptr);
+    replaceHandleTypes(function);
+  }
+  return success();
+}
+
+namespace {
+struct Lower : autodiff::impl::LowerPassBase<Lower> {
+  void runOnOperation() override {
+    SmallVector<FunctionOpInterface> functions;
+    getOperation().walk([&](Operation *op) {
+      op->removeDiscardableAttr(integerAccessAttrName);
+      op->removeDiscardableAttr(privateGlobalAttrName);
+      if (auto function = dyn_cast<FunctionOpInterface>(op))
+        functions.push_back(function);
+    });
+    if (failed(lowerAutodiffOps(functions, TapeStorage::Pooled)))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,71 @@
+// The parts of the lowering of autodiff ops.
+
+#ifndef ENZYMEMLIR_LIB_CONVERSION_LOWERING_H
+#define ENZYMEMLIR_LIB_CONVERSION_LOWERING_H
+
+#include "EnzymeMLIR/Conversion/Lower.h"
+#include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/Emit.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace mlir::autodiff {
+
+/// Tells LLVM that primal memory, shadow memory and each field of a tape lie
+/// apart, which lets it keep sums in registers and vectorize.
+class AliasScopes {
+public:
+  explicit AliasScopes(MLIRContext *context);
+
+  /// Marks the loads and stores that `function` has before it is lowered.
+  void markPrimal(FunctionOpInterface function) const;
+  void markShadow(Operation *access) const;
+  void markTape(Operation *access, unsigned field) const;
+
+private:
+  void mark(Operation *access, unsigned scope) const;
+
+  SmallVector<Attribute> scopes;
+};
+
+/// Emits the code of arenas. An arena is a few words on its request's stack.
+class Arenas {
+public:
+  Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage);
+
+  Value create(Emitter &b) const;
+  void release(Emitter &b, Value arena) const;
+  void defer(Emitter &b, Value arena, Value pointer,
+             StringRef deallocator) const;
+
+  /// Memory that lasts as long as `arena`, for an op at the insertion point.
+  Value allocate(Emitter &b, Value arena, Value bytes, int64_t alignment) const;
+
+  const TapeStorage storage;
+
+private:
+  Value listHead(Emitter &b, Value arena, StringRef deallocator) const;
+
+  /// An arena has one list of deferred frees for each.
+  llvm::SetVector<StringRef> deallocators;
+};
+
+/// Calls one of the functions that keep arena memory, adding them if needed.
+Value callRuntime(Emitter &b, StringRef name, ValueRange arguments);
+
+/// A tape or an arena as the pointer that it will be, or the reverse.
+Value castHandle(Emitter &b, Value handle, Type type = {});
+
+/// The type in which memory holds a `type`; null if there is none.
+Type storageType(Type type);
+Value toStorage(Emitter &b, Value value);
+
+/// Each emits the replacement of `op` and returns true, if that is its kind of
+/// op. `scopes` may be null.
+bool lowerShadowOp(Emitter &b, Operation *op, const Arenas &arenas,
+                   const AliasScopes *scopes);
+bool lowerTapeOp(Emitter &b, Operation *op, const Arenas &arenas,
+                 const AliasScopes *scopes);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_LIB_CONVERSION_LOWERING_H

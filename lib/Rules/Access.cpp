@@ -1,0 +1,231 @@
+// Pointers, loads and stores.
+
+#include "Common.h"
+
+#include "EnzymeMLIR/Rules/Derivation.h"
+#include "EnzymeMLIR/Rules/ShadowMemory.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+Behavior ViewRule::describe(Operation *op, SymbolTableCollection &) const {
+  Behavior behavior(Behavior::Kind::Offset);
+  behavior.address = op->getOperand(0);
+  behavior.isExact = false;
+  return behavior;
+}
+
+LogicalResult ViewRule::forward(Operation *op, ForwardSweep &sweep) const {
+  sweep.clonePrimal(op);
+  IRMapping operands;
+  operands.map(op->getOperands(), sweep.primals(op->getOperands()));
+  Value address = sweep.behavior(op).address;
+  operands.map(address, sweep.shadow(address));
+  sweep.setShadow(op->getResult(0), sweep.clone(*op, operands)->getResult(0));
+  return success();
+}
+
+Behavior SamePointerRule::describe(Operation *op,
+                                   SymbolTableCollection &) const {
+  Behavior behavior(Behavior::Kind::Offset);
+  behavior.address = op->getOperand(0);
+  return behavior;
+}
+
+LogicalResult SamePointerRule::forward(Operation *op,
+                                       ForwardSweep &sweep) const {
+  sweep.clonePrimal(op);
+  sweep.setShadow(op->getResult(0), sweep.shadow(op->getOperand(0)));
+  return success();
+}
+
+LogicalResult GlobalRule::forward(Operation *op, ForwardSweep &sweep) const {
+  sweep.clonePrimal(op);
+  const auto &globals = sweep.derivation().shadowedGlobals();
+  auto index = globals.find(sweep.behavior(op).symbol) - globals.begin();
+  sweep.setShadow(op->getResult(0), sweep.globalShadows[index]);
+  return success();
+}
+
+/// The parts in which the value of an access meets shadow memory: the whole
+/// value, unless it mixes floats with other things.
+static SmallVector<Run> partsOf(const Sweep &sweep, const Behavior &access) {
+  Type type = access.value.getType();
+  SmallVector<Run> runs = sweep.types().runsOfAccess(access);
+  if (isa<FloatType>(getElementTypeOrSelf(type)) || runs.empty())
+    return {{Run::Kind::Float, 0, sizeOf(type), type}};
+  auto isLike = [&](const Run &run) { return run.kind == runs.front().kind; };
+  if (!runs.front().isFloat() && llvm::all_of(runs, isLike))
+    return {{runs.front().kind, 0, sizeOf(type), type}};
+  return runs;
+}
+
+/// Builds a derivative of the accessed value from what `read` gives for each
+/// float in it.
+static Value gatherFloats(Sweep &sweep, const Behavior &access,
+                          Value (ShadowAddress::*read)(Emitter &, Type) const) {
+  ShadowAddress address = ShadowAddress::of(sweep, access);
+  Value whole = emitZero(sweep, access.value.getType());
+  for (const Run &part : partsOf(sweep, access)) {
+    if (!part.isFloat())
+      continue;
+    Value scalar = (address.plus(sweep, part.offset).*read)(sweep, part.type);
+    whole = insertBytes(sweep, whole, part.offset, scalar);
+  }
+  return whole;
+}
+
+/// The same, but zero where the address turns out to have no shadow.
+static Derivative readDerivative(Sweep &sweep, const Behavior &access,
+                                 Value (ShadowAddress::*read)(Emitter &, Type)
+                                     const) {
+  if (!sweep.needsShadow(access.address))
+    return {};
+  Type type = access.value.getType();
+  Value isShadowed = sweep.testShadow(access.address);
+  Value value = emitChoice(
+      sweep, isShadowed, type,
+      [&] { return gatherFloats(sweep, access, read); },
+      [&] { return emitZero(sweep, type); });
+  return {value, isShadowed, /*isMasked=*/true};
+}
+
+static LogicalResult reportUntyped(Operation *op, Sweep &sweep) {
+  return sweep.program().error(op)
+         << "cannot tell which floats this integer access moves; access the "
+            "data with its own type, or state that with __enzyme_double, "
+            "__enzyme_float, __enzyme_integer or __enzyme_pointer";
+}
+
+/// A memref's elements cannot be taken apart.
+static bool isIndivisible(const Sweep &sweep, const Behavior &access) {
+  return isa<MemRefType>(access.address.getType()) &&
+         !isa<FloatType>(getElementTypeOrSelf(access.value));
+}
+
+LogicalResult LoadRule::forward(Operation *op, ForwardSweep &sweep) const {
+  const Behavior &access = sweep.behavior(op);
+  Value value = access.value;
+  auto isConflict = [](const Run &run) {
+    return run.kind == Run::Kind::Conflict;
+  };
+  if (sweep.isActive(value) &&
+      (isIndivisible(sweep, access) ||
+       llvm::any_of(partsOf(sweep, access), isConflict)))
+    return reportUntyped(op, sweep);
+  sweep.clonePrimal(op);
+  if (sweep.needsShadow(value) && sweep.needsShadow(access.address)) {
+    auto loadShadow = [&] {
+      Value shadow =
+          ShadowAddress::of(sweep, access).load(sweep, value.getType());
+      if (!sweep.hasTangents() && sweep.overwrites().isStable(op))
+        shadow.getDefiningOp()->setAttr(stableLoadAttrName,
+                                        sweep.getUnitAttr());
+      return shadow;
+    };
+    sweep.setShadow(value, emitChoice(sweep, sweep.testShadow(access.address),
+                                      value.getType(), loadShadow,
+                                      [&] { return sweep.primal(value); }));
+  }
+  if (sweep.hasTangents() && sweep.isActive(value))
+    sweep.setTangent(value,
+                     readDerivative(sweep, access, &ShadowAddress::load));
+  return success();
+}
+
+void LoadRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  const Behavior &access = sweep.behavior(op);
+  Derivative adjoint = sweep.take(access.value);
+  if (!adjoint || !sweep.needsShadow(access.address))
+    return;
+  Value whole = sweep.valueOf(adjoint, access.value.getType());
+  emitIf(sweep, sweep.testShadow(access.address), [&] {
+    ShadowAddress address = ShadowAddress::of(sweep, access);
+    for (const Run &part : partsOf(sweep, access))
+      if (part.isFloat())
+        address.plus(sweep, part.offset)
+            .accumulate(sweep,
+                        extractBytes(sweep, whole, part.offset, part.type));
+  });
+}
+
+/// Whether the shadow gets a copy of this part. If not, it is treated as a
+/// float: an integer in the shadow of a float would pass for a derivative.
+static bool isMirrored(const Sweep &sweep, const Behavior &store,
+                       const Run &part) {
+  if (part.kind != Run::Kind::Integer)
+    return part.kind == Run::Kind::Pointer;
+  return part.type != store.value.getType() ||
+         !sweep.types().mayHold(store, holdsFloat);
+}
+
+/// Whether the store goes to memory without seeds that at other times holds a
+/// scalar which passes `test`, as a union or a pool does.
+static bool reusesMemory(const Sweep &sweep, const Behavior &store,
+                         function_ref<bool(Type)> test) {
+  return !test(store.value.getType()) && sweep.types().mayHold(store, test) &&
+         llvm::all_of(sweep.pointsTo().targets(store.address), [&](Target to) {
+           return sweep.pointsTo().object(to.object).kind !=
+                  MemoryObject::Kind::Argument;
+         });
+}
+
+static void storeShadow(ForwardSweep &sweep, const Behavior &store) {
+  Value value = store.value;
+  ShadowAddress address = ShadowAddress::of(sweep, store);
+  // Adjoints must start from zero, not from what is left of a pointer.
+  bool writesFloats =
+      sweep.hasTangents() || reusesMemory(sweep, store, holdsPointer);
+  for (const Run &part : partsOf(sweep, store)) {
+    Value whole;
+    if (isMirrored(sweep, store, part))
+      whole = part.kind == Run::Kind::Pointer ? sweep.shadow(value)
+                                              : sweep.primal(value);
+    else if (writesFloats)
+      whole = sweep.valueOf(sweep.hasTangents() && part.isFloat()
+                                ? sweep.tangent(value)
+                                : Derivative(),
+                            value.getType());
+    if (whole)
+      address.plus(sweep, part.offset)
+          .store(sweep, extractBytes(sweep, whole, part.offset, part.type));
+  }
+}
+
+LogicalResult StoreRule::forward(Operation *op, ForwardSweep &sweep) const {
+  const Behavior &store = sweep.behavior(op);
+  auto isUndecided = [](const Run &run) {
+    return run.isUndecided() && run.size >= 4;
+  };
+  if (sweep.isActive(store.value) &&
+      (isIndivisible(sweep, store) || sweep.types().splitsFloat(store) ||
+       llvm::any_of(partsOf(sweep, store), isUndecided)))
+    return reportUntyped(op, sweep);
+  if (sweep.isActive(store.value) || sweep.needsShadow(store.value))
+    assertShadowed(sweep, store.address);
+  if (!sweep.overwrites().isUnneeded(op))
+    sweep.clonePrimal(op);
+  emitIf(sweep, sweep.testShadow(store.address),
+         [&] { storeShadow(sweep, store); });
+  return success();
+}
+
+void StoreRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  const Behavior &store = sweep.behavior(op);
+  bool isActive = sweep.isActive(store.value);
+  if (isActive)
+    sweep.accumulate(store.value,
+                     readDerivative(sweep, store, &ShadowAddress::take));
+  bool isReused = reusesMemory(sweep, store, holdsFloat);
+  auto cleared = llvm::filter_to_vector(partsOf(sweep, store), [&](Run part) {
+    return isMirrored(sweep, store, part) ? isReused
+                                          : !isActive || !part.isFloat();
+  });
+  if (cleared.empty())
+    return;
+  emitIf(sweep, sweep.testShadow(store.address), [&] {
+    ShadowAddress address = ShadowAddress::of(sweep, store);
+    for (const Run &part : cleared)
+      address.plus(sweep, part.offset).store(sweep, emitZero(sweep, part.type));
+  });
+}

@@ -1,0 +1,116 @@
+// Allocating and freeing. A fresh shadow is zero; in reverse mode it stays
+// until the arena is freed, since adjoints reach it after its primal has gone.
+
+#include "Common.h"
+
+#include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+static Value allocatedBytes(ForwardSweep &sweep, const Behavior &allocation) {
+  Value bytes = emitInteger(sweep, allocation.unit);
+  for (Value factor : {allocation.size, allocation.count})
+    if (factor)
+      bytes = sweep.createOrFold<arith::MulIOp>(
+          castInteger(sweep, sweep.primal(factor), sweep.getI64Type()), bytes);
+  return bytes;
+}
+
+LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
+  const Behavior &allocation = sweep.behavior(op);
+  Value result = op->getResult(0);
+  auto memref = dyn_cast<MemRefType>(result.getType());
+  sweep.clonePrimal(op);
+  if (allocation.isStack && !sweep.hasTangents()) {
+    sweep.setShadow(
+        result,
+        memref ? allocateShadowMemref(sweep, memref,
+                                      sweep.primals(op->getOperands()))
+               : ShadowAllocOp::create(sweep, result.getType(), sweep.arena,
+                                       allocatedBytes(sweep, allocation),
+                                       allocation.alignment.value_or(16)));
+    return success();
+  }
+  Value shadow = sweep.cloneShadow(op)->getResult(0);
+  if (memref)
+    zeroShadowMemref(sweep, shadow);
+  else
+    emitIf(sweep, allocation.isStack ? Value() : isNonNull(sweep, shadow), [&] {
+      emitMemset(sweep, shadow, allocatedBytes(sweep, allocation));
+    });
+  return success();
+}
+
+/// Releases the shadow of `address`, where there is one.
+static void freeShadow(ForwardSweep &sweep, Value address,
+                       StringRef deallocator, function_ref<void()> freeNow) {
+  if (!sweep.needsShadow(address))
+    return;
+  emitIf(sweep, sweep.testShadow(address), [&] {
+    if (sweep.hasTangents())
+      return freeNow();
+    DeferFreeOp::create(sweep, sweep.arena, sweep.shadow(address), deallocator);
+  });
+}
+
+LogicalResult FreeRule::forward(Operation *op, ForwardSweep &sweep) const {
+  const Behavior &free = sweep.behavior(op);
+  freeShadow(sweep, free.address, free.deallocator, [&] {
+    IRMapping operands;
+    operands.map(op->getOperands(), sweep.primals(op->getOperands()));
+    operands.map(free.address, sweep.shadow(free.address));
+    sweep.clone(*op, operands);
+  });
+  if (!sweep.hasTangents() && sweep.overwrites().isDeferred(op))
+    DeferFreeOp::create(sweep, sweep.arena, sweep.primal(free.address),
+                        free.deallocator);
+  else
+    sweep.clonePrimal(op);
+  return success();
+}
+
+static Layout layoutOf(const Sweep &sweep, Operation *reallocation) {
+  return sweep.types().layoutAt(
+      {reallocation->getResult(0), sweep.behavior(reallocation).source},
+      unboundedSize);
+}
+
+/// The shadow gets a new block and a copy, since the reverse sweep still needs
+/// the old one. Only the allocator knows how long that is.
+LogicalResult ReallocateRule::forward(Operation *op,
+                                      ForwardSweep &sweep) const {
+  const Behavior &behavior = sweep.behavior(op);
+  Value result = op->getResult(0), source = behavior.source;
+  Type i64 = sweep.getI64Type();
+  Layout layout = layoutOf(sweep, op);
+  if (sweep.needsShadow(result)) {
+    if (failed(checkCopy(op, sweep, result, layout)))
+      return failure();
+    Value bytes = allocatedBytes(sweep, behavior);
+    Value shadow = callLibrary(sweep, "calloc", result.getType(),
+                               {bytes, emitInteger(sweep, 1)});
+    Value size = arith::MinUIOp::create(
+        sweep, bytes,
+        callLibrary(sweep, "malloc_usable_size", i64, sweep.shadow(source)));
+    ByteCopy{shadow, sweep.primal(source), sweep.shadow(source), size,
+             sweep.testShadow(source)}
+        .forward(sweep, layout);
+    sweep.setShadow(result, shadow);
+    sweep.remember(op, size);
+  }
+  freeShadow(sweep, source, "free",
+             [&] { callLibrary(sweep, "free", {}, sweep.shadow(source)); });
+  sweep.clonePrimal(op);
+  return success();
+}
+
+void ReallocateRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  Value result = op->getResult(0), source = sweep.behavior(op).source;
+  if (sweep.needsShadow(result) && sweep.needsShadow(source))
+    ByteCopy{sweep.shadow(result), sweep.primal(source), sweep.shadow(source),
+             sweep.recall(op, 0), sweep.testShadow(source)}
+        .reverse(sweep, layoutOf(sweep, op));
+}

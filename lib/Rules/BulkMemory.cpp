@@ -1,0 +1,208 @@
+// Copies and fills. Floats get derivatives; pointers and integers are mirrored.
+
+#include "Common.h"
+
+#include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+static bool mayBeFloat(const Run &run) { return run.mayBeFloat(); }
+static bool isMirrored(const Run &run) { return !run.mayBeFloat(); }
+
+static void zeroFloats(Emitter &b, const Layout &layout, Value shadow,
+                       Value size) {
+  forEachRun(b, layout, size, mayBeFloat,
+             [&](const Run &, Value start, Value bytes) {
+               emitMemset(b, offsetPointer(b, shadow, start), bytes);
+             });
+}
+
+static void moveBytes(Emitter &b, Value to, Value from, Value bytes) {
+  LLVM::MemmoveOp::create(b, to, from, bytes, /*isVolatile=*/false);
+}
+
+/// Whether `a` lies below `b`; null if their ranges cannot overlap.
+static Value liesBelow(Emitter &builder, Value a, Value b, bool mayOverlap) {
+  if (!mayOverlap || a.getType() != b.getType())
+    return {};
+  return LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::ult, a, b);
+}
+
+void ByteCopy::forward(ForwardSweep &sweep, const Layout &layout) const {
+  auto mirror = [&] {
+    auto copyRun = [&](const Run &run, Value start, Value bytes) {
+      Value source = run.kind == Run::Kind::Pointer ? fromShadow : from;
+      moveBytes(sweep, offsetPointer(sweep, toShadow, start),
+                offsetPointer(sweep, source, start), bytes);
+    };
+    forEachRun(sweep, layout, size, isMirrored, copyRun,
+               liesBelow(sweep, fromShadow, toShadow, mayOverlap));
+  };
+  if (!sweep.hasTangents())
+    return mirror();
+  emitIf(
+      sweep, fromIsShadowed,
+      [&] { moveBytes(sweep, toShadow, fromShadow, size); },
+      [&] {
+        mirror();
+        zeroFloats(sweep, layout, toShadow, size);
+      });
+}
+
+void ByteCopy::reverse(ReverseSweep &sweep, const Layout &layout) const {
+  // Overlapping ranges are undone in the opposite order of a safe copy.
+  Value descending = liesBelow(sweep, toShadow, fromShadow, mayOverlap);
+  auto moveBack = [&](const Run &run, Value start, Value bytes) {
+    forEachScalarIn(sweep, run.type, start, bytes, descending, [&](Value at) {
+      ShadowAddress target{offsetPointer(sweep, toShadow, at), {}, 1};
+      ShadowAddress source{offsetPointer(sweep, fromShadow, at), {}, 1};
+      source.accumulate(sweep, target.take(sweep, run.type));
+    });
+  };
+  auto isFloat = [](const Run &run) { return run.isFloat(); };
+  emitIf(
+      sweep, fromIsShadowed,
+      [&] { forEachRun(sweep, layout, size, isFloat, moveBack, descending); },
+      [&] { zeroFloats(sweep, layout, toShadow, size); });
+}
+
+LogicalResult autodiff::checkCopy(Operation *op, ForwardSweep &sweep, Value to,
+                                  const Layout &layout) {
+  // Bytes that nothing here accesses matter only if the caller gets them.
+  bool isVisible =
+      llvm::any_of(sweep.pointsTo().targets(to), [&](Target target) {
+        return sweep.activity().isDuplicatedArgument(target.object);
+      });
+  auto isUntyped = [&](const Run &run) {
+    // A gap too narrow for a float is padding, unless it repeats without end.
+    bool isWide = run.size >= 4 || run.size == layout.period;
+    return run.kind == Run::Kind::Conflict ||
+           (run.kind == Run::Kind::Unknown && isWide && isVisible &&
+            sweep.activity().isActive(op));
+  };
+  if (!layout.has(isUntyped))
+    return success();
+  std::string found;
+  llvm::raw_string_ostream(found) << layout;
+  return sweep.program().error(op)
+         << "cannot tell which of the bytes copied here are floats (found "
+         << found
+         << "); copy the data with its own type, or state that with "
+            "__enzyme_double, __enzyme_float, __enzyme_integer or "
+            "__enzyme_pointer";
+}
+
+static Layout layoutOf(const Sweep &sweep, const Behavior &behavior) {
+  SmallVector<Value> addresses{behavior.address};
+  if (behavior.source)
+    addresses.push_back(behavior.source);
+  return sweep.types().layoutAt(addresses, constantSize(behavior.size));
+}
+
+static Value byteCount(Sweep &sweep, const Behavior &behavior) {
+  return castInteger(sweep, sweep.primal(behavior.size), sweep.getI64Type());
+}
+
+static ByteCopy byteCopy(Sweep &sweep, const Behavior &copy) {
+  return {sweep.shadow(copy.address),    sweep.primal(copy.source),
+          sweep.shadow(copy.source),     byteCount(sweep, copy),
+          sweep.testShadow(copy.source), copy.mayOverlap};
+}
+
+/// Emits `visit(to, from, element)` for the shadows of each pair of elements of
+/// a memref copy; `from` is null if the source has no shadow.
+static void forEachElement(
+    Sweep &sweep, const Behavior &copy,
+    function_ref<void(const ShadowAddress &, const ShadowAddress *, Type)>
+        visit) {
+  Value to = sweep.shadow(copy.address), from = sweep.shadow(copy.source);
+  auto loop = [&](bool hasSource) {
+    emitElementLoop(sweep, to, [&](ValueRange indices) {
+      ShadowAddress source{from, indices, {}};
+      visit({to, indices, {}}, hasSource ? &source : nullptr,
+            cast<MemRefType>(to.getType()).getElementType());
+    });
+  };
+  emitIf(
+      sweep, sweep.testShadow(copy.source), [&] { loop(true); },
+      [&] { loop(false); });
+}
+
+static bool copiesFloats(const Behavior &copy) {
+  return holdsFloat(cast<MemRefType>(copy.address.getType()).getElementType());
+}
+
+static void copyMemrefShadow(ForwardSweep &sweep, const Behavior &copy) {
+  if (!copiesFloats(copy))
+    memref::CopyOp::create(sweep, sweep.shadow(copy.source),
+                           sweep.shadow(copy.address));
+  else if (sweep.hasTangents())
+    forEachElement(sweep, copy, [&](auto &to, auto *from, Type element) {
+      to.store(sweep,
+               from ? from->load(sweep, element) : emitZero(sweep, element));
+    });
+}
+
+LogicalResult CopyRule::forward(Operation *op, ForwardSweep &sweep) const {
+  const Behavior &copy = sweep.behavior(op);
+  if (sweep.activity().isActive(op))
+    assertShadowed(sweep, copy.address);
+  Value isShadowed = sweep.testShadow(copy.address);
+  if (isa<MemRefType>(copy.address.getType())) {
+    emitIf(sweep, isShadowed, [&] { copyMemrefShadow(sweep, copy); });
+  } else {
+    Layout layout = layoutOf(sweep, copy);
+    // Forward mode copies one shadow to the other, whatever they hold.
+    bool needsTypes =
+        !sweep.hasTangents() ||
+        sweep.activity().shadowing(copy.source) != Shadowing::Always;
+    if (needsTypes && failed(checkCopy(op, sweep, copy.address, layout)))
+      return failure();
+    emitIf(sweep, isShadowed,
+           [&] { byteCopy(sweep, copy).forward(sweep, layout); });
+  }
+  sweep.clonePrimal(op);
+  return success();
+}
+
+void CopyRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  const Behavior &copy = sweep.behavior(op);
+  emitIf(sweep, sweep.testShadow(copy.address), [&] {
+    if (!isa<MemRefType>(copy.address.getType()))
+      return byteCopy(sweep, copy).reverse(sweep, layoutOf(sweep, copy));
+    if (copiesFloats(copy))
+      forEachElement(sweep, copy, [&](auto &to, auto *from, Type element) {
+        Value adjoint = to.take(sweep, element);
+        if (from)
+          from->accumulate(sweep, adjoint);
+      });
+  });
+}
+
+LogicalResult FillRule::forward(Operation *op, ForwardSweep &sweep) const {
+  const Behavior &fill = sweep.behavior(op);
+  sweep.clonePrimal(op);
+  emitIf(sweep, sweep.testShadow(fill.address), [&] {
+    Layout layout = layoutOf(sweep, fill);
+    Value shadow = sweep.shadow(fill.address), size = byteCount(sweep, fill);
+    forEachRun(sweep, layout, size, isMirrored,
+               [&](const Run &, Value start, Value bytes) {
+                 emitMemset(sweep, offsetPointer(sweep, shadow, start), bytes,
+                            sweep.primal(fill.value));
+               });
+    if (sweep.hasTangents())
+      zeroFloats(sweep, layout, shadow, size);
+  });
+  return success();
+}
+
+void FillRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  const Behavior &fill = sweep.behavior(op);
+  emitIf(sweep, sweep.testShadow(fill.address), [&] {
+    Value shadow = sweep.shadow(fill.address);
+    zeroFloats(sweep, layoutOf(sweep, fill), shadow, byteCount(sweep, fill));
+  });
+}

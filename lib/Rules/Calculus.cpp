@@ -1,0 +1,168 @@
+#include "Calculus.h"
+
+#include "EnzymeMLIR/Rules/Elementwise.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using llvm::numbers::inv_sqrtpi;
+using llvm::numbers::ln10;
+using llvm::numbers::ln2;
+
+static Term sqrt(Term x) { return x.apply<math::SqrtOp>(); }
+static Term square(Term x) { return x * x; }
+static Term sign(Term x) { return x.constant(1).apply<math::CopySignOp>(x); }
+
+static Term quotient(Partial &p, Term d) {
+  Term scaled = d / p.x(1);
+  return p.operand == 0 ? scaled : -(scaled * p.y());
+}
+
+/// Serves both fmod and remainder: the result is x - n y for a whole n.
+static Term rest(Partial &p, Term d) {
+  if (p.operand == 0)
+    return d;
+  return d * ((p.y() - p.x()) / p.x(1)).apply<math::RoundEvenOp>();
+}
+
+/// Zero at zero: the mean of the two sides.
+static Term absolute(Partial &p, Term d) {
+  p.onlyIf(p.x() != d.constant(0));
+  return d * sign(p.x());
+}
+
+static Term signedMagnitude(Partial &p, Term d) {
+  return p.operand == 0 ? absolute(p, d) * sign(p.x(1)) : Term();
+}
+
+/// A tie is split evenly, since optimizers swap the operands of max and min.
+/// The winner is found again, as a recomputed operand may round differently.
+static Term extreme(Partial &p, Term d) {
+  p.onlyIf(p.x(p.operand) == p.again(p.x()));
+  return select(p.x() == p.x(1), 0.5 * d, d);
+}
+
+/// The value itself wins a tie with a bound.
+static Term clamped(Partial &p, Term d) {
+  Term y = p.again(p.x());
+  p.onlyIf(p.x(p.operand) == y);
+  for (unsigned earlier = 0; earlier < p.operand; ++earlier)
+    p.onlyIf(p.x(earlier) != y);
+  return d;
+}
+
+static Term positiveDifference(Partial &p, Term d) {
+  p.onlyIf(p.x() > p.x(1));
+  return p.operand == 0 ? d : -d;
+}
+
+/// Written to stay finite at a zero base, wherever the derivative is.
+static Term power(Partial &p, Term d) {
+  if (p.operand == 1) {
+    p.onlyIf(p.x() != d.constant(0));
+    return d * (p.y() * p.x().apply<math::LogOp>());
+  }
+  p.onlyIf(p.x(1) != d.constant(0));
+  return d * (p.x(1) * p.x().apply<math::PowFOp>(p.x(1) - 1));
+}
+
+static Term integerPower(Partial &p, Term d) {
+  Term n = p.x(1).to(p.target);
+  p.onlyIf(n != d.constant(0));
+  return d * (n * p.x().apply<math::PowFOp>(n - 1));
+}
+
+/// Zero at the origin, like the absolute value.
+static Term hypotenuse(Partial &p, Term d) {
+  p.onlyIf(p.y() != d.constant(0));
+  return d * (p.x(p.operand) / p.y());
+}
+
+static Term angle(Partial &p, Term d) {
+  Term other = p.operand == 0 ? p.x(1) : -p.x(0);
+  return d * (other / (square(p.x(0)) + square(p.x(1))));
+}
+
+static Term arcsine(Partial &p, Term d) {
+  return d / sqrt((1 - p.x()) * (p.x() + 1));
+}
+
+/// Avoids squaring a large x.
+static Term areaSine(Partial &p, Term d) {
+  return d / p.y().apply<math::CoshOp>();
+}
+
+static Term errorFunction(Partial &p, Term d) {
+  return d * (2 * inv_sqrtpi * (-square(p.x())).apply<math::ExpOp>());
+}
+
+namespace {
+/// Rough times, in integer additions.
+enum Time : unsigned { Cheap = 3, Slow = 30, Library = 200 };
+
+struct Row {
+  Function function;
+  ElementwiseRule rule;
+};
+} // namespace
+
+// clang-format off
+#define ROW(NAME, TIME, FORMULA) \
+  Row{Function::NAME, {[](Partial &p, Term d) { return FORMULA; }, TIME}}
+
+const Rule *autodiff::ruleOf(Function function) {
+  static const Row table[] = {
+      ROW(Add,      Cheap,   d),
+      ROW(Sub,      Cheap,   p.operand == 0 ? d : -d),
+      ROW(Mul,      Cheap,   d * p.x(1 - p.operand)),
+      ROW(Div,      Slow,    quotient(p, d)),
+      ROW(Neg,      Cheap,   -d),
+      ROW(Fma,      Cheap,   p.operand == 2 ? d : d * p.x(1 - p.operand)),
+      ROW(Rem,      Library, rest(p, d)),
+      ROW(Convert,  Cheap,   d.to(p.target)),
+      ROW(Abs,      Cheap,   absolute(p, d)),
+      ROW(CopySign, Cheap,   signedMagnitude(p, d)),
+      ROW(Extreme,  Cheap,   extreme(p, d)),
+      ROW(Clamp,    Cheap,   clamped(p, d)),
+      ROW(Dim,      Slow,    positiveDifference(p, d)),
+      ROW(Sqrt,     Slow,    d / (p.y() + p.y())),
+      ROW(Rsqrt,    Slow,    d * (-0.5 * p.y() / p.x())),
+      ROW(Cbrt,     Library, d / (3 * square(p.y()))),
+      ROW(Hypot,    Library, hypotenuse(p, d)),
+      ROW(Pow,      Library, power(p, d)),
+      ROW(PowInt,   Library, integerPower(p, d)),
+      ROW(Scale,    Library, p.again(d)),
+      ROW(Exp,      Library, d * p.y()),
+      ROW(Exp2,     Library, d * (ln2 * p.y())),
+      ROW(Exp10,    Library, d * (ln10 * p.y())),
+      ROW(Expm1,    Library, d * p.x().apply<math::ExpOp>()),
+      ROW(Log,      Library, d / p.x()),
+      ROW(Log2,     Library, d / (ln2 * p.x())),
+      ROW(Log10,    Library, d / (ln10 * p.x())),
+      ROW(Log1p,    Library, d / (p.x() + 1)),
+      ROW(Sin,      Library, d * p.x().apply<math::CosOp>()),
+      ROW(Cos,      Library, -(d * p.x().apply<math::SinOp>())),
+      ROW(SinCos,   Library, p.result == 0 ? d * p.y(1) : -(d * p.y(0))),
+      ROW(Tan,      Library, d * (square(p.y()) + 1)),
+      ROW(Asin,     Library, arcsine(p, d)),
+      ROW(Acos,     Library, -arcsine(p, d)),
+      ROW(Atan,     Library, d / (square(p.x()) + 1)),
+      ROW(Atan2,    Library, angle(p, d)),
+      ROW(Sinh,     Library, d * p.x().apply<math::CoshOp>()),
+      ROW(Cosh,     Library, d * p.x().apply<math::SinhOp>()),
+      ROW(Tanh,     Library, d * (1 - square(p.y()))),
+      ROW(Asinh,    Library, areaSine(p, d)),
+      ROW(Acosh,    Library, d / (sqrt(p.x() - 1) * sqrt(p.x() + 1))),
+      ROW(Atanh,    Library, d / ((1 - p.x()) * (p.x() + 1))),
+      ROW(Erf,      Library, errorFunction(p, d)),
+      ROW(Erfc,     Library, -errorFunction(p, d)),
+  };
+  // clang-format on
+  const Row *row = llvm::find_if(
+      table, [&](const Row &entry) { return entry.function == function; });
+  return &row->rule;
+}
+
+#undef ROW

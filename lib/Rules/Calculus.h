@@ -1,0 +1,75 @@
+// The derivative of each elementary function, stated once for all the ops and
+// library calls that compute it.
+
+#ifndef ENZYMEMLIR_LIB_RULES_CALCULUS_H
+#define ENZYMEMLIR_LIB_RULES_CALCULUS_H
+
+#include "EnzymeMLIR/Rules/Registration.h"
+
+namespace mlir::autodiff {
+
+enum class Function : uint8_t {
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Neg,
+  Fma,
+  Rem,
+  Convert,
+  Abs,
+  CopySign,
+  Extreme,
+  Clamp,
+  Dim,
+  Sqrt,
+  Rsqrt,
+  Cbrt,
+  Hypot,
+  Pow,
+  PowInt,
+  Scale,
+  Exp,
+  Exp2,
+  Exp10,
+  Expm1,
+  Log,
+  Log2,
+  Log10,
+  Log1p,
+  Sin,
+  Cos,
+  SinCos,
+  Tan,
+  Asin,
+  Acos,
+  Atan,
+  Atan2,
+  Sinh,
+  Cosh,
+  Tanh,
+  Asinh,
+  Acosh,
+  Atanh,
+  Erf,
+  Erfc,
+};
+
+const Rule *ruleOf(Function function);
+
+namespace detail {
+template <Function F>
+const Rule *findFunctionRule(Operation *, SymbolTableCollection &) {
+  return ruleOf(F);
+}
+} // namespace detail
+
+/// States that each of `Ops` computes `F` of its operands.
+template <Function F, typename... Ops>
+void attachFunction(MLIRContext *context) {
+  attachRuleFinder<detail::findFunctionRule<F>, Ops...>(context);
+}
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_LIB_RULES_CALCULUS_H

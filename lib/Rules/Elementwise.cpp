@@ -1,0 +1,133 @@
+#include "EnzymeMLIR/Rules/Elementwise.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+/// Never `nnan` or `ninf`, whatever the primal has: a guarded derivative may be
+/// either.
+static constexpr auto flags = arith::FastMathFlags::contract;
+
+Term Term::constant(double number) const {
+  return {builder, emitFloat(*builder, value.getType(), number)};
+}
+
+Term Term::to(Type type) const {
+  Type from = getElementTypeOrSelf(value), element = getElementTypeOrSelf(type);
+  if (from == element)
+    return *this;
+  if (!isa<FloatType>(from)) {
+    auto vector = dyn_cast<VectorType>(value.getType());
+    Value converted = arith::SIToFPOp::create(
+        *builder, vector ? vector.clone(element) : element, value);
+    if (converted.getType() != type)
+      converted = vector::BroadcastOp::create(*builder, type, converted);
+    return {builder, converted};
+  }
+  if (from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth())
+    return {builder, arith::ExtFOp::create(*builder, type, value)};
+  return {builder, arith::TruncFOp::create(*builder, type, value)};
+}
+
+template <typename OpT>
+static Term binary(Term a, Term b) {
+  return {a.builder, OpT::create(*a.builder, a.value, b.value, flags)};
+}
+
+static Term compare(arith::CmpFPredicate predicate, Term a, Term b) {
+  return {a.builder,
+          a.builder->createOrFold<arith::CmpFOp>(predicate, a.value, b.value)};
+}
+
+namespace mlir::autodiff {
+Term operator-(Term a) { return a.apply<arith::NegFOp>(); }
+Term operator+(Term a, Term b) { return binary<arith::AddFOp>(a, b); }
+Term operator-(Term a, Term b) { return binary<arith::SubFOp>(a, b); }
+Term operator*(Term a, Term b) { return binary<arith::MulFOp>(a, b); }
+Term operator/(Term a, Term b) { return binary<arith::DivFOp>(a, b); }
+Term operator==(Term a, Term b) {
+  return compare(arith::CmpFPredicate::OEQ, a, b);
+}
+Term operator>(Term a, Term b) {
+  return compare(arith::CmpFPredicate::OGT, a, b);
+}
+Term operator!=(Term a, Term b) {
+  return compare(arith::CmpFPredicate::UNE, a, b);
+}
+} // namespace mlir::autodiff
+
+Term autodiff::select(Term condition, Term a, Term b) {
+  return condition.apply<arith::SelectOp>(a, b);
+}
+
+Term Partial::x(unsigned index) const {
+  return {&sweep, sweep.primal(op->getOperand(index))};
+}
+
+Term Partial::y(unsigned index) const {
+  return {&sweep, sweep.primal(op->getResult(index))};
+}
+
+Term Partial::again(Term first) const {
+  SmallVector<Value> operands{first.value};
+  llvm::append_range(operands, sweep.primals(op->getOperands().drop_front()));
+  return {&sweep, sweep.repeat(op, operands)};
+}
+
+Behavior ElementwiseRule::describe(Operation *op,
+                                   SymbolTableCollection &) const {
+  if (!llvm::all_of(op->getResultTypes(), sizeOf))
+    return describeOpaque(op);
+  return Behavior::Kind::Compute;
+}
+
+Derivative ElementwiseRule::scale(Sweep &sweep, Partial partial,
+                                  Derivative derivative) const {
+  if (!derivative)
+    return {};
+  Term d{&sweep, derivative.value};
+  Derivative scaled{formula(partial, d).value, derivative.guard};
+  if (scaled.value == derivative.value && partial.conditions.empty())
+    return derivative;
+  if (sweep.program().request().getStrongZero())
+    partial.onlyIf(d != d.constant(0));
+  for (Value condition : partial.conditions)
+    scaled = sweep.restrict(scaled, condition);
+  return scaled;
+}
+
+LogicalResult ElementwiseRule::forward(Operation *op,
+                                       ForwardSweep &sweep) const {
+  sweep.clonePrimal(op);
+  for (OpResult result : op->getResults()) {
+    if (!sweep.hasTangents() || !sweep.isActive(result))
+      continue;
+    Derivative total;
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (!holdsFloat(operand.get().getType()))
+        continue;
+      Partial partial(sweep, op, operand.getOperandNumber(),
+                      result.getResultNumber(), result.getType());
+      total = sweep.sum(
+          total, scale(sweep, partial, sweep.tangent(operand.get())), result);
+    }
+    sweep.setTangent(result, total);
+  }
+  return success();
+}
+
+void ElementwiseRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  for (OpResult result : op->getResults()) {
+    Derivative adjoint = sweep.take(result);
+    for (OpOperand &operand : op->getOpOperands()) {
+      Value value = operand.get();
+      if (!holdsFloat(value.getType()) || !sweep.isActive(value))
+        continue;
+      Partial partial(sweep, op, operand.getOperandNumber(),
+                      result.getResultNumber(), value.getType());
+      sweep.accumulate(value, scale(sweep, partial, adjoint));
+    }
+  }
+}

@@ -1,0 +1,113 @@
+// Calls, in any dialect.
+
+#include "Common.h"
+
+#include "EnzymeMLIR/Rules/Derivation.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+static FunctionOpInterface calleeOf(Operation *call,
+                                    SymbolTableCollection &symbols) {
+  auto name = dyn_cast_if_present<SymbolRefAttr>(
+      cast<CallOpInterface>(call).getCallableForCallee());
+  return name ? symbols.lookupNearestSymbolFrom<FunctionOpInterface>(call, name)
+              : nullptr;
+}
+
+namespace {
+/// A call of a function with a body calls that function's derivative.
+struct CallRule : Rule {
+  Behavior describe(Operation *op,
+                    SymbolTableCollection &symbols) const override {
+    Behavior behavior(Behavior::Kind::Call);
+    behavior.symbol = calleeOf(op, symbols);
+    return behavior;
+  }
+
+  static ValueRange argumentsOf(Operation *op) {
+    return cast<CallOpInterface>(op).getArgOperands();
+  }
+
+  LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    DerivedFunction callee =
+        sweep.derivation().derive(sweep.behavior(op).symbol, sweep);
+    SmallVector<Value> operands =
+        sweep.flatten(callee.arguments, argumentsOf(op));
+    llvm::append_range(operands, sweep.globalShadows);
+    if (!sweep.hasTangents())
+      operands.push_back(sweep.arena);
+    auto call = func::CallOp::create(sweep, callee.forward, operands);
+    sweep.remember(
+        op, sweep.bind(callee.results, op->getResults(), call.getResults()));
+    return success();
+  }
+
+  void reverse(Operation *op, ReverseSweep &sweep) const override {
+    DerivedFunction callee =
+        sweep.derivation().derivativeOf(sweep.behavior(op).symbol);
+    SmallVector<Value> operands =
+        sweep.flatten(callee.results, op->getResults());
+    operands.push_back(sweep.recall(op, 0));
+    auto call = func::CallOp::create(sweep, callee.reverse, operands);
+    sweep.bind(callee.arguments, argumentsOf(op), call.getResults());
+  }
+};
+
+/// A call of a function that is only declared, and that no table knows.
+struct ExternalCallRule : Rule {
+  Behavior describe(Operation *op,
+                    SymbolTableCollection &symbols) const override {
+    Behavior behavior;
+    behavior.symbol = calleeOf(op, symbols);
+    if (auto call = dyn_cast<LLVM::CallOp>(op))
+      narrow(behavior.effects, call.getMemoryEffectsAttr());
+    if (auto callee = dyn_cast<LLVM::LLVMFuncOp>(behavior.symbol))
+      narrow(behavior.effects, callee.getMemoryEffectsAttr());
+    return behavior;
+  }
+
+  static void narrow(Behavior::Effects &effects,
+                     LLVM::MemoryEffectsAttr known) {
+    if (!known)
+      return;
+    auto may = [](LLVM::ModRefInfo info, LLVM::ModRefInfo access) {
+      return info == access || info == LLVM::ModRefInfo::ModRef;
+    };
+    auto allow = [&](bool &operands, bool &world, LLVM::ModRefInfo access) {
+      // Other memory includes what the arguments lead to through pointers.
+      operands &=
+          may(known.getArgMem(), access) || may(known.getOther(), access);
+      world &= may(known.getOther(), access) ||
+               may(known.getInaccessibleMem(), access);
+    };
+    allow(effects.readsOperands, effects.readsWorld, LLVM::ModRefInfo::Ref);
+    allow(effects.writesOperands, effects.writesWorld, LLVM::ModRefInfo::Mod);
+  }
+};
+} // namespace
+
+const Rule *autodiff::findCallRule(Operation *op,
+                                   SymbolTableCollection &symbols) {
+  FunctionOpInterface callee = calleeOf(op, symbols);
+  if (!callee)
+    return nullptr;
+  if (callee.isExternal()) {
+    const Rule *known = findLibraryRule(callee.getName(), op);
+    return known ? known : ruleInstance<ExternalCallRule>();
+  }
+  auto function = dyn_cast<LLVM::LLVMFuncOp>(*callee);
+  return function && function.isVarArg() ? nullptr : ruleInstance<CallRule>();
+}
+
+void autodiff::registerFuncRules(DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, func::FuncDialect *) {
+    attachRuleFinder<findCallRule, func::CallOp>(context);
+    attachRule<DiscreteRule, func::ConstantOp>(context);
+  });
+  registry.addExtension(+[](MLIRContext *context, cf::ControlFlowDialect *) {
+    attachRule<InactiveRule, cf::AssertOp>(context);
+  });
+}

@@ -1,0 +1,233 @@
+// The instructions of the LLVM dialect.
+
+#include "Calculus.h"
+#include "Common.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+/// Whether the front end says that `op` accesses an integer.
+template <typename AccessOp>
+static bool accessesInteger(AccessOp op) {
+  if (op->hasAttr(integerAccessAttrName))
+    return true;
+  ArrayAttr tags = op.getTbaaAttr();
+  return tags && llvm::any_of(tags, [](Attribute tag) {
+           static constexpr StringLiteral names[] = {
+               "int",  "long",  "long long", "short",
+               "bool", "_Bool", "__int128"};
+           return llvm::is_contained(
+               names, cast<LLVM::TBAATagAttr>(tag).getAccessType().getId());
+         });
+}
+
+template <typename AccessOp>
+static Behavior describeAccess(Kind kind, AccessOp op, Value value) {
+  Behavior behavior(kind);
+  behavior.address = op.getAddr();
+  behavior.value = value;
+  behavior.alignment = op.getAlignment();
+  behavior.isInteger = accessesInteger(op);
+  behavior.isVolatile =
+      op.getVolatile_() || op.getOrdering() != LLVM::AtomicOrdering::not_atomic;
+  return behavior;
+}
+
+static int64_t offsetOf(Type type, ArrayRef<int64_t> position) {
+  int64_t offset = 0;
+  for (int64_t index : position) {
+    Member member = memberAt(type, index);
+    offset += member.offset;
+    type = member.type;
+  }
+  return offset;
+}
+
+namespace {
+struct Load : LoadRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    return describeAccess(Kind::Load, cast<LLVM::LoadOp>(op), op->getResult(0));
+  }
+};
+
+struct Store : StoreRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto store = cast<LLVM::StoreOp>(op);
+    return describeAccess(Kind::Store, store, store.getValue());
+  }
+};
+
+/// Atomic updates of integers, such as reference counts, carry no derivative.
+struct Atomic : Rule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto update = dyn_cast<LLVM::AtomicRMWOp>(op);
+    bool isCounter = update && update.getVal().getType().isInteger() &&
+                     update.getBinOp() != LLVM::AtomicBinOp::xchg;
+    Behavior behavior(isCounter ? Kind::Inactive : Kind::Unknown);
+    behavior.written = {op->getOperand(0)};
+    behavior.effects.readsWorld = behavior.effects.writesWorld = false;
+    return behavior;
+  }
+};
+
+struct Alloca : AllocateRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto alloca = cast<LLVM::AllocaOp>(op);
+    Behavior behavior(Kind::Allocate);
+    behavior.isStack = true;
+    behavior.size = alloca.getArraySize();
+    behavior.unit = strideOf(alloca.getElemType());
+    behavior.alignment =
+        alloca.getAlignment().value_or(alignOf(alloca.getElemType()));
+    behavior.declaredType = alloca.getElemType();
+    return behavior;
+  }
+};
+
+struct AddressOf : GlobalRule {
+  Behavior describe(Operation *op,
+                    SymbolTableCollection &symbols) const override {
+    Behavior behavior(Kind::Global);
+    behavior.symbol = symbols.lookupNearestSymbolFrom(
+        op, cast<LLVM::AddressOfOp>(op).getGlobalNameAttr());
+    if (!behavior.symbol)
+      return describeOpaque(op);
+    if (isa<FunctionOpInterface>(behavior.symbol))
+      return Kind::Discrete;
+    // An alias leads to the world, as any unknown pointer does.
+    auto global = dyn_cast<LLVM::GlobalOp>(behavior.symbol);
+    if (!global)
+      return describeOpaque(op);
+    behavior.declaredType = global.getType();
+    behavior.alignment = global.getAlignment();
+    behavior.isReadOnly = global.getConstant();
+    return behavior;
+  }
+};
+
+struct ElementPointer : ViewRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto gep = cast<LLVM::GEPOp>(op);
+    Behavior behavior(Kind::Offset);
+    behavior.address = gep.getBase();
+    Type type = LLVM::LLVMArrayType::get(gep.getElemType(), 1);
+    for (auto index : gep.getIndices()) {
+      auto value = dyn_cast<Value>(index);
+      std::optional<int64_t> known = value ? getConstantIntValue(value)
+                                           : cast<IntegerAttr>(index).getInt();
+      if (known && llvm::isInt<32>(*known)) {
+        behavior.offset += memberAt(type, *known).offset;
+        type = memberAt(type, *known).type;
+        continue;
+      }
+      type = memberAt(type, 0).type;
+      behavior.terms.push_back({value, strideOf(type)});
+    }
+    behavior.isExact =
+        sizeOf(gep.getElemType()) != 0 || !behavior.terms.empty();
+    return behavior;
+  }
+};
+
+struct ExtractValue : MoveRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto extract = cast<LLVM::ExtractValueOp>(op);
+    Value whole = extract.getContainer();
+    return describeExtract(whole,
+                           offsetOf(whole.getType(), extract.getPosition()),
+                           extract.getType());
+  }
+};
+
+struct InsertValue : MoveRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto insert = cast<LLVM::InsertValueOp>(op);
+    return describeInsert(insert.getContainer(),
+                          offsetOf(insert.getType(), insert.getPosition()),
+                          insert.getValue());
+  }
+};
+
+struct Shuffle : MoveRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto shuffle = cast<LLVM::ShuffleVectorOp>(op);
+    if (sizeOf(shuffle.getType()) == 0)
+      return describeOpaque(op);
+    return describeShuffle(shuffle.getV1(), shuffle.getV2(),
+                           llvm::to_vector_of<int64_t>(shuffle.getMask()));
+  }
+};
+
+/// Serves extractelement and insertelement, whose position comes last.
+struct DynamicLane : DynamicLaneRule {
+  Parts parts(Operation *op) const override {
+    return {op->getOperand(0), op->getOperands().back(),
+            op->getNumOperands() == 3 ? op->getOperand(1) : Value()};
+  }
+};
+
+struct FixedLane : MoveRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto [vector, position, inserted] = DynamicLane().parts(op);
+    Member lane = memberAt(vector.getType(), constantSize(position));
+    return inserted ? describeInsert(vector, lane.offset, inserted)
+                    : describeExtract(vector, lane.offset, lane.type);
+  }
+};
+} // namespace
+
+static const Rule *findLaneRule(Operation *op, SymbolTableCollection &) {
+  if (constantSize(op->getOperands().back()) <
+      memberCount(op->getOperand(0).getType()))
+    return ruleInstance<FixedLane>();
+  return ruleInstance<DynamicLane>();
+}
+
+static void attachInstructionRules(MLIRContext *context, LLVM::LLVMDialect *) {
+  using namespace LLVM;
+  attachFunction<Function::Add, FAddOp>(context);
+  attachFunction<Function::Sub, FSubOp>(context);
+  attachFunction<Function::Mul, FMulOp>(context);
+  attachFunction<Function::Div, FDivOp>(context);
+  attachFunction<Function::Rem, FRemOp>(context);
+  attachFunction<Function::Neg, FNegOp>(context);
+  attachFunction<Function::Convert, FPExtOp, FPTruncOp>(context);
+  attachRule<SelectRule, SelectOp>(context);
+  attachRule<DiscreteRule, ConstantOp, FCmpOp, FPToSIOp, FPToUIOp, ICmpOp,
+             PoisonOp, SIToFPOp, UIToFPOp, UndefOp, ZeroOp>(context);
+
+  attachRule<ReinterpretRule, AddrSpaceCastOp, BitcastOp, FreezeOp, IntToPtrOp,
+             PtrToIntOp, TruncOp, ZExtOp>(context);
+  attachRule<BitOpRule<BitOp::ShiftLeft>, ShlOp>(context);
+  attachRule<BitOpRule<BitOp::ShiftRight>, LShrOp>(context);
+  attachRule<BitOpRule<BitOp::And>, AndOp>(context);
+  attachRule<BitOpRule<BitOp::Or>, OrOp>(context);
+  attachRule<SumRule<1>, AddOp>(context);
+  attachRule<SumRule<-1>, SubOp>(context);
+  attachRule<ProductRule, MulOp>(context);
+  attachRule<DivisionRule, SDivOp, SRemOp, UDivOp, URemOp>(context);
+  attachRule<IntegerMathRule, AShrOp, SExtOp, XOrOp>(context);
+
+  attachRule<ExtractValue, ExtractValueOp>(context);
+  attachRule<InsertValue, InsertValueOp>(context);
+  attachRule<Shuffle, ShuffleVectorOp>(context);
+  attachRuleFinder<findLaneRule, ExtractElementOp, InsertElementOp>(context);
+
+  attachRule<AddressOf, AddressOfOp>(context);
+  attachRule<Alloca, AllocaOp>(context);
+  attachRule<Atomic, AtomicCmpXchgOp, AtomicRMWOp>(context);
+  attachRule<ElementPointer, GEPOp>(context);
+  attachRule<InactiveRule, FenceOp>(context);
+  attachRule<Load, LoadOp>(context);
+  attachRule<Store, StoreOp>(context);
+  attachRuleFinder<findCallRule, CallOp>(context);
+}
+
+void autodiff::registerLLVMRules(DialectRegistry &registry) {
+  registry.addExtension(attachInstructionRules);
+}

@@ -1,0 +1,220 @@
+// What the functions of the C and C++ libraries do, one row each.
+
+#include "Calculus.h"
+#include "Common.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+namespace {
+/// The operands at `Size` and `Count`, if that is not -1, multiply to its size.
+template <int Size, int Count = -1>
+struct Allocator : AllocateRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Allocate);
+    behavior.size = op->getOperand(Size);
+    if constexpr (Count >= 0)
+      behavior.count = op->getOperand(Count);
+    return behavior;
+  }
+};
+
+struct Reallocator : ReallocateRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Reallocate);
+    behavior.source = op->getOperand(0);
+    behavior.count = op->getOperand(1);
+    return behavior;
+  }
+};
+
+class Deallocator : public FreeRule {
+public:
+  explicit Deallocator(StringRef name) : name(name) {}
+
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Free);
+    behavior.address = op->getOperand(0);
+    behavior.deallocator = name;
+    return behavior;
+  }
+
+private:
+  StringRef name;
+};
+
+/// Writes text or integers through its operand `Index`.
+template <unsigned Index>
+struct Writer : Rule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Inactive);
+    behavior.written = {op->getOperand(Index)};
+    return behavior;
+  }
+};
+
+/// Has no derivative, and touches only what its operands lead to.
+template <bool Writes>
+struct Opaque : Rule {
+  Behavior describe(Operation *op,
+                    SymbolTableCollection &symbols) const override {
+    Behavior behavior;
+    behavior.symbol =
+        cast<CallOpInterface>(op).resolveCallableInTable(&symbols);
+    behavior.effects = {Writes, Writes, false, false};
+    return behavior;
+  }
+};
+
+struct MathRow {
+  StringLiteral name;
+  /// One letter for each parameter: `f` is the result's type, `i` an integer.
+  StringLiteral parameters;
+  Function function;
+};
+
+struct Row {
+  /// Separated by spaces.
+  StringLiteral names;
+  /// The result and the first parameters: `p` pointer, `i` integer, `-` any.
+  StringLiteral signature;
+  const Rule *rule;
+};
+} // namespace
+
+static constexpr MathRow mathRows[] = {
+    {"acos", "f", Function::Acos},
+    {"acosh", "f", Function::Acosh},
+    {"asin", "f", Function::Asin},
+    {"asinh", "f", Function::Asinh},
+    {"atan", "f", Function::Atan},
+    {"atan2", "ff", Function::Atan2},
+    {"atanh", "f", Function::Atanh},
+    {"cbrt", "f", Function::Cbrt},
+    {"copysign", "ff", Function::CopySign},
+    {"cos", "f", Function::Cos},
+    {"cosh", "f", Function::Cosh},
+    {"erf", "f", Function::Erf},
+    {"erfc", "f", Function::Erfc},
+    {"exp", "f", Function::Exp},
+    {"exp10", "f", Function::Exp10},
+    {"exp2", "f", Function::Exp2},
+    {"expm1", "f", Function::Expm1},
+    {"fabs", "f", Function::Abs},
+    {"fdim", "ff", Function::Dim},
+    {"fma", "fff", Function::Fma},
+    {"fmax", "ff", Function::Extreme},
+    {"fmin", "ff", Function::Extreme},
+    {"fmod", "ff", Function::Rem},
+    {"hypot", "ff", Function::Hypot},
+    {"ldexp", "fi", Function::Scale},
+    {"log", "f", Function::Log},
+    {"log10", "f", Function::Log10},
+    {"log1p", "f", Function::Log1p},
+    {"log2", "f", Function::Log2},
+    {"pow", "ff", Function::Pow},
+    {"remainder", "ff", Function::Rem},
+    {"scalbln", "fi", Function::Scale},
+    {"scalbn", "fi", Function::Scale},
+    {"sin", "f", Function::Sin},
+    {"sinh", "f", Function::Sinh},
+    {"sqrt", "f", Function::Sqrt},
+    {"tan", "f", Function::Tan},
+    {"tanh", "f", Function::Tanh},
+};
+
+static bool isListed(StringRef names, StringRef name) {
+  return llvm::is_contained(llvm::split(names, ' '), name);
+}
+
+/// The rule of a libm function, named without its `f` or `l`.
+static const Rule *findMathRule(StringRef name, Operation *call) {
+  if (call->getNumResults() != 1 ||
+      llvm::any_of(call->getOperandTypes(), holdsPointer))
+    return nullptr;
+  if (isListed("ceil floor ilogb llrint llround logb lrint lround nearbyint "
+               "rint round roundeven trunc",
+               name))
+    return ruleInstance<PassiveRule<Kind::Discrete, 30>>();
+  if (isListed("j0 j1 jn lgamma nextafter tgamma y0 y1 yn", name))
+    return ruleInstance<Opaque<false>>();
+  Type result = call->getResult(0).getType();
+  auto fits = [&](char letter, Type type) {
+    return letter == 'f' ? type == result : type.isSignlessInteger();
+  };
+  for (const MathRow &row : mathRows)
+    if (row.name == name && isa<FloatType>(result) &&
+        llvm::equal(row.parameters, call->getOperandTypes(), fits))
+      return ruleOf(row.function);
+  return nullptr;
+}
+
+/// A function of the same name but another signature is someone else's.
+static bool fits(StringRef signature, Operation *call) {
+  SmallVector<Type> types{
+      call->getNumResults() == 1 ? call->getResult(0).getType() : Type()};
+  llvm::append_range(types, call->getOperandTypes());
+  return types.size() >= signature.size() &&
+         llvm::all_of(llvm::zip(signature, types), [](auto pair) {
+           auto [letter, type] = pair;
+           if (letter == 'p')
+             return isa_and_present<LLVM::LLVMPointerType>(type);
+           return letter == '-' || isa_and_present<IntegerType>(type);
+         });
+}
+
+static ArrayRef<Row> libraryRows() {
+  static const Deallocator free("free"), deleteOne("_ZdlPv"),
+      deleteArray("_ZdaPv");
+  static const Row rows[] = {
+      {"malloc _Znwm _Znam", "pi", ruleInstance<Allocator<0>>()},
+      {"calloc", "pii", ruleInstance<Allocator<0, 1>>()},
+      {"aligned_alloc memalign", "pii", ruleInstance<Allocator<1>>()},
+      {"realloc", "ppi", ruleInstance<Reallocator>()},
+      {"free", "-p", &free},
+      {"_ZdlPv _ZdlPvm", "-p", &deleteOne},
+      {"_ZdaPv _ZdaPvm", "-p", &deleteArray},
+      {"printf fprintf dprintf vprintf vfprintf __printf_chk __fprintf_chk "
+       "puts "
+       "fputs putchar putc fputc fwrite fflush perror fopen fclose "
+       "printF32 printF64 printI64 printNewline printMemrefF32 printMemrefF64",
+       "", ruleInstance<InactiveRule>()},
+      {"abort exit _exit _Exit __assert_fail __stack_chk_fail _ZSt9terminatev",
+       "", ruleInstance<InactiveRule>()},
+      {"rand srand random srandom drand48 lrand48 mrand48 srand48 clock getenv "
+       "atoi atol atof strlen strcmp strncmp memcmp bcmp malloc_usable_size "
+       "__errno_location usleep sleep sched_yield omp_get_wtime "
+       "omp_get_thread_num omp_get_num_threads omp_get_max_threads",
+       "", ruleInstance<InactiveRule>()},
+      {"sprintf snprintf __sprintf_chk __snprintf_chk strcpy strncpy strcat "
+       "time gettimeofday rand_r erand48 __cxa_guard_acquire "
+       "__cxa_guard_release "
+       "__cxa_guard_abort pthread_mutex_lock pthread_mutex_unlock "
+       "pthread_barrier_wait",
+       "-p", ruleInstance<Writer<0>>()},
+      {"clock_gettime", "-ip", ruleInstance<Writer<1>>()},
+      {"fread scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf "
+       "__isoc99_sscanf frexp frexpf modf modff sincos sincosf lgamma_r",
+       "", ruleInstance<Opaque<true>>()},
+  };
+  return rows;
+}
+
+const Rule *autodiff::findLibraryRule(StringRef name, Operation *call) {
+  if (const Rule *rule = findMathRule(name, call))
+    return rule;
+  if (name.ends_with("f") || name.ends_with("l"))
+    if (const Rule *rule = findMathRule(name.drop_back(), call))
+      return rule;
+  for (const Row &row : libraryRows())
+    if (isListed(row.names, name) && fits(row.signature, call))
+      return row.rule;
+  // libstdc++ reports errors through functions that never return.
+  if (name.starts_with("_ZSt") && name.contains("__throw_"))
+    return ruleInstance<InactiveRule>();
+  return nullptr;
+}

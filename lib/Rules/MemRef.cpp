@@ -1,0 +1,103 @@
+// The memref dialect.
+
+#include "Common.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+template <typename AccessOp>
+static Behavior describeAccess(Kind kind, AccessOp op, Value value) {
+  Behavior behavior(kind);
+  behavior.address = op.getMemRef();
+  behavior.indices = op.getIndices();
+  behavior.value = value;
+  behavior.isInteger = true;
+  return behavior;
+}
+
+namespace {
+struct Load : LoadRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    return describeAccess(Kind::Load, cast<memref::LoadOp>(op),
+                          op->getResult(0));
+  }
+};
+
+struct Store : StoreRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto store = cast<memref::StoreOp>(op);
+    return describeAccess(Kind::Store, store, store.getValue());
+  }
+};
+
+struct Copy : CopyRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto copy = cast<memref::CopyOp>(op);
+    Type element = getElementTypeOrSelf(copy.getTarget());
+    if (holdsFloat(element) && !isa<FloatType>(getElementTypeOrSelf(element)))
+      return describeOpaque(op);
+    Behavior behavior(Kind::Copy);
+    behavior.address = copy.getTarget();
+    behavior.source = copy.getSource();
+    return behavior;
+  }
+};
+
+struct Allocate : AllocateRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Allocate);
+    behavior.isStack = isa<memref::AllocaOp>(op);
+    return behavior;
+  }
+};
+
+struct Deallocate : FreeRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Free);
+    behavior.address = op->getOperand(0);
+    behavior.deallocator = "free";
+    return behavior;
+  }
+};
+
+struct GetGlobal : GlobalRule {
+  Behavior describe(Operation *op,
+                    SymbolTableCollection &symbols) const override {
+    auto global = symbols.lookupNearestSymbolFrom<memref::GlobalOp>(
+        op, cast<memref::GetGlobalOp>(op).getNameAttr());
+    Behavior behavior(Kind::Global);
+    behavior.symbol = global;
+    behavior.isReadOnly = global.getConstant();
+    return behavior;
+  }
+};
+
+struct AlignedPointer : MoveRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    return describeExtract(op->getOperand(0), 0, op->getResult(0).getType());
+  }
+};
+} // namespace
+
+void autodiff::registerMemRefRules(DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, memref::MemRefDialect *) {
+    using namespace memref;
+    attachRule<Load, LoadOp>(context);
+    attachRule<Store, StoreOp>(context);
+    attachRule<Copy, CopyOp>(context);
+    attachRule<Allocate, AllocaOp, AllocOp>(context);
+    attachRule<Deallocate, DeallocOp>(context);
+    attachRule<GetGlobal, GetGlobalOp>(context);
+    attachRule<AlignedPointer, ExtractAlignedPointerAsIndexOp>(context);
+    attachRule<ViewRule, CastOp, CollapseShapeOp, ExpandShapeOp,
+               ExtractStridedMetadataOp, MemorySpaceCastOp, ReinterpretCastOp,
+               SubViewOp, TransposeOp>(context);
+    attachRule<SamePointerRule, AssumeAlignmentOp>(context);
+    attachRule<DiscreteRule, DimOp, RankOp>(context);
+    attachRule<InactiveRule, PrefetchOp>(context);
+  });
+}

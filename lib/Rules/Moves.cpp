@@ -1,0 +1,258 @@
+// Ops that move bytes between values without computing on them.
+
+#include "Common.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+static LogicalResult reportBitMath(Operation *op, Sweep &sweep) {
+  return sweep.program().error(op)
+         << "cannot differentiate integer operations on the bits of an active "
+            "float; use floating-point operations such as fabs, copysign or "
+            "ldexp";
+}
+
+/// Gives the result of `op` a shadow, from the shadows of its operands.
+static LogicalResult emitShadow(Operation *op, ForwardSweep &sweep) {
+  if (!sweep.needsShadow(op->getResult(0)))
+    return success();
+  auto needsShadow = [&](Value value) { return sweep.needsShadow(value); };
+  if (llvm::none_of(op->getOperands(), needsShadow) &&
+      holdsPointer(op->getResult(0).getType()))
+    return sweep.program().error(op)
+           << "cannot follow a pointer to active memory through this integer; "
+              "use pointer arithmetic";
+  sweep.cloneShadow(op);
+  return success();
+}
+
+Behavior IntegerMathRule::describe(Operation *, SymbolTableCollection &) const {
+  return Kind::IntegerMath;
+}
+
+LogicalResult IntegerMathRule::forward(Operation *op,
+                                       ForwardSweep &sweep) const {
+  if (llvm::any_of(op->getResults(),
+                   [&](Value result) { return sweep.isActive(result); }))
+    return reportBitMath(op, sweep);
+  sweep.clonePrimal(op);
+  return emitShadow(op, sweep);
+}
+
+static std::optional<APInt> scalarConstant(Value value) {
+  APInt known;
+  if (value.getType().isIntOrIndex() &&
+      matchPattern(value, m_ConstantInt(&known)))
+    return known;
+  return std::nullopt;
+}
+
+Behavior ProductRule::describe(Operation *op, SymbolTableCollection &) const {
+  Behavior behavior(Kind::IntegerMath);
+  std::optional<APInt> factor = scalarConstant(op->getOperand(1));
+  if (factor && factor->isSignedIntN(32))
+    behavior.terms.push_back({op->getOperand(0), factor->getSExtValue()});
+  return behavior;
+}
+
+static Behavior moveOf(ArrayRef<Piece> pieces) {
+  Behavior behavior(Kind::Move);
+  for (const Piece &piece : pieces)
+    if (piece.size > 0)
+      behavior.pieces.push_back(piece);
+  return behavior;
+}
+
+Behavior ReinterpretRule::describe(Operation *op,
+                                   SymbolTableCollection &) const {
+  Type from = op->getOperand(0).getType(), to = op->getResult(0).getType();
+  if (sizeOf(from) == 0 || sizeOf(to) == 0)
+    return describeOpaque(op);
+  // Vectors change the width of each lane, and a bit is not a byte.
+  if ((isa<VectorType>(from) && sizeOf(from) != sizeOf(to)) ||
+      getElementTypeOrSelf(from).isInteger(1) ||
+      getElementTypeOrSelf(to).isInteger(1))
+    return Kind::IntegerMath;
+  return moveOf(
+      {{op->getOperand(0), 0, 0, std::min(sizeOf(from), sizeOf(to))}});
+}
+
+/// The bytes of an integer that may be non-zero, as [first, end).
+static std::pair<int64_t, int64_t> usedBytes(Value value,
+                                             SymbolTableCollection &symbols) {
+  int64_t size = sizeOf(value.getType());
+  if (std::optional<APInt> known = scalarConstant(value))
+    return {known->countr_zero() / 8,
+            llvm::divideCeil(known->getActiveBits(), 8)};
+  Operation *op = value.getDefiningOp();
+  const Rule *rule = op ? findRule(op, symbols) : nullptr;
+  // Joins are not looked into, which keeps a long chain of them cheap.
+  if (rule != ruleInstance<ReinterpretRule>() &&
+      rule != ruleInstance<BitOpRule<BitOp::ShiftLeft>>() &&
+      rule != ruleInstance<BitOpRule<BitOp::ShiftRight>>() &&
+      rule != ruleInstance<BitOpRule<BitOp::And>>())
+    return {0, size};
+  Behavior behavior = rule->describe(op, symbols);
+  if (behavior.kind != Kind::Move || behavior.pieces.size() != 1)
+    return {0, size};
+  const Piece &piece = behavior.pieces.front();
+  return {piece.to, piece.to + piece.size};
+}
+
+static Behavior describeJoin(Value a, Value b, SymbolTableCollection &symbols) {
+  auto [aFirst, aEnd] = usedBytes(a, symbols);
+  auto [bFirst, bEnd] = usedBytes(b, symbols);
+  if (std::max(aFirst, bFirst) < std::min(aEnd, bEnd))
+    return Kind::IntegerMath;
+  return moveOf(
+      {{a, aFirst, aFirst, aEnd - aFirst}, {b, bFirst, bFirst, bEnd - bFirst}});
+}
+
+Behavior autodiff::describeBitOp(Operation *op, BitOp kind,
+                                 SymbolTableCollection &symbols) {
+  Value value = op->getOperand(0);
+  int64_t size = sizeOf(value.getType());
+  Behavior math(Kind::IntegerMath);
+  bool hasBytes = value.getType().isSignlessInteger(size * 8);
+  if (kind == BitOp::Or)
+    return hasBytes ? describeJoin(value, op->getOperand(1), symbols) : math;
+  std::optional<APInt> known = scalarConstant(op->getOperand(1));
+  if (!known)
+    return math;
+  if (kind == BitOp::And) {
+    unsigned first = 0, length = 0;
+    // Masking a few low bits off a pointer aligns it.
+    if (!hasBytes || !known->isShiftedMask(first, length) || first % 16 != 0 ||
+        length % 16 != 0)
+      return math;
+    return moveOf({{value, first / 8, first / 8, length / 8}});
+  }
+  auto bits = static_cast<int64_t>(known->getLimitedValue(size * 8));
+  if (kind == BitOp::ShiftLeft && bits < 16)
+    math.terms.push_back({value, int64_t(1) << bits});
+  if (!hasBytes || bits % 16 != 0)
+    return math;
+  if (kind == BitOp::ShiftLeft)
+    return moveOf({{value, 0, bits / 8, size - bits / 8}});
+  return moveOf({{value, bits / 8, 0, size - bits / 8}});
+}
+
+Behavior autodiff::describeExtract(Value whole, int64_t offset, Type part) {
+  return moveOf({{whole, offset, 0, sizeOf(part)}});
+}
+
+Behavior autodiff::describeInsert(Value whole, int64_t offset, Value part) {
+  int64_t end = offset + sizeOf(part.getType());
+  return moveOf({{whole, 0, 0, offset},
+                 {part, 0, offset, end - offset},
+                 {whole, end, end, sizeOf(whole.getType()) - end}});
+}
+
+Behavior autodiff::describeShuffle(Value first, Value second,
+                                   ArrayRef<int64_t> mask) {
+  auto type = cast<VectorType>(first.getType());
+  int64_t rows = type.getRank() == 0 ? 1 : type.getDimSize(0);
+  int64_t size = sizeOf(type) / rows;
+  Behavior behavior(Kind::Move);
+  for (auto [index, row] : llvm::enumerate(mask))
+    if (row >= 0)
+      behavior.pieces.push_back({row < rows ? first : second,
+                                 (row < rows ? row : row - rows) * size,
+                                 static_cast<int64_t>(index) * size, size});
+  return behavior;
+}
+
+/// The floats of `op`'s result that come from `piece`.
+static SmallVector<Run> floatsFrom(const Sweep &sweep, Operation *op,
+                                   const Piece &piece) {
+  return llvm::filter_to_vector(
+      sweep.types().runsOf(op->getResult(0)), [&](const Run &run) {
+        return run.isFloat() && run.offset < piece.to + piece.size &&
+               piece.to < run.offset + run.size;
+      });
+}
+
+/// Whether each float that `piece` contributes to was that same float before.
+static bool movesWholeFloats(const Sweep &sweep, Operation *op,
+                             const Piece &piece) {
+  SmallVector<Run> sources = sweep.types().runsOf(piece.operand);
+  return llvm::all_of(floatsFrom(sweep, op, piece), [&](const Run &run) {
+    return run.offset >= piece.to &&
+           run.offset + run.size <= piece.to + piece.size &&
+           llvm::any_of(sources, [&](const Run &source) {
+             return source.isFloat() && source.type == run.type &&
+                    source.offset - piece.from == run.offset - piece.to;
+           });
+  });
+}
+
+/// Moves the floats of `piece` from a derivative on one side of `op` to a
+/// derivative on the other.
+static Derivative moveFloats(Sweep &sweep, Operation *op, const Piece &piece,
+                             Derivative from, bool backwards) {
+  SmallVector<Run> floats = floatsFrom(sweep, op, piece);
+  Type type = (backwards ? piece.operand : op->getResult(0)).getType();
+  if (!from || floats.empty())
+    return {};
+  if (type == from.value.getType() && piece.size == sizeOf(type))
+    return from;
+  if (from.guard && isa<VectorType>(from.guard.getType()))
+    from = {sweep.valueOf(from, from.value.getType()), {}};
+  auto vector = dyn_cast<VectorType>(type);
+  SmallVector<bool> filled(vector ? vector.getNumElements() : 0);
+  Value moved = emitZero(sweep, type);
+  for (const Run &run : floats) {
+    int64_t read = run.offset - piece.to + piece.from, written = run.offset;
+    if (backwards)
+      std::swap(read, written);
+    moved = insertBytes(sweep, moved, written,
+                        extractBytes(sweep, from.value, read, run.type));
+    if (vector)
+      filled[written / sizeOf(vector.getElementType())] = true;
+  }
+  Derivative result{moved, from.guard, from.isMasked};
+  if (!vector || !holdsFloat(vector) || !llvm::is_contained(filled, false))
+    return result;
+  // Lanes that nothing reads may hold anything; see Note [Guards].
+  auto lanes = DenseElementsAttr::get(vector.clone(sweep.getI1Type()), filled);
+  result = sweep.restrict(result, arith::ConstantOp::create(sweep, lanes));
+  result.isMasked = !from.guard || from.isMasked;
+  return result;
+}
+
+LogicalResult MoveRule::forward(Operation *op, ForwardSweep &sweep) const {
+  const Behavior &move = sweep.behavior(op);
+  if (move.kind != Kind::Move)
+    return IntegerMathRule::forward(op, sweep);
+  Value result = op->getResult(0);
+  sweep.clonePrimal(op);
+  Derivative tangent;
+  for (const Piece &piece : move.pieces) {
+    if (!sweep.isActive(result) || !sweep.isActive(piece.operand))
+      continue;
+    if (!movesWholeFloats(sweep, op, piece))
+      return reportBitMath(op, sweep);
+    if (!sweep.hasTangents())
+      continue;
+    Derivative moved =
+        moveFloats(sweep, op, piece, sweep.tangent(piece.operand),
+                   /*backwards=*/false);
+    tangent = sweep.sum(tangent, moved, result);
+  }
+  sweep.setTangent(result, tangent);
+  return emitShadow(op, sweep);
+}
+
+void MoveRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  Derivative adjoint = sweep.take(op->getResult(0));
+  for (const Piece &piece : sweep.behavior(op).pieces)
+    if (sweep.isActive(piece.operand))
+      sweep.accumulate(piece.operand, moveFloats(sweep, op, piece, adjoint,
+                                                 /*backwards=*/true));
+}

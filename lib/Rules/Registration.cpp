@@ -1,0 +1,18 @@
+#include "Common.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+void autodiff::registerRules(DialectRegistry &registry) {
+  registerArithRules(registry);
+  registerFuncRules(registry);
+  registerLLVMRules(registry);
+  registerLLVMIntrinsicRules(registry);
+  registerMemRefRules(registry);
+  registerSCFRules(registry);
+  registerVectorRules(registry);
+  registry.addExtension(+[](MLIRContext *context, AutodiffDialect *) {
+    attachRule<MarkerRule, TypeHintOp>(context);
+    attachRule<DiscreteRule, HasShadowOp>(context);
+  });
+}

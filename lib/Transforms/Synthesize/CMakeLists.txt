@@ -1,0 +1,8 @@
+target_sources(EnzymeMLIR PRIVATE
+  Checks.cpp
+  Derivation.cpp
+  ForwardSweep.cpp
+  Request.cpp
+  ReverseSweep.cpp
+  Sweep.cpp
+  Synthesize.cpp)

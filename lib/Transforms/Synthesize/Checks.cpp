@@ -1,0 +1,134 @@
+// Finds the places where a derivative would be lost, before anything is built.
+
+#include "Synthesize.h"
+
+#include "llvm/Demangle/Demangle.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+namespace {
+class Checker {
+public:
+  explicit Checker(const Derivation &derivation);
+  LogicalResult run();
+
+private:
+  LogicalResult checkUnknown(Operation *op, const Behavior &behavior) const;
+  LogicalResult checkWrite(Operation *op, const Behavior &behavior) const;
+  LogicalResult checkTypes(Operation *op, ValueRange values) const;
+  bool losesDerivative(Operation *op, const Behavior &behavior,
+                       ObjectId holder) const;
+
+  const Program &program;
+  const PointsTo &pointsTo;
+  const ActivityAnalysis &activity;
+  /// The objects from which a pointer to active memory may be loaded.
+  DenseSet<ObjectId> pointerSources;
+};
+} // namespace
+
+Checker::Checker(const Derivation &derivation)
+    : program(derivation.program), pointsTo(derivation.pointsTo),
+      activity(derivation.activity) {
+  for (const auto &[op, behavior] : program.ops())
+    if (behavior.kind == Kind::Load && activity.needsShadow(behavior.value))
+      for (Target target : pointsTo.targets(behavior.address))
+        pointerSources.insert(target.object);
+}
+
+LogicalResult Checker::checkUnknown(Operation *op,
+                                    const Behavior &behavior) const {
+  auto hasShadow = [&](ObjectId id) { return activity.hasShadow(id); };
+  auto needsShadow = [&](Value value) { return activity.needsShadow(value); };
+  if (!activity.isActive(op) && llvm::none_of(op->getResults(), needsShadow) &&
+      llvm::none_of(pointsTo.touchedBy(op, /*writing=*/true), hasShadow))
+    return success();
+  InFlightDiagnostic error = program.error(op);
+  if (behavior.symbol)
+    return error << "cannot differentiate this call of '"
+                 << llvm::demangle(
+                        SymbolTable::getSymbolName(behavior.symbol).getValue())
+                 << "': it has no body and no derivative rule, and it may use "
+                    "or change active data; define it in this translation unit";
+  if (isa<CallOpInterface>(op))
+    return error << "cannot differentiate this call, which may use or change "
+                    "active data: it is indirect, variadic or of a function "
+                    "that was not raised; call a function with fixed "
+                    "parameters by name";
+  return error
+         << "'" << op->getName()
+         << "' is on an active path but has no derivative rule; use ops "
+            "that have one, or implement DifferentiableOpInterface for it";
+}
+
+/// Whether this Store or Copy puts something in `holder` that is read back
+/// without the derivative that it had.
+bool Checker::losesDerivative(Operation *op, const Behavior &behavior,
+                              ObjectId holder) const {
+  if (activity.canHaveShadow(holder) || pointsTo.object(holder).isReadOnly)
+    return false;
+  if (behavior.kind == Kind::Copy)
+    return activity.isUseful(holder) && activity.isVaried(op);
+  if (activity.needsShadow(behavior.value))
+    return pointerSources.contains(holder);
+  return activity.isUseful(holder) && activity.isVaried(behavior.value);
+}
+
+LogicalResult Checker::checkWrite(Operation *op,
+                                  const Behavior &behavior) const {
+  // What only might have no shadow is tested at run time.
+  if (activity.needsShadow(behavior.address))
+    return success();
+  for (Target target : pointsTo.targets(behavior.address)) {
+    if (!losesDerivative(op, behavior, target.object))
+      continue;
+    if (target.object == PointsTo::world)
+      return program.error(op)
+             << "active data is stored in memory that has no shadow, and read "
+                "back: that memory comes from a global pointer or from unknown "
+                "code; pass it as a duplicated argument, or allocate it inside "
+                "the differentiated function";
+    program.warning(op)
+        << "active data is stored in the constant argument "
+        << pointsTo.object(target.object).argument
+        << " and may be read back without its derivative; give that argument a "
+           "shadow if it is scratch space";
+    break;
+  }
+  return success();
+}
+
+LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
+  for (Value value : values) {
+    Type type = value.getType();
+    if (activity.isActive(value)
+            ? sizeOf(type) == 0
+            : isa<UnrankedMemRefType>(type) && activity.needsShadow(value))
+      return program.error(op)
+             << "cannot differentiate a value of type " << type
+             << "; use scalars, vectors of fixed size and ranked memrefs";
+  }
+  return success();
+}
+
+LogicalResult Checker::run() {
+  bool ok = true;
+  for (const auto &[op, behavior] : program.ops()) {
+    if (behavior.kind == Kind::Unknown)
+      ok &= succeeded(checkUnknown(op, behavior));
+    else if (behavior.kind == Kind::Store || behavior.kind == Kind::Copy)
+      ok &= succeeded(checkWrite(op, behavior));
+  }
+  // One report is enough for a type, which would repeat at every use.
+  for (const auto &[op, behavior] : program.ops())
+    if (ok && behavior.kind != Kind::Unknown && behavior.kind != Kind::Inactive)
+      ok = succeeded(checkTypes(op, op->getOperands()));
+  return success(ok);
+}
+
+LogicalResult autodiff::checkDerivable(const Derivation &derivation) {
+  return Checker(derivation).run();
+}

@@ -1,0 +1,208 @@
+// Decides which functions and ops need derivatives, and makes the functions.
+
+#include "Synthesize.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols)
+    : program(analyses.getAnalysis<Program>()),
+      pointsTo(analyses.getAnalysis<PointsTo>()),
+      types(analyses.getAnalysis<TypeTrees>()),
+      activity(analyses.getAnalysis<ActivityAnalysis>()),
+      overwrites(analyses.getAnalysis<Overwrites>()), symbols(symbols) {
+  for (const auto &[op, behavior] : program.ops())
+    if (behavior.kind == Kind::Global && activity.needsShadow(op->getResult(0)))
+      globals.insert({behavior.symbol, op});
+  findInvolved();
+}
+
+bool Derivation::carriesDerivative(ValueRange values) const {
+  return llvm::any_of(values, [&](Value value) {
+    return activity.isActive(value) || activity.needsShadow(value);
+  });
+}
+
+bool Derivation::isInvolvedItself(Operation *op,
+                                  const Behavior &behavior) const {
+  switch (behavior.kind) {
+  case Kind::Unknown:
+  case Kind::Discrete:
+  case Kind::Inactive:
+  case Kind::Marker:
+    return false;
+  case Kind::Store:
+  case Kind::Copy:
+  case Kind::Fill:
+    return activity.needsShadow(behavior.address);
+  case Kind::Free:
+    return activity.needsShadow(behavior.address) ||
+           (isReverse() && overwrites.isDeferred(op));
+  case Kind::Reallocate:
+    return activity.needsShadow(behavior.source) ||
+           carriesDerivative(op->getResults());
+  default:
+    return carriesDerivative(op->getResults());
+  }
+}
+
+/// An op involves the ops around it, and a function those of its calls that can
+/// pass it anything.
+void Derivation::findInvolved() {
+  SmallVector<Operation *> pending;
+  for (const auto &[op, behavior] : program.ops())
+    if (isInvolvedItself(op, behavior))
+      pending.push_back(op);
+  while (!pending.empty()) {
+    Operation *op = pending.pop_back_val();
+    if (!involved.insert(op).second)
+      continue;
+    if (!isa<FunctionOpInterface>(op))
+      pending.push_back(op->getParentOp());
+    for (Operation *call : program.callsOf(op))
+      if (!globals.empty() || carriesDerivative(call->getOperands()))
+        pending.push_back(call);
+  }
+}
+
+func::FuncOp Derivation::addFunction(FunctionOpInterface primal,
+                                     StringRef suffix, TypeRange inputs,
+                                     TypeRange results) {
+  Builder b(primal.getContext());
+  auto function =
+      func::FuncOp::create(primal.getLoc(), (primal.getName() + suffix).str(),
+                           b.getFunctionType(inputs, results));
+  function.setPrivate();
+  function->setAttr(
+      "llvm.linkage",
+      LLVM::LinkageAttr::get(b.getContext(), LLVM::Linkage::Internal));
+  function->setAttr(derivativeOfAttrName, primal.getNameAttr());
+  function.addEntryBlock();
+  symbols.getSymbolTable(primal->getParentOp()).insert(function);
+  functions.push_back(function);
+  return function;
+}
+
+/// Keeps `noalias` on primal pointers whose shadow is surely other memory.
+/// Shadows never get it: they are written even where their primals, which may
+/// then overlap, are only read. No other attribute stays true for certain.
+static void keepNoAlias(FunctionOpInterface primal, func::FuncOp function,
+                        function_ref<unsigned(BlockArgument)> width,
+                        const ActivityAnalysis &activity) {
+  unsigned position = 0;
+  for (BlockArgument argument : primal.getArguments()) {
+    Attribute noAlias =
+        primal.getArgAttr(argument.getArgNumber(), "llvm.noalias");
+    if (noAlias && activity.shadowing(argument) != Shadowing::Sometimes)
+      function.setArgAttr(position, "llvm.noalias", noAlias);
+    position += width(argument);
+  }
+}
+
+DerivedFunction Derivation::derive(Operation *function, ForwardSweep &sweep) {
+  if (auto *found = derived.find(function); found != derived.end())
+    return found->second;
+  auto primal = cast<FunctionOpInterface>(function);
+  DerivedFunction result;
+  result.arguments = sweep.slotsOf({primal.getArguments()});
+  result.results = sweep.slotsOf({Program::returnedValues(primal)});
+  SmallVector<Type> inputs = sweep.flatTypes(result.arguments);
+  SmallVector<Type> outputs = sweep.flatTypes(result.results);
+  for (auto [symbol, op] : globals)
+    inputs.push_back(op->getResult(0).getType());
+  if (isReverse()) {
+    inputs.push_back(sweep.getType<ArenaType>());
+    outputs.push_back(sweep.getType<TapeType>());
+  }
+  result.forward = addFunction(primal, isReverse() ? ".forward" : ".tangent",
+                               inputs, outputs);
+  auto width = [&](BlockArgument argument) {
+    return sweep.flatTypes({result.arguments[argument.getArgNumber()]}).size();
+  };
+  keepNoAlias(primal, result.forward, width, activity);
+  if (isReverse()) {
+    inputs = ReverseSweep::flatTypes(result.results);
+    inputs.push_back(outputs.back());
+    result.reverse = addFunction(primal, ".reverse", inputs,
+                                 ReverseSweep::flatTypes(result.arguments));
+    result.forward->setAttr(reverseSweepAttrName,
+                            FlatSymbolRefAttr::get(result.reverse));
+  }
+  if (program.runsOnce(function))
+    result.forward->setAttr(combinedAttrName, sweep.getUnitAttr());
+  return derived[function] = result;
+}
+
+/// Markers would end lifetimes that the reverse sweep relies on.
+static void eraseMarkers(Operation *function, SymbolTableCollection &symbols) {
+  function->walk([&](Operation *op) {
+    if (op->use_empty() && op->getNumRegions() == 0 &&
+        describe(op, symbols).kind == Kind::Marker)
+      op->erase();
+  });
+}
+
+LogicalResult Derivation::emitSweeps(FunctionOpInterface primal,
+                                     const DerivedFunction &derived) {
+  func::FuncOp function = derived.forward;
+  ValueRange returned = Program::returnedValues(primal);
+  ForwardSweep forward(*this, function.front());
+  ValueRange rest = forward.bind(derived.arguments, primal.getArguments(),
+                                 function.getArguments());
+  forward.globalShadows = rest.take_front(globals.size());
+  forward.arena = isReverse() ? rest.back() : Value();
+  if (failed(forward.emitBlock(primal.front())))
+    return failure();
+  SmallVector<Value> results = forward.flatten(derived.results, returned);
+  if (isReverse())
+    results.push_back(forward.packRecord(primal.front()));
+  func::ReturnOp::create(forward, results);
+  eraseMarkers(function, symbols);
+  if (!isReverse())
+    return success();
+
+  function = derived.reverse;
+  ReverseSweep reverse(forward, function.front());
+  reverse.unpackRecord(primal.front(), function.getArguments().back());
+  reverse.bind(derived.results, returned, function.getArguments());
+  reverse.emitBlock(primal.front());
+  func::ReturnOp::create(
+      reverse, reverse.flatten(derived.arguments, primal.getArguments()));
+  reverse.finish();
+  return success();
+}
+
+LogicalResult Derivation::emitAll(func::FuncOp request) {
+  if (failed(emitRequest(*this, request.front())))
+    return failure();
+  // The list grows as calls are emitted.
+  for (size_t next = 0; next < derived.size(); ++next) {
+    auto [primal, function] = derived.begin()[next];
+    if (failed(emitSweeps(cast<FunctionOpInterface>(primal), function)))
+      return failure();
+  }
+  return success();
+}
+
+FailureOr<func::FuncOp> Derivation::run() {
+  if (failed(checkDerivable(*this)))
+    return failure();
+  DiffOp diff = program.request();
+  func::FuncOp request =
+      addFunction(program.entry(), isReverse() ? ".gradient" : ".derivative",
+                  diff.getOperandTypes(), diff.getResultTypes());
+  auto width = [&](BlockArgument argument) {
+    return isDuplicated(diff.getActivityOfArg(argument.getArgNumber())) ? 2 : 1;
+  };
+  keepNoAlias(program.entry(), request, width, activity);
+  if (succeeded(emitAll(request)))
+    return request;
+  for (func::FuncOp function : functions)
+    symbols.getSymbolTable(function->getParentOp()).erase(function);
+  functions.clear();
+  return failure();
+}

@@ -1,0 +1,185 @@
+// The function that stands in for a request. It sets up the arena and the
+// shadows of globals, and calls the sweeps.
+
+#include "Synthesize.h"
+
+#include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+namespace {
+struct ShadowedGlobal {
+  /// Its address in the primal program, and in the request's function.
+  Value original;
+  Value primal;
+  Value shadow;
+  int64_t size;
+};
+} // namespace
+
+/// The shadow of a pointer that was in a global before the request began.
+static Value translate(Emitter &b, Value pointer,
+                       ArrayRef<ShadowedGlobal> globals) {
+  Value address = LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer);
+  for (const ShadowedGlobal &global : globals) {
+    if (global.shadow.getType() != pointer.getType())
+      continue;
+    Value start = LLVM::PtrToIntOp::create(b, b.getI64Type(), global.primal);
+    Value offset = arith::SubIOp::create(b, address, start);
+    Value inside = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, offset,
+                                         emitInteger(b, global.size));
+    pointer = arith::SelectOp::create(
+        b, inside, offsetPointer(b, global.shadow, offset), pointer);
+  }
+  return pointer;
+}
+
+static void mirrorPointers(ForwardSweep &sweep, const ShadowedGlobal &global,
+                           ArrayRef<ShadowedGlobal> globals) {
+  Type type = sweep.getType<LLVM::LLVMPointerType>();
+  auto mirror = [&](const Run &run, Value start, Value bytes) {
+    forEachScalarIn(sweep, type, start, bytes, {}, [&](Value offset) {
+      Value pointer = LLVM::LoadOp::create(
+          sweep, type, offsetPointer(sweep, global.primal, offset), 1);
+      Value shadow = translate(sweep, pointer, globals);
+      ShadowAddress{offsetPointer(sweep, global.shadow, offset), {}, 1}.store(
+          sweep, shadow);
+    });
+  };
+  auto holdsPointers = [](const Run &run) {
+    return run.kind == Run::Kind::Pointer;
+  };
+  forEachRun(sweep, sweep.types().layoutAt(global.original, global.size),
+             emitInteger(sweep, global.size), holdsPointers, mirror);
+}
+
+/// Shadows of globals belong to the request: that makes them start at zero,
+/// and keeps threads and nested requests apart.
+static LogicalResult emitGlobalShadows(ForwardSweep &sweep) {
+  SmallVector<ShadowedGlobal> globals;
+  for (auto [symbol, op] : sweep.derivation().shadowedGlobals()) {
+    const Behavior &behavior = sweep.behavior(op);
+    Value primal = sweep.clone(*op)->getResult(0);
+    if (auto type = dyn_cast<MemRefType>(primal.getType())) {
+      sweep.globalShadows.push_back(allocateShadowMemref(sweep, type, {}));
+      continue;
+    }
+    int64_t size = sizeOf(behavior.declaredType);
+    if (size == 0)
+      return sweep.program().error(op)
+             << "the active global " << SymbolTable::getSymbolName(symbol)
+             << " needs a shadow, but its size is unknown; declare it with its "
+                "size";
+    Value shadow = ShadowAllocOp::create(
+        sweep, primal.getType(), sweep.arena, emitInteger(sweep, size),
+        std::max<int64_t>(behavior.alignment.value_or(1), 64));
+    sweep.globalShadows.push_back(shadow);
+    globals.push_back({op->getResult(0), primal, shadow, size});
+  }
+  for (const ShadowedGlobal &global : globals)
+    mirrorPointers(sweep, global, globals);
+  return success();
+}
+
+/// Maps the entry's arguments to the request's operands; returns the seeds.
+static ValueRange bindArguments(ForwardSweep &sweep, ValueRange operands) {
+  DiffOp diff = sweep.program().request();
+  for (BlockArgument argument : sweep.program().entry().getArguments()) {
+    bool duplicated =
+        isDuplicated(diff.getActivityOfArg(argument.getArgNumber()));
+    sweep.setPrimal(argument, operands[0]);
+    if (duplicated) {
+      sweep.setShadow(argument, operands[1]);
+      sweep.setTangent(argument, {operands[1], {}});
+    }
+    operands = operands.drop_front(duplicated ? 2 : 1);
+  }
+  return operands;
+}
+
+/// Merges the shadow of a result's pointers with the tangent of its floats.
+static Value duplicateOf(ForwardSweep &sweep, Value result) {
+  if (!sweep.types().carriesPointer(result))
+    return sweep.valueOf(sweep.tangent(result), result.getType());
+  Value merged = sweep.shadow(result);
+  for (const Run &run : sweep.types().runsOf(result)) {
+    if (!run.isFloat())
+      continue;
+    Value tangent = sweep.valueOf(sweep.tangent(result), result.getType());
+    merged = insertBytes(sweep, merged, run.offset,
+                         extractBytes(sweep, tangent, run.offset, run.type));
+  }
+  return merged;
+}
+
+static void emitReverseCall(ForwardSweep &forward,
+                            const DerivedFunction &derived, ValueRange seeds,
+                            Value tape, SmallVectorImpl<Value> &outputs) {
+  DiffOp diff = forward.program().request();
+  SmallVector<Value> operands;
+  for (auto [index, slot] : llvm::enumerate(derived.results)) {
+    bool isSeeded = diff.getActivityOfResult(index) == Activity::Active;
+    if (slot.isActive)
+      operands.append({isSeeded ? seeds.front() : emitZero(forward, slot.type),
+                       emitBool(forward, isSeeded)});
+    seeds = seeds.drop_front(isSeeded ? 1 : 0);
+  }
+  operands.push_back(tape);
+  ValueRange adjoints =
+      func::CallOp::create(forward, derived.reverse, operands).getResults();
+  for (auto [index, slot] : llvm::enumerate(derived.arguments)) {
+    if (diff.getActivityOfArg(index) == Activity::Active)
+      outputs.push_back(slot.isActive ? adjoints.front()
+                                      : emitZero(forward, slot.type));
+    adjoints = adjoints.drop_front(slot.isActive ? 2 : 0);
+  }
+}
+
+/// The zero that an inactive argument or result gets must have a known shape.
+static LogicalResult checkSignature(const Program &program) {
+  DiffOp diff = program.request();
+  size_t primals = diff.getWithPrimal() ? program.entry().getNumResults() : 0;
+  for (Value result : diff.getResults().drop_front(primals))
+    if (sizeOf(result.getType()) == 0)
+      return emitError(diff.getLoc())
+             << "cannot return a derivative of type " << result.getType()
+             << "; use scalars, vectors of fixed size and ranked memrefs";
+  return success();
+}
+
+LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
+  DiffOp diff = derivation.program.request();
+  FunctionOpInterface entry = derivation.program.entry();
+  ForwardSweep sweep(derivation, body);
+  sweep.arena = ArenaNewOp::create(sweep);
+  if (failed(checkSignature(derivation.program)) ||
+      failed(emitGlobalShadows(sweep)))
+    return failure();
+  ValueRange seeds = bindArguments(sweep, body.getArguments());
+
+  DerivedFunction derived = derivation.derive(entry, sweep);
+  SmallVector<Value> operands =
+      sweep.flatten(derived.arguments, entry.getArguments());
+  llvm::append_range(operands, sweep.globalShadows);
+  if (derivation.isReverse())
+    operands.push_back(sweep.arena);
+  ValueRange returned = Program::returnedValues(entry);
+  ValueRange rest = sweep.bind(
+      derived.results, returned,
+      func::CallOp::create(sweep, derived.forward, operands).getResults());
+
+  SmallVector<Value> outputs;
+  if (diff.getWithPrimal())
+    outputs = sweep.primals(returned);
+  if (derivation.isReverse())
+    emitReverseCall(sweep, derived, seeds, rest.front(), outputs);
+  for (auto [index, result] : llvm::enumerate(returned))
+    if (diff.getActivityOfResult(index) == Activity::Dup)
+      outputs.push_back(duplicateOf(sweep, result));
+  ArenaFreeOp::create(sweep, sweep.arena);
+  func::ReturnOp::create(sweep, outputs);
+  return success();
+}

@@ -1,0 +1,139 @@
+// Replaces each request by a call of its derivative, innermost requests first.
+
+#include "Synthesize.h"
+
+#include "EnzymeMLIR/Conversion/Lower.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Rewrite/PatternApplicator.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_SYNTHESIZEPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+namespace {
+/// The requests of a module, with those that an outer one differentiates.
+struct Schedule {
+  LogicalResult add(DiffOp request);
+
+  llvm::SetVector<Operation *> innermostFirst;
+  DenseSet<Operation *> nested;
+  DenseSet<Operation *> open;
+};
+
+class ExpandRequest : public OpRewritePattern<DiffOp> {
+public:
+  ExpandRequest(MLIRContext *context, AnalysisManager analyses,
+                const Schedule &schedule, bool planNested)
+      : OpRewritePattern(context), analyses(analyses), schedule(schedule),
+        planNested(planNested) {}
+
+  LogicalResult matchAndRewrite(DiffOp request,
+                                PatternRewriter &rewriter) const override;
+
+private:
+  LogicalResult makeOrdinary(ArrayRef<func::FuncOp> created,
+                             SymbolTableCollection &symbols) const;
+
+  AnalysisManager analyses;
+  const Schedule &schedule;
+  bool planNested;
+};
+
+struct Synthesize : autodiff::impl::SynthesizePassBase<Synthesize> {
+  using Base::Base;
+  void runOnOperation() override;
+};
+} // namespace
+
+LogicalResult Schedule::add(DiffOp request) {
+  if (innermostFirst.contains(request))
+    return success();
+  if (!open.insert(request).second)
+    return emitError(request.getLoc())
+           << "this request is part of the function that it differentiates, "
+              "which would take derivatives of every order";
+  if (failed(Program::checkEntry(request)))
+    return failure();
+  Program program(request);
+  for (const auto &[op, behavior] : program.ops()) {
+    auto inner = dyn_cast<DiffOp>(op);
+    if (inner && failed(add(inner)))
+      return failure();
+    if (inner)
+      nested.insert(inner);
+  }
+  innermostFirst.insert(request);
+  return success();
+}
+
+/// Takes a derivative all the way to ops that have rules.
+LogicalResult
+ExpandRequest::makeOrdinary(ArrayRef<func::FuncOp> created,
+                            SymbolTableCollection &symbols) const {
+  for (func::FuncOp function : created)
+    if (planNested)
+      planTape(function, symbols);
+  // Combining erases the sweeps that it inlines.
+  Operation *table = created.front()->getParentOp();
+  auto names = llvm::map_to_vector(
+      created, [](func::FuncOp function) { return function.getSymNameAttr(); });
+  combineSweeps(func::FuncOp(created.front()), symbols);
+  SmallVector<FunctionOpInterface> remaining;
+  for (StringAttr name : names)
+    if (auto function =
+            symbols.lookupSymbolIn<FunctionOpInterface>(table, name))
+      remaining.push_back(function);
+  return lowerAutodiffOps(remaining, TapeStorage::Plain);
+}
+
+LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
+                                             PatternRewriter &rewriter) const {
+  SymbolTableCollection symbols;
+  AnalysisManager root = analyses;
+  root.clear();
+  Derivation derivation(root.nest(request), symbols);
+  FailureOr<func::FuncOp> function = derivation.run();
+  if (failed(function) || (schedule.nested.contains(request) &&
+                           failed(makeOrdinary(derivation.created(), symbols))))
+    return failure();
+  rewriter.replaceOpWithNewOp<func::CallOp>(request, *function,
+                                            request.getInputs());
+  return success();
+}
+
+void Synthesize::runOnOperation() {
+  Schedule schedule;
+  WalkResult walk = getOperation().walk(
+      [&](DiffOp request) { return WalkResult(schedule.add(request)); });
+  if (walk.wasInterrupted())
+    return signalPassFailure();
+
+  RewritePatternSet patterns(&getContext());
+  patterns.add<ExpandRequest>(&getContext(), getAnalysisManager(), schedule,
+                              planNested);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(&getContext());
+  // Going on after an error reports those of the other requests too.
+  for (Operation *request : schedule.innermostFirst) {
+    bool isNested = schedule.nested.contains(request);
+    if (succeeded(applicator.matchAndRewrite(request, rewriter)))
+      continue;
+    signalPassFailure();
+    if (isNested)
+      return;
+  }
+}

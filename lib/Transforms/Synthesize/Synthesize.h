@@ -1,0 +1,19 @@
+// The steps of synthesis that stand apart from the sweeps.
+
+#ifndef ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SYNTHESIZE_H
+#define ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SYNTHESIZE_H
+
+#include "EnzymeMLIR/Rules/Derivation.h"
+
+namespace mlir::autodiff {
+
+/// Reports every place where a derivative would be lost.
+LogicalResult checkDerivable(const Derivation &derivation);
+
+/// Fills `body`, which takes the operands of the request, with calls of the
+/// derivative of the request's function.
+LogicalResult emitRequest(Derivation &derivation, Block &body);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SYNTHESIZE_H

@@ -1,0 +1,75 @@
+// Turns the split form of a request into the combined form.
+
+#include "../Raise/Raise.h"
+#include "Plan.h"
+
+#include "EnzymeMLIR/Analysis/Program.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/PatternMatch.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_COMBINEPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+/// Moves the body of `callee`, which has no other caller, into place.
+static void moveInline(func::CallOp call, func::FuncOp callee,
+                       SymbolTableCollection &symbols) {
+  IRRewriter rewriter(call.getContext());
+  Operation *exit = callee.front().getTerminator();
+  rewriter.inlineBlockBefore(&callee.front(), call, call.getOperands());
+  rewriter.replaceOp(call, exit->getOperands());
+  exit->erase();
+  symbols.getSymbolTable(callee->getParentOp()).erase(callee);
+}
+
+void autodiff::combineSweeps(FunctionOpInterface request,
+                             SymbolTableCollection &symbols) {
+  Attribute reverse;
+  for (auto call : llvm::to_vector(request.front().getOps<func::CallOp>())) {
+    auto callee = symbols.lookupNearestSymbolFrom<func::FuncOp>(
+        call, call.getCalleeAttr());
+    if (!callee || !Program::isStructured(callee))
+      continue;
+    if (callee->hasAttr(combinedAttrName))
+      reverse = callee->getAttr(reverseSweepAttrName);
+    else if (call.getCalleeAttr() != reverse)
+      continue;
+    moveInline(call, callee, symbols);
+  }
+  for (auto unpack : llvm::to_vector(request.front().getOps<UnpackOp>())) {
+    SmallVector<Value> values;
+    if (succeeded(OpBuilder(unpack).tryFold(unpack, values)) && !values.empty())
+      unpack.replaceAllUsesWith(values);
+  }
+  forgetSites(request);
+  removeDeadCode(request, symbols);
+}
+
+namespace {
+struct Combine : autodiff::impl::CombinePassBase<Combine> {
+  void runOnOperation() override {
+    SmallVector<FunctionOpInterface> requests;
+    getOperation().walk([&](FunctionOpInterface function) {
+      if (function->hasAttr(derivativeOfAttrName) &&
+          Program::isStructured(function) &&
+          !function.front().getOps<ArenaNewOp>().empty())
+        requests.push_back(function);
+    });
+    SymbolTableCollection symbols;
+    for (FunctionOpInterface request : requests)
+      combineSweeps(request, symbols);
+    Simplifier simplifier(&getContext());
+    getOperation().walk([&](FunctionOpInterface function) {
+      if (function->hasAttr(derivativeOfAttrName))
+        simplifier.run(function);
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,177 @@
+// Makes records cheaper to keep, once their fields are chosen.
+
+#include "Plan.h"
+
+#include "EnzymeMLIR/Support/Emit.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+/// A branch's record up to this size costs less as part of its parent's, taken
+/// or not, than as an allocation and a pointer.
+static constexpr int64_t maxMergedBytes = 64;
+
+static unsigned nestingDepth(Block *block) {
+  unsigned depth = 0;
+  for (Operation *op = block->getParentOp(); !isa<FunctionOpInterface>(op);
+       op = op->getParentOp())
+    ++depth;
+  return depth;
+}
+
+static Value poisonAt(Operation *op, Type type) {
+  Emitter b(op->getLoc(), op);
+  return emitPoison(b, type);
+}
+
+static void eraseRecord(Operation *writer, Operation *reader) {
+  for (Value result : reader->getResults())
+    if (!result.use_empty())
+      result.replaceAllUsesWith(poisonAt(reader, result.getType()));
+  reader->erase();
+  for (Value tape : writer->getResults())
+    tape.replaceAllUsesWith(poisonAt(writer, tape.getType()));
+  writer->erase();
+}
+
+/// Whether the record holds nothing, or only the link to its predecessor.
+static bool isEmpty(const Record &record) {
+  return llvm::all_of(llvm::make_first_range(record.fields()), [](Value value) {
+    return isa<BlockArgument>(value) && isa<TapeType>(value.getType());
+  });
+}
+
+static Value restore(Records &records, Value value, OpBuilder &b) {
+  if (isFreeToRemake(value))
+    return b.clone(*value.getDefiningOp())->getResult(0);
+  return records.find(value.getParentBlock())->second.restore(value);
+}
+
+/// Allocates the tape of an inner loop once for all iterations of the loop of
+/// `record`, if its size is the same in each.
+static void hoistInnerTape(Records &records, Record &record, TapeNewOp inner) {
+  auto write = cast<TapeWriteOp>(record.writer());
+  auto read = cast<TapeReadOp>(record.reader());
+  auto loop = dyn_cast<LoopLikeOpInterface>(write->getParentOp());
+  if (!loop || !llvm::all_of(inner->getOperands(), [&](Value operand) {
+        return loop.isDefinedOutsideOfLoop(operand);
+      }))
+    return;
+  Emitter b(inner.getLoc(), loop);
+  SmallVector<Value> sizes{write.getSize()};
+  llvm::append_range(sizes, inner.getSizes());
+  Value whole =
+      TapeNewOp::create(b, inner.getArena(), sizes, inner.getFields());
+
+  b.setInsertionPointAfter(read);
+  sizes = llvm::map_to_vector(inner.getSizes(), [&](Value size) -> Value {
+    return restore(records, size, b);
+  });
+  record.restore(inner).replaceAllUsesWith(
+      TapeSliceOp::create(b, restore(records, whole, b), read.getIndex(), sizes,
+                          inner.getFields()));
+  b.setInsertionPoint(inner);
+  inner.replaceAllUsesWith(TapeSliceOp::create(b, whole, write.getIndex(),
+                                               inner.getSizes(),
+                                               inner.getFields())
+                               .getSlice());
+}
+
+/// Settles the fields of the records at `depth`, and erases the empty ones.
+static void settleRecords(const SweepPair &sweeps, unsigned depth) {
+  Records records = sweeps.records();
+  for (auto &[block, record] : records) {
+    if (nestingDepth(block) != depth)
+      continue;
+    record.dropUnused();
+    if (!isa<TapeWriteOp>(record.writer()))
+      continue;
+    for (Value value : llvm::to_vector(llvm::make_first_range(record.fields())))
+      if (auto inner = value.getDefiningOp<TapeNewOp>())
+        hoistInnerTape(records, record, inner);
+    record.dropUnused();
+  }
+  for (auto &[block, record] : records)
+    if (nestingDepth(block) <= depth)
+      record.commit();
+  auto empty = llvm::filter_to_vector(records, [&](const auto &entry) {
+    return nestingDepth(entry.first) == depth && isEmpty(entry.second);
+  });
+  for (auto &[block, record] : empty)
+    eraseRecord(record.writer(), record.reader());
+}
+
+/// Replaces `branch` by one that also yields the fields of `merged`.
+static ValueRange yieldFields(Operation *branch, ArrayRef<Record *> merged) {
+  OperationState state(branch->getLoc(), branch->getName(),
+                       branch->getOperands(), branch->getResultTypes(),
+                       branch->getAttrDictionary().getValue());
+  for (Record *record : merged) {
+    for (Value value : cast<PackOp>(record->writer()).getValues()) {
+      state.addTypes(value.getType());
+      for (Region &region : branch->getRegions()) {
+        Operation *yield = region.front().getTerminator();
+        bool isOwn = yield->getBlock() == record->writer()->getBlock();
+        yield->insertOperands(yield->getNumOperands(),
+                              isOwn ? value : poisonAt(yield, value.getType()));
+      }
+    }
+  }
+  for (Region &region : branch->getRegions())
+    state.addRegion()->takeBody(region);
+  ResultRange results = OpBuilder(branch).create(state)->getResults();
+  unsigned count = branch->getNumResults();
+  branch->replaceAllUsesWith(results.take_front(count));
+  branch->erase();
+  return results.drop_front(count);
+}
+
+static bool isWorthMerging(const SweepPair &sweeps, const Record &record) {
+  Block *block = record.writer()->getBlock();
+  if (isa<LoopLikeOpInterface, FunctionOpInterface>(block->getParentOp()))
+    return false;
+  int64_t bytes = 0;
+  for (Value value : llvm::make_first_range(record.fields()))
+    bytes += tapeBytes(value.getType());
+  return bytes <= maxMergedBytes || sweeps.isFree(block);
+}
+
+/// Moves the fields of the branches at `depth` into their parents' records.
+static void mergeBranches(const SweepPair &sweeps, unsigned depth) {
+  Records inner = sweeps.records();
+  llvm::MapVector<Operation *, SmallVector<Record *>> branches;
+  for (auto &[block, record] : inner)
+    if (nestingDepth(block) == depth && isWorthMerging(sweeps, record))
+      branches[block->getParentOp()].push_back(&record);
+  SmallVector<Value> yielded, restored;
+  for (auto &[branch, merged] : branches) {
+    llvm::append_range(yielded, yieldFields(branch, merged));
+    for (Record *record : merged)
+      llvm::append_range(restored, record->reader()->getResults());
+  }
+
+  // Read anew, since the parents saved results of the replaced branches.
+  Records outer = sweeps.records();
+  for (auto [value, old] : llvm::zip_equal(yielded, restored))
+    old.replaceAllUsesWith(
+        outer.find(value.getParentBlock())->second.restore(value));
+  for (auto &[block, record] : outer)
+    if (nestingDepth(block) + 1 == depth)
+      record.commit();
+  for (auto &[branch, merged] : branches)
+    for (Record *record : merged)
+      eraseRecord(record->writer(), record->reader());
+}
+
+void autodiff::shrinkRecords(const SweepPair &sweeps) {
+  unsigned deepest = 0;
+  for (auto &[block, record] : sweeps.records())
+    deepest = std::max(deepest, nestingDepth(block));
+  for (unsigned depth : llvm::reverse(llvm::seq(deepest + 1))) {
+    // What only served an erased record must not keep its parent alive.
+    removeDeadCode(sweeps.reverse, sweeps.symbols);
+    settleRecords(sweeps, depth);
+    mergeBranches(sweeps, depth);
+  }
+}
