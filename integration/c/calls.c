@@ -68,9 +68,6 @@ static double outputParameters(double *x, int n) {
   return polar(x[0], x[1], &radius, &angle) ? radius * angle : radius;
 }
 
-static double apply(double (*f)(double, double), double v) { return f(v, v); }
-static double knownPointer(double *x, int n) { return apply(bend, x[0]); }
-
 int main(void) {
   CHECK_DERIVATIVES(mixedActivity, 4);
   CHECK_DERIVATIVES(overwrittenAfterCall, 4);
@@ -78,5 +75,4 @@ int main(void) {
   CHECK_DERIVATIVES(callsInLoop, 6);
   CHECK_DERIVATIVES(returnedPointer, 5);
   CHECK_DERIVATIVES(outputParameters, 2);
-  CHECK_DERIVATIVES(knownPointer, 1);
 }

@@ -37,7 +37,7 @@ func.func private @array(%values: vector<4xf64>) -> memref<?xf64> {
   return %array : memref<?xf64>
 }
 
-func.func private @checkReverse(%x: memref<?xf64>, %y: memref<?xf64>) {
+func.func private @inReverseMode(%x: memref<?xf64>, %y: memref<?xf64>) {
   %z_values = arith.constant dense<0.0> : vector<4xf64>
   %z = call @array(%z_values) : (vector<4xf64>) -> memref<?xf64>
   %dy_values = arith.constant dense<100.0> : vector<4xf64>
@@ -55,7 +55,7 @@ func.func private @checkReverse(%x: memref<?xf64>, %y: memref<?xf64>) {
   return
 }
 
-func.func private @checkForward(%x: memref<?xf64>, %y: memref<?xf64>) {
+func.func private @inForwardMode(%x: memref<?xf64>, %y: memref<?xf64>) {
   %z_values = arith.constant dense<0.0> : vector<4xf64>
   %z = call @array(%z_values) : (vector<4xf64>) -> memref<?xf64>
   %dy_values = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : vector<4xf64>
@@ -72,7 +72,7 @@ func.func private @checkForward(%x: memref<?xf64>, %y: memref<?xf64>) {
 }
 
 // y[i] *= y[i], with all three arguments one array.
-func.func private @checkInPlace(%y: memref<?xf64>) {
+func.func private @inPlace(%y: memref<?xf64>) {
   %dy_values = arith.constant dense<1.0> : vector<4xf64>
   %dy = call @array(%dy_values) : (vector<4xf64>) -> memref<?xf64>
   autodiff.diff reverse @multiply(%y, %dy, %y, %dy, %y, %dy) [dup, dup, dup] -> []
@@ -89,9 +89,9 @@ func.func @main() -> i32 {
   %x = call @array(%x_values) : (vector<4xf64>) -> memref<?xf64>
   %y_values = arith.constant dense<[1.0, -1.0, 2.0, 3.0]> : vector<4xf64>
   %y = call @array(%y_values) : (vector<4xf64>) -> memref<?xf64>
-  call @checkReverse(%x, %y) : (memref<?xf64>, memref<?xf64>) -> ()
-  call @checkForward(%x, %y) : (memref<?xf64>, memref<?xf64>) -> ()
-  call @checkInPlace(%y) : (memref<?xf64>) -> ()
+  call @inReverseMode(%x, %y) : (memref<?xf64>, memref<?xf64>) -> ()
+  call @inForwardMode(%x, %y) : (memref<?xf64>, memref<?xf64>) -> ()
+  call @inPlace(%y) : (memref<?xf64>) -> ()
   %status = arith.constant 0 : i32
   return %status : i32
 }

@@ -50,8 +50,9 @@ func.func private @array(%values: vector<4xf64>) -> memref<?xf64> {
 
 func.func private @asMatrix(%array: memref<?xf64>) -> memref<?x?xf64> {
   %c2 = arith.constant 2 : index
-  %matrix = memref.expand_shape %array [[0, 1]] output_shape [%c2, %c2]
-      : memref<?xf64> into memref<?x?xf64>
+  %rows = memref.expand_shape %array [[0, 1]] output_shape [%c2, 2]
+      : memref<?xf64> into memref<?x2xf64>
+  %matrix = memref.cast %rows : memref<?x2xf64> to memref<?x?xf64>
   return %matrix : memref<?x?xf64>
 }
 

@@ -3,7 +3,18 @@
 // hoisted before it is differentiated.
 // DEFINE: %{request} = --autodiff-grad="func=normalize wrt=0,1 name=gradient"
 // RUN: %check-mlir %s -- %{request}
-// RUN: enzyme-mlir-opt %s %{request} --autodiff-pipeline | FileCheck %s
+
+// RUN: enzyme-mlir-opt %s %{request} --autodiff-pipeline -o %t.mlir
+// RUN: FileCheck %s --check-prefix=ONCE --implicit-check-not="call @mag." < %t.mlir
+// ONCE: call @mag.forward
+// ONCE: call @mag.reverse
+// RUN: awk -f %S/Inputs/loops.awk %t.mlir | FileCheck %s --check-prefix=HOISTED --implicit-check-not=@mag
+// HOISTED: arith.divf
+
+// RUN: enzyme-mlir-opt %s %{request} --autodiff-pipeline=optimize=false \
+// RUN:   | awk -f %S/Inputs/loops.awk | FileCheck %s --check-prefix=IN-LOOP
+// IN-LOOP: call @mag.forward
+// IN-LOOP: call @mag.reverse
 
 func.func private @mag(%v: memref<?xf64>) -> f64 attributes {no_inline} {
   %c0 = arith.constant 0 : index
@@ -32,7 +43,6 @@ func.func private @normalize(%out: memref<?xf64> {llvm.noalias}, %in: memref<?xf
   return
 }
 
-// CHECK-LABEL: func.func {{.*}}@gradient(
 func.func private @gradient(memref<?xf64>, memref<?xf64>, memref<?xf64>, memref<?xf64>)
 
 func.func private @expect(f64, f64)
