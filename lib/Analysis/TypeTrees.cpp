@@ -153,7 +153,8 @@ void TypeTrees::visitHint(TypeHintOp hint) {
     Offsets start =
         place.offsets + Offsets{static_cast<int64_t>(hint.getOffset()), 0};
     for (Fact stated : seen) {
-      stated.isWeak = false;
+      // Without an end, it may run on over the fields that follow an array.
+      stated.isWeak = !hint.getBytes();
       add(place.node, moveTo(stated, start));
     }
   }
