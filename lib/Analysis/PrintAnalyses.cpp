@@ -3,6 +3,7 @@
 #include "EnzymeMLIR/Analysis/Overwrites.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace mlir::autodiff {
 #define GEN_PASS_DEF_PRINTACTIVITYPASS
