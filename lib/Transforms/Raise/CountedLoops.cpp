@@ -111,7 +111,8 @@ static bool startsAtZero(scf::ForOp loop) {
 
 /// Whether running `block` with its loops skipped does nothing observable.
 static bool onlyLoopsHaveEffects(Block *block) {
-  return llvm::all_of(block->without_terminator(), [](Operation &op) {
+  // Backward, since a loop that is still to be raised ends the search at once.
+  return llvm::all_of(llvm::reverse(block->without_terminator()), [](Operation &op) {
     return isSafeToSpeculate(&op) || startsAtZero(dyn_cast<scf::ForOp>(op));
   });
 }
