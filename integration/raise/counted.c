@@ -162,6 +162,24 @@ static long skipsIterations(long a, long b) {
   return 0;
 }
 
+static long twoTrips(long a, long b) {
+  for (int i = 0; i < 2; i++)
+    record(i ? a : b);
+  for (long i = a; i == b; i += 3)
+    record(i);
+  return 0;
+}
+
+static long trailsTheCounter(long a, long b) {
+  long previous = b, older = 0;
+  for (long i = 0; i < a; i++) {
+    record(previous + 100 * older);
+    older = previous;
+    previous = i * i;
+  }
+  return previous - older;
+}
+
 static long mayFail(long a, long b) {
   for (long i = 0; i < a; i++) {
     if (i * i == b)
@@ -187,5 +205,7 @@ long (*const TABLE[])(long, long) = {up,
                                      nest,
                                      testInTheMiddle,
                                      skipsIterations,
+                                     twoTrips,
+                                     trailsTheCounter,
                                      mayFail,
                                      0};

@@ -62,6 +62,7 @@ void autodiff::buildAutodiffPipeline(OpPassManager &pm,
                                      const PipelineOptions &options) {
   addPreparation(pm, options);
   addDifferentiation(pm, options);
+  pm.addPass(createDropDebugScopesPass());
   pm.addPass(createCheckLoweredPass());
 }
 

@@ -72,6 +72,14 @@ def LICMPass : ReachedFunctionsPass<"autodiff-licm"> {
   }];
 }
 
+def DropDebugScopesPass : Pass<"autodiff-drop-debug-scopes", "::mlir::ModuleOp"> {
+  let summary = "Reduces the locations in derivatives to lines and columns";
+  let description = [{
+    A derivative inherits the locations of its primal function, but LLVM lets a
+    debug scope belong to one function only.
+  }];
+}
+
 def ExpandOpsPass : Pass<"autodiff-expand-ops", "::mlir::ModuleOp"> {
   let summary = "Rewrites the ops that have no direct, exact form in LLVM";
   let description = [{

@@ -1,1 +1,1 @@
-target_sources(EnzymeMLIR PRIVATE CheckLowered.cpp ExpandOps.cpp)
+target_sources(EnzymeMLIR PRIVATE CheckLowered.cpp DropDebugScopes.cpp ExpandOps.cpp)

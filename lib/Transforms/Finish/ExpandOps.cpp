@@ -3,6 +3,7 @@
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -121,8 +122,49 @@ static LogicalResult expandIntegerPower(math::FPowIOp op,
   return success();
 }
 
+static LogicalResult expandClamp(math::ClampFOp op, PatternRewriter &rewriter) {
+  Value capped = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
+                                           op.getMax(), op.getFastmath());
+  rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, capped, op.getMin(),
+                                                 op.getFastmath());
+  return success();
+}
+
+/// Computes the strides of the expanded memref. Upstream's patterns crash when
+/// one dimension expands into two dynamic ones.
+static void expandShape(memref::ExpandShapeOp op) {
+  IRRewriter rewriter(op);
+  Location loc = op.getLoc();
+  auto source =
+      memref::ExtractStridedMetadataOp::create(rewriter, loc, op.getSrc());
+  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape();
+  SmallVector<OpFoldResult> strides(sizes.size(), rewriter.getIndexAttr(1));
+  for (auto [group, innermost] :
+       llvm::zip(op.getReassociationIndices(), source.getStrides())) {
+    Value stride = innermost;
+    for (int64_t dimension : llvm::reverse(group)) {
+      strides[dimension] = stride;
+      stride = arith::MulIOp::create(
+          rewriter, loc, stride,
+          getValueOrCreateConstantIndexOp(rewriter, loc, sizes[dimension]));
+    }
+  }
+  // What the result's type states must be given as a constant.
+  auto [knownStrides, knownOffset] = op.getResultType().getStridesAndOffset();
+  auto prefer = [&](int64_t known, OpFoldResult computed) -> OpFoldResult {
+    return ShapedType::isDynamic(known) ? computed
+                                        : rewriter.getIndexAttr(known);
+  };
+  for (auto [known, stride] : llvm::zip(knownStrides, strides))
+    stride = prefer(known, stride);
+  rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
+      op, op.getResultType(), source.getBaseBuffer(),
+      prefer(knownOffset, source.getOffset()), sizes, strides);
+}
+
 static RewritePatternSet expansionPatterns(MLIRContext *context) {
   RewritePatternSet patterns(context);
+  patterns.add(expandClamp);
   patterns.add(expandIntegerPower);
   memref::populateExpandOpsPatterns(patterns);
   memref::populateExpandReallocPatterns(patterns);
@@ -162,9 +204,10 @@ struct ExpandOpsPass : autodiff::impl::ExpandOpsPassBase<ExpandOpsPass> {
     if (result.wasInterrupted())
       return signalPassFailure();
 
+    getOperation().walk(expandShape);
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      if (isa<math::FPowIOp>(op) ||
+      if (isa<math::ClampFOp, math::FPowIOp>(op) ||
           isa_and_nonnull<memref::MemRefDialect, vector::VectorDialect>(
               op->getDialect()))
         ops.push_back(op);

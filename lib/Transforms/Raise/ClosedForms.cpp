@@ -5,7 +5,6 @@
 
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
@@ -116,20 +115,22 @@ static Value recompute(OpBuilder &builder, scf::ForOp loop, Value value,
   return mapping.lookup(value);
 }
 
-/// Recomputes the results that only report a value of the last iteration.
-static void recomputeLastValues(scf::ForOp loop, IntegerBuilder &after) {
+/// Emits the carried value at `position` on entry to `iteration`, if it is only
+/// a function of the previous iteration's index; else returns null.
+static Value recomputePrevious(IntegerBuilder &builder, scf::ForOp loop,
+                               unsigned position, Value iteration) {
   IRMapping mapping;
-  mapping.map(
-      loop.getInductionVar(),
-      after.emit<arith::SubIOp>(loop.getUpperBound(), after.constant(1)));
-  for (auto [initial, next, result] : llvm::zip(
-           loop.getInitArgs(), loop.getYieldedValues(), loop.getResults())) {
-    if (!initial.getDefiningOp<ub::PoisonOp>())
-      continue;
-    unsigned budget = 16;
-    if (Value last = recompute(after, loop, next, mapping, budget))
-      result.replaceAllUsesWith(last);
-  }
+  mapping.map(loop.getInductionVar(),
+              builder.emit<arith::SubIOp>(iteration, builder.constant(1)));
+  unsigned budget = 16;
+  Value previous = recompute(builder, loop, loop.getYieldedValues()[position],
+                             mapping, budget);
+  if (!previous)
+    return nullptr;
+  Value isFirst = builder.emit<arith::CmpIOp>(arith::CmpIPredicate::eq,
+                                              iteration, builder.constant(0));
+  return builder.emit<arith::SelectOp>(isFirst, loop.getInitArgs()[position],
+                                       previous);
 }
 
 void autodiff::rewriteInductionsAsClosedForms(scf::ForOp loop) {
@@ -152,5 +153,17 @@ void autodiff::rewriteInductionsAsClosedForms(scf::ForOp loop) {
     form.replace(after, loop.getResult(index), loop.getUpperBound());
     loop.getBody()->getTerminator()->setOperand(index, initial);
   }
-  recomputeLastValues(loop, after);
+  for (auto [index, carried] : llvm::enumerate(loop.getRegionIterArgs())) {
+    if (steps[index] || inductionWidth(carried.getType()) == 0)
+      continue;
+    Value last = recomputePrevious(after, loop, index, loop.getUpperBound());
+    if (!last)
+      continue;
+    loop.getResult(index).replaceAllUsesWith(last);
+    inside.setInsertionPointToStart(loop.getBody());
+    carried.replaceAllUsesWith(
+        recomputePrevious(inside, loop, index, loop.getInductionVar()));
+    loop.getBody()->getTerminator()->setOperand(index,
+                                                loop.getInitArgs()[index]);
+  }
 }

@@ -60,6 +60,8 @@ private:
   std::optional<Recurrence> findRecurrence(Value value);
   std::optional<Recurrence> findWidenedRecurrence(Operation *extension);
   std::optional<Recurrence> findTestedRecurrence(const Test &test);
+  Value countFirstTripFlag(Value condition);
+  Value countWhileEqual(const Recurrence &recurrence, Value bound);
   Value countUntilEqual(const Recurrence &recurrence, Value bound);
   Value countUntilPast(const Recurrence &recurrence, const Test &test);
   Value divide(Value distance, Value stride);
@@ -91,6 +93,11 @@ static std::optional<Predicate> predicateOf(Operation *op) {
   return std::nullopt;
 }
 
+static bool isNegation(Operation *op) {
+  return isa_and_nonnull<arith::XOrIOp, LLVM::XOrOp>(op) &&
+         matchPattern(op->getOperand(1), m_One());
+}
+
 static bool isSignExtension(Operation *op) {
   return isa_and_nonnull<LLVM::SExtOp, arith::ExtSIOp>(op);
 }
@@ -102,8 +109,7 @@ static bool isExtension(Operation *op) {
 
 std::optional<Test> TripCounter::findTest(Value condition) {
   Operation *op = condition.getDefiningOp();
-  if (isa_and_nonnull<arith::XOrIOp, LLVM::XOrOp>(op) &&
-      matchPattern(op->getOperand(1), m_One())) {
+  if (isNegation(op)) {
     std::optional<Test> test = findTest(op->getOperand(0));
     if (test)
       test->predicate = arith::invertPredicate(test->predicate);
@@ -295,17 +301,46 @@ Value TripCounter::countUntilPast(const Recurrence &recurrence,
       builder.isLess(high, low, test.isSigned()), none, count);
 }
 
-Value TripCounter::count() {
-  std::optional<Test> test = findTest(loop.getConditionOp().getCondition());
-  if (!test || test->predicate == Predicate::eq)
+Value TripCounter::countWhileEqual(const Recurrence &recurrence, Value bound) {
+  if (!recurrence.step.isConstant())
     return nullptr;
+  Value holds =
+      builder.emit<arith::CmpIOp>(Predicate::eq, recurrence.start,
+                                  builder.resize(bound, recurrence.width()));
+  return builder.resize(holds, 64, /*isSigned=*/false);
+}
+
+/// LLVM replaces the counter of a loop of two trips by a flag for the first.
+Value TripCounter::countFirstTripFlag(Value condition) {
+  bool isNegated = isNegation(condition.getDefiningOp());
+  auto flag = dyn_cast<BlockArgument>(
+      isNegated ? condition.getDefiningOp()->getOperand(0) : condition);
+  if (!flag || flag.getOwner() != loop.getBeforeBody())
+    return nullptr;
+  APInt later;
+  if (!matchPattern(loop.getYieldOp().getOperand(flag.getArgNumber()),
+                    m_ConstantInt(&later)) ||
+      later.isZero() == isNegated)
+    return nullptr;
+  Value holds = builder.emit<arith::XOrIOp>(
+      loop.getInits()[flag.getArgNumber()], builder.constant(isNegated, 1));
+  return builder.resize(holds, 64, /*isSigned=*/false);
+}
+
+Value TripCounter::count() {
+  Value condition = loop.getConditionOp().getCondition();
+  std::optional<Test> test = findTest(condition);
+  if (!test)
+    return countFirstTripFlag(condition);
   std::optional<Recurrence> recurrence = findTestedRecurrence(*test);
   if (!recurrence ||
       (recurrence->step.isConstant() && recurrence->step.constant == 0))
     return nullptr;
-  return test->predicate == Predicate::ne
-             ? countUntilEqual(*recurrence, test->bound)
-             : countUntilPast(*recurrence, *test);
+  if (test->predicate == Predicate::eq)
+    return countWhileEqual(*recurrence, test->bound);
+  if (test->predicate == Predicate::ne)
+    return countUntilEqual(*recurrence, test->bound);
+  return countUntilPast(*recurrence, *test);
 }
 
 Value autodiff::emitTripCount(scf::WhileOp loop) {
