@@ -19,9 +19,13 @@ static cl::opt<bool>
     printFlag("enzyme-print-mlir",
               cl::desc("Print the MLIR module that is to be differentiated"));
 
+static PipelineOptions optionsFromFlags() {
+  return {optimizeFlag, planTapeFlag};
+}
+
 namespace {
 struct EnzymePass : PassInfoMixin<EnzymePass> {
-  PipelineOptions options{optimizeFlag, planTapeFlag};
+  explicit EnzymePass(PipelineOptions options) : options(options) {}
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &) const {
     if (!mlir::autodiff::usesEntryPoints(module))
@@ -34,6 +38,8 @@ struct EnzymePass : PassInfoMixin<EnzymePass> {
 
   static StringRef name() { return "enzyme"; }
   static bool isRequired() { return true; }
+
+  PipelineOptions options;
 };
 } // namespace
 
@@ -44,25 +50,25 @@ static bool parsePass(StringRef text, ModulePassManager &passes,
     return false;
   if (!text.empty() && !(text.consume_front("<") && text.consume_back(">")))
     return false;
-  EnzymePass pass;
+  PipelineOptions options = optionsFromFlags();
   SmallVector<StringRef> parameters;
   text.split(parameters, ';', /*MaxSplit=*/-1, /*KeepEmpty=*/false);
   for (StringRef parameter : parameters) {
     bool enable = !parameter.consume_front("no-");
     if (parameter == "optimize")
-      pass.options.optimize = enable;
+      options.optimize = enable;
     else if (parameter == "plan-tape")
-      pass.options.planTape = enable;
+      options.planTape = enable;
     else
       return false;
   }
-  passes.addPass(std::move(pass));
+  passes.addPass(EnzymePass(options));
   return true;
 }
 
 static void registerCallbacks(PassBuilder &builder) {
   auto addPass = [](ModulePassManager &passes, OptimizationLevel) {
-    passes.addPass(EnzymePass());
+    passes.addPass(EnzymePass(optionsFromFlags()));
   };
   builder.registerPipelineStartEPCallback(addPass);
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(addPass);

@@ -2,6 +2,7 @@
 
 #include "Shield.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
