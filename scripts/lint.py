@@ -54,7 +54,7 @@ def lint(paths: list[Path]) -> None:
             if not check(files):
                 failed.append(name)
     if failed:
-        raise DevError(f"lint failed: {', '.join(failed)} (./dev format fixes formatting)")
+        raise DevError(f"lint failed: {', '.join(failed)}")
     say("lint passed")
 
 
