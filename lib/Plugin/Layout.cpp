@@ -168,6 +168,13 @@ Layout layoutOfType(Type *type, const DataLayout &dataLayout) {
   return type->isSized() ? layoutOfType(type, false, dataLayout) : Layout();
 }
 
+Type *typeOfVariable(const Value *address) {
+  if (const auto *variable = dyn_cast<AllocaInst>(address))
+    return variable->getAllocatedType();
+  const auto *global = dyn_cast<GlobalVariable>(address);
+  return global ? global->getValueType() : nullptr;
+}
+
 /// The member that `address` selects, or the rest of the array it is in.
 static Layout layoutOfElement(GEPOperator &address,
                               const DataLayout &dataLayout) {
@@ -182,20 +189,30 @@ static Layout layoutOfElement(GEPOperator &address,
   if (!array)
     return element;
   auto *index = dyn_cast<ConstantInt>(*std::prev(address.idx_end()));
-  if (index && index->getValue().ult(array->getNumElements()))
+  bool isVariable = array == typeOfVariable(address.getPointerOperand());
+  if (!isVariable && index && index->getValue().ult(array->getNumElements()))
     return element.times(array->getNumElements() - index->getZExtValue());
   element.repeats = true;
   return element;
 }
 
+/// No valid access leaves a variable, so an array there may as well be endless.
+/// That covers the moves whose length is only known at run time.
+static Layout layoutOfVariable(Type *type, const DataLayout &dataLayout) {
+  if (!type->isArrayTy())
+    return layoutOfType(type, dataLayout);
+  Layout element = layoutOfType(type->getArrayElementType(), dataLayout);
+  element.repeats = true;
+  return element;
+}
+
 Layout layoutBehind(Value *pointer, const DataLayout &dataLayout) {
-  if (auto *variable = dyn_cast<AllocaInst>(pointer)) {
-    Layout layout = layoutOfType(variable->getAllocatedType(), dataLayout);
-    layout.repeats = variable->isArrayAllocation();
+  if (Type *type = typeOfVariable(pointer)) {
+    Layout layout = layoutOfVariable(type, dataLayout);
+    if (auto *variable = dyn_cast<AllocaInst>(pointer))
+      layout.repeats |= variable->isArrayAllocation();
     return layout;
   }
-  if (auto *global = dyn_cast<GlobalVariable>(pointer))
-    return layoutOfType(global->getValueType(), dataLayout);
   if (auto *address = dyn_cast<GEPOperator>(pointer))
     return layoutOfElement(*address, dataLayout);
   if (auto *load = dyn_cast<LoadInst>(pointer))

@@ -61,6 +61,9 @@ Layout layoutOfScalar(llvm::Type *type, const llvm::DataLayout &dataLayout);
 /// The layout of an object that the front end gave this type.
 Layout layoutOfType(llvm::Type *type, const llvm::DataLayout &dataLayout);
 
+/// The type of the local or global variable that `address` is, or null.
+llvm::Type *typeOfVariable(const llvm::Value *address);
+
 /// The layout of what an unoptimized `pointer` points to, from the type of its
 /// variable, field or element, or else from its own declared type.
 Layout layoutBehind(llvm::Value *pointer, const llvm::DataLayout &dataLayout);

@@ -89,6 +89,11 @@ static void resetAttributes(Function &function, const Function &requester,
     copyAttributes(*primal, function, {"target-cpu", "target-features"});
 }
 
+/// A static `cos` of the user's is not the one that a rule calls.
+static void stepAside(GlobalValue &local) {
+  local.setName(local.getName().str() + ".local");
+}
+
 /// The host's object that `object` is another name for, if any.
 static GlobalValue *counterpartOf(GlobalObject &object, const Scratch &scratch,
                                   Module &host) {
@@ -101,8 +106,7 @@ static GlobalValue *counterpartOf(GlobalObject &object, const Scratch &scratch,
     return nullptr;
   if (!namesake->hasLocalLinkage())
     return namesake;
-  // A static `cos` of the user's is not the one that a rule calls.
-  namesake->setName(object.getName() + ".local");
+  stepAside(*namesake);
   return nullptr;
 }
 
@@ -146,6 +150,11 @@ void linkBack(Derivatives derivatives, const Scratch &scratch, Module &host) {
     if (auto *function = dyn_cast<Function>(object);
         function && !function->isDeclaration())
       adopt(*function, derivatives, scratch, host);
+
+  // An intrinsic becomes a library call only when code is generated.
+  for (Function &function : host)
+    if (function.hasLocalLinkage() && isLibraryFunction(function))
+      stepAside(function);
 
   // The stubs come first.
   for (auto [stub, definition] : zip_first(scratch.stubs, used)) {

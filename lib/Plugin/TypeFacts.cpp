@@ -33,10 +33,8 @@ static StringRef taggedName(const Instruction &access) {
 
 /// The type of the variable or field at `address`, if the address shows it.
 static Type *typeAt(Value *address) {
-  if (auto *variable = dyn_cast<AllocaInst>(address))
-    return variable->getAllocatedType();
-  if (auto *global = dyn_cast<GlobalVariable>(address))
-    return global->getValueType();
+  if (Type *type = typeOfVariable(address))
+    return type;
   auto *element = dyn_cast<GEPOperator>(address);
   if (!element || element->getSourceElementType()->isIntegerTy(8))
     return nullptr;
