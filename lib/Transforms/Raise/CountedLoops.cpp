@@ -112,9 +112,10 @@ static bool startsAtZero(scf::ForOp loop) {
 /// Whether running `block` with its loops skipped does nothing observable.
 static bool onlyLoopsHaveEffects(Block *block) {
   // Backward, since a loop that is still to be raised ends the search at once.
-  return llvm::all_of(llvm::reverse(block->without_terminator()), [](Operation &op) {
-    return isSafeToSpeculate(&op) || startsAtZero(dyn_cast<scf::ForOp>(op));
-  });
+  return llvm::all_of(
+      llvm::reverse(block->without_terminator()), [](Operation &op) {
+        return isSafeToSpeculate(&op) || startsAtZero(dyn_cast<scf::ForOp>(op));
+      });
 }
 
 static bool areEqual(Value first, Value second) {
