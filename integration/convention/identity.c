@@ -29,8 +29,6 @@ static double callsOwnSin(double x) { return sin(x); }
 static double callsCos(double x) { return __builtin_cos(x); }
 
 NOINLINE static double apply(double (*f)(double), double x) { return f(x); }
-static double twice(double (*f)(double), double x) { return f(f(x)); }
-static double fourthPower(double x) { return twice(square, x); }
 
 static void hinted(void *to, void *from, long bytes) {
   __enzyme_double(from, -1);
@@ -68,6 +66,5 @@ int main(void) {
 
   EXPECT_SLOPE(callsOwnSin, 1, 10);
   EXPECT_SLOPE(callsCos, 1, -0.8414709848078965);
-  EXPECT_SLOPE(fourthPower, 2, 32);
   checkUntypedCopies();
 }

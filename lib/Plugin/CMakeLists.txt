@@ -9,6 +9,7 @@ target_sources(EnzymeMLIR PRIVATE
   LinkBack.cpp
   Locations.cpp
   Names.cpp
+  PrivateGlobals.cpp
   Record.cpp
   Reporter.cpp
   Request.cpp

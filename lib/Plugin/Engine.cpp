@@ -6,6 +6,7 @@
 #include "EnzymeMLIR/Registration.h"
 #include "Locations.h"
 #include "Names.h"
+#include "PrivateGlobals.h"
 #include "SourceTypes.h"
 #include "TypeFacts.h"
 #include "mlir/Dialect/DLTI/DLTI.h"
@@ -19,7 +20,6 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Target/LLVMIR/Import.h"
 #include "llvm/IR/Verifier.h"
-#include "llvm/Transforms/Utils/GlobalStatus.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -92,16 +92,10 @@ static void addTypeFacts(ModuleOp module) {
   });
 }
 
-/// Whether every access to `object` names it.
-static bool isPrivate(const llvm::GlobalValue *object) {
-  llvm::GlobalStatus status;
-  return object && object->hasLocalLinkage() &&
-         !llvm::GlobalStatus::analyzeGlobal(object, status);
-}
-
-static void prepareSymbols(ModuleOp module, const Scratch &scratch) {
+static void prepareSymbols(ModuleOp module, const Scratch &scratch,
+                           const llvm::StringSet<> &privateGlobals) {
   for (auto global : module.getOps<LLVM::GlobalOp>())
-    if (isPrivate(scratch.hostObjects.lookup(global.getName())))
+    if (privateGlobals.contains(global.getName()))
       global->setAttr(privateGlobalAttrName,
                       UnitAttr::get(global.getContext()));
   for (auto function :
@@ -122,6 +116,7 @@ static OwningOpRef<ModuleOp> importScratch(Scratch &scratch,
   ScopedDiagnosticHandler ignoreWarnings(&context, [](Diagnostic &diagnostic) {
     return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
   });
+  llvm::StringSet<> privateGlobals = findPrivateGlobals(scratch);
   context.loadDialect<AutodiffDialect, DLTIDialect>();
   OwningOpRef<ModuleOp> module = translateLLVMIRToModule(
       std::move(scratch.module), &context, /*emitExpensiveWarnings=*/false,
@@ -134,7 +129,7 @@ static OwningOpRef<ModuleOp> importScratch(Scratch &scratch,
   for (const ScratchStub &stub : scratch.stubs)
     buildRequest(stub, symbols);
   addTypeFacts(*module);
-  prepareSymbols(*module, scratch);
+  prepareSymbols(*module, scratch, privateGlobals);
   return module;
 }
 

@@ -57,11 +57,22 @@ static double registered(double x) {
   return x * inactive;
 }
 
+double integrate(double (*)(double));
+static double parameter;
+static double integrand(double t) { return parameter * t; }
+
+static double callsBack(double x) {
+  parameter = x;
+  // CHECK-DAG: :[[@LINE+1]]:10: error: {{.*}}integrate(
+  return integrate(integrand);
+}
+
 // NO-DEBUG-DAG: note: compile with -g to see the exact line
 void requests() {
   __enzyme_autodiff((void *)outer, 1.0);
   __enzyme_autodiff((void *)other, 1.0);
   __enzyme_autodiff((void *)catches, 1.0);
+  __enzyme_autodiff((void *)callsBack, 1.0);
   __enzyme_autodiff((void *)jumps, 1.0);
   __enzyme_autodiff((void *)registered, 1.0);
   // CHECK-DAG: :[[@LINE+1]]:3: error: too few arguments
