@@ -54,10 +54,10 @@ int opaqueInt(int value);
 #define CHECK_DERIVATIVES_FROM(f, point, size)                                 \
   do {                                                                         \
     struct Probe *p = beginProbe(__LINE__, #f, f, point, size);                \
-    checkReverse(p, __enzyme_autodiff((void *)f, enzyme_primal_return, p->x,   \
+    checkReverse(p, __enzyme_autodiff((void *)(f), enzyme_primal_return, p->x, \
                                       p->dx, p->n));                           \
     while (nextDirection(p))                                                   \
-      checkForward(p, __enzyme_fwddiff_dual((void *)f, enzyme_primal_return,   \
+      checkForward(p, __enzyme_fwddiff_dual((void *)(f), enzyme_primal_return, \
                                             p->x, p->dx, p->n));               \
     endProbe(p);                                                               \
   } while (0)
