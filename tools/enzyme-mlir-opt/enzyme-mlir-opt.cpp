@@ -87,6 +87,7 @@ static LogicalResult transform(std::unique_ptr<llvm::MemoryBuffer> input,
   emitting.setPassPipelineSetupFn([&](PassManager &passes) {
     if (failed(config.setupPassPipeline(passes)))
       return failure();
+    passes.addPass(createCheckLoweredPass());
     buildLoweringToLLVMPipeline(passes);
     passes.addPass(createEmitLLVMPass(output, options.getLevel()));
     return success();

@@ -37,9 +37,10 @@ struct CheckLoweredPass
     markAllAnalysesPreserved();
     if (!culprit)
       return;
-    culprit->emitOpError(onlyLLVM ? "has no lowering to the LLVM dialect in "
-                                    "this pipeline; lower it first"
-                                  : "could not be lowered");
+    culprit->emitOpError(
+        onlyLLVM ? "has no lowering to the LLVM dialect in "
+                   "this pipeline; lower it first"
+                 : "could not be lowered; requests need --autodiff-pipeline");
     signalPassFailure();
   }
 };

@@ -24,8 +24,8 @@ namespace mlir::autodiff {
 using namespace mlir;
 using namespace mlir::autodiff;
 
-/// Sizes in ops. A call costs little next to the work of a larger callee, and
-/// the cap on callers bounds the growth of the module.
+/// Sizes in ops. A call costs little next to the work of a large callee.
+constexpr size_t tinyCalleeSize = 20;
 constexpr size_t maxCalleeSize = 1000;
 constexpr size_t maxCallerSize = 10000;
 
@@ -124,6 +124,15 @@ class Inliner {
 public:
   explicit Inliner(SymbolTableCollection &symbols) : symbols(symbols) {}
 
+  /// Notes a reached function. All are noted before the first visit.
+  void survey(FunctionOpInterface function) {
+    function.walk([&](Operation *op) {
+      ++growthBudget;
+      if (FunctionOpInterface callee = findCallee(op, symbols))
+        ++callCounts[callee];
+    });
+  }
+
   /// Inlines calls into `caller`, whose callees must have had their turn.
   void visit(FunctionOpInterface caller, bool isRecursive) {
     SmallVector<CallOpInterface> calls;
@@ -135,7 +144,8 @@ public:
       if (known == inlinableSizes.end() ||
           size + known->second > maxCallerSize || !isPlainCall(call) ||
           !runsSequentially(call, caller) ||
-          !haveCompatibleTargets(caller, callee))
+          !haveCompatibleTargets(caller, callee) ||
+          !payForCopy(callee, known->second))
         continue;
       size += known->second;
       inlineCall(call, callee, caller);
@@ -145,6 +155,17 @@ public:
   }
 
 private:
+  /// Charges the budget for code that would be differentiated once more, which
+  /// keeps a deep call graph from unfolding. Returns whether it could.
+  bool payForCopy(Operation *callee, size_t size) {
+    if (size <= tinyCalleeSize || callCounts.lookup(callee) == 1)
+      return true;
+    if (size > growthBudget)
+      return false;
+    growthBudget -= size;
+    return true;
+  }
+
   /// Whether the derivative of `call` comes from the body of its callee.
   bool isPlainCall(CallOpInterface call) {
     return isa<func::CallOp, LLVM::CallOp>(call) &&
@@ -155,6 +176,9 @@ private:
 
   SymbolTableCollection &symbols;
   DenseMap<Operation *, size_t> inlinableSizes;
+  DenseMap<Operation *, size_t> callCounts;
+  /// Reached code may double, and a small program may grow further.
+  size_t growthBudget = maxCalleeSize;
 };
 
 struct InlinePass : autodiff::impl::InlinePassBase<InlinePass> {
@@ -162,15 +186,16 @@ struct InlinePass : autodiff::impl::InlinePassBase<InlinePass> {
 
   void runOnOperation() override {
     SymbolTableCollection symbols;
+    Inliner inliner(symbols);
     DenseSet<Operation *> reached;
     (void)forEachReachedFunction(getOperation(), all, symbols,
                                  [&](FunctionOpInterface function) {
                                    reached.insert(function);
+                                   inliner.survey(function);
                                    return success();
                                  });
     if (reached.empty())
       return markAllAnalysesPreserved();
-    Inliner inliner(symbols);
     const CallGraph graph(getOperation());
     for (auto cycle = llvm::scc_begin(&graph); !cycle.isAtEnd(); ++cycle) {
       for (const CallGraphNode *node : *cycle) {
