@@ -66,16 +66,18 @@ def libm(
     *ranges: Range,
     integer: int | None = None,
     integer_type: str = "i32",
+    integer_first: bool = False,
 ) -> Row:
-    """A function of libm, called from MLIR and from C. `integer` is its last argument."""
+    """A function of libm, called from MLIR and from C. `integer` is a further argument."""
     c_operands = list("abc"[: len(ranges)])
     operands, types = [f"%{operand}" for operand in c_operands], ["$F"] * len(ranges)
     body = ""
     if integer is not None:
         body = f"%n = llvm.mlir.constant({integer} : {integer_type}) : {integer_type}\n"
-        c_operands.append(f"one * {integer}")
-        operands.append("%n")
-        types.append(integer_type)
+        position = 0 if integer_first else len(ranges)
+        c_operands.insert(position, f"one * {integer}")
+        operands.insert(position, "%n")
+        types.insert(position, integer_type)
     signature = f"({', '.join(types)}) -> $F"
     return Row(
         name,

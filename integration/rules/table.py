@@ -1,5 +1,6 @@
 """Every derivative rule, with an independent function for its value."""
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -11,6 +12,20 @@ POSITIVE = (0.3, 3.0)
 NEGATIVE = (-3.0, -0.3)
 UNIT = (-0.9, 0.9)
 WIDE = (-9.0, 9.0)
+
+
+def bessel_j(order: int, x: float) -> float:
+    """Bessel's integral, by the midpoint rule, which is exact for it to rounding."""
+    angles = [math.pi * (k + 0.5) / 64 for k in range(64)]
+    return sum(math.cos(order * t - x * math.sin(t)) for t in angles) / 64
+
+
+def bessel_y(order: int, x: float) -> float:
+    """The value from the C library; the derivative comes from differences of it."""
+    function = ctypes.CDLL("libm.so.6").yn
+    function.restype = ctypes.c_double
+    return float(function(order, ctypes.c_double(x)))
+
 
 # Each function that several dialects share: its value, then the range of each operand.
 FUNCTIONS: dict[str, tuple[Callable[..., float], list[Range]]] = {
@@ -136,6 +151,16 @@ def packing(dialect: str, names: str) -> list[Row]:
     ]
 
 
+def sign_flip(name: str) -> Row:
+    body = f"""%zero = arith.constant -0.0 : $F
+               %sign = arith.bitcast %zero : $F to $Z
+               %bits = arith.bitcast %a : $F to $Z
+               %flipped = {name} %bits, %sign : $Z
+               %x = arith.bitcast %flipped : $Z to $F
+               %r = arith.mulf %x, %a : $F"""
+    return shaped(name, "s>s", lambda a: -a * a, body)
+
+
 def replaced(values: list[float], index: int, value: float) -> list[float]:
     return [*values[:index], value, *values[index + 1 :]]
 
@@ -160,6 +185,7 @@ ARITH = [
     *ops("arith.", "maximumf=fmax minimumf=fmin maxnumf=fmax minnumf=fmin"),
     *conversions("arith.extf", "arith.truncf"),
     select("arith"),
+    sign_flip("arith.xori"),
     *packing("arith", "extui trunci shli shrui andi ori"),
 ]
 
@@ -188,6 +214,23 @@ LLVM = [
     *ops("llvm.", "fadd=add fsub=sub fmul=mul fdiv=div frem=fmod fneg=neg freeze=same"),
     *conversions("llvm.fpext", "llvm.fptrunc"),
     select("llvm"),
+    sign_flip("llvm.xor"),
+    shaped(
+        "llvm.intr.frexp",
+        "s>s",
+        lambda a: math.frexp(a)[0],
+        """%both = "llvm.intr.frexp"(%a) : ($F) -> !llvm.struct<($F, i32)>
+           %r = llvm.extractvalue %both[0] : !llvm.struct<($F, i32)>""",
+    ),
+    shaped(
+        "llvm.modf",
+        "s>s",
+        lambda a: math.modf(a)[0] * (1 + math.modf(a)[1]),
+        """%both = llvm.call_intrinsic "llvm.modf.$F"(%a) : ($F) -> !llvm.struct<($F, $F)>
+           %rest = llvm.extractvalue %both[0] : !llvm.struct<($F, $F)>
+           %whole = llvm.extractvalue %both[1] : !llvm.struct<($F, $F)>
+           %r = math.fma %rest, %whole, %rest : $F""",
+    ),
     *packing("llvm", "zext trunc shl lshr and or"),
     intrinsic("maximumnum", "fmax"),
     intrinsic("minimumnum", "fmin"),
@@ -370,6 +413,16 @@ LIBM = [
     libm("ldexp", lambda a: a * 8, ANY, integer=3),
     libm("scalbn", lambda a: a / 4, ANY, integer=-2),
     libm("scalbln", lambda a: a * 2, ANY, integer=1, integer_type="i64"),
+    libm("lgamma", math.lgamma, (0.1, 30.0)),
+    libm("lgamma", math.lgamma, (-2.8, -2.2)),
+    libm("tgamma", math.gamma, POSITIVE),
+    libm("j0", lambda a: bessel_j(0, a), WIDE),
+    libm("j1", lambda a: bessel_j(1, a), WIDE),
+    libm("jn", lambda a: bessel_j(3, a), WIDE, integer=3, integer_first=True),
+    libm("y0", lambda a: bessel_y(0, a), POSITIVE),
+    libm("y1", lambda a: bessel_y(1, a), POSITIVE),
+    libm("yn", lambda a: bessel_y(2, a), POSITIVE, integer=2, integer_first=True),
+    libm("nextafter", lambda a, b: a, ANY, ANY),
 ]
 
 GROUPS = {

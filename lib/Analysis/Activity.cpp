@@ -27,10 +27,17 @@ ActivityAnalysis::ActivityAnalysis(Operation *, AnalysisManager &analyses)
   solve();
 }
 
-/// The objects are the first nodes.
+/// An object's floats are a node, and so are its integers: those are varied if
+/// they hold pieces of a float, which is an error once it is put together
+/// again.
+ActivityAnalysis::Node ActivityAnalysis::nodeOf(ObjectId id,
+                                                bool isFloats) const {
+  return isFloats ? id : pointsTo.objectCount() + id;
+}
+
 ActivityAnalysis::Node
 ActivityAnalysis::nodeOf(llvm::PointerUnion<Value, Operation *> key) {
-  Node next = pointsTo.objectCount() + nodes.size();
+  Node next = 2 * pointsTo.objectCount() + nodes.size();
   return nodes.try_emplace(key, next).first->second;
 }
 
@@ -53,7 +60,9 @@ bool ActivityAnalysis::isDuplicatedArgument(ObjectId id) const {
 bool ActivityAnalysis::canHaveShadow(ObjectId id) const {
   const MemoryObject &object = pointsTo.object(id);
   return object.isLocal() || isDuplicatedArgument(id) ||
-         (object.kind == ObjectKind::Global && !object.isReadOnly);
+         id == PointsTo::world ||
+         (object.kind == ObjectKind::Global && !object.isReadOnly &&
+          !object.origin->hasAttr(inactiveAttrName));
 }
 
 void ActivityAnalysis::addValueEdge(Value from, Value to) {
@@ -61,17 +70,17 @@ void ActivityAnalysis::addValueEdge(Value from, Value to) {
     addEdge(nodeOf(from), nodeOf(to));
 }
 
-void ActivityAnalysis::addReads(Value address, Node reader) {
+void ActivityAnalysis::addReads(Value address, Node reader, bool isFloats) {
   for (Target target : pointsTo.targets(address))
-    addEdge(target.object, reader);
+    addEdge(nodeOf(target.object, isFloats), reader);
 }
 
 /// Memory that cannot have a shadow does not become varied. Synthesis reports
 /// the stores that lose a derivative this way.
-void ActivityAnalysis::addWrites(Node writer, Value address) {
+void ActivityAnalysis::addWrites(Node writer, Value address, bool isFloats) {
   for (Target target : pointsTo.targets(address))
     if (canHaveShadow(target.object))
-      addEdge(writer, target.object);
+      addEdge(writer, nodeOf(target.object, isFloats));
 }
 
 bool ActivityAnalysis::accessesFloats(const Behavior &access) const {
@@ -100,14 +109,16 @@ bool ActivityAnalysis::movesFloats(const Piece &piece, Value result) const {
   return touchesFloats || !hasFloats;
 }
 
+/// A counter next to an array is not the float that it might be taken for.
+bool ActivityAnalysis::isLikelyInteger(Value value) const {
+  return llvm::all_of(types.runsOf(value),
+                      [](const Run &run) { return run.isWeak; });
+}
 /// Follows a float's bits through arithmetic, so that it can be reported if
 /// they become a float again.
 void ActivityAnalysis::visitIntegerMath(Operation *op) {
   for (Value result : op->getResults()) {
-    // A counter next to an array is not the float that it might be taken for.
-    if (llvm::any_of(types.runsOf(result), [](const Run &run) {
-          return run.isFloat() && run.isWeak;
-        }))
+    if (isLikelyInteger(result))
       continue;
     for (Value operand : op->getOperands())
       addValueEdge(operand, result);
@@ -117,21 +128,30 @@ void ActivityAnalysis::visitIntegerMath(Operation *op) {
 void ActivityAnalysis::visitUnknown(Operation *op) {
   Node node = nodeOf(op);
   for (Value input : Program::inputsOf(op))
-    if (holdsFloat(input.getType()) ||
-        llvm::any_of(types.runsOf(input), [](const Run &run) {
-          return run.isFloat() && !run.isWeak;
-        }))
+    if (canCarryDerivative(input.getType()) && !isLikelyInteger(input))
       addEdge(nodeOf(input), node);
   for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/false))
     addEdge(id, node);
   for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/true))
-    if (canHaveShadow(id) || id == PointsTo::world)
+    if (pointsTo.object(id).kind != ObjectKind::Global || canHaveShadow(id))
       addEdge(node, id);
   for (Value result : op->getResults())
     if (canCarryDerivative(result.getType()))
       addEdge(node, nodeOf(result));
 }
 
+void ActivityAnalysis::visitCopy(Operation *op, const Behavior &behavior) {
+  Value to = behavior.address ? behavior.address : op->getResult(0);
+  for (Target source : pointsTo.targets(behavior.source))
+    addWrites(nodeOf(source.object, /*isFloats=*/false), to,
+              /*isFloats=*/false);
+  Layout layout =
+      types.layoutAt({to, behavior.source}, constantSize(behavior.size));
+  if (!layout.has([](const Run &run) { return run.mayBeFloat(); }))
+    return;
+  addReads(behavior.source, nodeOf(op), /*isFloats=*/true);
+  addWrites(nodeOf(op), to, /*isFloats=*/true);
+}
 void ActivityAnalysis::visit(Operation *op, const Behavior &behavior) {
   switch (behavior.kind) {
   case Kind::Compute:
@@ -146,27 +166,24 @@ void ActivityAnalysis::visit(Operation *op, const Behavior &behavior) {
         addValueEdge(piece.operand, op->getResult(0));
     return;
   case Kind::Load:
-    if (accessesFloats(behavior))
-      addReads(behavior.address, nodeOf(behavior.value));
+    if (canCarryDerivative(behavior.value.getType()))
+      addReads(behavior.address, nodeOf(behavior.value),
+               accessesFloats(behavior));
     return;
   case Kind::Store:
-    if (accessesFloats(behavior))
-      addWrites(nodeOf(behavior.value), behavior.address);
+    if (canCarryDerivative(behavior.value.getType()))
+      addWrites(nodeOf(behavior.value), behavior.address,
+                accessesFloats(behavior));
     return;
   case Kind::Copy:
-  case Kind::Reallocate: {
-    Value to = behavior.address ? behavior.address : op->getResult(0);
-    Layout layout =
-        types.layoutAt({to, behavior.source}, constantSize(behavior.size));
-    if (!layout.has([](const Run &run) { return run.mayBeFloat(); }))
-      return;
-    addReads(behavior.source, nodeOf(op));
-    return addWrites(nodeOf(op), to);
-  }
+  case Kind::Reallocate:
+    return visitCopy(op, behavior);
   case Kind::IntegerMath:
     return visitIntegerMath(op);
   case Kind::Unknown:
-    return visitUnknown(op);
+    if (behavior.treatment != Behavior::Treatment::Ignore)
+      visitUnknown(op);
+    return;
   default:
     return;
   }
@@ -190,7 +207,7 @@ SmallVector<ObjectId> ActivityAnalysis::visibleObjects() const {
 
 llvm::BitVector ActivityAnalysis::spread(SmallVector<Node> roots,
                                          bool backwards) const {
-  llvm::BitVector reached(pointsTo.objectCount() + nodes.size());
+  llvm::BitVector reached(2 * pointsTo.objectCount() + nodes.size());
   std::vector<SmallVector<Node, 2>> next(reached.size());
   for (auto [from, to] : edges)
     next[backwards ? to : from].push_back(backwards ? from : to);
@@ -231,21 +248,20 @@ void ActivityAnalysis::findShadows(ArrayRef<ObjectId> visible) {
   for (ObjectId id = 0; id < count; ++id) {
     for (Target target : pointsTo.storedIn(id))
       holders[target.object].push_back(id);
-    if (varied[id] && useful[id] && canHaveShadow(id))
+    if (varied[id] && useful[id])
       pending.push_back(id);
   }
-  // A global's pointers may lead to other globals from the start.
   for (const auto &[op, behavior] : program.ops())
-    if (behavior.kind == Kind::Load && holdsPointer(behavior.value.getType()))
-      for (Target holder : pointsTo.targets(behavior.address))
-        if (pointsTo.object(holder.object).kind == ObjectKind::Global)
-          for (Target target : pointsTo.targets(behavior.value))
-            holders[target.object].push_back(holder.object);
+    if (behavior.treatment == Behavior::Treatment::UseRule && isActive(op))
+      for (Value operand : op->getOperands())
+        if (holdsPointer(operand.getType()))
+          for (Target target : pointsTo.targets(operand))
+            if (canHaveShadow(target.object))
+              pending.push_back(target.object);
   shadowed.resize(count);
   while (!pending.empty()) {
     ObjectId id = pending.pop_back_val();
-    bool isTable = pointsTo.object(id).isReadOnly;
-    if (shadowed[id] || !(canHaveShadow(id) || isTable))
+    if (shadowed[id] || !canHaveShadow(id))
       continue;
     shadowed.set(id);
     llvm::append_range(pending, holders[id]);
@@ -256,9 +272,9 @@ Shadowing ActivityAnalysis::shadowing(Value pointer) const {
   bool some = false, all = true;
   for (Target target : pointsTo.targets(pointer)) {
     some |= shadowed[target.object];
-    all &=
-        shadowed[target.object] && !(program.request().getRuntimeActivity() &&
-                                     isDuplicatedArgument(target.object));
+    all &= shadowed[target.object] && target.object != PointsTo::world &&
+           !(program.request().getRuntimeActivity() &&
+             isDuplicatedArgument(target.object));
   }
   if (!some || !types.carriesPointer(pointer))
     return Shadowing::Never;

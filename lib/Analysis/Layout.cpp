@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/Layout.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/IR/BuiltinTypes.h"
 
 #include <numeric>
@@ -14,19 +15,19 @@ static constexpr int64_t maxListed = 32;
 static constexpr int64_t maxSettled = int64_t(1) << 20;
 
 bool Fact::implies(const Fact &other) const {
-  if (type != other.type || (isWeak && !other.isWeak))
-    return false;
-  // A fact about one field outranks a fact about an array, so both are kept.
-  return offsets.stride == other.offsets.stride &&
-         offsets.contains(other.offsets) && begin <= other.begin &&
-         end >= other.end;
+  return type == other.type && isDeclared == other.isDeclared &&
+         rank >= other.rank && offsets.contains(other.offsets) &&
+         begin <= other.begin && end >= other.end;
 }
 
 void autodiff::viewThrough(const Fact &fact, Offsets window, int64_t size,
                            SmallVectorImpl<Fact> &seen) {
   Fact view = fact;
   view.offsets = fact.offsets - window;
-  view.isWeak |= fact.offsets.stride != window.stride;
+  view.rank = std::min(fact.rank, Fact::rankOf(window));
+  // Two arrays that start at different offsets are likely different fields.
+  if (!window.isExact() && (view.offsets.base < 0 || view.offsets.base >= size))
+    view.rank = std::min(view.rank, Fact::rankOf(window) - 1);
   view.begin = 0;
   view.end = size == unboundedSize ? size : size - sizeOf(fact.type) + 1;
   if (window.isExact()) {
@@ -40,22 +41,21 @@ void autodiff::viewThrough(const Fact &fact, Offsets window, int64_t size,
     return;
   if (stride != 0 && (view.end - first) / stride > maxListed)
     return seen.push_back(view);
-  for (int64_t at = first; at < view.end; at += stride) {
+  for (int64_t at = first; at < view.end; at += stride ? stride : unboundedSize)
     seen.push_back({fact.type,
                     {at, 0},
+                    view.rank,
                     -unboundedSize,
                     unboundedSize,
-                    view.isWeak,
+                    fact.isDeclared,
                     fact.shifts});
-    if (stride == 0)
-      break;
-  }
 }
 
 Fact autodiff::moveTo(Fact fact, Offsets window) {
   bool keepsBounds = window.isExact() && !fact.offsets.isExact();
-  fact.isWeak |= !window.isExact() && !fact.offsets.isExact();
   fact.offsets = fact.offsets + window;
+  if (!window.isExact())
+    fact.rank = std::min(fact.rank, Fact::rankOf(fact.offsets));
   fact.begin = keepsBounds ? fact.begin + window.base : -unboundedSize;
   fact.end = keepsBounds && fact.end != unboundedSize ? fact.end + window.base
                                                       : unboundedSize;
@@ -65,65 +65,87 @@ Fact autodiff::moveTo(Fact fact, Offsets window) {
 namespace {
 /// What is believed about one byte.
 struct Claim {
+  /// The float or pointer that covers it, and where that starts.
   Type type;
   int64_t start = 0;
-  bool isWeak = false;
-  bool isInteger = false;
+  int64_t rank = -1;
+  int64_t integerRank = -1;
   bool isContested = false;
+  bool mayBePointer = false;
+
+  bool isOverruled() const { return integerRank > rank; }
 };
 } // namespace
 
-/// Lays one scalar over `bytes`, unless a firmer claim is in its way.
+static bool areDoubleAndPointer(Type a, Type b) {
+  return a && (a.isF64() ? isa<LLVM::LLVMPointerType>(b)
+                         : b.isF64() && isa<LLVM::LLVMPointerType>(a));
+}
+
+/// Lays one scalar over `bytes`, unless a higher rank is in its way.
 static void claim(MutableArrayRef<Claim> bytes, const Fact &fact,
                   int64_t start) {
   if (fact.type.isIntOrIndex()) {
     for (Claim &byte : bytes)
-      byte.isInteger = true;
+      byte.integerRank = std::max(byte.integerRank, fact.rank);
     return;
   }
-  auto differs = [&](const Claim &byte) {
-    return byte.type && (byte.type != fact.type || byte.start != start);
-  };
-  if (fact.isWeak && llvm::any_of(bytes, [&](const Claim &byte) {
-        return byte.type && !byte.isWeak;
-      }))
+  if (llvm::any_of(bytes,
+                   [&](const Claim &byte) { return byte.rank > fact.rank; }))
     return;
-  bool contested = llvm::any_of(bytes, differs);
-  for (Claim &byte : bytes)
-    byte = {fact.type, start, fact.isWeak, byte.isInteger,
-            byte.isContested || contested};
+  Claim old = bytes.front();
+  bool isUnion = old.start == start && areDoubleAndPointer(old.type, fact.type);
+  bool isContested = !isUnion && llvm::any_of(bytes, [&](const Claim &byte) {
+    return byte.type && (byte.type != fact.type || byte.start != start);
+  });
+  for (Claim &byte : bytes) {
+    byte.type = isUnion && old.type.isF64() ? old.type : fact.type;
+    byte.start = start;
+    byte.rank = fact.rank;
+    byte.isContested |= isContested;
+    byte.mayBePointer |= isUnion;
+  }
 }
 
 static Run::Kind kindOf(const Claim &byte) {
-  bool isFloat = byte.type && isa<FloatType>(byte.type);
-  if (byte.isInteger &&
-      (!byte.type || (byte.isWeak && (!isFloat || byte.isContested))))
+  if (byte.isOverruled() && (!byte.type || byte.isContested))
     return Run::Kind::Integer;
   if (byte.isContested)
     return Run::Kind::Conflict;
   if (!byte.type)
     return Run::Kind::Unknown;
-  return isFloat ? Run::Kind::Float : Run::Kind::Pointer;
+  return isa<FloatType>(byte.type) ? Run::Kind::Float : Run::Kind::Pointer;
+}
+
+/// The facts from the highest rank down, with declarations in their place.
+static SmallVector<Fact> inOrder(ArrayRef<Fact> facts) {
+  SmallVector<Fact> ordered(facts);
+  for (Fact &fact : ordered) {
+    auto agrees = [&](const Fact &other) {
+      return !other.isDeclared && other.type == fact.type &&
+             other.offsets.overlaps(1, fact.offsets, 1);
+    };
+    if (fact.isDeclared &&
+        (fact.type.isInteger() || llvm::none_of(facts, agrees)))
+      fact.rank = 0;
+  }
+  llvm::sort(ordered,
+             [](const Fact &a, const Fact &b) { return a.rank > b.rank; });
+  return ordered;
 }
 
 static std::vector<Claim> claimAll(ArrayRef<Fact> facts, int64_t size) {
   std::vector<Claim> bytes(size);
-  for (bool weak : {false, true}) {
-    for (const Fact &fact : facts) {
-      if (fact.isWeak != weak)
-        continue;
-      int64_t width = strideOf(fact.type);
-      int64_t step =
-          fact.offsets.isExact() ? unboundedSize : fact.offsets.stride;
-      // A stride below the width says nothing about where scalars start.
-      if (step < width)
-        step = width;
-      for (int64_t at =
-               fact.offsets.firstFrom(std::max<int64_t>(fact.begin, 0));
-           at < fact.end && at + sizeOf(fact.type) <= size; at += step)
-        claim(MutableArrayRef(bytes).slice(at, std::min(width, size - at)),
-              fact, at);
-    }
+  for (const Fact &fact : inOrder(facts)) {
+    int64_t width = strideOf(fact.type);
+    // A stride below the width says nothing about where scalars start.
+    int64_t step = fact.offsets.isExact()
+                       ? unboundedSize
+                       : std::max(fact.offsets.stride, width);
+    for (int64_t at = fact.offsets.firstFrom(std::max<int64_t>(fact.begin, 0));
+         at < fact.end && at + sizeOf(fact.type) <= size; at += step)
+      claim(MutableArrayRef(bytes).slice(at, std::min(width, size - at)), fact,
+            at);
   }
   return bytes;
 }
@@ -138,7 +160,8 @@ SmallVector<Run> autodiff::settle(ArrayRef<Fact> facts, int64_t size) {
         (!isScalar || byte.start != at))
       ++runs.back().size;
     else
-      runs.push_back({kind, at, 1, isScalar ? byte.type : Type(), byte.isWeak});
+      runs.push_back({kind, at, 1, isScalar ? byte.type : Type(),
+                      byte.isOverruled(), byte.mayBePointer});
   }
   return runs;
 }
@@ -156,22 +179,36 @@ static SmallVector<Run> slice(ArrayRef<Run> runs, int64_t begin, int64_t end) {
       run.kind = Run::Kind::Conflict;
     Type type = run.isFloat() ? run.type : Type();
     if (!merged.empty() && merged.back().kind == run.kind &&
-        merged.back().type == type)
+        merged.back().type == type &&
+        merged.back().mayBePointer == run.mayBePointer)
       merged.back().size += to - from;
     else
-      merged.push_back({run.kind, from - begin, to - from, type});
+      merged.push_back(
+          {run.kind, from - begin, to - from, type, false, run.mayBePointer});
   }
   return merged;
 }
 
 static bool sameRuns(ArrayRef<Run> a, ArrayRef<Run> b) {
   return llvm::equal(a, b, [](const Run &x, const Run &y) {
-    return x.kind == y.kind && x.size == y.size && x.type == y.type;
+    return x.kind == y.kind && x.size == y.size && x.type == y.type &&
+           x.mayBePointer == y.mayBePointer;
   });
+}
+
+/// Whether `fact` is about one far element of an array that another describes.
+static bool isFarElement(const Fact &fact, ArrayRef<Fact> facts) {
+  return fact.offsets.isExact() && fact.offsets.base > maxSettled / 16 &&
+         llvm::any_of(facts, [&](const Fact &array) {
+           return array.type == fact.type && !array.offsets.isExact() &&
+                  array.offsets.contains(fact.offsets);
+         });
 }
 
 Layout::Layout(ArrayRef<Fact> facts, int64_t size) : period(1) {
   for (const Fact &fact : facts) {
+    if (isFarElement(fact, facts))
+      continue;
     int64_t width = strideOf(fact.type);
     if (fact.offsets.isExact())
       headSize = std::max(headSize, fact.offsets.base + width);
@@ -219,7 +256,7 @@ raw_ostream &autodiff::operator<<(raw_ostream &os, ArrayRef<Run> runs) {
     os << run.offset << ".." << run.offset + run.size << ' '
        << names[static_cast<int>(run.kind)];
     if (run.isFloat())
-      os << run.type;
+      os << run.type << (run.mayBePointer ? " or pointer" : "");
   });
   return os << ']';
 }

@@ -19,6 +19,7 @@ Overwrites::Overwrites(Operation *, AnalysisManager &analyses)
   for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
     overlapping[id] =
         !pointsTo.object(id).isDistinct && !pointsTo.object(id).isReadOnly;
+  findExposed();
   findReads();
   summarizeFunctions();
   for (FunctionOpInterface function : llvm::reverse(program.functions())) {
@@ -79,6 +80,16 @@ bool Overwrites::isUnneeded(Operation *store) const {
          });
 }
 
+/// Private globals count: unknown code may call back into this module.
+void Overwrites::findExposed() {
+  Targets roots;
+  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
+    if (id == PointsTo::world || pointsTo.object(id).kind == ObjectKind::Global)
+      roots.add(Target{id, {}});
+  exposed.resize(pointsTo.objectCount());
+  for (ObjectId id : pointsTo.reachableFrom(roots))
+    addObject(exposed, id);
+}
 void Overwrites::findReads() {
   for (const auto &[op, behavior] : program.ops()) {
     if (behavior.kind == Kind::Load)
@@ -97,6 +108,9 @@ void Overwrites::findReads() {
 /// Adds what `op` itself may change or release.
 void Overwrites::addWrites(Objects &set, Operation *op) const {
   const Behavior &behavior = program.behavior(op);
+  if (behavior.isVolatile ||
+      (behavior.kind == Kind::Unknown && behavior.effects.writesWorld))
+    set |= exposed;
   switch (behavior.kind) {
   case Kind::Free:
     if (!isDeferred(op))
@@ -121,11 +135,6 @@ void Overwrites::addWrites(Objects &set, Operation *op) const {
   case Kind::Unknown:
     for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/true))
       addObject(set, id);
-    // Unknown code may call back into this module.
-    for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
-      if (behavior.effects.writesWorld &&
-          pointsTo.object(id).kind == ObjectKind::Global)
-        addObject(set, id);
     return;
   default:
     return;

@@ -11,6 +11,8 @@ using ObjectKind = MemoryObject::Kind;
 /// All that lies this many pointers or more from an argument is one object.
 static constexpr unsigned maxDepth = 3;
 
+/// Beyond this many slots in an object, copies from it blur their offsets.
+static constexpr size_t maxCopiedSlots = 32;
 static bool canHoldPointer(Type type) {
   if (holdsPointer(type))
     return true;
@@ -180,8 +182,9 @@ void PointsTo::copy(Target to, Target from, int64_t size) {
       continue;
     Offsets shift = to.offsets - from.offsets;
     Offsets place = slot.offsets + shift;
-    // Repeated copies of unknown length would move a slot without end.
-    if (size == unboundedSize || slot.size == unboundedSize)
+    // A cycle of long copies would move a slot on and on.
+    if (size == unboundedSize || slot.size == unboundedSize ||
+        slots.size() > maxCopiedSlots)
       place.join(slot.offsets);
     store({to.object, place}, slot.size, slot.targets);
   }
@@ -200,14 +203,33 @@ void PointsTo::visitAllocation(Operation *op, const Behavior &behavior) {
     visitCopy(op->getResult(0), behavior.source, unboundedSize);
 }
 
-void PointsTo::visitIntegerMath(Operation *op, const Behavior &behavior) {
-  // The difference of two pointers points nowhere.
-  for (ScaledIndex term : behavior.terms) {
-    Operation *source = term.index.getDefiningOp();
-    if (term.scale == -1 && source &&
-        llvm::any_of(source->getOperandTypes(), holdsPointer))
-      return;
+bool PointsTo::isCastPointer(Value integer) const {
+  Operation *op = integer.getDefiningOp();
+  return op && program.behavior(op).kind == Kind::Move &&
+         llvm::any_of(op->getOperandTypes(), holdsPointer);
+}
+
+/// What an op without a rule is given. Any wide integer that is read from an
+/// argument might be a pointer, and is not taken for one without a sign of it.
+Targets PointsTo::handedTo(Operation *op) const {
+  Targets handed;
+  for (Value input : Program::inputsOf(op)) {
+    bool isPointer = holdsPointer(input.getType()) || isCastPointer(input);
+    for (Target target : targets(input))
+      if (isPointer || objects[target.object].isLocal() ||
+          (objects[target.object].kind == ObjectKind::Argument &&
+           objects[target.object].depth == 0))
+        handed.add(Target{target.object, Offsets::any()});
   }
+  return handed;
+}
+void PointsTo::visitIntegerMath(Operation *op, const Behavior &behavior) {
+  if (behavior.isNarrowing)
+    return;
+  // The difference of two pointers points nowhere.
+  for (ScaledIndex term : behavior.terms)
+    if (term.scale == -1 && isCastPointer(term.index))
+      return;
   for (Value operand : op->getOperands())
     for (Value result : op->getResults())
       update(result, targets(operand), Offsets::any());
@@ -215,17 +237,18 @@ void PointsTo::visitIntegerMath(Operation *op, const Behavior &behavior) {
 
 void PointsTo::visitOpaque(Operation *op, const Behavior &behavior) {
   Targets seen = only(world, Offsets::any());
-  for (Value input : Program::inputsOf(op))
-    if (holdsPointer(input.getType()))
-      seen.add(targets(input), Offsets::any());
+  seen.add(handedTo(op));
+  // Code that is declared inactive, or that has a rule, keeps no pointer.
+  bool isIgnored = behavior.treatment != Behavior::Treatment::Refuse;
   if (behavior.kind == Kind::Unknown) {
-    if (behavior.effects.writesWorld)
+    if (behavior.effects.writesWorld && !isIgnored)
       store({world, Offsets::any()}, 1, seen);
     for (ObjectId id : touchedBy(op, /*writing=*/false))
-      if (!objects[id].isReadOnly)
+      if (!objects[id].isReadOnly && !isIgnored)
         seen.add(Target{id, Offsets::any()});
     for (ObjectId id : touchedBy(op, /*writing=*/true))
-      store({id, Offsets::any()}, 1, only(world, Offsets::any()));
+      store({id, Offsets::any()}, 1,
+            isIgnored ? only(world, Offsets::any()) : seen);
   }
   for (Value result : op->getResults())
     if (holdsPointer(result.getType()))
@@ -315,9 +338,7 @@ SmallVector<ObjectId> PointsTo::touchedBy(Operation *op, bool writing) const {
   Behavior::Effects effects = behavior.effects;
   Targets roots;
   if (writing ? effects.writesOperands : effects.readsOperands)
-    for (Value input : Program::inputsOf(op))
-      if (holdsPointer(input.getType()))
-        roots.add(targets(input));
+    roots = handedTo(op);
   if (writing ? effects.writesWorld : effects.readsWorld) {
     roots.add(Target{world, {}});
     // Only a declared function is sure not to be this module's own code.

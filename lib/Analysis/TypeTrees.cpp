@@ -10,9 +10,13 @@ using Kind = Behavior::Kind;
 /// A fact that has moved this often is in a cycle of copies, and is widened.
 static constexpr unsigned maxShifts = 3;
 
+/// An array inside an array of structs is declared element by element, up to
+/// this size.
+static constexpr int64_t maxDeclaredBytes = 1024;
 /// Whether this is an integer that can hold the bits of something else.
 static bool isUntyped(Type type) {
-  return type.isSignlessInteger() && type.getIntOrFloatBitWidth() % 8 == 0;
+  return type.isIndex() ||
+         (type.isSignlessInteger() && type.getIntOrFloatBitWidth() % 8 == 0);
 }
 
 static bool hasUntypedPart(Type type) {
@@ -39,8 +43,11 @@ TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
   while (!pending.empty()) {
     propagate();
     for (const auto &[op, behavior] : program.ops())
-      if (behavior.kind == Kind::IntegerMath)
+      if (behavior.kind == Kind::IntegerMath) {
         followPointerMath(op);
+        if (behavior.isBitwise)
+          followBitwise(op);
+      }
   }
 }
 
@@ -58,7 +65,8 @@ TypeTrees::Node TypeTrees::nodeOf(Value value) {
   return node;
 }
 
-/// Unknown memory and memrefs, which are typed, take no part.
+/// Memrefs, which are typed, take no part. Nor does the world, whose facts
+/// would be a jumble: there only hints on the very pointer count.
 SmallVector<TypeTrees::Place> TypeTrees::placesOf(Value address) const {
   SmallVector<Place> places;
   if (!isa<BaseMemRefType>(address.getType()))
@@ -89,40 +97,50 @@ void TypeTrees::linkValues(Value a, int64_t aOffset, Value b, int64_t bOffset,
     link({nodeOf(a), {aOffset, 0}}, {nodeOf(b), {bOffset, 0}}, size);
 }
 
-/// Records a declared type, whose offsets end at `end` if they repeat. Only
-/// its floats and pointers count: a union is declared as one of its members.
 void TypeTrees::declare(Place place, Type type, int64_t end) {
-  if (isa<LLVM::LLVMStructType>(type)) {
-    for (int64_t i = 0, e = memberCount(type); i < e; ++i) {
-      Member member = memberAt(type, i);
-      declare({place.node, place.offsets + Offsets{member.offset, 0}},
-              member.type, end);
-    }
-  } else if (memberCount(type) != 0) {
-    Type element = memberAt(type, 0).type;
-    if (place.offsets.isExact())
-      return declare({place.node, {place.offsets.base, strideOf(element)}},
-                     element, place.offsets.base + sizeOf(type));
-    bool isDense = place.offsets.stride == sizeOf(type);
-    if (isDense)
-      declare({place.node, {place.offsets.base, strideOf(element)}}, element,
-              end);
-  } else if (!type.isIntOrIndex()) {
-    add(place.node, {type, place.offsets, place.offsets.base, end, true});
+  auto declareMember = [&](int64_t index) {
+    Member member = memberAt(type, index);
+    declare({place.node, place.offsets + Offsets{member.offset, 0}},
+            member.type, end);
+  };
+  int64_t count = memberCount(type);
+  if (count == 0) {
+    int64_t rank =
+        end == unboundedSize ? Fact::rankOf(place.offsets) : Fact::certain;
+    // A char array is how a program declares storage for anything.
+    if (!type.isInteger(8))
+      add(place.node,
+          {type, place.offsets, rank, place.offsets.base, end, true});
+    return;
   }
+  Type element = memberAt(type, 0).type;
+  Place elements{place.node, {place.offsets.base, strideOf(element)}};
+  bool isStruct = isa<LLVM::LLVMStructType>(type);
+  if (!isStruct && place.offsets.isExact())
+    declare(elements, element, place.offsets.base + sizeOf(type));
+  else if (!isStruct && place.offsets.stride == sizeOf(type))
+    declare(elements, element, end);
+  else if (isStruct || sizeOf(type) <= maxDeclaredBytes)
+    llvm::for_each(llvm::seq(count), declareMember);
 }
 
-void TypeTrees::markInteger(Value value) {
-  if (!isConstant(value) && isUntyped(value.getType()))
-    add(nodeOf(value), {value.getType(), {}});
+void TypeTrees::markInteger(Value value, int64_t rank) {
+  if (!isConstant(value))
+    forEachScalar(value.getType(), [&](Member scalar) {
+      if (isUntyped(scalar.type))
+        add(nodeOf(value), {scalar.type, {scalar.offset, 0}, rank});
+    });
 }
 
 void TypeTrees::visitAccess(const Behavior &access) {
   Value value = access.value;
   bool isUntypedValue = hasUntypedPart(value.getType());
   if (access.isInteger)
-    markInteger(value);
+    markInteger(value, 1);
   for (Place place : placesOf(access.address)) {
+    int64_t rank = Fact::rankOf(place.offsets);
+    if (access.isInteger)
+      markInteger(value, rank);
     if (isUntypedValue && !isConstant(value)) {
       link({nodeOf(value), {}}, place, sizeOf(value.getType()));
       continue;
@@ -130,11 +148,19 @@ void TypeTrees::visitAccess(const Behavior &access) {
     forEachScalar(value.getType(), [&](Member scalar) {
       if (!isUntyped(scalar.type) || access.isInteger)
         add(place.node,
-            {scalar.type, place.offsets + Offsets{scalar.offset, 0}});
+            {scalar.type, place.offsets + Offsets{scalar.offset, 0}, rank});
     });
   }
 }
 
+void TypeTrees::visitMove(Value result, const Behavior &move) {
+  for (const Piece &piece : move.pieces) {
+    linkValues(piece.operand, piece.from, result, piece.to, piece.size);
+    // The rest of a memref's descriptor is sizes.
+    if (isa<MemRefType>(piece.operand.getType()))
+      markInteger(result, 0);
+  }
+}
 void TypeTrees::visitCopy(Value to, Value from, int64_t size) {
   for (Place target : placesOf(to))
     for (Place source : placesOf(from))
@@ -146,18 +172,17 @@ void TypeTrees::visitHint(TypeHintOp hint) {
   auto stride = static_cast<int64_t>(hint.getStride().value_or(strideOf(type)));
   auto bytes = static_cast<int64_t>(std::min<uint64_t>(
       hint.getBytes().value_or(unboundedSize), unboundedSize));
+  // Without an end, it may run on over the fields that follow an array.
   Fact fact{type, Offsets{} + Offsets{0, stride}};
+  fact.rank = hint.getBytes() ? Fact::certain : Fact::rankOf(fact.offsets);
   SmallVector<Fact> seen;
   viewThrough(fact, {}, bytes, seen);
-  for (Place place : placesOf(hint.getPointer())) {
-    Offsets start =
-        place.offsets + Offsets{static_cast<int64_t>(hint.getOffset()), 0};
-    for (Fact stated : seen) {
-      // Without an end, it may run on over the fields that follow an array.
-      stated.isWeak = !hint.getBytes();
-      add(place.node, moveTo(stated, start));
-    }
-  }
+  Offsets offset{static_cast<int64_t>(hint.getOffset()), 0};
+  for (const Fact &stated : seen)
+    pointerFacts[hint.getPointer()].push_back(moveTo(stated, offset));
+  for (Place place : placesOf(hint.getPointer()))
+    for (const Fact &stated : seen)
+      add(place.node, moveTo(stated, place.offsets + offset));
 }
 
 void TypeTrees::visit(Operation *op, const Behavior &behavior) {
@@ -171,23 +196,23 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
   case Kind::Reallocate:
     return visitCopy(op->getResult(0), behavior.source, unboundedSize);
   case Kind::Move:
-    for (const Piece &piece : behavior.pieces)
-      linkValues(piece.operand, piece.from, op->getResult(0), piece.to,
-                 piece.size);
-    return;
+    return visitMove(op->getResult(0), behavior);
   case Kind::Allocate:
   case Kind::Global:
+  case Kind::Offset:
     if (behavior.declaredType)
       for (Place place : placesOf(op->getResult(0)))
         declare(place, behavior.declaredType, unboundedSize);
+    for (ScaledIndex term : behavior.terms)
+      markInteger(term.index, 0);
     return;
-  case Kind::Offset:
   case Kind::Discrete:
   case Kind::IntegerMath:
+    // Arithmetic is the weakest evidence: it works on anything's bits.
     for (Value operand : op->getOperands())
-      markInteger(operand);
+      markInteger(operand, 0);
     for (Value result : op->getResults())
-      markInteger(result);
+      markInteger(result, 0);
     return;
   default:
     if (auto hint = dyn_cast<TypeHintOp>(op))
@@ -199,19 +224,39 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
 /// one operand can be it.
 void TypeTrees::followPointerMath(Operation *op) {
   Value result = op->getResult(0);
-  if (pointsTo.targets(result).empty() || !result.getType().isInteger(64))
+  if (pointsTo.targets(result).empty() || !isUntyped(result.getType()))
     return;
   auto bases = llvm::filter_to_vector(op->getOperands(), [&](Value operand) {
     return !pointsTo.targets(operand).empty();
   });
   Fact pointer{LLVM::LLVMPointerType::get(op->getContext()), {}};
   auto isPointer = [&](Value value) { return carriesPointer(value); };
-  if (llvm::count_if(bases, isPointer) == 1)
+  if (llvm::any_of(bases, isPointer))
     add(nodeOf(result), pointer);
   else if (bases.size() == 1 && isPointer(result))
     add(nodeOf(bases.front()), pointer);
 }
 
+/// What becomes a float bit by bit was one before. Not so the other way round:
+/// a hash of a float is an integer.
+void TypeTrees::followBitwise(Operation *op) {
+  auto found = valueNodes.find(op->getResult(0));
+  if (found == valueNodes.end() ||
+      llvm::any_of(runsOf(op->getResult(0)),
+                   [](const Run &run) { return run.isWeak; }))
+    return;
+  for (const Fact &fact : SmallVector<Fact>(facts[found->second]))
+    for (Value operand : op->getOperands())
+      if (isa<FloatType>(fact.type) && !isConstant(operand))
+        add(nodeOf(operand), fact);
+}
+static Fact widen(Fact fact, int64_t shift) {
+  fact.offsets = fact.offsets + Offsets{0, shift};
+  fact.rank = std::min(fact.rank, Fact::rankOf(fact.offsets));
+  fact.begin = -unboundedSize;
+  fact.end = unboundedSize;
+  return fact;
+}
 void TypeTrees::propagate() {
   while (!pending.empty()) {
     auto [node, fact] = pending.pop_back_val();
@@ -223,9 +268,7 @@ void TypeTrees::propagate() {
         Fact moved = moveTo(view, link.to.offsets);
         if (shift != 0 && link.size > sizeOf(fact.type) * 64 &&
             ++moved.shifts > maxShifts)
-          moved = {moved.type,     moved.offsets + Offsets{0, shift},
-                   -unboundedSize, unboundedSize,
-                   true,           moved.shifts};
+          moved = widen(moved, shift);
         add(link.to.node, moved);
       }
     }
@@ -239,6 +282,9 @@ SmallVector<Fact> TypeTrees::factsAt(ArrayRef<Value> addresses,
     for (Place place : placesOf(address))
       for (const Fact &fact : facts[place.node])
         viewThrough(fact, place.offsets, size, seen);
+  for (Value address : addresses)
+    for (const Fact &fact : pointerFacts.lookup(address))
+      viewThrough(fact, {}, size, seen);
   return seen;
 }
 
@@ -255,6 +301,10 @@ static SmallVector<Run> runsOfType(Type type, ArrayRef<Fact> facts) {
       viewThrough(fact, {offset, 0}, size, seen);
     for (Run run : settle(seen, size)) {
       run.offset += offset;
+      // Unlike a copy of bytes, a value that is taken for a pointer must be
+      // one.
+      if (run.kind == Run::Kind::Pointer && run.isWeak)
+        run = {Run::Kind::Integer, run.offset, run.size, Type()};
       if (!run.isFloat())
         run.type = IntegerType::get(type.getContext(), run.size * 8);
       runs.push_back(run);
@@ -291,7 +341,8 @@ SmallVector<Run> TypeTrees::runsOfAccess(const Behavior &access) const {
     return runsOf(access.value);
   SmallVector<Fact> seen = factsAt(access.address, sizeOf(type));
   if (access.isInteger)
-    seen.push_back({IntegerType::get(type.getContext(), 8), Offsets::any()});
+    for (Place place : placesOf(access.address))
+      seen.push_back({type, {}, Fact::rankOf(place.offsets)});
   return runsOfType(type, seen);
 }
 
@@ -299,16 +350,21 @@ bool TypeTrees::carriesPointer(Value value) const {
   return holdsPointer(value.getType()) ||
          (valueNodes.contains(value) &&
           llvm::any_of(runsOf(value), [](const Run &run) {
-            return run.kind == Run::Kind::Pointer;
+            return run.kind == Run::Kind::Pointer || run.mayBePointer;
           }));
 }
 
 bool TypeTrees::mayHold(const Behavior &store,
                         function_ref<bool(Type)> test) const {
   int64_t size = sizeOf(store.value.getType());
+  // The caller's memory is not a pool: its fields keep their types.
+  auto isStray = [&](const Fact &fact, Place place) {
+    return pointsTo.object(place.node).kind == MemoryObject::Kind::Argument &&
+           fact.rank < Fact::rankOf(place.offsets);
+  };
   for (Place place : placesOf(store.address))
     for (const Fact &fact : facts[place.node])
-      if (test(fact.type) &&
+      if (test(fact.type) && !fact.isDeclared && !isStray(fact, place) &&
           place.offsets.overlaps(size, fact.offsets, sizeOf(fact.type)))
         return true;
   return false;
@@ -321,7 +377,8 @@ bool TypeTrees::splitsFloat(const Behavior &access) const {
   for (Place place : placesOf(access.address)) {
     for (const Fact &fact : facts[place.node]) {
       int64_t into = place.offsets.base - fact.offsets.base;
-      if (!isa<FloatType>(fact.type) || sizeOf(fact.type) <= size)
+      if (!isa<FloatType>(fact.type) || fact.isDeclared ||
+          sizeOf(fact.type) <= size)
         continue;
       bool startsInside = into >= 0 && into < sizeOf(fact.type);
       // Either a loop that moves memory in small steps, or a float's high

@@ -15,6 +15,9 @@ static constexpr int64_t word = 8, chunkWord = 2, firstListWord = 3;
 /// Larger blocks could overflow a small thread's stack.
 static constexpr int64_t maxStackBytes = 8192;
 
+/// A shadow space has a pointer for each of the runtime's 256 windows.
+static constexpr int64_t spaceBytes = 256 * word;
+static constexpr StringLiteral spaceDeallocator = "__enzyme_mlir_unmap";
 static Type pointerType(Emitter &b) {
   return b.getType<LLVM::LLVMPointerType>();
 }
@@ -50,9 +53,12 @@ Arenas::Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage)
     : storage(storage) {
   if (storage == TapeStorage::Plain)
     deallocators.insert("free");
-  for (FunctionOpInterface function : functions)
+  for (FunctionOpInterface function : functions) {
     function->walk(
         [&](DeferFreeOp op) { deallocators.insert(op.getDeallocator()); });
+    function->walk(
+        [&](ShadowSpaceOp) { deallocators.insert(spaceDeallocator); });
+  }
 }
 
 Value Arenas::create(Emitter &b) const {
@@ -107,6 +113,14 @@ Value Arenas::allocate(Emitter &b, Value arena, Value bytes,
   return alignment > word ? alignUp(b, memory, alignment) : memory;
 }
 
+Value Arenas::createSpace(Emitter &b, Value arena) const {
+  Value bytes = emitInteger(b, spaceBytes);
+  Value space = allocate(b, arena, bytes, word);
+  emitMemset(b, space, bytes);
+  addRuntime(b);
+  defer(b, arena, space, spaceDeallocator);
+  return space;
+}
 void Arenas::release(Emitter &b, Value arena) const {
   for (StringRef deallocator : deallocators) {
     Value first = loadPointer(b, listHead(b, arena, deallocator));

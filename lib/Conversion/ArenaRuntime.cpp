@@ -21,6 +21,8 @@ static constexpr StringLiteral runtimeSource = R"mlir(
 !ptr = !llvm.ptr
 llvm.func @malloc(i64) -> !ptr
 llvm.func @free(!ptr)
+llvm.func @mmap(!ptr, i64, i32, i32, i32, i64) -> !ptr
+llvm.func @munmap(!ptr, i64) -> i32
 llvm.func @perror(!ptr)
 llvm.func @abort()
 llvm.func @pthread_key_create(!ptr, !ptr) -> i32
@@ -30,6 +32,7 @@ llvm.func @pthread_setspecific(i32, !ptr) -> i32
 
 llvm.mlir.global linkonce_odr @__enzyme_mlir_key_plus_one(0 : i32) : i32
 llvm.mlir.global private constant @__enzyme_mlir_no_memory("EnzymeMLIR: cannot allocate the tape\00")
+llvm.mlir.global private constant @__enzyme_mlir_no_space("EnzymeMLIR: cannot reserve addresses for the shadow of memory behind a global pointer\00")
 
 func.func private @__enzyme_mlir_key() -> i32 {
   %zero = arith.constant 0 : i32
@@ -192,6 +195,68 @@ func.func private @__enzyme_mlir_release(%last: !ptr) attributes {no_inline} {
   llvm.call @free(%former) : (!ptr) -> ()
   return
 }
+
+// A shadow space mirrors each window of 2^40 addresses that is used in a mapping
+// of its own, with a quarter more so that no access runs off its end.
+func.func private @__enzyme_mlir_map(%entry: !ptr) -> !ptr attributes {no_inline} {
+  %null = llvm.mlir.zero : !ptr
+  %size = arith.constant 0x14000000000 : i64
+  %readWrite = arith.constant 3 : i32
+  %privateAnonymousUnreserved = arith.constant 0x4022 : i32
+  %noFile = arith.constant -1 : i32
+  %zero = arith.constant 0 : i64
+  %error = arith.constant -1 : i64
+  %window = llvm.call @mmap(%null, %size, %readWrite, %privateAnonymousUnreserved, %noFile, %zero)
+      : (!ptr, i64, i32, i32, i32, i64) -> !ptr
+  %address = llvm.ptrtoint %window : !ptr to i64
+  %failed = arith.cmpi eq, %address, %error : i64
+  scf.if %failed {
+    %message = llvm.mlir.addressof @__enzyme_mlir_no_space : !ptr
+    llvm.call @perror(%message) : (!ptr) -> ()
+    llvm.call @abort() : () -> ()
+  }
+  llvm.store %window, %entry : !ptr, !ptr
+  return %window : !ptr
+}
+
+func.func private @__enzyme_mlir_lookup(%space: !ptr, %primal: !ptr) -> !ptr {
+  %null = llvm.mlir.zero : !ptr
+  %bits = arith.constant 40 : i64
+  %last = arith.constant 255 : i64
+  %inside = arith.constant 0xffffffffff : i64
+  %address = llvm.ptrtoint %primal : !ptr to i64
+  %high = arith.shrui %address, %bits : i64
+  %index = arith.andi %high, %last : i64
+  %entry = llvm.getelementptr %space[%index] : (!ptr, i64) -> !ptr, !ptr
+  %known = llvm.load %entry : !ptr -> !ptr
+  %isNew = llvm.icmp "eq" %known, %null : !ptr
+  %window = scf.if %isNew -> !ptr {
+    %new = func.call @__enzyme_mlir_map(%entry) : (!ptr) -> !ptr
+    scf.yield %new : !ptr
+  } else {
+    scf.yield %known : !ptr
+  }
+  %offset = arith.andi %address, %inside : i64
+  %shadow = llvm.getelementptr %window[%offset] : (!ptr, i64) -> !ptr, i8
+  return %shadow : !ptr
+}
+
+func.func private @__enzyme_mlir_unmap(%space: !ptr) {
+  %null = llvm.mlir.zero : !ptr
+  %size = arith.constant 0x14000000000 : i64
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %count = arith.constant 256 : i64
+  scf.for %index = %zero to %count step %one : i64 {
+    %entry = llvm.getelementptr %space[%index] : (!ptr, i64) -> !ptr, !ptr
+    %window = llvm.load %entry : !ptr -> !ptr
+    %used = llvm.icmp "ne" %window, %null : !ptr
+    scf.if %used {
+      %0 = llvm.call @munmap(%window, %size) : (!ptr, i64) -> i32
+    }
+  }
+  return
+}
 )mlir";
 
 /// Binds the runtime's uses of the C library to the declarations of its new
@@ -220,7 +285,11 @@ static void bindLibrary(Operation *function, Operation *table) {
   });
 }
 
-static void addRuntime(Operation *table) {
+void autodiff::addRuntime(Emitter &b) {
+  Operation *table =
+      SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp());
+  if (SymbolTable::lookupSymbolIn(table, (prefix + "allocate").str()))
+    return;
   MLIRContext *context = table->getContext();
   auto runtime = parseSourceString<ModuleOp>(runtimeSource, context);
   runtime->walk([&](Operation *op) {
@@ -243,10 +312,6 @@ static void addRuntime(Operation *table) {
 }
 
 Value autodiff::callRuntime(Emitter &b, StringRef name, ValueRange arguments) {
-  Operation *table =
-      SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp());
-  std::string symbol = (prefix + name).str();
-  if (!SymbolTable::lookupSymbolIn(table, symbol))
-    addRuntime(table);
-  return callLibrary(b, symbol, {}, arguments);
+  addRuntime(b);
+  return callLibrary(b, (prefix + name).str(), {}, arguments);
 }

@@ -59,6 +59,11 @@ bool autodiff::lowerShadowOp(Emitter &b, Operation *op, const Arenas &arenas,
     emitStore(b, add, emitSum(b, old, add.getValue()), scopes);
   } else if (auto test = dyn_cast<HasShadowOp>(op)) {
     test.replaceAllUsesWith(emitDiffers(b, test.getPrimal(), test.getShadow()));
+  } else if (auto space = dyn_cast<ShadowSpaceOp>(op)) {
+    space.replaceAllUsesWith(arenas.createSpace(b, space.getArena()));
+  } else if (isa<ShadowLookupOp>(op)) {
+    op->getResult(0).replaceAllUsesWith(
+        callRuntime(b, "lookup", op->getOperands()));
   } else if (auto fresh = dyn_cast<ShadowAllocOp>(op)) {
     Value shadow = arenas.allocate(b, fresh.getArena(), fresh.getBytes(),
                                    static_cast<int64_t>(fresh.getAlignment()));

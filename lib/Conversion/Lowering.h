@@ -37,6 +37,8 @@ public:
   void defer(Emitter &b, Value arena, Value pointer,
              StringRef deallocator) const;
 
+  /// The table of a shadow space, which goes with `arena`.
+  Value createSpace(Emitter &b, Value arena) const;
   /// Memory that lasts as long as `arena`, for an op at the insertion point.
   Value allocate(Emitter &b, Value arena, Value bytes, int64_t alignment) const;
 
@@ -49,7 +51,10 @@ private:
   llvm::SetVector<StringRef> deallocators;
 };
 
-/// Calls one of the functions that keep arena memory, adding them if needed.
+/// Adds the functions that keep arena memory, unless the module has them.
+void addRuntime(Emitter &b);
+
+/// Calls one of them.
 Value callRuntime(Emitter &b, StringRef name, ValueRange arguments);
 
 /// A tape or an arena as the pointer that it will be, or the reverse.

@@ -4,6 +4,7 @@
 
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -62,32 +63,33 @@ static SmallVector<Run> partsOf(const Sweep &sweep, const Behavior &access) {
 
 /// Builds a derivative of the accessed value from what `read` gives for each
 /// float in it.
-static Value gatherFloats(Sweep &sweep, const Behavior &access,
-                          Value (ShadowAddress::*read)(Emitter &, Type) const) {
-  ShadowAddress address = ShadowAddress::of(sweep, access);
+static Value gatherFloats(Sweep &sweep, const Behavior &access, Value shadow,
+                          Value (ShadowAddress::*read)(Emitter &, const Run &)
+                              const) {
+  ShadowAddress address = ShadowAddress::of(sweep, access, shadow);
   Value whole = emitZero(sweep, access.value.getType());
   for (const Run &part : partsOf(sweep, access)) {
     if (!part.isFloat())
       continue;
-    Value scalar = (address.plus(sweep, part.offset).*read)(sweep, part.type);
+    Value scalar = (address.plus(sweep, part.offset).*read)(sweep, part);
     whole = insertBytes(sweep, whole, part.offset, scalar);
   }
   return whole;
 }
 
 /// The same, but zero where the address turns out to have no shadow.
-static Derivative readDerivative(Sweep &sweep, const Behavior &access,
-                                 Value (ShadowAddress::*read)(Emitter &, Type)
-                                     const) {
+static Derivative
+readDerivative(Sweep &sweep, const Behavior &access,
+               Value (ShadowAddress::*read)(Emitter &, const Run &) const) {
   if (!sweep.needsShadow(access.address))
     return {};
   Type type = access.value.getType();
-  Value isShadowed = sweep.testShadow(access.address);
+  ShadowMemory shadow = sweep.locate(access.address);
   Value value = emitChoice(
-      sweep, isShadowed, type,
-      [&] { return gatherFloats(sweep, access, read); },
+      sweep, shadow.exists, type,
+      [&] { return gatherFloats(sweep, access, shadow.pointer, read); },
       [&] { return emitZero(sweep, type); });
-  return {value, isShadowed, /*isMasked=*/true};
+  return {value, shadow.exists, /*isMasked=*/true};
 }
 
 static LogicalResult reportUntyped(Operation *op, Sweep &sweep) {
@@ -103,6 +105,40 @@ static bool isIndivisible(const Sweep &sweep, const Behavior &access) {
          !isa<FloatType>(getElementTypeOrSelf(access.value));
 }
 
+/// A pointer that was stored before the request, or by code that is not
+/// differentiated, has left its slot in the shadow at zero. It has no shadow.
+static Value orPrimal(ForwardSweep &sweep, Value shadow, Value value) {
+  Type type = value.getType();
+  if (sweep.activity().shadowing(value) == Shadowing::Always ||
+      isa<MemRefType>(type))
+    return shadow;
+  for (const Run &run : sweep.types().runsOf(value)) {
+    if (run.kind != Run::Kind::Pointer)
+      continue;
+    Value slot = extractBytes(sweep, shadow, run.offset, run.type);
+    Value primal =
+        extractBytes(sweep, sweep.primal(value), run.offset, run.type);
+    shadow = insertBytes(
+        sweep, shadow, run.offset,
+        arith::SelectOp::create(sweep, isNonNull(sweep, slot), slot, primal));
+  }
+  return shadow;
+}
+
+static Value loadShadow(ForwardSweep &sweep, Operation *op) {
+  const Behavior &access = sweep.behavior(op);
+  Value value = access.value;
+  ShadowMemory holder = sweep.locate(access.address);
+  auto load = [&] {
+    Value shadow = ShadowAddress::of(sweep, access, holder.pointer)
+                       .load(sweep, value.getType());
+    if (!sweep.hasTangents() && sweep.overwrites().isStable(op))
+      shadow.getDefiningOp()->setAttr(stableLoadAttrName, sweep.getUnitAttr());
+    return orPrimal(sweep, shadow, value);
+  };
+  return emitChoice(sweep, holder.exists, value.getType(), load,
+                    [&] { return sweep.primal(value); });
+}
 LogicalResult LoadRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &access = sweep.behavior(op);
   Value value = access.value;
@@ -114,22 +150,11 @@ LogicalResult LoadRule::forward(Operation *op, ForwardSweep &sweep) const {
        llvm::any_of(partsOf(sweep, access), isConflict)))
     return reportUntyped(op, sweep);
   sweep.clonePrimal(op);
-  if (sweep.needsShadow(value) && sweep.needsShadow(access.address)) {
-    auto loadShadow = [&] {
-      Value shadow =
-          ShadowAddress::of(sweep, access).load(sweep, value.getType());
-      if (!sweep.hasTangents() && sweep.overwrites().isStable(op))
-        shadow.getDefiningOp()->setAttr(stableLoadAttrName,
-                                        sweep.getUnitAttr());
-      return shadow;
-    };
-    sweep.setShadow(value, emitChoice(sweep, sweep.testShadow(access.address),
-                                      value.getType(), loadShadow,
-                                      [&] { return sweep.primal(value); }));
-  }
+  if (sweep.needsShadow(value) && sweep.needsShadow(access.address))
+    sweep.setShadow(value, loadShadow(sweep, op));
   if (sweep.hasTangents() && sweep.isActive(value))
     sweep.setTangent(value,
-                     readDerivative(sweep, access, &ShadowAddress::load));
+                     readDerivative(sweep, access, &ShadowAddress::read));
   return success();
 }
 
@@ -139,12 +164,11 @@ void LoadRule::reverse(Operation *op, ReverseSweep &sweep) const {
   if (!adjoint || !sweep.needsShadow(access.address))
     return;
   Value whole = sweep.valueOf(adjoint, access.value.getType());
-  emitIf(sweep, sweep.testShadow(access.address), [&] {
-    ShadowAddress address = ShadowAddress::of(sweep, access);
+  withShadow(sweep, access, [&](const ShadowAddress &address) {
     for (const Run &part : partsOf(sweep, access))
       if (part.isFloat())
         address.plus(sweep, part.offset)
-            .accumulate(sweep,
+            .accumulate(sweep, part,
                         extractBytes(sweep, whole, part.offset, part.type));
   });
 }
@@ -153,6 +177,8 @@ void LoadRule::reverse(Operation *op, ReverseSweep &sweep) const {
 /// float: an integer in the shadow of a float would pass for a derivative.
 static bool isMirrored(const Sweep &sweep, const Behavior &store,
                        const Run &part) {
+  if (part.isWeak && !sweep.isActive(store.value))
+    return !sweep.types().mayHold(store, holdsFloat);
   if (part.kind != Run::Kind::Integer)
     return part.kind == Run::Kind::Pointer;
   return part.type != store.value.getType() ||
@@ -170,17 +196,31 @@ static bool reusesMemory(const Sweep &sweep, const Behavior &store,
          });
 }
 
-static void storeShadow(ForwardSweep &sweep, const Behavior &store) {
+static void storeUnion(ForwardSweep &sweep, const ShadowAddress &address,
+                       Value value, const Run &part) {
+  auto partOf = [&](Value whole) {
+    return extractBytes(sweep, whole, part.offset, part.type);
+  };
+  Value tangent;
+  if (sweep.hasTangents())
+    tangent = partOf(sweep.valueOf(sweep.tangent(value), value.getType()));
+  address.mirrorUnion(sweep, partOf(sweep.shadow(value)), tangent);
+}
+static void storeShadow(ForwardSweep &sweep, const Behavior &store,
+                        const ShadowAddress &address) {
   Value value = store.value;
-  ShadowAddress address = ShadowAddress::of(sweep, store);
   // Adjoints must start from zero, not from what is left of a pointer.
   bool writesFloats =
       sweep.hasTangents() || reusesMemory(sweep, store, holdsPointer);
   for (const Run &part : partsOf(sweep, store)) {
+    if (part.mayBePointer) {
+      storeUnion(sweep, address.plus(sweep, part.offset), value, part);
+      continue;
+    }
     Value whole;
     if (isMirrored(sweep, store, part))
-      whole = part.kind == Run::Kind::Pointer ? sweep.shadow(value)
-                                              : sweep.primal(value);
+      whole =
+          sweep.needsShadow(value) ? sweep.shadow(value) : sweep.primal(value);
     else if (writesFloats)
       whole = sweep.valueOf(sweep.hasTangents() && part.isFloat()
                                 ? sweep.tangent(value)
@@ -201,12 +241,12 @@ LogicalResult StoreRule::forward(Operation *op, ForwardSweep &sweep) const {
       (isIndivisible(sweep, store) || sweep.types().splitsFloat(store) ||
        llvm::any_of(partsOf(sweep, store), isUndecided)))
     return reportUntyped(op, sweep);
-  if (sweep.isActive(store.value) || sweep.needsShadow(store.value))
-    assertShadowed(sweep, store.address);
+
   if (!sweep.overwrites().isUnneeded(op))
     sweep.clonePrimal(op);
-  emitIf(sweep, sweep.testShadow(store.address),
-         [&] { storeShadow(sweep, store); });
+  withShadow(sweep, store, [&](const ShadowAddress &address) {
+    storeShadow(sweep, store, address);
+  });
   return success();
 }
 
@@ -223,9 +263,8 @@ void StoreRule::reverse(Operation *op, ReverseSweep &sweep) const {
   });
   if (cleared.empty())
     return;
-  emitIf(sweep, sweep.testShadow(store.address), [&] {
-    ShadowAddress address = ShadowAddress::of(sweep, store);
+  withShadow(sweep, store, [&](const ShadowAddress &address) {
     for (const Run &part : cleared)
-      address.plus(sweep, part.offset).store(sweep, emitZero(sweep, part.type));
+      address.plus(sweep, part.offset).take(sweep, part);
   });
 }

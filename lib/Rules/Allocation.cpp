@@ -19,6 +19,15 @@ static Value allocatedBytes(ForwardSweep &sweep, const Behavior &allocation) {
   return bytes;
 }
 
+/// A shadow that doubles a large frame could overflow the stack.
+static bool isLargeVariable(Operation *op, const Behavior &allocation) {
+  constexpr int64_t maxBytes = 65536;
+  return allocation.isStack && isa<FunctionOpInterface>(op->getParentOp()) &&
+         allocation.size &&
+         constantSize(allocation.size) >
+             maxBytes / std::max<int64_t>(allocation.unit, 1) &&
+         constantSize(allocation.size) != unboundedSize;
+}
 LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &allocation = sweep.behavior(op);
   Value result = op->getResult(0);
@@ -32,6 +41,14 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
                : ShadowAllocOp::create(sweep, result.getType(), sweep.arena,
                                        allocatedBytes(sweep, allocation),
                                        allocation.alignment.value_or(16)));
+    return success();
+  }
+  if (isLargeVariable(op, allocation)) {
+    Value block =
+        callLibrary(sweep, "calloc", result.getType(),
+                    {allocatedBytes(sweep, allocation), emitInteger(sweep, 1)});
+    sweep.frameBlocks.push_back(block);
+    sweep.setShadow(result, block);
     return success();
   }
   Value shadow = sweep.cloneShadow(op)->getResult(0);
@@ -49,7 +66,11 @@ static void freeShadow(ForwardSweep &sweep, Value address,
                        StringRef deallocator, function_ref<void()> freeNow) {
   if (!sweep.needsShadow(address))
     return;
-  emitIf(sweep, sweep.testShadow(address), [&] {
+  Value isOwn;
+  if (sweep.activity().shadowing(address) == Shadowing::Sometimes)
+    isOwn = sweep.createOrFold<HasShadowOp>(sweep.primal(address),
+                                            sweep.shadow(address));
+  emitIf(sweep, isOwn, [&] {
     if (sweep.hasTangents())
       return freeNow();
     DeferFreeOp::create(sweep, sweep.arena, sweep.shadow(address), deallocator);
@@ -95,8 +116,8 @@ LogicalResult ReallocateRule::forward(Operation *op,
     Value size = arith::MinUIOp::create(
         sweep, bytes,
         callLibrary(sweep, "malloc_usable_size", i64, sweep.shadow(source)));
-    ByteCopy{shadow, sweep.primal(source), sweep.shadow(source), size,
-             sweep.testShadow(source)}
+    ShadowMemory old = sweep.locate(source);
+    ByteCopy{shadow, sweep.primal(source), old.pointer, size, old.exists}
         .forward(sweep, layout);
     sweep.setShadow(result, shadow);
     sweep.remember(op, size);
@@ -109,8 +130,10 @@ LogicalResult ReallocateRule::forward(Operation *op,
 
 void ReallocateRule::reverse(Operation *op, ReverseSweep &sweep) const {
   Value result = op->getResult(0), source = sweep.behavior(op).source;
-  if (sweep.needsShadow(result) && sweep.needsShadow(source))
-    ByteCopy{sweep.shadow(result), sweep.primal(source), sweep.shadow(source),
-             sweep.recall(op, 0), sweep.testShadow(source)}
-        .reverse(sweep, layoutOf(sweep, op));
+  if (!sweep.needsShadow(result) || !sweep.needsShadow(source))
+    return;
+  ShadowMemory old = sweep.locate(source);
+  ByteCopy{sweep.shadow(result), sweep.primal(source), old.pointer,
+           sweep.recall(op, 0), old.exists}
+      .reverse(sweep, layoutOf(sweep, op));
 }

@@ -36,8 +36,9 @@ static void attachArithRules(MLIRContext *context, arith::ArithDialect *) {
   attachRule<DivisionRule, CeilDivSIOp, CeilDivUIOp, DivSIOp, DivUIOp,
              FloorDivSIOp, RemSIOp, RemUIOp>(context);
   attachRule<IntegerMathRule, AddUIExtendedOp, ExtSIOp, MaxSIOp, MaxUIOp,
-             MinSIOp, MinUIOp, MulSIExtendedOp, MulUIExtendedOp, ShRSIOp,
-             XOrIOp>(context);
+             MinSIOp, MinUIOp, MulSIExtendedOp, MulUIExtendedOp, ShRSIOp>(
+      context);
+  attachRule<BitOpRule<BitOp::Xor>, XOrIOp>(context);
 }
 
 static void attachMathRules(MLIRContext *context, math::MathDialect *) {

@@ -31,24 +31,42 @@ static Value liesBelow(Emitter &builder, Value a, Value b, bool mayOverlap) {
   return LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::ult, a, b);
 }
 
-void ByteCopy::forward(ForwardSweep &sweep, const Layout &layout) const {
-  auto mirror = [&] {
-    auto copyRun = [&](const Run &run, Value start, Value bytes) {
-      Value source = run.kind == Run::Kind::Pointer ? fromShadow : from;
-      moveBytes(sweep, offsetPointer(sweep, toShadow, start),
-                offsetPointer(sweep, source, start), bytes);
-    };
-    forEachRun(sweep, layout, size, isMirrored, copyRun,
-               liesBelow(sweep, fromShadow, toShadow, mayOverlap));
+void ByteCopy::mirror(ForwardSweep &sweep, const Layout &layout) const {
+  Value descending = liesBelow(sweep, fromShadow, toShadow, mayOverlap);
+  auto copyRun = [&](const Run &run, Value start, Value bytes) {
+    if (!run.mayBePointer)
+      return moveBytes(
+          sweep, offsetPointer(sweep, toShadow, start),
+          offsetPointer(
+              sweep, run.kind == Run::Kind::Pointer ? fromShadow : from, start),
+          bytes);
+    forEachScalarIn(sweep, run.type, start, bytes, descending, [&](Value at) {
+      Value source = offsetPointer(sweep, fromShadow, at);
+      Value bits = emitChoice(
+          sweep, fromIsShadowed, run.type,
+          [&] { return ShadowAddress{source, {}, 1}.load(sweep, run.type); },
+          [&]() -> Value {
+            return LLVM::LoadOp::create(sweep, run.type, source, 1);
+          });
+      ShadowAddress{offsetPointer(sweep, toShadow, at), {}, 1}.mirrorUnion(
+          sweep, bits, {});
+    });
   };
+  auto isCopied = [](const Run &run) {
+    return isMirrored(run) || run.mayBePointer;
+  };
+  forEachRun(sweep, layout, size, isCopied, copyRun, descending);
+}
+
+void ByteCopy::forward(ForwardSweep &sweep, const Layout &layout) const {
   if (!sweep.hasTangents())
-    return mirror();
+    return mirror(sweep, layout);
   emitIf(
       sweep, fromIsShadowed,
       [&] { moveBytes(sweep, toShadow, fromShadow, size); },
       [&] {
-        mirror();
         zeroFloats(sweep, layout, toShadow, size);
+        mirror(sweep, layout);
       });
 }
 
@@ -59,7 +77,7 @@ void ByteCopy::reverse(ReverseSweep &sweep, const Layout &layout) const {
     forEachScalarIn(sweep, run.type, start, bytes, descending, [&](Value at) {
       ShadowAddress target{offsetPointer(sweep, toShadow, at), {}, 1};
       ShadowAddress source{offsetPointer(sweep, fromShadow, at), {}, 1};
-      source.accumulate(sweep, target.take(sweep, run.type));
+      source.accumulate(sweep, run, target.take(sweep, run));
     });
   };
   auto isFloat = [](const Run &run) { return run.isFloat(); };
@@ -74,7 +92,8 @@ LogicalResult autodiff::checkCopy(Operation *op, ForwardSweep &sweep, Value to,
   // Bytes that nothing here accesses matter only if the caller gets them.
   bool isVisible =
       llvm::any_of(sweep.pointsTo().targets(to), [&](Target target) {
-        return sweep.activity().isDuplicatedArgument(target.object);
+        return sweep.activity().isDuplicatedArgument(target.object) ||
+               target.object == PointsTo::world;
       });
   auto isUntyped = [&](const Run &run) {
     // A gap too narrow for a float is padding, unless it repeats without end.
@@ -106,10 +125,11 @@ static Value byteCount(Sweep &sweep, const Behavior &behavior) {
   return castInteger(sweep, sweep.primal(behavior.size), sweep.getI64Type());
 }
 
-static ByteCopy byteCopy(Sweep &sweep, const Behavior &copy) {
-  return {sweep.shadow(copy.address),    sweep.primal(copy.source),
-          sweep.shadow(copy.source),     byteCount(sweep, copy),
-          sweep.testShadow(copy.source), copy.mayOverlap};
+static ByteCopy byteCopy(Sweep &sweep, const Behavior &copy, Value toShadow) {
+  ShadowMemory source = sweep.locate(copy.source);
+  return {toShadow,       sweep.primal(copy.source),
+          source.pointer, byteCount(sweep, copy),
+          source.exists,  copy.mayOverlap};
 }
 
 /// Emits `visit(to, from, element)` for the shadows of each pair of elements of
@@ -127,7 +147,7 @@ static void forEachElement(
     });
   };
   emitIf(
-      sweep, sweep.testShadow(copy.source), [&] { loop(true); },
+      sweep, sweep.locate(copy.source).exists, [&] { loop(true); },
       [&] { loop(false); });
 }
 
@@ -148,11 +168,9 @@ static void copyMemrefShadow(ForwardSweep &sweep, const Behavior &copy) {
 
 LogicalResult CopyRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &copy = sweep.behavior(op);
-  if (sweep.activity().isActive(op))
-    assertShadowed(sweep, copy.address);
-  Value isShadowed = sweep.testShadow(copy.address);
+  ShadowMemory target = sweep.locate(copy.address);
   if (isa<MemRefType>(copy.address.getType())) {
-    emitIf(sweep, isShadowed, [&] { copyMemrefShadow(sweep, copy); });
+    emitIf(sweep, target.exists, [&] { copyMemrefShadow(sweep, copy); });
   } else {
     Layout layout = layoutOf(sweep, copy);
     // Forward mode copies one shadow to the other, whatever they hold.
@@ -161,8 +179,9 @@ LogicalResult CopyRule::forward(Operation *op, ForwardSweep &sweep) const {
         sweep.activity().shadowing(copy.source) != Shadowing::Always;
     if (needsTypes && failed(checkCopy(op, sweep, copy.address, layout)))
       return failure();
-    emitIf(sweep, isShadowed,
-           [&] { byteCopy(sweep, copy).forward(sweep, layout); });
+    emitIf(sweep, target.exists, [&] {
+      byteCopy(sweep, copy, target.pointer).forward(sweep, layout);
+    });
   }
   sweep.clonePrimal(op);
   return success();
@@ -170,14 +189,17 @@ LogicalResult CopyRule::forward(Operation *op, ForwardSweep &sweep) const {
 
 void CopyRule::reverse(Operation *op, ReverseSweep &sweep) const {
   const Behavior &copy = sweep.behavior(op);
-  emitIf(sweep, sweep.testShadow(copy.address), [&] {
+  ShadowMemory target = sweep.locate(copy.address);
+  emitIf(sweep, target.exists, [&] {
     if (!isa<MemRefType>(copy.address.getType()))
-      return byteCopy(sweep, copy).reverse(sweep, layoutOf(sweep, copy));
+      return byteCopy(sweep, copy, target.pointer)
+          .reverse(sweep, layoutOf(sweep, copy));
     if (copiesFloats(copy))
       forEachElement(sweep, copy, [&](auto &to, auto *from, Type element) {
-        Value adjoint = to.take(sweep, element);
+        Run run{Run::Kind::Float, 0, sizeOf(element), element};
+        Value adjoint = to.take(sweep, run);
         if (from)
-          from->accumulate(sweep, adjoint);
+          from->accumulate(sweep, run, adjoint);
       });
   });
 }
@@ -185,9 +207,10 @@ void CopyRule::reverse(Operation *op, ReverseSweep &sweep) const {
 LogicalResult FillRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &fill = sweep.behavior(op);
   sweep.clonePrimal(op);
-  emitIf(sweep, sweep.testShadow(fill.address), [&] {
+  ShadowMemory target = sweep.locate(fill.address);
+  emitIf(sweep, target.exists, [&] {
     Layout layout = layoutOf(sweep, fill);
-    Value shadow = sweep.shadow(fill.address), size = byteCount(sweep, fill);
+    Value shadow = target.pointer, size = byteCount(sweep, fill);
     forEachRun(sweep, layout, size, isMirrored,
                [&](const Run &, Value start, Value bytes) {
                  emitMemset(sweep, offsetPointer(sweep, shadow, start), bytes,
@@ -201,8 +224,9 @@ LogicalResult FillRule::forward(Operation *op, ForwardSweep &sweep) const {
 
 void FillRule::reverse(Operation *op, ReverseSweep &sweep) const {
   const Behavior &fill = sweep.behavior(op);
-  emitIf(sweep, sweep.testShadow(fill.address), [&] {
-    Value shadow = sweep.shadow(fill.address);
+  ShadowMemory target = sweep.locate(fill.address);
+  emitIf(sweep, target.exists, [&] {
+    Value shadow = target.pointer;
     zeroFloats(sweep, layoutOf(sweep, fill), shadow, byteCount(sweep, fill));
   });
 }

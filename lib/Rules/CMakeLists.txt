@@ -2,6 +2,7 @@ target_sources(EnzymeMLIR PRIVATE
   Access.cpp
   Allocation.cpp
   Arith.cpp
+  Bitwise.cpp
   BulkMemory.cpp
   Calculus.cpp
   Choices.cpp

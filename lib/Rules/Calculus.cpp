@@ -10,6 +10,7 @@ using namespace mlir::autodiff;
 using llvm::numbers::inv_sqrtpi;
 using llvm::numbers::ln10;
 using llvm::numbers::ln2;
+using llvm::numbers::pi;
 
 static Term sqrt(Term x) { return x.apply<math::SqrtOp>(); }
 static Term square(Term x) { return x * x; }
@@ -58,13 +59,17 @@ static Term positiveDifference(Partial &p, Term d) {
   return p.operand == 0 ? d : -d;
 }
 
-/// Written to stay finite at a zero base, wherever the derivative is.
+/// Each guard applies only where the formula is not finite: elsewhere it would
+/// hide the formula's own derivative.
 static Term power(Partial &p, Term d) {
+  Term zero = d.constant(0);
   if (p.operand == 1) {
-    p.onlyIf(p.x() != d.constant(0));
+    // A negative base has no slope in the exponent, but that may be constant.
+    p.onlyIf(p.x() != zero);
+    p.onlyIf((p.x() > zero) | (d != zero));
     return d * (p.y() * p.x().apply<math::LogOp>());
   }
-  p.onlyIf(p.x(1) != d.constant(0));
+  p.onlyIf((p.x(1) != zero) | (p.x() != zero));
   return d * (p.x(1) * p.x().apply<math::PowFOp>(p.x(1) - 1));
 }
 
@@ -98,6 +103,45 @@ static Term errorFunction(Partial &p, Term d) {
   return d * (2 * inv_sqrtpi * (-square(p.x())).apply<math::ExpOp>());
 }
 
+/// The digamma function: by reflection to z >= 1/2, then ten steps up, where
+/// its asymptotic series is exact to double precision.
+static Term digamma(Term x) {
+  Term isReflected = x.constant(0.5) > x;
+  Term z = select(isReflected, 1 - x, x), one = x.constant(1);
+  Term steps = x.constant(0);
+  for (int k = 9; k >= 0; --k)
+    steps = steps + one / (z + k);
+  Term far = z + 10, inverseSquare = one / square(far), series = x.constant(0);
+  for (double bernoulli : {1. / 12, -691. / 32760, 1. / 132, -1. / 240,
+                           1. / 252, -1. / 120, 1. / 12})
+    series = (series + bernoulli) * inverseSquare;
+  Term value =
+      far.apply<math::LogOp>() - x.constant(0.5) / far - series - steps;
+  Term turn = pi * (x - x.apply<math::RoundEvenOp>());
+  return select(isReflected, value - x.constant(pi) / turn.apply<math::TanOp>(),
+                value);
+}
+
+/// For both kinds, twice the slope is the difference of the adjacent orders.
+static Term bessel(Term x, Value order, StringRef name) {
+  Emitter &b = *x.builder;
+  Type type = x.value.getType();
+  std::string symbol = (name + (type.isF64()   ? ""
+                                : type.isF32() ? "f"
+                                               : "l"))
+                           .str();
+  auto at = [&](int64_t step) {
+    Value n = b.createOrFold<arith::AddIOp>(
+        castInteger(b, order, b.getI32Type(), /*isSigned=*/true),
+        emitInteger(b, step, 32));
+    return Term{&b, callLibrary(b, symbol, type, {n, x.value})};
+  };
+  return 0.5 * (at(-1) - at(1));
+}
+
+static Term bessel(Term x, int64_t order, StringRef name) {
+  return bessel(x, emitInteger(*x.builder, order, 32), name);
+}
 namespace {
 /// Rough times, in integer additions.
 enum Time : unsigned { Cheap = 3, Slow = 30, Library = 200 };
@@ -158,6 +202,15 @@ const Rule *autodiff::ruleOf(Function function) {
       ROW(Atanh,    Library, d / ((1 - p.x()) * (p.x() + 1))),
       ROW(Erf,      Library, errorFunction(p, d)),
       ROW(Erfc,     Library, -errorFunction(p, d)),
+      ROW(LogGamma, Library, d * digamma(p.x())),
+      ROW(Gamma,    Library, d * (p.y() * digamma(p.x()))),
+      ROW(BesselJ0, Library, d * bessel(p.x(), 0, "jn")),
+      ROW(BesselJ1, Library, d * bessel(p.x(), 1, "jn")),
+      ROW(BesselJn, Library, d * bessel(p.x(1), p.x().value, "jn")),
+      ROW(BesselY0, Library, d * bessel(p.x(), 0, "yn")),
+      ROW(BesselY1, Library, d * bessel(p.x(), 1, "yn")),
+      ROW(BesselYn, Library, d * bessel(p.x(1), p.x().value, "yn")),
+      ROW(Adjacent, Slow,    p.operand == 0 ? d : Term()),
   };
   // clang-format on
   const Row *row = llvm::find_if(

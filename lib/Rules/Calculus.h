@@ -53,6 +53,15 @@ enum class Function : uint8_t {
   Atanh,
   Erf,
   Erfc,
+  LogGamma,
+  Gamma,
+  BesselJ0,
+  BesselJ1,
+  BesselJn,
+  BesselY0,
+  BesselY1,
+  BesselYn,
+  Adjacent,
 };
 
 const Rule *ruleOf(Function function);

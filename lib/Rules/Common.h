@@ -31,17 +31,6 @@ struct DivisionRule : IntegerMathRule {
   unsigned cost(Operation *) const override { return 20; }
 };
 
-/// The sum of the operands, of which the second is scaled by `Sign`.
-template <int64_t Sign>
-struct SumRule : IntegerMathRule {
-  Behavior describe(Operation *op, SymbolTableCollection &) const override {
-    Behavior behavior(Behavior::Kind::IntegerMath);
-    for (Value operand : op->getOperands())
-      behavior.terms.push_back({operand, behavior.terms.empty() ? 1 : Sign});
-    return behavior;
-  }
-};
-
 struct ProductRule : IntegerMathRule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override;
 };
@@ -58,21 +47,49 @@ struct ReinterpretRule : MoveRule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override;
 };
 
-enum class BitOp : uint8_t { ShiftLeft, ShiftRight, And, Or };
+enum class BitOp : uint8_t { ShiftLeft, ShiftRight, And, Or, Xor };
 
 /// A Move where the op shifts, masks or joins whole bytes, as code does to pass
 /// small structs in integers; IntegerMath otherwise.
 Behavior describeBitOp(Operation *op, BitOp kind,
                        SymbolTableCollection &symbols);
 
+/// The derivative of an op that is described as `isBitwise`.
+LogicalResult forwardBitwise(Operation *op, BitOp kind, ForwardSweep &sweep);
+void reverseBitwise(Operation *op, BitOp kind, ReverseSweep &sweep);
+
+LogicalResult reportBitMath(Operation *op, Sweep &sweep);
+
 template <BitOp K>
 struct BitOpRule : MoveRule {
+  LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    if (sweep.behavior(op).isBitwise && sweep.isActive(op->getResult(0)))
+      return forwardBitwise(op, K, sweep);
+    return MoveRule::forward(op, sweep);
+  }
+
+  void reverse(Operation *op, ReverseSweep &sweep) const override {
+    if (sweep.behavior(op).isBitwise)
+      return reverseBitwise(op, K, sweep);
+    MoveRule::reverse(op, sweep);
+  }
   Behavior describe(Operation *op,
                     SymbolTableCollection &symbols) const override {
     return describeBitOp(op, K, symbols);
   }
 };
 
+/// The sum of the operands, of which the second is scaled by `sign`.
+Behavior describeSum(Operation *op, int64_t sign);
+
+/// Adding to the high half of a word alone, as for a counter that is packed
+/// above a float, is like xor for the low half.
+template <int64_t Sign>
+struct SumRule : BitOpRule<BitOp::Xor> {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    return describeSum(op, Sign);
+  }
+};
 /// Moves that take the bytes at `offset` out of `whole`, or put `part` there.
 Behavior describeExtract(Value whole, int64_t offset, Type part);
 Behavior describeInsert(Value whole, int64_t offset, Value part);
@@ -154,6 +171,9 @@ struct ByteCopy {
 
   void forward(ForwardSweep &sweep, const Layout &layout) const;
   void reverse(ReverseSweep &sweep, const Layout &layout) const;
+
+private:
+  void mirror(ForwardSweep &sweep, const Layout &layout) const;
 };
 
 /// Reports a copy whose derivative depends on types that are not known.

@@ -47,6 +47,9 @@ Term operator+(Term a, Term b) { return binary<arith::AddFOp>(a, b); }
 Term operator-(Term a, Term b) { return binary<arith::SubFOp>(a, b); }
 Term operator*(Term a, Term b) { return binary<arith::MulFOp>(a, b); }
 Term operator/(Term a, Term b) { return binary<arith::DivFOp>(a, b); }
+Term operator|(Term a, Term b) {
+  return {a.builder, a.builder->createOrFold<arith::OrIOp>(a.value, b.value)};
+}
 Term operator==(Term a, Term b) {
   return compare(arith::CmpFPredicate::OEQ, a, b);
 }
@@ -91,8 +94,11 @@ Derivative ElementwiseRule::scale(Sweep &sweep, Partial partial,
   Derivative scaled{formula(partial, d).value, derivative.guard};
   if (scaled.value == derivative.value && partial.conditions.empty())
     return derivative;
-  if (sweep.program().request().getStrongZero())
-    partial.onlyIf(d != d.constant(0));
+  if (scaled && sweep.program().request().getStrongZero()) {
+    Value isNumber = arith::CmpFOp::create(sweep, arith::CmpFPredicate::ORD,
+                                           scaled.value, scaled.value);
+    partial.onlyIf((d != d.constant(0)) | Term{&sweep, isNumber});
+  }
   for (Value condition : partial.conditions)
     scaled = sweep.restrict(scaled, condition);
   return scaled;

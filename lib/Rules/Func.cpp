@@ -3,6 +3,7 @@
 #include "Common.h"
 
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -15,6 +16,11 @@ static FunctionOpInterface calleeOf(Operation *call,
       cast<CallOpInterface>(call).getCallableForCallee());
   return name ? symbols.lookupNearestSymbolFrom<FunctionOpInterface>(call, name)
               : nullptr;
+}
+
+static bool isInactive(Operation *call, Operation *callee) {
+  return call->hasAttr(inactiveAttrName) ||
+         (callee && callee->hasAttr(inactiveAttrName));
 }
 
 namespace {
@@ -56,7 +62,8 @@ struct CallRule : Rule {
   }
 };
 
-/// A call of a function that is only declared, and that no table knows.
+/// A call that is not looked into: nothing is known of its callee, or the user
+/// says that it is inactive.
 struct ExternalCallRule : Rule {
   Behavior describe(Operation *op,
                     SymbolTableCollection &symbols) const override {
@@ -64,9 +71,33 @@ struct ExternalCallRule : Rule {
     behavior.symbol = calleeOf(op, symbols);
     if (auto call = dyn_cast<LLVM::CallOp>(op))
       narrow(behavior.effects, call.getMemoryEffectsAttr());
-    if (auto callee = dyn_cast<LLVM::LLVMFuncOp>(behavior.symbol))
+    if (auto callee = dyn_cast_or_null<LLVM::LLVMFuncOp>(behavior.symbol))
       narrow(behavior.effects, callee.getMemoryEffectsAttr());
+    if (isInactive(op, behavior.symbol) || op->hasAttr(foreignCallAttrName))
+      behavior.treatment = Behavior::Treatment::Ignore;
     return behavior;
+  }
+
+  /// Only a foreign call is ever involved.
+  LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    Value isHarmless = emitBool(sweep, true);
+    for (Value operand : op->getOperands()) {
+      Value isActive = emitBool(sweep, sweep.activity().isVaried(operand));
+      if (sweep.needsShadow(operand) &&
+          isa<LLVM::LLVMPointerType>(operand.getType()))
+        isActive = HasShadowOp::create(sweep, sweep.primal(operand),
+                                       sweep.shadow(operand));
+      isHarmless = sweep.createOrFold<arith::SelectOp>(
+          isActive, emitBool(sweep, false), isHarmless);
+    }
+    cf::AssertOp::create(
+        sweep, isHarmless,
+        ("EnzymeMLIR: the derivative of '" + sweep.program().entry().getName() +
+         "' passes active data to a function pointer whose target it cannot "
+         "differentiate; define that function in the same translation unit")
+            .str());
+    sweep.clonePrimal(op);
+    return success();
   }
 
   static void narrow(Behavior::Effects &effects,
@@ -92,6 +123,8 @@ struct ExternalCallRule : Rule {
 const Rule *autodiff::findCallRule(Operation *op,
                                    SymbolTableCollection &symbols) {
   FunctionOpInterface callee = calleeOf(op, symbols);
+  if (isInactive(op, callee) || (!callee && op->hasAttr(foreignCallAttrName)))
+    return ruleInstance<ExternalCallRule>();
   if (!callee)
     return nullptr;
   if (callee.isExternal()) {

@@ -70,11 +70,19 @@ struct Atomic : Rule {
                      update.getBinOp() != LLVM::AtomicBinOp::xchg;
     Behavior behavior(isCounter ? Kind::Inactive : Kind::Unknown);
     behavior.written = {op->getOperand(0)};
+    behavior.isVolatile = true;
     behavior.effects.readsWorld = behavior.effects.writesWorld = false;
     return behavior;
   }
 };
 
+struct Fence : Rule {
+  Behavior describe(Operation *, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Inactive);
+    behavior.isVolatile = true;
+    return behavior;
+  }
+};
 struct Alloca : AllocateRule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
     auto alloca = cast<LLVM::AllocaOp>(op);
@@ -128,6 +136,8 @@ struct ElementPointer : ViewRule {
       type = memberAt(type, 0).type;
       behavior.terms.push_back({value, strideOf(type)});
     }
+    if (isa<LLVM::LLVMStructType>(type))
+      behavior.declaredType = type;
     behavior.isExact =
         sizeOf(gep.getElemType()) != 0 || !behavior.terms.empty();
     return behavior;
@@ -211,7 +221,8 @@ static void attachInstructionRules(MLIRContext *context, LLVM::LLVMDialect *) {
   attachRule<SumRule<-1>, SubOp>(context);
   attachRule<ProductRule, MulOp>(context);
   attachRule<DivisionRule, SDivOp, SRemOp, UDivOp, URemOp>(context);
-  attachRule<IntegerMathRule, AShrOp, SExtOp, XOrOp>(context);
+  attachRule<IntegerMathRule, AShrOp, SExtOp>(context);
+  attachRule<BitOpRule<BitOp::Xor>, XOrOp>(context);
 
   attachRule<ExtractValue, ExtractValueOp>(context);
   attachRule<InsertValue, InsertValueOp>(context);
@@ -222,7 +233,7 @@ static void attachInstructionRules(MLIRContext *context, LLVM::LLVMDialect *) {
   attachRule<Alloca, AllocaOp>(context);
   attachRule<Atomic, AtomicCmpXchgOp, AtomicRMWOp>(context);
   attachRule<ElementPointer, GEPOp>(context);
-  attachRule<InactiveRule, FenceOp>(context);
+  attachRule<Fence, FenceOp>(context);
   attachRule<Load, LoadOp>(context);
   attachRule<Store, StoreOp>(context);
   attachRuleFinder<findCallRule, CallOp>(context);

@@ -3,6 +3,7 @@
 #include "Calculus.h"
 #include "Common.h"
 
+#include "EnzymeMLIR/Rules/Elementwise.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -11,6 +12,25 @@ using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
 
+static Term memberOf(Term pair, int64_t index) {
+  return {pair.builder, LLVM::ExtractValueOp::create(*pair.builder, pair.value,
+                                                     ArrayRef(index))};
+}
+
+static Term scaleSinCos(Term pair, int64_t index, Term d) {
+  return index == 0 ? d * memberOf(pair, 1) : -(d * memberOf(pair, 0));
+}
+
+/// frexp's fraction is its operand over a power of two.
+static Term scaleFraction(Term pair, int64_t, Term d) {
+  Emitter &b = *d.builder;
+  Value exponent = memberOf(pair, 1).value;
+  exponent =
+      arith::SubIOp::create(b, emitZero(b, exponent.getType()), exponent);
+  return {&b, LLVM::LoadExpOp::create(b, d.value.getType(), d.value, exponent)};
+}
+
+static Term scaleRest(Term, int64_t, Term d) { return d; }
 namespace {
 /// Takes the destination, the source or the byte, and the length.
 template <typename Base, Kind K>
@@ -25,18 +45,34 @@ struct Bulk : Base {
   }
 };
 
-/// Yields a struct of the sine and the cosine.
-struct SinCos : Rule {
+/// The shadow moves as far as the primal, whatever its own alignment.
+struct PointerMask : ViewRule {
+  LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    Value base = op->getOperand(0), result = op->getResult(0);
+    if (isa<VectorType>(result.getType()))
+      return Rule::forward(op, sweep);
+    sweep.clonePrimal(op);
+    auto address = [&](Value pointer) {
+      return LLVM::PtrToIntOp::create(sweep, sweep.getI64Type(),
+                                      sweep.primal(pointer));
+    };
+    Value before = address(base), after = address(result);
+    sweep.setShadow(result,
+                    offsetPointer(sweep, sweep.shadow(base),
+                                  arith::SubIOp::create(sweep, after, before)));
+    return success();
+  }
+};
+/// Yields a struct, of which the first `Count` members depend on the operand.
+template <int64_t Count, Term (*Scale)(Term pair, int64_t index, Term d)>
+struct PairRule : Rule {
   Behavior describe(Operation *, SymbolTableCollection &) const override {
     return Kind::Compute;
   }
 
-  /// `d` times the derivative of the member `index`.
   static Value scale(Sweep &sweep, Operation *op, int64_t index, Value d) {
-    Value other = LLVM::ExtractValueOp::create(
-        sweep, sweep.primal(op->getResult(0)), ArrayRef(1 - index));
-    Value product = arith::MulFOp::create(sweep, d, other);
-    return index == 0 ? product : arith::NegFOp::create(sweep, product);
+    return Scale({&sweep, sweep.primal(op->getResult(0))}, index, {&sweep, d})
+        .value;
   }
 
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
@@ -46,7 +82,7 @@ struct SinCos : Rule {
       return success();
     Value d = sweep.valueOf(sweep.tangent(x), x.getType());
     Value pair = emitZero(sweep, result.getType());
-    for (int64_t index : {0, 1})
+    for (int64_t index : llvm::seq(Count))
       pair = LLVM::InsertValueOp::create(
           sweep, pair, scale(sweep, op, index, d), ArrayRef(index));
     sweep.setTangent(result, {pair, {}});
@@ -55,9 +91,8 @@ struct SinCos : Rule {
 
   void reverse(Operation *op, ReverseSweep &sweep) const override {
     Derivative pair = sweep.take(op->getResult(0));
-    for (int64_t index = 0; pair && index < 2; ++index) {
-      Value d =
-          LLVM::ExtractValueOp::create(sweep, pair.value, ArrayRef(index));
+    for (int64_t index = 0; pair && index < Count; ++index) {
+      Value d = memberOf({&sweep, pair.value}, index).value;
       sweep.accumulate(op->getOperand(0),
                        {scale(sweep, op, index, d), pair.guard});
     }
@@ -86,6 +121,8 @@ static const Rule *findIntrinsicRule(Operation *op, SymbolTableCollection &) {
     return ruleOf(Function::Extreme);
   if (isOneOf({"arithmetic.fence", "canonicalize"}))
     return ruleOf(Function::Convert);
+  if (isOneOf({"modf"}))
+    return ruleInstance<PairRule<1, scaleRest>>();
   if (isOneOf({"fptosi.sat", "fptoui.sat", "objectsize"}))
     return ruleInstance<DiscreteRule>();
   return nullptr;
@@ -118,7 +155,8 @@ static void attachFloatRules(MLIRContext *context) {
   attachFunction<Function::Sqrt, SqrtOp>(context);
   attachFunction<Function::Tan, TanOp>(context);
   attachFunction<Function::Tanh, TanhOp>(context);
-  attachRule<SinCos, SincosOp>(context);
+  attachRule<PairRule<2, scaleSinCos>, SincosOp>(context);
+  attachRule<PairRule<1, scaleFraction>, FractionExpOp>(context);
   attachRule<DiscreteRule, FCeilOp, FFloorOp, FTruncOp, IsFPClass, LlrintOp,
              LlroundOp, LrintOp, LroundOp, NearbyintOp, RintOp, RoundEvenOp,
              RoundOp>(context);
@@ -144,7 +182,7 @@ static void attachIntrinsicRules(MLIRContext *context, LLVM::LLVMDialect *) {
 
   attachRule<Bulk<CopyRule, Kind::Copy>, MemcpyOp, MemmoveOp>(context);
   attachRule<Bulk<FillRule, Kind::Fill>, MemsetOp>(context);
-  attachRule<ViewRule, PtrMaskOp>(context);
+  attachRule<PointerMask, PtrMaskOp>(context);
   attachRule<SamePointerRule, LaunderInvariantGroupOp, StripInvariantGroupOp,
              ThreadlocalAddressOp>(context);
   attachRule<MarkerRule, AssumeOp, DbgDeclareOp, DbgLabelOp, DbgValueOp,

@@ -4,6 +4,7 @@
 #include "Common.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -57,15 +58,30 @@ struct Writer : Rule {
   }
 };
 
+struct Lock : Writer<0> {
+  Behavior describe(Operation *op,
+                    SymbolTableCollection &symbols) const override {
+    Behavior behavior = Writer::describe(op, symbols);
+    behavior.isVolatile = true;
+    return behavior;
+  }
+};
+
+struct Jump : Rule {
+  Behavior describe(Operation *, SymbolTableCollection &) const override {
+    Behavior behavior;
+    behavior.treatment = Behavior::Treatment::Forbid;
+    return behavior;
+  }
+};
 /// Has no derivative, and touches only what its operands lead to.
-template <bool Writes>
 struct Opaque : Rule {
   Behavior describe(Operation *op,
                     SymbolTableCollection &symbols) const override {
     Behavior behavior;
     behavior.symbol =
         cast<CallOpInterface>(op).resolveCallableInTable(&symbols);
-    behavior.effects = {Writes, Writes, false, false};
+    behavior.effects = {true, true, false, false};
     return behavior;
   }
 };
@@ -125,6 +141,15 @@ static constexpr MathRow mathRows[] = {
     {"sqrt", "f", Function::Sqrt},
     {"tan", "f", Function::Tan},
     {"tanh", "f", Function::Tanh},
+    {"lgamma", "f", Function::LogGamma},
+    {"tgamma", "f", Function::Gamma},
+    {"j0", "f", Function::BesselJ0},
+    {"j1", "f", Function::BesselJ1},
+    {"jn", "if", Function::BesselJn},
+    {"y0", "f", Function::BesselY0},
+    {"y1", "f", Function::BesselY1},
+    {"yn", "if", Function::BesselYn},
+    {"nextafter", "ff", Function::Adjacent},
 };
 
 static bool isListed(StringRef names, StringRef name) {
@@ -140,8 +165,7 @@ static const Rule *findMathRule(StringRef name, Operation *call) {
                "rint round roundeven trunc",
                name))
     return ruleInstance<PassiveRule<Kind::Discrete, 30>>();
-  if (isListed("j0 j1 jn lgamma nextafter tgamma y0 y1 yn", name))
-    return ruleInstance<Opaque<false>>();
+
   Type result = call->getResult(0).getType();
   auto fits = [&](char letter, Type type) {
     return letter == 'f' ? type == result : type.isSignlessInteger();
@@ -192,14 +216,16 @@ static ArrayRef<Row> libraryRows() {
        "", ruleInstance<InactiveRule>()},
       {"sprintf snprintf __sprintf_chk __snprintf_chk strcpy strncpy strcat "
        "time gettimeofday rand_r erand48 __cxa_guard_acquire "
-       "__cxa_guard_release "
-       "__cxa_guard_abort pthread_mutex_lock pthread_mutex_unlock "
-       "pthread_barrier_wait",
+       "__cxa_guard_release __cxa_guard_abort",
        "-p", ruleInstance<Writer<0>>()},
+      {"pthread_mutex_lock pthread_mutex_unlock pthread_barrier_wait", "-p",
+       ruleInstance<Lock>()},
+      {"setjmp _setjmp __sigsetjmp sigsetjmp getcontext swapcontext vfork", "",
+       ruleInstance<Jump>()},
       {"clock_gettime", "-ip", ruleInstance<Writer<1>>()},
       {"fread scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf "
        "__isoc99_sscanf frexp frexpf modf modff sincos sincosf lgamma_r",
-       "", ruleInstance<Opaque<true>>()},
+       "", ruleInstance<Opaque>()},
   };
   return rows;
 }

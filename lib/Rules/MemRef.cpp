@@ -3,6 +3,8 @@
 #include "Common.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/BuiltinDialect.h"
+#include "mlir/IR/BuiltinOps.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -81,9 +83,28 @@ struct AlignedPointer : MoveRule {
     return describeExtract(op->getOperand(0), 0, op->getResult(0).getType());
   }
 };
+/// The lowering casts a memref to its descriptor and back, to save it.
+struct DescriptorCast : MoveRule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    auto isCast = [](TypeRange memref, TypeRange descriptor) {
+      return memref.size() == 1 && descriptor.size() == 1 &&
+             isa<MemRefType>(memref[0]) &&
+             isa<LLVM::LLVMStructType>(descriptor[0]);
+    };
+    if (!isCast(op->getOperandTypes(), op->getResultTypes()) &&
+        !isCast(op->getResultTypes(), op->getOperandTypes()))
+      return describeOpaque(op);
+    Behavior behavior(Kind::Move);
+    behavior.pieces.push_back({op->getOperand(0), 0, 0, 8});
+    return behavior;
+  }
+};
 } // namespace
 
 void autodiff::registerMemRefRules(DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, BuiltinDialect *) {
+    attachRule<DescriptorCast, UnrealizedConversionCastOp>(context);
+  });
   registry.addExtension(+[](MLIRContext *context, memref::MemRefDialect *) {
     using namespace memref;
     attachRule<Load, LoadOp>(context);

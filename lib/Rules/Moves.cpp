@@ -11,25 +11,22 @@ using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
 
-static LogicalResult reportBitMath(Operation *op, Sweep &sweep) {
+LogicalResult autodiff::reportBitMath(Operation *op, Sweep &sweep) {
   return sweep.program().error(op)
          << "cannot differentiate integer operations on the bits of an active "
             "float; use floating-point operations such as fabs, copysign or "
             "ldexp";
 }
 
-/// Gives the result of `op` a shadow, from the shadows of its operands.
-static LogicalResult emitShadow(Operation *op, ForwardSweep &sweep) {
-  if (!sweep.needsShadow(op->getResult(0)))
-    return success();
-  auto needsShadow = [&](Value value) { return sweep.needsShadow(value); };
-  if (llvm::none_of(op->getOperands(), needsShadow) &&
-      holdsPointer(op->getResult(0).getType()))
-    return sweep.program().error(op)
-           << "cannot follow a pointer to active memory through this integer; "
-              "use pointer arithmetic";
-  sweep.cloneShadow(op);
-  return success();
+static LogicalResult reportLostPointer(Operation *op, Sweep &sweep) {
+  return sweep.program().error(op)
+         << "cannot follow a pointer to active memory through this integer; "
+            "use pointer arithmetic";
+}
+
+static SmallVector<Value> shadowedOperands(Operation *op, const Sweep &sweep) {
+  return llvm::filter_to_vector(
+      op->getOperands(), [&](Value value) { return sweep.needsShadow(value); });
 }
 
 Behavior IntegerMathRule::describe(Operation *, SymbolTableCollection &) const {
@@ -42,7 +39,21 @@ LogicalResult IntegerMathRule::forward(Operation *op,
                    [&](Value result) { return sweep.isActive(result); }))
     return reportBitMath(op, sweep);
   sweep.clonePrimal(op);
-  return emitShadow(op, sweep);
+  Value result = op->getResult(0);
+  SmallVector<Value> bases = shadowedOperands(op, sweep);
+  if (bases.empty())
+    return reportLostPointer(op, sweep);
+  if (bases.size() > 1 || bases[0].getType() != result.getType()) {
+    sweep.cloneShadow(op);
+    return success();
+  }
+  // Aligning a shadow by itself would move it further, or less, than its
+  // primal.
+  Value step = arith::SubIOp::create(sweep, sweep.primal(result),
+                                     sweep.primal(bases[0]));
+  sweep.setShadow(result,
+                  arith::AddIOp::create(sweep, sweep.shadow(bases[0]), step));
+  return success();
 }
 
 static std::optional<APInt> scalarConstant(Value value) {
@@ -53,6 +64,16 @@ static std::optional<APInt> scalarConstant(Value value) {
   return std::nullopt;
 }
 
+Behavior autodiff::describeSum(Operation *op, int64_t sign) {
+  Behavior behavior(Kind::IntegerMath);
+  for (Value operand : op->getOperands())
+    behavior.terms.push_back({operand, behavior.terms.empty() ? 1 : sign});
+  if (op->getNumOperands() == 2)
+    if (std::optional<APInt> step = scalarConstant(op->getOperand(1)))
+      behavior.isBitwise =
+          step->getBitWidth() == 64 && step->countr_zero() >= 32;
+  return behavior;
+}
 Behavior ProductRule::describe(Operation *op, SymbolTableCollection &) const {
   Behavior behavior(Kind::IntegerMath);
   std::optional<APInt> factor = scalarConstant(op->getOperand(1));
@@ -105,11 +126,12 @@ static std::pair<int64_t, int64_t> usedBytes(Value value,
   return {piece.to, piece.to + piece.size};
 }
 
-static Behavior describeJoin(Value a, Value b, SymbolTableCollection &symbols) {
+static std::optional<Behavior> describeJoin(Value a, Value b,
+                                            SymbolTableCollection &symbols) {
   auto [aFirst, aEnd] = usedBytes(a, symbols);
   auto [bFirst, bEnd] = usedBytes(b, symbols);
   if (std::max(aFirst, bFirst) < std::min(aEnd, bEnd))
-    return Kind::IntegerMath;
+    return std::nullopt;
   return moveOf(
       {{a, aFirst, aFirst, aEnd - aFirst}, {b, bFirst, bFirst, bEnd - bFirst}});
 }
@@ -120,13 +142,15 @@ Behavior autodiff::describeBitOp(Operation *op, BitOp kind,
   int64_t size = sizeOf(value.getType());
   Behavior math(Kind::IntegerMath);
   bool hasBytes = value.getType().isSignlessInteger(size * 8);
-  if (kind == BitOp::Or)
-    return hasBytes ? describeJoin(value, op->getOperand(1), symbols) : math;
+  math.isBitwise = kind != BitOp::ShiftLeft && kind != BitOp::ShiftRight;
+  if (kind == BitOp::Or && hasBytes)
+    return describeJoin(value, op->getOperand(1), symbols).value_or(math);
   std::optional<APInt> known = scalarConstant(op->getOperand(1));
-  if (!known)
+  if (!known || kind == BitOp::Or || kind == BitOp::Xor)
     return math;
   if (kind == BitOp::And) {
     unsigned first = 0, length = 0;
+    math.isNarrowing = known->isIntN(32);
     // Masking a few low bits off a pointer aligns it.
     if (!hasBytes || !known->isShiftedMask(first, length) || first % 16 != 0 ||
         length % 16 != 0)
@@ -246,7 +270,17 @@ LogicalResult MoveRule::forward(Operation *op, ForwardSweep &sweep) const {
     tangent = sweep.sum(tangent, moved, result);
   }
   sweep.setTangent(result, tangent);
-  return emitShadow(op, sweep);
+  if (!sweep.needsShadow(result))
+    return success();
+  auto hasOwnShadow = [&](Target target) {
+    return target.object != PointsTo::world &&
+           sweep.activity().hasShadow(target.object);
+  };
+  if (shadowedOperands(op, sweep).empty() && holdsPointer(result.getType()) &&
+      llvm::any_of(sweep.pointsTo().targets(result), hasOwnShadow))
+    return reportLostPointer(op, sweep);
+  sweep.cloneShadow(op);
+  return success();
 }
 
 void MoveRule::reverse(Operation *op, ReverseSweep &sweep) const {

@@ -1,22 +1,27 @@
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 
-ShadowAddress ShadowAddress::of(Sweep &sweep, const Behavior &access) {
+ShadowAddress ShadowAddress::of(Sweep &sweep, const Behavior &access,
+                                Value shadow) {
   // A caller's shadow need not be as well aligned as its primal is.
   std::optional<int64_t> alignment;
   if (!isa<MemRefType>(access.address.getType()))
     alignment = std::min<int64_t>(
         access.alignment.value_or(alignOf(access.value.getType())), 8);
-  return {sweep.shadow(access.address), sweep.primals(access.indices),
-          alignment};
+  return {shadow, sweep.primals(access.indices), alignment};
 }
 
+void autodiff::withShadow(Sweep &sweep, const Behavior &access,
+                          function_ref<void(const ShadowAddress &)> body) {
+  ShadowMemory shadow = sweep.locate(access.address);
+  emitIf(sweep, shadow.exists,
+         [&] { body(ShadowAddress::of(sweep, access, shadow.pointer)); });
+}
 ShadowAddress ShadowAddress::plus(Emitter &b, int64_t offset) const {
   if (offset == 0)
     return *this;
@@ -38,14 +43,51 @@ void ShadowAddress::store(Emitter &b, Value value) const {
   ShadowStoreOp::create(b, value, memory, indices, alignmentAttr(b, alignment));
 }
 
-void ShadowAddress::accumulate(Emitter &b, Value value) const {
-  AccumulateOp::create(b, value, memory, indices, alignmentAttr(b, alignment));
+/// Compares bits, since the processor may be set to flush subnormals.
+static Value isPointer(Emitter &b, Value number) {
+  Value bits = arith::BitcastOp::create(b, b.getI64Type(), number);
+  return arith::CmpIOp::create(
+      b, arith::CmpIPredicate::ult,
+      arith::SubIOp::create(b, bits, emitInteger(b, 1)),
+      emitInteger(b, (int64_t(1) << 52) - 1));
 }
 
-Value ShadowAddress::take(Emitter &b, Type type) const {
-  Value value = load(b, type);
-  store(b, emitZero(b, type));
+Value ShadowAddress::read(Emitter &b, const Run &run) const {
+  Value value = load(b, run.type);
+  if (!run.mayBePointer)
+    return value;
+  return arith::SelectOp::create(b, isPointer(b, value), emitZero(b, run.type),
+                                 value);
+}
+
+Value ShadowAddress::take(Emitter &b, const Run &run) const {
+  Value value = read(b, run), left = emitZero(b, run.type);
+  if (run.mayBePointer) {
+    Value old = load(b, run.type);
+    left = arith::SelectOp::create(b, isPointer(b, old), old, left);
+  }
+  store(b, left);
   return value;
+}
+
+void ShadowAddress::accumulate(Emitter &b, const Run &run, Value value) const {
+  Value matters;
+  if (run.mayBePointer)
+    matters = arith::CmpFOp::create(b, arith::CmpFPredicate::UNE, value,
+                                    emitZero(b, run.type));
+  emitIf(b, matters, [&] {
+    AccumulateOp::create(b, value, memory, indices,
+                         alignmentAttr(b, alignment));
+  });
+}
+
+void ShadowAddress::mirrorUnion(Emitter &b, Value shadow,
+                                Value derivative) const {
+  if (!derivative)
+    derivative =
+        read(b, {Run::Kind::Float, 0, 8, shadow.getType(), false, true});
+  store(b,
+        arith::SelectOp::create(b, isPointer(b, shadow), shadow, derivative));
 }
 
 /// How many of `length` bytes from `start` on lie below `size`.
@@ -57,18 +99,33 @@ static Value clip(Emitter &b, Value size, Value start, int64_t length) {
   return b.createOrFold<arith::MinSIOp>(left, emitInteger(b, length));
 }
 
-void autodiff::forEachRun(Emitter &b, const Layout &layout, Value size,
-                          function_ref<bool(const Run &)> wanted,
-                          function_ref<void(const Run &, Value, Value)> visit,
-                          Value descending) {
-  auto visitAll = [&](ArrayRef<Run> runs, Value base) {
-    for (const Run &run : llvm::make_filter_range(runs, wanted)) {
-      Value start =
-          b.createOrFold<arith::AddIOp>(base, emitInteger(b, run.offset));
-      visit(run, start, clip(b, size, start, run.size));
-    }
-  };
-  visitAll(layout.head, emitInteger(b, 0));
+namespace {
+struct RunVisitor {
+  void visitAll(bool backwards) const;
+  void visitRuns(ArrayRef<Run> runs, Value base, bool backwards) const;
+  void visitTail(bool backwards) const;
+
+  Emitter &b;
+  const Layout &layout;
+  Value size;
+  function_ref<bool(const Run &)> wanted;
+  function_ref<void(const Run &, Value, Value)> visit;
+};
+} // namespace
+
+void RunVisitor::visitRuns(ArrayRef<Run> runs, Value base,
+                           bool backwards) const {
+  SmallVector<Run> chosen = llvm::filter_to_vector(runs, wanted);
+  if (backwards)
+    std::reverse(chosen.begin(), chosen.end());
+  for (const Run &run : chosen) {
+    Value start =
+        b.createOrFold<arith::AddIOp>(base, emitInteger(b, run.offset));
+    visit(run, start, clip(b, size, start, run.size));
+  }
+}
+
+void RunVisitor::visitTail(bool backwards) const {
   if (llvm::none_of(layout.tail, wanted))
     return;
   Value start = emitInteger(b, layout.headSize);
@@ -80,10 +137,31 @@ void autodiff::forEachRun(Emitter &b, const Layout &layout, Value size,
       b.createOrFold<arith::AddIOp>(bytes, emitInteger(b, layout.period - 1));
   auto visitPeriod = [&](Value index) {
     Value offset = b.createOrFold<arith::MulIOp>(index, period);
-    visitAll(layout.tail, b.createOrFold<arith::AddIOp>(start, offset));
+    visitRuns(layout.tail, b.createOrFold<arith::AddIOp>(start, offset),
+              backwards);
   };
-  emitLoop(b, b.createOrFold<arith::DivUIOp>(rounded, period), visitPeriod,
-           descending);
+  Value count = b.createOrFold<arith::DivUIOp>(rounded, period);
+  emitLoop(b, count, visitPeriod, backwards ? emitBool(b, true) : Value());
+}
+
+void RunVisitor::visitAll(bool backwards) const {
+  if (backwards)
+    visitTail(backwards);
+  visitRuns(layout.head, emitInteger(b, 0), backwards);
+  if (!backwards)
+    visitTail(backwards);
+}
+
+void autodiff::forEachRun(Emitter &b, const Layout &layout, Value size,
+                          function_ref<bool(const Run &)> wanted,
+                          function_ref<void(const Run &, Value, Value)> visit,
+                          Value descending) {
+  RunVisitor visitor{b, layout, size, wanted, visit};
+  if (!descending || layout.head.size() + layout.tail.size() == 1)
+    return visitor.visitAll(/*backwards=*/false);
+  emitIf(
+      b, descending, [&] { visitor.visitAll(/*backwards=*/true); },
+      [&] { visitor.visitAll(/*backwards=*/false); });
 }
 
 void autodiff::forEachScalarIn(Emitter &b, Type type, Value start, Value bytes,
@@ -114,16 +192,4 @@ Value autodiff::allocateShadowMemref(ForwardSweep &sweep, MemRefType type,
   zeroShadowMemref(sweep, shadow);
   DeferFreeOp::create(sweep, sweep.arena, shadow, "free");
   return shadow;
-}
-
-void autodiff::assertShadowed(ForwardSweep &sweep, Value address) {
-  auto isWorld = [](Target target) { return target.object == PointsTo::world; };
-  if (sweep.activity().isUseful(PointsTo::world) &&
-      llvm::any_of(sweep.pointsTo().targets(address), isWorld))
-    cf::AssertOp::create(
-        sweep, sweep.testShadow(address),
-        ("EnzymeMLIR: the derivative of '" + sweep.program().entry().getName() +
-         "' stores active data in memory that has no shadow, reached through "
-         "a global pointer; pass that memory as a duplicated argument")
-            .str());
 }

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -34,8 +35,8 @@ static SmallVector<int64_t> lanePosition(Type type, int64_t index) {
 
 static Value extractMember(Emitter &b, Value value, int64_t index) {
   if (isa<VectorType>(value.getType()))
-    return vector::ExtractOp::create(b, value,
-                                     lanePosition(value.getType(), index));
+    return b.createOrFold<vector::ExtractOp>(
+        value, lanePosition(value.getType(), index));
   return LLVM::ExtractValueOp::create(b, value, ArrayRef(index));
 }
 
@@ -48,11 +49,21 @@ static Value insertMember(Emitter &b, Value value, int64_t index,
 }
 
 static Value bitcast(Emitter &b, Value value, Type type) {
-  return value.getType() == type ? value
-                                 : LLVM::BitcastOp::create(b, type, value);
+  if (value.getType() == type)
+    return value;
+  return LLVM::BitcastOp::create(b, type, value);
 }
 
 static Value toBits(Emitter &b, Value value) {
+  // Constants stay in sight, for those who test a mask.
+  DenseIntElementsAttr lanes;
+  if (matchPattern(value, m_Constant(&lanes))) {
+    APInt bits = APInt::getZeroWidth();
+    for (const APInt &lane : lanes)
+      bits = lane.concat(bits);
+    return arith::ConstantIntOp::create(b, b.getIntegerType(bits.getBitWidth()),
+                                        bits);
+  }
   return bitcast(b, value, b.getIntegerType(sizeOf(value.getType()) * 8));
 }
 

@@ -60,8 +60,13 @@ func.func @hints(%a: !llvm.ptr, %b: !llvm.ptr, %c: !llvm.ptr, %n: i64) {
   "llvm.intr.memset"(%b, %byte, %n) <{isVolatile = false}> : (!llvm.ptr, i8, i64) -> ()
   %0 = llvm.load %c : !llvm.ptr -> f64
   %1 = llvm.load %c : !llvm.ptr -> !llvm.ptr
-  // CHECK: llvm.load %arg2 {types = "[0..8 conflict]"}
+  // CHECK: llvm.load %arg2 {types = "[0..8 f64 or pointer]"}
   %2 = llvm.load %c : !llvm.ptr -> i64
+  %next = llvm.getelementptr %c[1] : (!llvm.ptr) -> !llvm.ptr, f64
+  %3 = llvm.load %next : !llvm.ptr -> f32
+  %4 = llvm.load %next : !llvm.ptr -> !llvm.ptr
+  // CHECK: llvm.load {{.*}}"[0..8 conflict]"
+  %5 = llvm.load %next : !llvm.ptr -> i64
   return
 }
 func.func @request(%p: !llvm.ptr, %n: i64) {

@@ -8,7 +8,8 @@
 
 namespace mlir::autodiff {
 
-/// How many of a pointer's targets have a shadow.
+/// Whether a pointer comes with a shadow. One into the world never does, though
+/// that memory may have one, which is found by its address.
 enum class Shadowing : uint8_t { Never, Sometimes, Always };
 
 /// An analysis of an `autodiff.diff`. A value or an object is varied if it
@@ -54,11 +55,14 @@ private:
   bool test(const llvm::BitVector &set,
             llvm::PointerUnion<Value, Operation *> key) const;
   bool accessesFloats(const Behavior &access) const;
+  bool isLikelyInteger(Value value) const;
   bool movesFloats(const Piece &piece, Value result) const;
   void addEdge(Node from, Node to) { edges.emplace_back(from, to); }
   void addValueEdge(Value from, Value to);
-  void addReads(Value address, Node reader);
-  void addWrites(Node writer, Value address);
+  Node nodeOf(ObjectId id, bool isFloats) const;
+  void addReads(Value address, Node reader, bool isFloats);
+  void addWrites(Node writer, Value address, bool isFloats);
+  void visitCopy(Operation *op, const Behavior &behavior);
   void visit(Operation *op, const Behavior &behavior);
   void visitIntegerMath(Operation *op);
   void visitUnknown(Operation *op);

@@ -8,14 +8,27 @@
 namespace mlir::autodiff {
 
 /// A scalar of `type` may start at each of `offsets` within [begin, end).
+///
+/// An index into an array inside a struct seems to reach the other fields too,
+/// since its bounds are not known. So facts are ranked: one about fewer offsets
+/// overrules one about more.
 struct Fact {
+  static constexpr int64_t certain = unboundedSize;
+
+  /// The rank of a fact about `offsets`, or that was seen through them.
+  static int64_t rankOf(Offsets offsets) {
+    return offsets.isExact() ? certain : 2 * offsets.stride;
+  }
+
   Type type;
   Offsets offsets;
+  int64_t rank = certain;
   int64_t begin = -unboundedSize;
   int64_t end = unboundedSize;
-  /// It may come from an index that strays over neighbouring fields.
-  bool isWeak = false;
-  /// How often copies of unknown length have moved it.
+  /// From a declared type, which for a union names just one member. Unless an
+  /// access agrees, it only fills gaps.
+  bool isDeclared = false;
+  /// How often long copies have moved it.
   unsigned shifts = 0;
 
   bool implies(const Fact &other) const;
@@ -37,7 +50,10 @@ struct Run {
   int64_t size;
   /// The scalar type of a Float run, or of any run of a value.
   Type type;
+  /// A float or a pointer where a higher-ranking fact has an integer.
   bool isWeak = false;
+  /// A double that is a pointer at other times. See Note [Tagged unions].
+  bool mayBePointer = false;
 
   bool isFloat() const { return kind == Kind::Float; }
   bool isUndecided() const {
@@ -47,8 +63,8 @@ struct Run {
 };
 
 /// Settles what `facts` say about the bytes [0, size), a run for each scalar.
-/// A float beats an integer, since treating an integer as a float loses no
-/// derivative; otherwise a weak fact gives way.
+/// Floats and pointers beat integers, since treating an integer as either loses
+/// no derivative; otherwise the higher rank wins.
 SmallVector<Run> settle(ArrayRef<Fact> facts, int64_t size);
 
 /// The runs of some memory: `head`, and then `tail` over and over.

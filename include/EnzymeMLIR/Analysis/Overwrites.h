@@ -34,6 +34,7 @@ private:
   bool mayAddress(Value address, const Objects &set) const;
   void addWrites(Objects &set, Operation *op) const;
   void addNestedWrites(Objects &set, Operation *root) const;
+  void findExposed();
   void findReads();
   void summarizeFunctions();
   Objects dyingWith(Operation *function) const;
@@ -45,6 +46,8 @@ private:
   const ActivityAnalysis &activity;
   /// The objects that may be the same memory under different names.
   Objects overlapping;
+  /// What other threads and unknown code can change.
+  Objects exposed;
   Objects everRead;
   DenseMap<Operation *, Objects> writtenBy, writtenAfter;
   DenseSet<Operation *> stable;

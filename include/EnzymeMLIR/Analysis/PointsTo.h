@@ -97,6 +97,8 @@ private:
   ObjectId childOf(ObjectId parent, Offsets offsets);
   void addArguments();
   void update(Value value, const Targets &more, Offsets shift = {});
+  bool isCastPointer(Value integer) const;
+  Targets handedTo(Operation *op) const;
   Targets initialContents(Target from);
   Targets load(const Targets &address, int64_t size);
   void store(Target to, int64_t size, const Targets &value);

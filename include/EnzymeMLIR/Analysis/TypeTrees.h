@@ -60,19 +60,23 @@ private:
   void link(Place a, Place b, int64_t size);
   void linkValues(Value a, int64_t aOffset, Value b, int64_t bOffset,
                   int64_t size);
+  /// `end` is where the offsets of `place` stop, if they repeat.
   void declare(Place place, Type type, int64_t end);
-  void markInteger(Value value);
+  void markInteger(Value value, int64_t rank);
   void visit(Operation *op, const Behavior &behavior);
   void visitAccess(const Behavior &access);
+  void visitMove(Value result, const Behavior &move);
   void visitCopy(Value to, Value from, int64_t size);
   void visitHint(TypeHintOp hint);
   void followPointerMath(Operation *op);
+  void followBitwise(Operation *op);
   void propagate();
 
   const PointsTo &pointsTo;
   std::deque<SmallVector<Fact>> facts;
   std::deque<SmallVector<Link>> links;
   DenseMap<Value, Node> valueNodes;
+  DenseMap<Value, SmallVector<Fact, 0>> pointerFacts;
   SmallVector<std::pair<Node, Fact>> pending;
 };
 

@@ -38,6 +38,12 @@ bool holdsPointer(Type type);
 /// On a global: code outside the module cannot reach it, whatever its linkage.
 constexpr StringLiteral privateGlobalAttrName = "autodiff.private";
 
+/// On a function, a call or a global: it carries no derivative.
+constexpr StringLiteral inactiveAttrName = "autodiff.inactive";
+
+/// On an indirect call: the function is none of those that the module can
+/// differentiate. The call stops the program if it meets active data.
+constexpr StringLiteral foreignCallAttrName = "autodiff.foreign";
 /// On a load or a store: the source program accesses an integer here.
 constexpr StringLiteral integerAccessAttrName = "autodiff.integer";
 

@@ -113,6 +113,35 @@ def Autodiff_ShadowAllocOp : Autodiff_Op<"shadow_alloc"> {
       "$arena `,` $bytes `align` $alignment attr-dict `:` type($shadow)";
 }
 
+def Autodiff_ShadowSpaceOp : Autodiff_Op<"shadow_space"> {
+  let summary = "Starts a zeroed shadow of all memory, which lives as long as an arena";
+  let description = [{
+    For memory that was allocated before the request and is reached through a
+    global pointer: nobody knows its size, and the caller gives it no shadow.
+    Only the pages that are touched cost anything.
+
+    ```mlir
+    %space = autodiff.shadow_space %arena : !llvm.ptr
+    ```
+  }];
+  let arguments = (ins Autodiff_Arena:$arena);
+  let results = (outs Res<Autodiff_Pointer, "", [MemAlloc]>:$space);
+  let assemblyFormat = "$arena attr-dict `:` type($space)";
+}
+
+def Autodiff_ShadowLookupOp : Autodiff_Op<"shadow_lookup",
+    [NoMemoryEffect, SameOperandsAndResultType]> {
+  let summary = "Finds the shadow of an address in a shadow space";
+  let description = [{
+    ```mlir
+    %shadow = autodiff.shadow_lookup %space, %p : !llvm.ptr
+    ```
+  }];
+  let arguments = (ins Autodiff_Pointer:$space, Autodiff_Pointer:$primal);
+  let results = (outs Autodiff_Pointer:$shadow);
+  let assemblyFormat = "$space `,` $primal attr-dict `:` type($shadow)";
+}
+
 def Autodiff_HasShadowOp : Autodiff_Op<"has_shadow",
     [Pure, SameTypeOperands]> {
   let summary = "Tests at run time whether a pointer is active";

@@ -87,6 +87,18 @@ struct Behavior {
     bool writesWorld = true;
   };
 
+  /// What is to become of an `Unknown` op that meets active data.
+  enum class Treatment : uint8_t {
+    /// An error.
+    Refuse,
+    /// Nothing: the user says that it carries no derivative.
+    Ignore,
+    /// Its rule differentiates it, and gets a shadow for each pointer operand
+    /// that can have one. All its inputs may reach all its outputs.
+    UseRule,
+    /// An error even where it is inactive, because it returns more than once.
+    Forbid,
+  };
   Behavior(Kind kind = Kind::Unknown) : kind(kind) {}
 
   Kind kind;
@@ -103,16 +115,23 @@ struct Behavior {
   int64_t unit = 1;
   StringRef deallocator;
   Effects effects;
+  Treatment treatment = Treatment::Refuse;
   std::optional<int64_t> alignment;
   Operation *symbol = nullptr;
-  /// The declared type of what an Allocate or a Global holds, if it has one.
+  /// The declared type of what the result points to, if the op shows one.
   Type declaredType;
   bool isExact = true;
   bool isStack = false;
   bool isReadOnly = false;
   /// The two ranges of a Copy may overlap.
   bool mayOverlap = false;
-  /// A volatile or atomic access, which must happen exactly once.
+  /// IntegerMath in which each bit of the result depends only on the same bit
+  /// of the operands.
+  bool isBitwise = false;
+  /// IntegerMath that keeps too few bits for the result to be a pointer.
+  bool isNarrowing = false;
+  /// A volatile or atomic access, or a lock. It must happen exactly once, and
+  /// other threads may change memory after it.
   bool isVolatile = false;
   /// The source program accesses an integer here.
   bool isInteger = false;

@@ -40,6 +40,7 @@ Term operator==(Term a, Term b);
 Term operator>(Term a, Term b);
 /// True if either is NaN.
 Term operator!=(Term a, Term b);
+Term operator|(Term a, Term b);
 Term select(Term condition, Term a, Term b);
 
 /// One partial derivative of one op. Asking for a primal value may save it.

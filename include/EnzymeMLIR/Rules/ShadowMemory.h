@@ -1,5 +1,11 @@
 // Emits accesses to shadow memory, one at a time or over a whole layout.
 
+//
+// Note [Tagged unions]
+// When a union of a double and a pointer is moved as plain bytes, only the
+// running program knows which it holds. The bits of its shadow tell: an address
+// reads as a subnormal double, and a derivative so small may as well be zero.
+
 #ifndef ENZYMEMLIR_RULES_SHADOWMEMORY_H
 #define ENZYMEMLIR_RULES_SHADOWMEMORY_H
 
@@ -13,20 +19,31 @@ struct ShadowAddress {
   SmallVector<Value> indices;
   std::optional<int64_t> alignment;
 
-  /// The place of the Load or Store `access`.
-  static ShadowAddress of(Sweep &sweep, const Behavior &access);
+  /// The place of the Load or Store `access`, whose address has `shadow`.
+  static ShadowAddress of(Sweep &sweep, const Behavior &access, Value shadow);
 
   /// The place `offset` bytes further; only for a pointer, unless that is 0.
   ShadowAddress plus(Emitter &b, int64_t offset) const;
 
   Value load(Emitter &b, Type type) const;
   void store(Emitter &b, Value value) const;
-  void accumulate(Emitter &b, Value value) const;
 
-  /// Loads, and leaves zero behind.
-  Value take(Emitter &b, Type type) const;
+  /// The derivative of the float `run`.
+  Value read(Emitter &b, const Run &run) const;
+
+  /// The same, leaving zero behind.
+  Value take(Emitter &b, const Run &run) const;
+
+  void accumulate(Emitter &b, const Run &run, Value value) const;
+
+  /// For a run that `mayBePointer`: stores the double `shadow` if that is a
+  /// pointer, and otherwise `derivative`, or keeps the seed if that is null.
+  void mirrorUnion(Emitter &b, Value shadow, Value derivative) const;
 };
 
+/// Emits `body` for the place of a Load or a Store, if that has a shadow.
+void withShadow(Sweep &sweep, const Behavior &access,
+                function_ref<void(const ShadowAddress &)> body);
 /// Emits `visit(run, offset, bytes)` for the runs of `layout` that are
 /// `wanted`, cut off at `size` bytes; from the end if `descending` is true.
 void forEachRun(Emitter &b, const Layout &layout, Value size,
@@ -44,10 +61,6 @@ void zeroShadowMemref(Emitter &b, Value shadow);
 /// A zeroed memref that lives as long as the sweep's arena.
 Value allocateShadowMemref(ForwardSweep &sweep, MemRefType type,
                            ValueRange operands);
-
-/// Stops the program if active data is about to be written through `address`
-/// to memory that has no shadow, and that is read back.
-void assertShadowed(ForwardSweep &sweep, Value address);
 
 } // namespace mlir::autodiff
 

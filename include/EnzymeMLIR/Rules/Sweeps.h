@@ -46,6 +46,11 @@ struct Slot {
 };
 using Slots = SmallVector<Slot>;
 
+struct ShadowMemory {
+  Value pointer;
+  /// The run-time test of whether there is any; null if there must be.
+  Value exists;
+};
 class Sweep : public Emitter {
 public:
   Sweep(Derivation &derivation, Block &block);
@@ -54,6 +59,9 @@ public:
   /// The primal value, as this sweep can use it.
   virtual Value primal(Value value) = 0;
   virtual Value shadow(Value value) = 0;
+
+  /// An entry of `ForwardSweep::globalShadows`.
+  virtual Value globalShadow(size_t index) = 0;
   SmallVector<Value> primals(ValueRange values);
 
   Derivation &derivation() const { return owner; }
@@ -74,8 +82,9 @@ public:
   /// One slot for each position of `groups`, which serves all of them.
   Slots slotsOf(ArrayRef<ValueRange> groups) const;
 
-  /// The run-time test of whether `address` has a shadow; null if it must.
-  Value testShadow(Value address);
+  /// Where the derivatives of the memory at `address` are. Unlike `shadow`, it
+  /// also serves a pointer that came from a global.
+  ShadowMemory locate(Value address);
 
   /// The plain value of `derivative`, which has the given type.
   Value valueOf(Derivative derivative, Type type);
@@ -90,6 +99,8 @@ public:
   void matchShapes(Value &a, Value &b);
 
 protected:
+  /// The shadow of a pointer that has come without one.
+  Value findByAddress(Value address, Value pointer);
   /// Appends the value and the scalar guard that stand for `derivative`.
   void flattenDerivative(Derivative derivative, Type type,
                          SmallVectorImpl<Value> &flat);
@@ -112,6 +123,7 @@ public:
 
   Value primal(Value value) override { return primalMap.lookup(value); }
   Value shadow(Value value) override;
+  Value globalShadow(size_t index) override { return globalShadows[index]; }
   Derivative tangent(Value value) const { return tangents.lookup(value); }
 
   void setPrimal(Value value, Value copy) { primalMap.map(value, copy); }
@@ -150,8 +162,12 @@ public:
   /// In reverse mode, the arena of the request.
   Value arena;
 
-  /// The shadows of the globals that have one, in the derivation's order.
+  /// The shadows of the globals that have one, in the derivation's order; then
+  /// the shadow space, if the world has one.
   SmallVector<Value> globalShadows;
+
+  /// Blocks from malloc that are freed when the function returns.
+  SmallVector<Value> frameBlocks;
 
 private:
   friend class ReverseSweep;
@@ -172,6 +188,9 @@ public:
 
   Value primal(Value value) override { return restore(forward.primal(value)); }
   Value shadow(Value value) override { return restore(forward.shadow(value)); }
+  Value globalShadow(size_t index) override {
+    return restore(forward.globalShadow(index));
+  }
 
   /// A value of the forward sweep.
   Value restore(Value value);

@@ -49,9 +49,29 @@ static bool needsOwnFrame(Operation *op, FunctionOpInterface function) {
          });
 }
 
-static bool canBeInlined(FunctionOpInterface function) {
+/// Whether `function` is a small wrapper of memcpy or malloc. The analyses
+/// would mix the memory of all its callers, so it is inlined even if it says
+/// no.
+static bool wrapsUntypedMemory(FunctionOpInterface function,
+                               SymbolTableCollection &symbols) {
+  bool found = false;
+  function.walk([&](Operation *op) {
+    Behavior behavior = describe(op, symbols);
+    if (behavior.kind == Behavior::Kind::Copy)
+      found |= isa<BlockArgument>(behavior.address) &&
+               isa<BlockArgument>(behavior.source);
+    else if (behavior.kind == Behavior::Kind::Allocate ||
+             behavior.kind == Behavior::Kind::Reallocate)
+      found |= llvm::is_contained(op->getUsers(), &function.front().back());
+  });
+  return found && countOps(function) <= tinyCalleeSize;
+}
+
+static bool canBeInlined(FunctionOpInterface function,
+                         SymbolTableCollection &symbols) {
   if (!isa<func::FuncOp, LLVM::LLVMFuncOp>(function) ||
-      function->hasAttr("no_inline") ||
+      (function->hasAttr("no_inline") &&
+       !wrapsUntypedMemory(function, symbols)) ||
       !function.getFunctionBody().hasOneBlock() ||
       !isa<func::ReturnOp, LLVM::ReturnOp>(function.front().back()))
     return false;
@@ -150,7 +170,7 @@ public:
       size += known->second;
       inlineCall(call, callee, caller);
     }
-    if (!isRecursive && size <= maxCalleeSize && canBeInlined(caller))
+    if (!isRecursive && size <= maxCalleeSize && canBeInlined(caller, symbols))
       inlinableSizes[caller] = size;
   }
 
@@ -170,8 +190,7 @@ private:
   bool isPlainCall(CallOpInterface call) {
     return isa<func::CallOp, LLVM::CallOp>(call) &&
            !call->hasAttr("no_inline") &&
-           llvm::is_contained({Behavior::Kind::Call, Behavior::Kind::Unknown},
-                              describe(call, symbols).kind);
+           describe(call, symbols).kind == Behavior::Kind::Call;
   }
 
   SymbolTableCollection &symbols;

@@ -17,7 +17,7 @@ public:
 
 private:
   LogicalResult checkUnknown(Operation *op, const Behavior &behavior) const;
-  LogicalResult checkWrite(Operation *op, const Behavior &behavior) const;
+  void checkWrite(Operation *op, const Behavior &behavior) const;
   LogicalResult checkTypes(Operation *op, ValueRange values) const;
   bool losesDerivative(Operation *op, const Behavior &behavior,
                        ObjectId holder) const;
@@ -41,6 +41,12 @@ Checker::Checker(const Derivation &derivation)
 
 LogicalResult Checker::checkUnknown(Operation *op,
                                     const Behavior &behavior) const {
+  if (behavior.treatment == Behavior::Treatment::Forbid)
+    return program.error(op)
+           << "cannot differentiate a call that returns twice, such as setjmp; "
+              "return an error code instead";
+  if (behavior.treatment != Behavior::Treatment::Refuse)
+    return success();
   auto hasShadow = [&](ObjectId id) { return activity.hasShadow(id); };
   auto needsShadow = [&](Value value) { return activity.needsShadow(value); };
   if (!activity.isActive(op) && llvm::none_of(op->getResults(), needsShadow) &&
@@ -68,37 +74,28 @@ LogicalResult Checker::checkUnknown(Operation *op,
 /// without the derivative that it had.
 bool Checker::losesDerivative(Operation *op, const Behavior &behavior,
                               ObjectId holder) const {
-  if (activity.canHaveShadow(holder) || pointsTo.object(holder).isReadOnly)
+  if (activity.canHaveShadow(holder) ||
+      pointsTo.object(holder).kind != MemoryObject::Kind::Argument)
     return false;
   if (behavior.kind == Kind::Copy)
     return activity.isUseful(holder) && activity.isVaried(op);
   if (activity.needsShadow(behavior.value))
     return pointerSources.contains(holder);
-  return activity.isUseful(holder) && activity.isVaried(behavior.value);
+  return holdsFloat(behavior.value.getType()) && activity.isUseful(holder) &&
+         activity.isVaried(behavior.value);
 }
 
-LogicalResult Checker::checkWrite(Operation *op,
-                                  const Behavior &behavior) const {
-  // What only might have no shadow is tested at run time.
-  if (activity.needsShadow(behavior.address))
-    return success();
+void Checker::checkWrite(Operation *op, const Behavior &behavior) const {
   for (Target target : pointsTo.targets(behavior.address)) {
     if (!losesDerivative(op, behavior, target.object))
       continue;
-    if (target.object == PointsTo::world)
-      return program.error(op)
-             << "active data is stored in memory that has no shadow, and read "
-                "back: that memory comes from a global pointer or from unknown "
-                "code; pass it as a duplicated argument, or allocate it inside "
-                "the differentiated function";
     program.warning(op)
         << "active data is stored in the constant argument "
         << pointsTo.object(target.object).argument
         << " and may be read back without its derivative; give that argument a "
            "shadow if it is scratch space";
-    break;
+    return;
   }
-  return success();
 }
 
 LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
@@ -120,7 +117,7 @@ LogicalResult Checker::run() {
     if (behavior.kind == Kind::Unknown)
       ok &= succeeded(checkUnknown(op, behavior));
     else if (behavior.kind == Kind::Store || behavior.kind == Kind::Copy)
-      ok &= succeeded(checkWrite(op, behavior));
+      checkWrite(op, behavior);
   }
   // One report is enough for a type, which would repeat at every use.
   for (const auto &[op, behavior] : program.ops())

@@ -31,6 +31,12 @@ bool Derivation::isInvolvedItself(Operation *op,
                                   const Behavior &behavior) const {
   switch (behavior.kind) {
   case Kind::Unknown:
+    if (behavior.treatment == Behavior::Treatment::UseRule)
+      return activity.isActive(op) || carriesDerivative(op->getResults());
+    return op->hasAttr(foreignCallAttrName) &&
+           llvm::any_of(op->getOperands(), [&](Value operand) {
+             return activity.isVaried(operand) || activity.needsShadow(operand);
+           });
   case Kind::Discrete:
   case Kind::Inactive:
   case Kind::Marker:
@@ -64,7 +70,8 @@ void Derivation::findInvolved() {
     if (!isa<FunctionOpInterface>(op))
       pending.push_back(op->getParentOp());
     for (Operation *call : program.callsOf(op))
-      if (!globals.empty() || carriesDerivative(call->getOperands()))
+      if (!globals.empty() || activity.hasShadow(PointsTo::world) ||
+          carriesDerivative(call->getOperands()))
         pending.push_back(call);
   }
 }
@@ -112,8 +119,7 @@ DerivedFunction Derivation::derive(Operation *function, ForwardSweep &sweep) {
   result.results = sweep.slotsOf({Program::returnedValues(primal)});
   SmallVector<Type> inputs = sweep.flatTypes(result.arguments);
   SmallVector<Type> outputs = sweep.flatTypes(result.results);
-  for (auto [symbol, op] : globals)
-    inputs.push_back(op->getResult(0).getType());
+  llvm::append_range(inputs, ValueRange(sweep.globalShadows).getTypes());
   if (isReverse()) {
     inputs.push_back(sweep.getType<ArenaType>());
     outputs.push_back(sweep.getType<TapeType>());
@@ -153,13 +159,15 @@ LogicalResult Derivation::emitSweeps(FunctionOpInterface primal,
   ForwardSweep forward(*this, function.front());
   ValueRange rest = forward.bind(derived.arguments, primal.getArguments(),
                                  function.getArguments());
-  forward.globalShadows = rest.take_front(globals.size());
+  forward.globalShadows = rest.drop_back(isReverse() ? 1 : 0);
   forward.arena = isReverse() ? rest.back() : Value();
   if (failed(forward.emitBlock(primal.front())))
     return failure();
   SmallVector<Value> results = forward.flatten(derived.results, returned);
   if (isReverse())
     results.push_back(forward.packRecord(primal.front()));
+  for (Value block : forward.frameBlocks)
+    callLibrary(forward, "free", {}, block);
   func::ReturnOp::create(forward, results);
   eraseMarkers(function, symbols);
   if (!isReverse())

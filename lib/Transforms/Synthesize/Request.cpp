@@ -4,67 +4,18 @@
 #include "Synthesize.h"
 
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 
-namespace {
-struct ShadowedGlobal {
-  /// Its address in the primal program, and in the request's function.
-  Value original;
-  Value primal;
-  Value shadow;
-  int64_t size;
-};
-} // namespace
-
-/// The shadow of a pointer that was in a global before the request began.
-static Value translate(Emitter &b, Value pointer,
-                       ArrayRef<ShadowedGlobal> globals) {
-  Value address = LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer);
-  for (const ShadowedGlobal &global : globals) {
-    if (global.shadow.getType() != pointer.getType())
-      continue;
-    Value start = LLVM::PtrToIntOp::create(b, b.getI64Type(), global.primal);
-    Value offset = arith::SubIOp::create(b, address, start);
-    Value inside = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, offset,
-                                         emitInteger(b, global.size));
-    pointer = arith::SelectOp::create(
-        b, inside, offsetPointer(b, global.shadow, offset), pointer);
-  }
-  return pointer;
-}
-
-static void mirrorPointers(ForwardSweep &sweep, const ShadowedGlobal &global,
-                           ArrayRef<ShadowedGlobal> globals) {
-  Type type = sweep.getType<LLVM::LLVMPointerType>();
-  auto mirror = [&](const Run &run, Value start, Value bytes) {
-    forEachScalarIn(sweep, type, start, bytes, {}, [&](Value offset) {
-      Value pointer = LLVM::LoadOp::create(
-          sweep, type, offsetPointer(sweep, global.primal, offset), 1);
-      Value shadow = translate(sweep, pointer, globals);
-      ShadowAddress{offsetPointer(sweep, global.shadow, offset), {}, 1}.store(
-          sweep, shadow);
-    });
-  };
-  auto holdsPointers = [](const Run &run) {
-    return run.kind == Run::Kind::Pointer;
-  };
-  forEachRun(sweep, sweep.types().layoutAt(global.original, global.size),
-             emitInteger(sweep, global.size), holdsPointers, mirror);
-}
-
 /// Shadows of globals belong to the request: that makes them start at zero,
 /// and keeps threads and nested requests apart.
 static LogicalResult emitGlobalShadows(ForwardSweep &sweep) {
-  SmallVector<ShadowedGlobal> globals;
   for (auto [symbol, op] : sweep.derivation().shadowedGlobals()) {
     const Behavior &behavior = sweep.behavior(op);
-    Value primal = sweep.clone(*op)->getResult(0);
-    if (auto type = dyn_cast<MemRefType>(primal.getType())) {
-      sweep.globalShadows.push_back(allocateShadowMemref(sweep, type, {}));
+    Type type = op->getResult(0).getType();
+    if (auto memref = dyn_cast<MemRefType>(type)) {
+      sweep.globalShadows.push_back(allocateShadowMemref(sweep, memref, {}));
       continue;
     }
     int64_t size = sizeOf(behavior.declaredType);
@@ -73,14 +24,13 @@ static LogicalResult emitGlobalShadows(ForwardSweep &sweep) {
              << "the active global " << SymbolTable::getSymbolName(symbol)
              << " needs a shadow, but its size is unknown; declare it with its "
                 "size";
-    Value shadow = ShadowAllocOp::create(
-        sweep, primal.getType(), sweep.arena, emitInteger(sweep, size),
-        std::max<int64_t>(behavior.alignment.value_or(1), 64));
-    sweep.globalShadows.push_back(shadow);
-    globals.push_back({op->getResult(0), primal, shadow, size});
+    sweep.globalShadows.push_back(ShadowAllocOp::create(
+        sweep, type, sweep.arena, emitInteger(sweep, size),
+        std::max<int64_t>(behavior.alignment.value_or(1), 64)));
   }
-  for (const ShadowedGlobal &global : globals)
-    mirrorPointers(sweep, global, globals);
+  if (sweep.activity().hasShadow(PointsTo::world))
+    sweep.globalShadows.push_back(ShadowSpaceOp::create(
+        sweep, sweep.getType<LLVM::LLVMPointerType>(), sweep.arena));
   return success();
 }
 

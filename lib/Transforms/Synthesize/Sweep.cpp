@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 
@@ -42,18 +43,59 @@ Slots Sweep::slotsOf(ArrayRef<ValueRange> groups) const {
   return slots;
 }
 
-Value Sweep::testShadow(Value address) {
-  switch (activity().shadowing(address)) {
-  case Shadowing::Never:
-    return emitBool(*this, false);
-  case Shadowing::Sometimes: {
-    Value pointer = primal(address);
-    return createOrFold<HasShadowOp>(pointer, shadow(address));
+/// The address that the Global op `global` stands for, in this thread.
+static Value emitAddressOf(Emitter &b, Operation *global,
+                           const Behavior &behavior) {
+  Value address = b.clone(*global)->getResult(0);
+  auto variable = dyn_cast<LLVM::GlobalOp>(behavior.symbol);
+  if (variable && variable.getThreadLocal_())
+    return LLVM::ThreadlocalAddressOp::create(b, address.getType(), address);
+  return address;
+}
+Value Sweep::findByAddress(Value address, Value pointer) {
+  const auto &globals = owner.shadowedGlobals();
+  Value found = pointer;
+  if (activity().hasShadow(PointsTo::world))
+    found =
+        ShadowLookupOp::create(*this, globalShadow(globals.size()), pointer);
+  for (Target target : pointsTo().targets(address)) {
+    const auto *global = globals.find(pointsTo().object(target.object).origin);
+    if (global == globals.end() ||
+        global->second->getResult(0).getType() != pointer.getType())
+      continue;
+    Value offset = arith::SubIOp::create(
+        *this, LLVM::PtrToIntOp::create(*this, getI64Type(), pointer),
+        LLVM::PtrToIntOp::create(
+            *this, getI64Type(),
+            emitAddressOf(*this, global->second, behavior(global->second))));
+    Value size =
+        emitInteger(*this, sizeOf(behavior(global->second).declaredType));
+    found = arith::SelectOp::create(
+        *this,
+        arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, offset, size),
+        offsetPointer(*this, globalShadow(global - globals.begin()), offset),
+        found);
   }
-  case Shadowing::Always:
-    break;
-  }
-  return {};
+  return found;
+}
+
+ShadowMemory Sweep::locate(Value address) {
+  Shadowing shadowing = activity().shadowing(address);
+  if (shadowing == Shadowing::Always)
+    return {shadow(address), {}};
+  Value pointer = primal(address);
+  if (shadowing == Shadowing::Never)
+    return {pointer, emitBool(*this, false)};
+  Value own = shadow(address), exists = createOrFold<HasShadowOp>(pointer, own);
+  if (pointsTo().targets(address).begin()->object != PointsTo::world ||
+      pointer.getType() != getType<LLVM::LLVMPointerType>())
+    return {own, exists};
+  Value found = emitChoice(
+      *this, exists, pointer.getType(), [&] { return own; },
+      [&] { return findByAddress(address, pointer); });
+  if (activity().hasShadow(PointsTo::world))
+    return {found, {}};
+  return {found, HasShadowOp::create(*this, pointer, found)};
 }
 
 Value Sweep::valueOf(Derivative derivative, Type type) {

@@ -127,14 +127,14 @@ static ValueRange yieldFields(Operation *branch, ArrayRef<Record *> merged) {
   return results.drop_front(count);
 }
 
-static bool isWorthMerging(const SweepPair &sweeps, const Record &record) {
+static bool isWorthMerging(const Record &record) {
   Block *block = record.writer()->getBlock();
   if (isa<LoopLikeOpInterface, FunctionOpInterface>(block->getParentOp()))
     return false;
   int64_t bytes = 0;
   for (Value value : llvm::make_first_range(record.fields()))
     bytes += tapeBytes(value.getType());
-  return bytes <= maxMergedBytes || sweeps.isFree(block);
+  return bytes <= maxMergedBytes;
 }
 
 /// Moves the fields of the branches at `depth` into their parents' records.
@@ -142,7 +142,7 @@ static void mergeBranches(const SweepPair &sweeps, unsigned depth) {
   Records inner = sweeps.records();
   llvm::MapVector<Operation *, SmallVector<Record *>> branches;
   for (auto &[block, record] : inner)
-    if (nestingDepth(block) == depth && isWorthMerging(sweeps, record))
+    if (nestingDepth(block) == depth && isWorthMerging(record))
       branches[block->getParentOp()].push_back(&record);
   SmallVector<Value> yielded, restored;
   for (auto &[branch, merged] : branches) {

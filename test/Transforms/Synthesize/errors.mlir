@@ -20,10 +20,11 @@ func.func @request(%x: f64) {
 // -----
 
 // Ops without a rule are fine where they are inactive.
-func.func private @lgamma(f64) -> f64
+llvm.func @zeta(f64) -> f64 attributes {memory_effects = #llvm.memory_effects<
+    other = none, argMem = none, inaccessibleMem = none, errnoMem = none, targetMem0 = none, targetMem1 = none>}
 func.func @f(%x: f64) -> f64 {
   %two = arith.constant 2.0 : f64
-  %unused = call @lgamma(%x) : (f64) -> f64
+  %unused = llvm.call @zeta(%x) : (f64) -> f64
   %factor = "other.op"(%two) : (f64) -> f64
   %y = arith.mulf %x, %factor : f64
   return %y : f64
@@ -108,22 +109,6 @@ func.func @request(%p: !llvm.ptr, %n: i64) {
   // expected-note @below {{the derivative of 'f' is requested here}}
   autodiff.diff reverse @f(%p, %p, %p, %p, %n) [dup, dup, const] -> []
       : (!llvm.ptr, !llvm.ptr, !llvm.ptr, !llvm.ptr, i64) -> ()
-  return
-}
-
-// -----
-
-func.func @f(%x: f64) -> f64 {
-  %0 = arith.constant 1 : i64
-  %p = llvm.inttoptr %0 : i64 to !llvm.ptr
-  // expected-error @below {{active data is stored in memory that has no shadow}}
-  llvm.store %x, %p : f64, !llvm.ptr
-  %1 = llvm.load %p : !llvm.ptr -> f64
-  return %1 : f64
-}
-func.func @request(%x: f64) {
-  // expected-note @below {{the derivative of 'f' is requested here}}
-  %0 = autodiff.diff reverse @f(%x, %x) [active] -> [active] : (f64, f64) -> f64
   return
 }
 
