@@ -1,5 +1,5 @@
-// A function pointer that inlining turns into a direct call.
-// RUN: %check-c --skip unoptimized %s
+// A function pointer that is passed down as an argument.
+// RUN: %check-c %s
 
 #include "check.h"
 

@@ -4,6 +4,7 @@ target_sources(EnzymeMLIR PRIVATE
   Differentiate.cpp
   Engine.cpp
   Exceptions.cpp
+  IndirectCalls.cpp
   Layout.cpp
   LineTables.cpp
   LinkBack.cpp

@@ -4,6 +4,7 @@
 #include "Copy.h"
 
 #include "Exceptions.h"
+#include "IndirectCalls.h"
 #include "LineTables.h"
 #include "Names.h"
 #include "Signature.h"
@@ -20,7 +21,7 @@ namespace enzyme_mlir {
 
 /// Simplifying can resolve an indirect call, whose target is then copied and
 /// simplified in turn. Past this many rounds it is copied, but left as it is.
-static constexpr unsigned maxOptimizingRounds = 4;
+static constexpr unsigned maxOptimizingRounds = 8;
 
 namespace {
 class Copier final : public ValueMaterializer {
@@ -349,7 +350,12 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
     redirected = false;
     for (Function &function : module)
       redirected |= redirectCalls(function);
+    if (!redirected)
+      redirected = promoteIndirectCalls(
+          scratch, {[&](Function &target) { return declare(target); },
+                    [&](Function &caller) { redirectCalls(caller); }});
   }
+  finishIndirectCalls(module);
   rejectHandlers(module, reporter);
   if (reporter.errorCount() != errors)
     return std::nullopt;

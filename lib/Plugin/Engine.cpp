@@ -4,6 +4,7 @@
 #include "Engine.h"
 
 #include "EnzymeMLIR/Registration.h"
+#include "IndirectCalls.h"
 #include "Locations.h"
 #include "Names.h"
 #include "PrivateGlobals.h"
@@ -129,6 +130,7 @@ static OwningOpRef<ModuleOp> importScratch(Scratch &scratch,
   for (const ScratchStub &stub : scratch.stubs)
     buildRequest(stub, symbols);
   addTypeFacts(*module);
+  markForeignCalls(*module);
   prepareSymbols(*module, scratch, privateGlobals);
   return module;
 }
