@@ -170,6 +170,31 @@ static double longArrays(double *x, int n) {
   return second[199999] * second[199998];
 }
 
+struct Row {
+  int keys[8];
+  double values[8];
+  int size;
+};
+
+static double arraysSideBySide(double *x, int n) {
+  struct Row *rows = calloc(2, sizeof *rows);
+  for (int i = 0; i < n; ++i) {
+    struct Row *row = rows + i % 2;
+    row->keys[row->size] += i;
+    row->values[row->size++] = x[i];
+  }
+  double total = 0;
+  for (int r = 0; r < n / 3; ++r) {
+    int left = --rows[r].size;
+    memmove(rows[r].values, rows[r].values + 1, left * sizeof(double));
+    memmove(rows[r].keys, rows[r].keys + 1, left * sizeof(int));
+    for (int i = 0; i < left; ++i)
+      total += rows[r].values[i] * x[rows[r].keys[i] - 1];
+  }
+  free(rows);
+  return total;
+}
+
 struct Sized {
   int size;
   long stamp;
@@ -197,6 +222,7 @@ int main(void) {
   CHECK_DERIVATIVES(shiftedStructs, 4);
   CHECK_DERIVATIVES(pointerHistory, 4);
   CHECK_DERIVATIVES(longArrays, 4);
+  CHECK_DERIVATIVES(arraysSideBySide, 6);
   checkLongList();
   checkMirroredSize();
 }

@@ -145,9 +145,7 @@ void ActivityAnalysis::visitCopy(Operation *op, const Behavior &behavior) {
   for (Target source : pointsTo.targets(behavior.source))
     addWrites(nodeOf(source.object, /*isFloats=*/false), to,
               /*isFloats=*/false);
-  Layout layout =
-      types.layoutAt({to, behavior.source}, constantSize(behavior.size));
-  if (!layout.has([](const Run &run) { return run.mayBeFloat(); }))
+  if (!types.layoutOf(op).has([](const Run &run) { return run.mayBeFloat(); }))
     return;
   addReads(behavior.source, nodeOf(op), /*isFloats=*/true);
   addWrites(nodeOf(op), to, /*isFloats=*/true);

@@ -161,7 +161,7 @@ SmallVector<Run> autodiff::settle(ArrayRef<Fact> facts, int64_t size) {
       ++runs.back().size;
     else
       runs.push_back({kind, at, 1, isScalar ? byte.type : Type(),
-                      byte.isOverruled(), byte.mayBePointer});
+                      isScalar && byte.isOverruled(), byte.mayBePointer});
   }
   return runs;
 }

@@ -53,11 +53,8 @@ static void describeTargets(AnalysisManager &analyses, Operation *op,
 static void describeTypes(AnalysisManager &analyses, Operation *op,
                           const Behavior &behavior, raw_ostream &os) {
   const auto &types = analyses.getAnalysis<TypeTrees>();
-  int64_t size = constantSize(behavior.size);
-  if (behavior.kind == Kind::Copy)
-    os << types.layoutAt({behavior.address, behavior.source}, size);
-  else if (behavior.kind == Kind::Fill)
-    os << types.layoutAt(behavior.address, size);
+  if (behavior.kind == Kind::Copy || behavior.kind == Kind::Fill)
+    os << types.layoutOf(op);
   else if (behavior.kind == Kind::Load || behavior.kind == Kind::Store)
     os << ArrayRef<Run>(types.runsOfAccess(behavior));
   else if (behavior.kind == Kind::Move)

@@ -33,9 +33,10 @@ static bool isConstant(Value value) {
 }
 
 TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
-    : pointsTo(analyses.getAnalysis<PointsTo>()), facts(pointsTo.objectCount()),
+    : program(analyses.getAnalysis<Program>()),
+      pointsTo(analyses.getAnalysis<PointsTo>()), facts(pointsTo.objectCount()),
       links(pointsTo.objectCount()) {
-  const Program &program = analyses.getAnalysis<Program>();
+
   for (Flow flow : program.flows())
     linkValues(flow.from, 0, flow.to, 0, sizeOf(flow.to.getType()));
   for (const auto &[op, behavior] : program.ops())
@@ -66,7 +67,7 @@ TypeTrees::Node TypeTrees::nodeOf(Value value) {
 }
 
 /// Memrefs, which are typed, take no part. Nor does the world, whose facts
-/// would be a jumble: there only hints on the very pointer count.
+/// would be a jumble.
 SmallVector<TypeTrees::Place> TypeTrees::placesOf(Value address) const {
   SmallVector<Place> places;
   if (!isa<BaseMemRefType>(address.getType()))
@@ -161,13 +162,8 @@ void TypeTrees::visitMove(Value result, const Behavior &move) {
       markInteger(result, 0);
   }
 }
-void TypeTrees::visitCopy(Value to, Value from, int64_t size) {
-  for (Place target : placesOf(to))
-    for (Place source : placesOf(from))
-      link(target, source, size);
-}
-
-void TypeTrees::visitHint(TypeHintOp hint) {
+/// What `hint` says, counted from its pointer.
+static SmallVector<Fact> factsOf(TypeHintOp hint) {
   Type type = hint.getElement();
   auto stride = static_cast<int64_t>(hint.getStride().value_or(strideOf(type)));
   auto bytes = static_cast<int64_t>(std::min<uint64_t>(
@@ -177,12 +173,53 @@ void TypeTrees::visitHint(TypeHintOp hint) {
   fact.rank = hint.getBytes() ? Fact::certain : Fact::rankOf(fact.offsets);
   SmallVector<Fact> seen;
   viewThrough(fact, {}, bytes, seen);
-  Offsets offset{static_cast<int64_t>(hint.getOffset()), 0};
-  for (const Fact &stated : seen)
-    pointerFacts[hint.getPointer()].push_back(moveTo(stated, offset));
-  for (Place place : placesOf(hint.getPointer()))
-    for (const Fact &stated : seen)
-      add(place.node, moveTo(stated, place.offsets + offset));
+  Offsets offset =
+      Offsets{} + Offsets{static_cast<int64_t>(hint.getOffset()), 0};
+  for (Fact &stated : seen)
+    stated = moveTo(stated, offset);
+  return seen;
+}
+
+void TypeTrees::state(Value address, ArrayRef<Fact> stated) {
+  for (Place place : placesOf(address))
+    for (const Fact &fact : stated)
+      add(place.node, moveTo(fact, place.offsets));
+}
+
+static Value destinationOf(Operation *op, const Behavior &behavior) {
+  return behavior.address ? behavior.address : op->getResult(0);
+}
+
+/// Hints right before a move speak of that move, and so are firmer than all
+/// that is known of memory which other moves share.
+bool TypeTrees::takeHints(Operation *op, const Behavior &behavior) {
+  int64_t size = constantSize(behavior.size);
+  SmallVector<Fact> stated;
+  for (Operation *earlier = op->getPrevNode(); earlier;
+       earlier = earlier->getPrevNode()) {
+    auto hint = dyn_cast<TypeHintOp>(earlier);
+    if (!hint && !program.behavior(earlier).isPure())
+      break;
+    if (hint && hint.getPointer() == behavior.address)
+      for (const Fact &fact : factsOf(hint))
+        viewThrough(fact, {}, size, stated);
+  }
+  if (stated.empty() || Layout(stated, size).has([](const Run &run) {
+        return run.isUndecided();
+      }))
+    return false;
+  if (behavior.source)
+    state(behavior.source, stated);
+  hinted[op] = std::move(stated);
+  return true;
+}
+
+void TypeTrees::visitBulk(Operation *op, const Behavior &behavior) {
+  if (takeHints(op, behavior) || !behavior.source)
+    return;
+  for (Place target : placesOf(destinationOf(op, behavior)))
+    for (Place source : placesOf(behavior.source))
+      link(target, source, constantSize(behavior.size));
 }
 
 void TypeTrees::visit(Operation *op, const Behavior &behavior) {
@@ -191,10 +228,9 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
   case Kind::Store:
     return visitAccess(behavior);
   case Kind::Copy:
-    return visitCopy(behavior.address, behavior.source,
-                     constantSize(behavior.size));
+  case Kind::Fill:
   case Kind::Reallocate:
-    return visitCopy(op->getResult(0), behavior.source, unboundedSize);
+    return visitBulk(op, behavior);
   case Kind::Move:
     return visitMove(op->getResult(0), behavior);
   case Kind::Allocate:
@@ -216,7 +252,7 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
     return;
   default:
     if (auto hint = dyn_cast<TypeHintOp>(op))
-      visitHint(hint);
+      state(hint.getPointer(), factsOf(hint));
   }
 }
 
@@ -282,13 +318,18 @@ SmallVector<Fact> TypeTrees::factsAt(ArrayRef<Value> addresses,
     for (Place place : placesOf(address))
       for (const Fact &fact : facts[place.node])
         viewThrough(fact, place.offsets, size, seen);
-  for (Value address : addresses)
-    for (const Fact &fact : pointerFacts.lookup(address))
-      viewThrough(fact, {}, size, seen);
+
   return seen;
 }
 
-Layout TypeTrees::layoutAt(ArrayRef<Value> addresses, int64_t size) const {
+Layout TypeTrees::layoutOf(Operation *op) const {
+  const Behavior &behavior = program.behavior(op);
+  int64_t size = constantSize(behavior.size);
+  if (auto found = hinted.find(op); found != hinted.end())
+    return {found->second, size};
+  SmallVector<Value> addresses{destinationOf(op, behavior)};
+  if (behavior.source)
+    addresses.push_back(behavior.source);
   return {factsAt(addresses, size), size};
 }
 
@@ -384,7 +425,8 @@ bool TypeTrees::splitsFloat(const Behavior &access) const {
       // Either a loop that moves memory in small steps, or a float's high
       // word. A narrow member at the start of a union is neither.
       if (place.offsets.stride == size
-              ? startsInside || place.offsets.base == 0
+              ? startsInside ||
+                    (size == 1 && place.offsets.base == 0 && !access.isInteger)
               : startsInside && into != 0 && fact.offsets.isExact() &&
                     place.offsets.isExact())
         return true;

@@ -117,11 +117,12 @@ Value Arenas::createSpace(Emitter &b, Value arena) const {
   Value bytes = emitInteger(b, spaceBytes);
   Value space = allocate(b, arena, bytes, word);
   emitMemset(b, space, bytes);
-  addRuntime(b);
   defer(b, arena, space, spaceDeallocator);
   return space;
 }
 void Arenas::release(Emitter &b, Value arena) const {
+  if (deallocators.contains(spaceDeallocator))
+    addRuntime(b);
   for (StringRef deallocator : deallocators) {
     Value first = loadPointer(b, listHead(b, arena, deallocator));
     auto loop =

@@ -5,9 +5,12 @@
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
 
 namespace mlir::autodiff {
 #define GEN_PASS_DEF_LOWERPASS
@@ -94,6 +97,36 @@ static void hoistVariables(FunctionOpInterface function) {
   }
 }
 
+/// Upstream prints the message to buffered output, which the abort then loses.
+static void lowerAssertions(FunctionOpInterface function) {
+  function->walk([&](cf::AssertOp check) {
+    Emitter b(check.getLoc(), check);
+    std::string text = (check.getMsg() + "\n").str();
+    std::string name =
+        "__enzyme_mlir_message." + llvm::utohexstr(llvm::xxh3_64bits(text));
+    emitIf(
+        b, check.getArg(), [] {},
+        [&] {
+          auto known = SymbolTable::lookupNearestSymbolFrom<LLVM::GlobalOp>(
+              function, b.getStringAttr(name));
+          if (!known) {
+            OpBuilder outside(function);
+            known = LLVM::GlobalOp::create(
+                outside, b.getUnknownLoc(),
+                LLVM::LLVMArrayType::get(b.getI8Type(), text.size()),
+                /*isConstant=*/true, LLVM::Linkage::Private, name,
+                b.getStringAttr(text));
+          }
+          Value standardError = emitInteger(b, 2, 32),
+                message = LLVM::AddressOfOp::create(b, known);
+          callLibrary(b, "write", b.getI64Type(),
+                      {standardError, message,
+                       emitInteger(b, static_cast<int64_t>(text.size()))});
+          callLibrary(b, "abort", {}, {});
+        });
+    check.erase();
+  });
+}
 static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
                           const AliasScopes *scopes) {
   // Hand-written shadow ops make no promise about the memory around them.
@@ -101,8 +134,10 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
     scopes = nullptr;
   else
     hoistVariables(function);
-  if (scopes)
+  if (scopes) {
     scopes->markPrimal(function);
+    lowerAssertions(function);
+  }
   function->walk([&](Operation *op) {
     for (StringRef name :
          {stableLoadAttrName, reverseSweepAttrName, combinedAttrName})

@@ -175,10 +175,24 @@ Type *typeOfVariable(const Value *address) {
   return global ? global->getValueType() : nullptr;
 }
 
+/// Whether `address` lies in a struct that has floats or pointers of its own.
+static bool isInMixedStruct(Value *address) {
+  while (auto *step = dyn_cast<GEPOperator>(address)) {
+    if (auto *record = dyn_cast<StructType>(step->getSourceElementType()))
+      return record->hasName() && (holdsFloat(record) || holdsPointer(record));
+    address = step->getPointerOperand();
+  }
+  return false;
+}
+
 /// The member that `address` selects, or the rest of the array it is in.
 static Layout layoutOfElement(GEPOperator &address,
                               const DataLayout &dataLayout) {
-  Layout element = layoutOfType(address.getResultElementType(), dataLayout);
+  Type *type = address.getResultElementType();
+  if (!type->isSized())
+    return {};
+  Layout element = layoutOfType(
+      type, !type->isIntegerTy(8) && isInMixedStruct(&address), dataLayout);
   if (address.getNumIndices() <= 1) {
     element.repeats = true;
     return element;

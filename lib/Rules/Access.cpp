@@ -48,12 +48,15 @@ LogicalResult GlobalRule::forward(Operation *op, ForwardSweep &sweep) const {
   return success();
 }
 
+static bool isFloatOrVector(Type type) {
+  return isa<FloatType, VectorType>(type) && holdsFloat(type);
+}
 /// The parts in which the value of an access meets shadow memory: the whole
 /// value, unless it mixes floats with other things.
 static SmallVector<Run> partsOf(const Sweep &sweep, const Behavior &access) {
   Type type = access.value.getType();
   SmallVector<Run> runs = sweep.types().runsOfAccess(access);
-  if (isa<FloatType>(getElementTypeOrSelf(type)) || runs.empty())
+  if (isFloatOrVector(type) || runs.empty())
     return {{Run::Kind::Float, 0, sizeOf(type), type}};
   auto isLike = [&](const Run &run) { return run.kind == runs.front().kind; };
   if (!runs.front().isFloat() && llvm::all_of(runs, isLike))
@@ -102,7 +105,7 @@ static LogicalResult reportUntyped(Operation *op, Sweep &sweep) {
 /// A memref's elements cannot be taken apart.
 static bool isIndivisible(const Sweep &sweep, const Behavior &access) {
   return isa<MemRefType>(access.address.getType()) &&
-         !isa<FloatType>(getElementTypeOrSelf(access.value));
+         !isFloatOrVector(access.value.getType());
 }
 
 /// A pointer that was stored before the request, or by code that is not
@@ -234,8 +237,10 @@ static void storeShadow(ForwardSweep &sweep, const Behavior &store,
 
 LogicalResult StoreRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &store = sweep.behavior(op);
-  auto isUndecided = [](const Run &run) {
-    return run.isUndecided() && run.size >= 4;
+  auto isUndecided = [&](const Run &run) {
+    return run.kind == Run::Kind::Conflict ||
+           (run.isUndecided() && run.size >= 4 &&
+            outlivesRequest(sweep, store.address));
   };
   if (sweep.isActive(store.value) &&
       (isIndivisible(sweep, store) || sweep.types().splitsFloat(store) ||

@@ -93,12 +93,6 @@ LogicalResult FreeRule::forward(Operation *op, ForwardSweep &sweep) const {
   return success();
 }
 
-static Layout layoutOf(const Sweep &sweep, Operation *reallocation) {
-  return sweep.types().layoutAt(
-      {reallocation->getResult(0), sweep.behavior(reallocation).source},
-      unboundedSize);
-}
-
 /// The shadow gets a new block and a copy, since the reverse sweep still needs
 /// the old one. Only the allocator knows how long that is.
 LogicalResult ReallocateRule::forward(Operation *op,
@@ -106,7 +100,7 @@ LogicalResult ReallocateRule::forward(Operation *op,
   const Behavior &behavior = sweep.behavior(op);
   Value result = op->getResult(0), source = behavior.source;
   Type i64 = sweep.getI64Type();
-  Layout layout = layoutOf(sweep, op);
+  Layout layout = sweep.types().layoutOf(op);
   if (sweep.needsShadow(result)) {
     if (failed(checkCopy(op, sweep, result, layout)))
       return failure();
@@ -135,5 +129,5 @@ void ReallocateRule::reverse(Operation *op, ReverseSweep &sweep) const {
   ShadowMemory old = sweep.locate(source);
   ByteCopy{sweep.shadow(result), sweep.primal(source), old.pointer,
            sweep.recall(op, 0), old.exists}
-      .reverse(sweep, layoutOf(sweep, op));
+      .reverse(sweep, sweep.types().layoutOf(op));
 }

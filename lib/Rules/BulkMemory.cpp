@@ -87,14 +87,15 @@ void ByteCopy::reverse(ReverseSweep &sweep, const Layout &layout) const {
       [&] { zeroFloats(sweep, layout, toShadow, size); });
 }
 
+bool autodiff::outlivesRequest(const Sweep &sweep, Value address) {
+  return llvm::any_of(sweep.pointsTo().targets(address), [&](Target target) {
+    return sweep.activity().isDuplicatedArgument(target.object) ||
+           target.object == PointsTo::world;
+  });
+}
 LogicalResult autodiff::checkCopy(Operation *op, ForwardSweep &sweep, Value to,
                                   const Layout &layout) {
-  // Bytes that nothing here accesses matter only if the caller gets them.
-  bool isVisible =
-      llvm::any_of(sweep.pointsTo().targets(to), [&](Target target) {
-        return sweep.activity().isDuplicatedArgument(target.object) ||
-               target.object == PointsTo::world;
-      });
+  bool isVisible = outlivesRequest(sweep, to);
   auto isUntyped = [&](const Run &run) {
     // A gap too narrow for a float is padding, unless it repeats without end.
     bool isWide = run.size >= 4 || run.size == layout.period;
@@ -112,13 +113,6 @@ LogicalResult autodiff::checkCopy(Operation *op, ForwardSweep &sweep, Value to,
          << "); copy the data with its own type, or state that with "
             "__enzyme_double, __enzyme_float, __enzyme_integer or "
             "__enzyme_pointer";
-}
-
-static Layout layoutOf(const Sweep &sweep, const Behavior &behavior) {
-  SmallVector<Value> addresses{behavior.address};
-  if (behavior.source)
-    addresses.push_back(behavior.source);
-  return sweep.types().layoutAt(addresses, constantSize(behavior.size));
 }
 
 static Value byteCount(Sweep &sweep, const Behavior &behavior) {
@@ -172,7 +166,7 @@ LogicalResult CopyRule::forward(Operation *op, ForwardSweep &sweep) const {
   if (isa<MemRefType>(copy.address.getType())) {
     emitIf(sweep, target.exists, [&] { copyMemrefShadow(sweep, copy); });
   } else {
-    Layout layout = layoutOf(sweep, copy);
+    Layout layout = sweep.types().layoutOf(op);
     // Forward mode copies one shadow to the other, whatever they hold.
     bool needsTypes =
         !sweep.hasTangents() ||
@@ -193,7 +187,7 @@ void CopyRule::reverse(Operation *op, ReverseSweep &sweep) const {
   emitIf(sweep, target.exists, [&] {
     if (!isa<MemRefType>(copy.address.getType()))
       return byteCopy(sweep, copy, target.pointer)
-          .reverse(sweep, layoutOf(sweep, copy));
+          .reverse(sweep, sweep.types().layoutOf(op));
     if (copiesFloats(copy))
       forEachElement(sweep, copy, [&](auto &to, auto *from, Type element) {
         Run run{Run::Kind::Float, 0, sizeOf(element), element};
@@ -209,7 +203,7 @@ LogicalResult FillRule::forward(Operation *op, ForwardSweep &sweep) const {
   sweep.clonePrimal(op);
   ShadowMemory target = sweep.locate(fill.address);
   emitIf(sweep, target.exists, [&] {
-    Layout layout = layoutOf(sweep, fill);
+    Layout layout = sweep.types().layoutOf(op);
     Value shadow = target.pointer, size = byteCount(sweep, fill);
     forEachRun(sweep, layout, size, isMirrored,
                [&](const Run &, Value start, Value bytes) {
@@ -227,6 +221,7 @@ void FillRule::reverse(Operation *op, ReverseSweep &sweep) const {
   ShadowMemory target = sweep.locate(fill.address);
   emitIf(sweep, target.exists, [&] {
     Value shadow = target.pointer;
-    zeroFloats(sweep, layoutOf(sweep, fill), shadow, byteCount(sweep, fill));
+    zeroFloats(sweep, sweep.types().layoutOf(op), shadow,
+               byteCount(sweep, fill));
   });
 }

@@ -65,7 +65,7 @@ func.func @hints(%a: !llvm.ptr, %b: !llvm.ptr, %c: !llvm.ptr, %n: i64) {
   %next = llvm.getelementptr %c[1] : (!llvm.ptr) -> !llvm.ptr, f64
   %3 = llvm.load %next : !llvm.ptr -> f32
   %4 = llvm.load %next : !llvm.ptr -> !llvm.ptr
-  // CHECK: llvm.load {{.*}}"[0..8 conflict]"
+  // CHECK: llvm.load {{.*}}"[0..4 conflict, 4..8 pointer]"
   %5 = llvm.load %next : !llvm.ptr -> i64
   return
 }

@@ -25,8 +25,8 @@ public:
   /// expects of a constant.
   SmallVector<Run> runsOfAccess(const Behavior &access) const;
 
-  /// What the `size` bytes at all of `addresses` have in common.
-  Layout layoutAt(ArrayRef<Value> addresses, int64_t size) const;
+  /// The bytes that a Copy, a Fill or a Reallocate writes.
+  Layout layoutOf(Operation *op) const;
 
   /// Whether `value` holds a pointer, be it disguised as an integer.
   bool carriesPointer(Value value) const;
@@ -66,17 +66,20 @@ private:
   void visit(Operation *op, const Behavior &behavior);
   void visitAccess(const Behavior &access);
   void visitMove(Value result, const Behavior &move);
-  void visitCopy(Value to, Value from, int64_t size);
-  void visitHint(TypeHintOp hint);
+  bool takeHints(Operation *op, const Behavior &behavior);
+  void visitBulk(Operation *op, const Behavior &behavior);
+  void state(Value address, ArrayRef<Fact> stated);
   void followPointerMath(Operation *op);
   void followBitwise(Operation *op);
   void propagate();
 
+  const Program &program;
   const PointsTo &pointsTo;
   std::deque<SmallVector<Fact>> facts;
   std::deque<SmallVector<Link>> links;
   DenseMap<Value, Node> valueNodes;
-  DenseMap<Value, SmallVector<Fact, 0>> pointerFacts;
+  /// The moves that the hints right before them describe in full.
+  DenseMap<Operation *, SmallVector<Fact, 0>> hinted;
   SmallVector<std::pair<Node, Fact>> pending;
 };
 

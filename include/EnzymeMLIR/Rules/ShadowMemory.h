@@ -55,6 +55,9 @@ void forEachRun(Emitter &b, const Layout &layout, Value size,
 void forEachScalarIn(Emitter &b, Type type, Value start, Value bytes,
                      Value descending, function_ref<void(Value)> visit);
 
+/// Whether code outside the request may access the memory at `address`. If not,
+/// bytes of unknown type there are never used as floats, and do not matter.
+bool outlivesRequest(const Sweep &sweep, Value address);
 /// Sets the floats of a fresh shadow memref to zero.
 void zeroShadowMemref(Emitter &b, Value shadow);
 
