@@ -1,5 +1,6 @@
 target_sources(EnzymeMLIR PRIVATE
   Bind.cpp
+  CallTargets.cpp
   Copy.cpp
   Differentiate.cpp
   Engine.cpp

@@ -3,34 +3,54 @@
 
 #include "IndirectCalls.h"
 
+#include "CallTargets.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 
 namespace enzyme_mlir {
 
-/// An attribute of the call that ends a chain, and later the name of an
-/// identity function that its pointer goes through.
+/// An attribute of the call that ends a chain, whose value lists the chain's
+/// targets. Later, the name of an identity function on the call's pointer.
 static constexpr StringLiteral foreignMark = "autodiff.foreign";
+
+/// On an indirect call all of whose targets are known.
+static constexpr StringLiteral completeMark = "autodiff.complete";
 
 /// On a copy that a chain calls. It is kept even if inlined everywhere, or a
 /// recursion through pointers would copy it again in each round.
 static constexpr StringLiteral keptMark = "autodiff.kept";
 
-static SmallVector<CallBase *> indirectCallsOf(Function &function,
-                                               bool foreign) {
+static SmallVector<CallBase *> indirectCallsOf(Function &function) {
   SmallVector<CallBase *> calls;
   for (Instruction &instruction : instructions(function))
     if (auto *call = dyn_cast<CallBase>(&instruction);
-        call && call->isIndirectCall() &&
-        call->hasFnAttr(foreignMark) == foreign)
+        call && call->isIndirectCall())
       calls.push_back(call);
   return calls;
+}
+
+/// Adds a case for each of `targets` that has none yet, and lists the new
+/// calls in `direct`. New callers of a function can bring new targets.
+static void extendChain(CallBase &call, ArrayRef<Function *> targets,
+                        HostAccess host, SmallVectorImpl<CallBase *> &direct) {
+  std::string chain = call.getFnAttr(foreignMark).getValueAsString().str();
+  for (Function *target : targets) {
+    auto *declaration = cast<Function>(host.declare(*target));
+    std::string entry = ("<" + declaration->getName() + ">").str();
+    if (StringRef(chain).contains(entry))
+      continue;
+    chain += entry;
+    direct.push_back(&promoteCallWithIfThenElse(call, declaration));
+    direct.back()->removeFnAttr(foreignMark);
+    call.addFnAttr(Attribute::get(call.getContext(), foreignMark, chain));
+  }
 }
 
 static void keep(Function *copy) {
@@ -41,19 +61,15 @@ static void keep(Function *copy) {
 }
 
 bool promoteIndirectCalls(Scratch &scratch, HostAccess host) {
-  Module &original = *scratch.stubs.front().stub->declaration->getParent();
   bool changed = false;
   for (Function &function : *scratch.module) {
     SmallVector<CallBase *> direct;
-    for (CallBase *call : indirectCallsOf(function, /*foreign=*/false)) {
-      size_t before = direct.size();
-      for (Function &target : original)
-        if (target.getFunctionType() == call->getFunctionType() &&
-            target.hasAddressTaken())
-          direct.push_back(&promoteCallWithIfThenElse(
-              *call, cast<Function>(host.declare(target))));
-      if (direct.size() != before)
-        call->addFnAttr(Attribute::get(call->getContext(), foreignMark));
+    for (CallBase *call : indirectCallsOf(function)) {
+      CallTargets targets = findCallTargets(*call, scratch);
+      extendChain(*call, targets.functions.getArrayRef(), host, direct);
+      call->removeFnAttr(completeMark);
+      if (targets.isComplete)
+        call->addFnAttr(Attribute::get(call->getContext(), completeMark));
     }
     if (direct.empty())
       continue;
@@ -65,6 +81,28 @@ bool promoteIndirectCalls(Scratch &scratch, HostAccess host) {
   return changed;
 }
 
+/// Makes the last case of a chain unconditional. To the engine, `call` would
+/// write all that it can reach.
+static void dropChainEnd(CallBase &call) {
+  BasicBlock *block = call.getParent();
+  BasicBlock *test = block->getSinglePredecessor();
+  auto *branch = test ? dyn_cast<BranchInst>(test->getTerminator()) : nullptr;
+  bool isFirst = &*block->getFirstNonPHIIt() == &call;
+  changeToUnreachable(&call);
+  if (!isFirst || !branch || !branch->isConditional())
+    return;
+  branch->setCondition(ConstantInt::getBool(block->getContext(),
+                                            branch->getSuccessor(0) != block));
+  ConstantFoldTerminator(test);
+}
+
+static void markChainEnd(CallBase &call) {
+  Value *pointer = call.getCalledOperand();
+  FunctionCallee mark = call.getModule()->getOrInsertFunction(
+      foreignMark, pointer->getType(), pointer->getType());
+  call.setCalledOperand(IRBuilder<>(&call).CreateCall(mark, pointer));
+}
+
 void finishIndirectCalls(Module &module) {
   for (Function &function : make_early_inc_range(module)) {
     if (function.hasFnAttribute(keptMark) && function.use_empty()) {
@@ -72,12 +110,18 @@ void finishIndirectCalls(Module &module) {
       continue;
     }
     function.removeFnAttr(keptMark);
-    for (CallBase *call : indirectCallsOf(function, /*foreign=*/true)) {
-      Value *pointer = call->getCalledOperand();
-      FunctionCallee mark = module.getOrInsertFunction(
-          foreignMark, pointer->getType(), pointer->getType());
-      call->setCalledOperand(IRBuilder<>(call).CreateCall(mark, pointer));
+    SmallVector<CallBase *> calls = indirectCallsOf(function);
+    // Dropping a call erases the rest of its block.
+    for (CallBase *call : reverse(calls)) {
+      if (!call->hasFnAttr(foreignMark))
+        continue;
+      if (call->hasFnAttr(completeMark))
+        dropChainEnd(*call);
+      else
+        markChainEnd(*call);
     }
+    if (!calls.empty())
+      removeUnreachableBlocks(function);
   }
 }
 
