@@ -1,4 +1,5 @@
 target_sources(EnzymeMLIR PRIVATE
+  Addresses.cpp
   Bind.cpp
   CallTargets.cpp
   Copy.cpp
@@ -10,6 +11,7 @@ target_sources(EnzymeMLIR PRIVATE
   LineTables.cpp
   LinkBack.cpp
   Locations.cpp
+  Models.cpp
   Names.cpp
   PrivateGlobals.cpp
   Record.cpp
@@ -29,3 +31,24 @@ target_compile_definitions(EnzymeMLIRPlugin PRIVATE ENZYME_MLIR_VERSION="${PROJE
 set_target_properties(EnzymeMLIRPlugin PROPERTIES
   PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# The models are embedded as one bitcode module. They are compiled as for -O2,
+# which adds type tags, but not optimized, which could change their derivatives.
+find_program(ENZYME_MLIR_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+find_program(ENZYME_MLIR_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+foreach(model List Math Memory String Tree)
+  add_custom_command(OUTPUT ${model}.bc
+    COMMAND ${ENZYME_MLIR_CLANG} -std=gnu2x -O2 -Xclang -disable-llvm-passes -fPIC
+            -ffp-contract=off -fno-stack-protector -U_FORTIFY_SOURCE -Wall -Werror
+            -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/Models/${model}.c -o ${model}.bc
+    DEPENDS Models/${model}.c Models/Math.h Models/Model.h)
+  list(APPEND models ${model}.bc)
+endforeach()
+set(embedded ${PROJECT_BINARY_DIR}/include/EnzymeMLIR/Models.inc)
+add_custom_command(OUTPUT ${embedded}
+  COMMAND ${ENZYME_MLIR_LINK} ${models} -o Models.bc
+  COMMAND ${CMAKE_COMMAND} -DINPUT=Models.bc -DOUTPUT=${embedded}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/Models/Embed.cmake
+  DEPENDS ${models} Models/Embed.cmake)
+add_custom_target(EnzymeMLIRModelsGen DEPENDS ${embedded})
+add_dependencies(EnzymeMLIR EnzymeMLIRModelsGen)

@@ -2,7 +2,9 @@
 
 #include "Simplify.h"
 
+#include "Addresses.h"
 #include "Layout.h"
+#include "Models.h"
 #include "Names.h"
 #include "Shield.h"
 #include "llvm/Analysis/CFG.h"
@@ -209,6 +211,7 @@ void Optimizer::runInliner(StringRef pipeline) {
 }
 
 void simplify(Module &module, bool optimize) {
+  linkModels(module);
   describeDeclarations(module);
   for (Function &function : module)
     dropFiniteMathFlags(function);
@@ -225,8 +228,11 @@ void simplify(Module &module, bool optimize) {
     optimizer.runPasses(
         "cgscc(function-attrs),function(pin,simplifycfg,unpin)");
   }
-  for (Function &function : module)
+  for (Function &function : module) {
     dropAssumptions(function);
+    splitFieldChoices(function);
+    exposeStrides(function);
+  }
   optimizer.runPasses("function(reveal-all,dce),globaldce");
 }
 
