@@ -1,6 +1,7 @@
 """Configures lit for the `test` and `integration` suites."""
 
 import os
+import platform
 import shlex
 import sys
 
@@ -30,3 +31,6 @@ config.substitutions += [
 if adbench := os.environ.get("ADBENCH_DIR"):
     config.available_features.add("adbench")
     config.substitutions.append(("%adbench", shlex.quote(os.path.abspath(adbench))))
+
+if platform.machine() == "x86_64":
+    config.available_features.add("x86")

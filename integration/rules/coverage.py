@@ -19,7 +19,8 @@ HEADERS = {
 # Rules that carry no derivative, and rules of memory and calls, which integration/c tests.
 RULES_WITHOUT_ROWS = re.compile(
     r"(Discrete|Inactive|Marker|IntegerMath|Division|Sum|Product|View|SamePointer)Rule"
-    r"|AddressOf|Alloca|Atomic|Bulk|ElementPointer|PointerMask|Fence|Load|Store|findCallRule|findIntrinsicRule"
+    r"|AddressOf|Alloca|Atomic|Bulk|ElementPointer|PointerMask|Fence|Load|Store|findCallRule"
+    r"|findIntrinsicRule|findAssemblyRule"
 )
 POINTER_CASTS = {"llvm.addrspacecast", "llvm.inttoptr", "llvm.ptrtoint"}
 

@@ -24,6 +24,9 @@ void autodiff::viewThrough(const Fact &fact, Offsets window, int64_t size,
                            SmallVectorImpl<Fact> &seen) {
   Fact view = fact;
   view.offsets = fact.offsets - window;
+  // Where the position is anyone's guess, a move starts at a scalar's start.
+  if (!view.offsets.isExact() && view.offsets.stride == 1)
+    view.offsets = {0, strideOf(fact.type)};
   view.rank = std::min(fact.rank, Fact::rankOf(window));
   // Two arrays that start at different offsets are likely different fields.
   if (!window.isExact() && (view.offsets.base < 0 || view.offsets.base >= size))

@@ -156,11 +156,12 @@ Targets PointsTo::load(const Targets &address, int64_t size) {
   return found;
 }
 
-void PointsTo::store(Target to, int64_t size, const Targets &value) {
+void PointsTo::store(Target to, int64_t size, const Targets &value,
+                     bool isSeenByAliases) {
   const MemoryObject &holder = objects[to.object];
   if (value.empty() || holder.isReadOnly)
     return;
-  if (!holder.isDistinct)
+  if (!holder.isDistinct && isSeenByAliases)
     changed |= shared.add(value);
   for (Slot &slot : contents[to.object]) {
     if (slot.size == size && slot.offsets.contains(to.offsets) &&
@@ -188,6 +189,15 @@ void PointsTo::copy(Target to, Target from, int64_t size) {
       place.join(slot.offsets);
     store({to.object, place}, slot.size, slot.targets);
   }
+}
+
+void PointsTo::visitStore(const Behavior &behavior) {
+  // Any wide integer from an argument might be a pointer. A counter that is
+  // written back must not pass that doubt on to all the pointers around it.
+  bool isCounter = behavior.isInteger && behavior.value.getType().isInteger();
+  for (Target to : targets(behavior.address))
+    store(to, sizeOf(behavior.value.getType()), targets(behavior.value),
+          !isCounter);
 }
 
 void PointsTo::visitCopy(Value to, Value from, int64_t size) {
@@ -285,9 +295,7 @@ void PointsTo::visit(Operation *op, const Behavior &behavior) {
       update(behavior.value, load(targets(behavior.address), sizeOf(type)));
     return;
   case Kind::Store:
-    for (Target to : targets(behavior.address))
-      store(to, sizeOf(behavior.value.getType()), targets(behavior.value));
-    return;
+    return visitStore(behavior);
   case Kind::Copy:
     return visitCopy(behavior.address, behavior.source,
                      constantSize(behavior.size));

@@ -17,4 +17,5 @@ target_sources(EnzymeMLIR PRIVATE
   Registration.cpp
   SCF.cpp
   ShadowMemory.cpp
-  Vector.cpp)
+  Vector.cpp
+  X86.cpp)

@@ -200,6 +200,12 @@ const Rule *findCallRule(Operation *op, SymbolTableCollection &symbols);
 /// The rule of a call of the declared function `name`, or null.
 const Rule *findLibraryRule(StringRef name, Operation *call);
 
+/// The rule of an intrinsic that is named "llvm.x86." and then `name`, or null.
+const Rule *findX86Rule(StringRef name, Operation *op);
+
+/// The rule of a line of inline assembly, or null.
+const Rule *findAssemblyRule(Operation *op, SymbolTableCollection &symbols);
+
 void registerArithRules(DialectRegistry &registry);
 void registerFuncRules(DialectRegistry &registry);
 void registerLLVMRules(DialectRegistry &registry);

@@ -80,7 +80,7 @@ struct ExternalCallRule : Rule {
 
   /// Only a foreign call is ever involved.
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
-    Value isHarmless = emitBool(sweep, true);
+    Value isHarmless = emitBool(sweep, !sweep.derivation().hasPublicShadows());
     for (Value operand : op->getOperands()) {
       Value isActive = emitBool(sweep, sweep.activity().isVaried(operand));
       if (sweep.needsShadow(operand) &&

@@ -237,6 +237,7 @@ static void attachInstructionRules(MLIRContext *context, LLVM::LLVMDialect *) {
   attachRule<Load, LoadOp>(context);
   attachRule<Store, StoreOp>(context);
   attachRuleFinder<findCallRule, CallOp>(context);
+  attachRuleFinder<findAssemblyRule, InlineAsmOp>(context);
 }
 
 void autodiff::registerLLVMRules(DialectRegistry &registry) {

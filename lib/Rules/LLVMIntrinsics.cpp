@@ -111,6 +111,8 @@ static const Rule *findReduction(Operation *, SymbolTableCollection &) {
 static const Rule *findIntrinsicRule(Operation *op, SymbolTableCollection &) {
   StringRef name = cast<LLVM::CallIntrinsicOp>(op).getIntrin();
   name.consume_front("llvm.");
+  if (name.consume_front("x86."))
+    return findX86Rule(name, op);
   auto isOneOf = [&](ArrayRef<StringLiteral> stems) {
     return llvm::any_of(stems, [&](StringRef stem) {
       return name.starts_with(stem) &&

@@ -184,11 +184,17 @@ Behavior autodiff::describeShuffle(Value first, Value second,
   int64_t rows = type.getRank() == 0 ? 1 : type.getDimSize(0);
   int64_t size = sizeOf(type) / rows;
   Behavior behavior(Kind::Move);
-  for (auto [index, row] : llvm::enumerate(mask))
-    if (row >= 0)
+  for (auto [index, row] : llvm::enumerate(mask)) {
+    if (row < 0)
+      continue;
+    // Neighbours stay one piece, since a float may span several lanes.
+    if (index > 0 && mask[index - 1] == row - 1 && row != 0 && row != rows)
+      behavior.pieces.back().size += size;
+    else
       behavior.pieces.push_back({row < rows ? first : second,
                                  (row < rows ? row : row - rows) * size,
                                  static_cast<int64_t>(index) * size, size});
+  }
   return behavior;
 }
 

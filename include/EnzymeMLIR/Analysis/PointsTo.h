@@ -101,10 +101,12 @@ private:
   Targets handedTo(Operation *op) const;
   Targets initialContents(Target from);
   Targets load(const Targets &address, int64_t size);
-  void store(Target to, int64_t size, const Targets &value);
+  void store(Target to, int64_t size, const Targets &value,
+             bool isSeenByAliases = true);
   void copy(Target to, Target from, int64_t size);
   void visit(Operation *op, const Behavior &behavior);
   void visitAllocation(Operation *op, const Behavior &behavior);
+  void visitStore(const Behavior &behavior);
   void visitCopy(Value to, Value from, int64_t size);
   void visitIntegerMath(Operation *op, const Behavior &behavior);
   void visitOpaque(Operation *op, const Behavior &behavior);

@@ -52,6 +52,8 @@ public:
     return globals;
   }
 
+  /// Whether code outside the module can reach active memory by itself.
+  bool hasPublicShadows() const;
   /// A number that pairs the writer of a record with its reader.
   int64_t nextSite() { return sites++; }
 

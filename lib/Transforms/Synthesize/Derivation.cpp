@@ -21,6 +21,12 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols)
   findInvolved();
 }
 
+bool Derivation::hasPublicShadows() const {
+  return activity.hasShadow(PointsTo::world) ||
+         llvm::any_of(globals, [](auto global) {
+           return !global.first->hasAttr(privateGlobalAttrName);
+         });
+}
 bool Derivation::carriesDerivative(ValueRange values) const {
   return llvm::any_of(values, [&](Value value) {
     return activity.isActive(value) || activity.needsShadow(value);
@@ -34,9 +40,11 @@ bool Derivation::isInvolvedItself(Operation *op,
     if (behavior.treatment == Behavior::Treatment::UseRule)
       return activity.isActive(op) || carriesDerivative(op->getResults());
     return op->hasAttr(foreignCallAttrName) &&
-           llvm::any_of(op->getOperands(), [&](Value operand) {
-             return activity.isVaried(operand) || activity.needsShadow(operand);
-           });
+           (hasPublicShadows() ||
+            llvm::any_of(op->getOperands(), [&](Value operand) {
+              return activity.isVaried(operand) ||
+                     activity.needsShadow(operand);
+            }));
   case Kind::Discrete:
   case Kind::Inactive:
   case Kind::Marker:
