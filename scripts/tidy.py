@@ -69,6 +69,7 @@ def check_file(file: Path, flags: list[str], version: str) -> bool:
 
 def check(files: list[Path]) -> bool:
     toolchain.require_clang_linters()
+    toolchain.require_test_libraries()
     build.generate()
     PASSED.mkdir(parents=True, exist_ok=True)
     flags = read_compile_flags()

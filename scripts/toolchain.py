@@ -26,6 +26,9 @@ LLVM_FOR_LINT = {"clang-format-22": "bin/clang-format", "clang-tidy-22": "bin/cl
 # Each Debian package, with its program.
 PROGRAMS_FOR_BUILD = {"cmake": "cmake", "ninja-build": "ninja", "ccache": "ccache"}
 
+# Each Debian package that tests include, with its header.
+LIBRARIES_FOR_TESTS = {"libeigen3-dev": Path("/usr/include/eigen3/Eigen/Dense")}
+
 
 def cmake_setting(name: str) -> str | None:
     """A variable of the configured build, if there is one."""
@@ -75,6 +78,12 @@ def require_build_tools() -> None:
     missing = missing_llvm_packages(LLVM_FOR_BUILD)
     missing += [name for name, program in PROGRAMS_FOR_BUILD.items() if not shutil.which(program)]
     install(missing)
+
+
+def require_test_libraries() -> None:
+    """Without apt-get, the tests that need them are skipped."""
+    if shutil.which("apt-get"):
+        install([name for name, header in LIBRARIES_FOR_TESTS.items() if not header.exists()])
 
 
 def require_clang_linters() -> None:

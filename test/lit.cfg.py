@@ -34,3 +34,5 @@ if adbench := os.environ.get("ADBENCH_DIR"):
 
 if platform.machine() == "x86_64":
     config.available_features.add("x86")
+if os.path.isdir("/usr/include/eigen3"):
+    config.available_features.add("eigen")
