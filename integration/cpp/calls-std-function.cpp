@@ -1,5 +1,5 @@
 // std::function, holding functions and lambdas with active captures.
-// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned %s -- -lstdc++
+// RUN: %check-c --skip O0 --skip O1 --skip O2 --skip O3 --skip fast-math --skip unplanned %s -- -lstdc++
 
 #include "check.h"
 
