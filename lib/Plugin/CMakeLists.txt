@@ -5,6 +5,7 @@ target_sources(EnzymeMLIR PRIVATE
   Copy.cpp
   Differentiate.cpp
   Engine.cpp
+  ErrorPaths.cpp
   Exceptions.cpp
   IndirectCalls.cpp
   Layout.cpp

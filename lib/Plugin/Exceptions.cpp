@@ -2,7 +2,7 @@
 
 #include "Exceptions.h"
 
-#include "Names.h"
+#include "ErrorPaths.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Instructions.h"
@@ -36,14 +36,15 @@ void dropCleanups(Function &function) {
 }
 
 void rejectHandlers(Module &module, Reporter &reporter) {
-  for (Function &function : module) {
-    if (function.isDeclaration())
-      continue;
-    dropCleanups(function);
-    auto handled = find_if(function, [](BasicBlock &block) {
+  // Outlining adds functions.
+  for (Function *function : to_vector(make_pointer_range(module))) {
+    dropCleanups(*function);
+    auto handled = find_if(*function, [](BasicBlock &block) {
       return isa<InvokeInst>(block.getTerminator());
     });
-    if (handled != function.end())
+    if (handled == function->end())
+      outlineErrorPaths(*function);
+    else
       reporter.error(*handled->getTerminator(),
                      "cannot differentiate code that catches an exception; "
                      "move the 'try' out of the differentiated function, or "

@@ -11,7 +11,8 @@ namespace enzyme_mlir {
 /// or terminates.
 void dropCleanups(llvm::Function &function);
 
-/// Reports the handlers that simplification could not prove unused.
+/// Reports the handlers that simplification could not prove unused, and sets
+/// the paths that throw aside.
 void rejectHandlers(llvm::Module &module, Reporter &reporter);
 
 } // namespace enzyme_mlir

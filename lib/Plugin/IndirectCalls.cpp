@@ -5,6 +5,7 @@
 
 #include "CallTargets.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "ErrorPaths.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/IR/IRBuilder.h"
@@ -126,6 +127,7 @@ void finishIndirectCalls(Module &module) {
 }
 
 void markForeignCalls(mlir::ModuleOp module) {
+  markErrorPaths(module);
   mlir::Operation *declaration = module.lookupSymbol(foreignMark);
   if (!declaration)
     return;

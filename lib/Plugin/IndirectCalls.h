@@ -28,7 +28,8 @@ bool promoteIndirectCalls(Scratch &scratch, HostAccess host);
 /// survives the import.
 void finishIndirectCalls(llvm::Module &module);
 
-/// Gives those calls their attribute in the imported module.
+/// Gives those calls their attribute in the imported module, and marks the
+/// error paths, which are not differentiated either.
 void markForeignCalls(mlir::ModuleOp module);
 
 } // namespace enzyme_mlir
