@@ -4,7 +4,9 @@
 
 #include "Names.h"
 #include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/Linker/Linker.h"
 
 using namespace llvm;
@@ -45,53 +47,14 @@ static SmallVector<CallBase *> directCalls(Function &function) {
   return calls;
 }
 
-/// The function of libm that an intrinsic with two results was made from.
-static std::string libraryNameOf(const Function &intrinsic) {
-  if (!is_contained({Intrinsic::frexp, Intrinsic::modf, Intrinsic::sincos},
-                    intrinsic.getIntrinsicID()))
-    return "";
-  StringRef name = Intrinsic::getBaseName(intrinsic.getIntrinsicID());
-  name.consume_front("llvm.");
-  Type *type = intrinsic.getArg(0)->getType();
-  return (name + (type->isFloatTy()    ? "f"
-                  : type->isDoubleTy() ? ""
-                                       : "l"))
-      .str();
-}
-
-/// Calls `model` instead of an intrinsic. The model writes the last of the
-/// intrinsic's results through pointers, and returns the first if that is left.
-static void expandIntrinsic(CallBase &call, FunctionCallee model) {
-  auto *type = cast<StructType>(call.getType());
-  BasicBlock &entry = call.getFunction()->front();
-  IRBuilder<> builder(&entry, entry.begin());
-  SmallVector<Value *> arguments{call.getArgOperand(0)};
-  ArrayRef<Type *> written =
-      type->elements().take_back(model.getFunctionType()->getNumParams() - 1);
-  for (Type *element : written)
-    arguments.push_back(builder.CreateAlloca(element));
-
-  builder.SetInsertPoint(&call);
-  SmallVector<Value *> results{builder.CreateCall(model, arguments)};
-  for (auto [element, address] : zip(written, drop_begin(arguments)))
-    results.push_back(builder.CreateLoad(element, address));
-  Value *pair = PoisonValue::get(type);
-  for (auto [i, result] : enumerate(ArrayRef(results).take_back(2)))
-    pair = builder.CreateInsertValue(pair, result, i);
-  call.replaceAllUsesWith(pair);
-  call.eraseFromParent();
-}
-
 /// The library's symbol that `function` stands for, if any. A template of the
 /// standard library is the library's even where the host instantiates it.
-static std::string symbolOf(const Function &function) {
-  if (function.isIntrinsic())
-    return libraryNameOf(function);
+static StringRef symbolOf(const Function &function) {
   StringRef name = function.getName();
   bool isStandard = name.starts_with("_ZNSt") || name.starts_with("_ZNKSt");
   bool isLibrary =
       function.isDeclaration() || (isStandard && name.consume_back(copySuffix));
-  return isLibrary ? name.str() : "";
+  return isLibrary ? name : "";
 }
 
 /// Points the calls of `function` at a declaration of its model, if it has one.
@@ -101,21 +64,24 @@ static bool requestModel(Function &function, const Module &models) {
   if (!model)
     return false;
   FunctionType *type = model->getFunctionType();
-  auto declare = [&] {
-    return function.getParent()->getOrInsertFunction(model->getName(), type);
-  };
-  for (CallBase *call : directCalls(function)) {
-    if (function.isIntrinsic()) {
-      if (call->getArgOperand(0)->getType() == type->getParamType(0))
-        expandIntrinsic(*call, declare());
-    } else if (call->getFunctionType() == type) {
-      call->setCalledFunction(declare());
-      // They describe the library's function. No model writes to an argument
-      // that is passed by value, so it needs no copy either.
-      call->setAttributes({});
-    }
-  }
+  for (CallBase *call : directCalls(function))
+    if (call->getFunctionType() == type)
+      call->setCalledFunction(
+          function.getParent()->getOrInsertFunction(model->getName(), type));
   return true;
+}
+
+/// A `char` may be a piece of anything, but in a model it is always text. The
+/// tag has a root of its own, so it makes no claim about aliasing.
+static void tagCharactersAsIntegers(Function &model) {
+  MDBuilder builder(model.getContext());
+  MDNode *type = builder.createTBAAScalarTypeNode(
+      "int", builder.createTBAARoot("EnzymeMLIR text"));
+  for (Instruction &access : instructions(model))
+    if (isa<LoadInst, StoreInst>(access) &&
+        getLoadStoreType(&access)->isIntegerTy(8))
+      access.setMetadata(LLVMContext::MD_tbaa,
+                         builder.createTBAAStructTagNode(type, type, 0));
 }
 
 /// Lets a model be inlined into code for any processor, and names it as a copy
@@ -124,10 +90,13 @@ static void adoptModel(Function &model) {
   model.setLinkage(GlobalValue::InternalLinkage);
   for (StringRef name : {"target-cpu", "target-features", "tune-cpu"})
     model.removeFnAttr(name);
+  // No model writes to an argument that is passed by value, so none needs the
+  // copy. The attributes of a call describe the library's function.
   for (Argument &parameter : model.args())
     parameter.removeAttr(Attribute::ByVal);
   for (CallBase *call : directCalls(model))
     call->setAttributes({});
+  tagCharactersAsIntegers(model);
   StringRef symbol = model.getName();
   symbol.consume_front(modelPrefix);
   model.setName((symbol + copySuffix + ".model").str());

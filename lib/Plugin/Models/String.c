@@ -10,11 +10,8 @@ enum { LocalCapacity = 15 };
 typedef struct {
   char *data;
   size_t size;
-  /// The text if it fits, and otherwise the capacity.
-  union {
-    char local[LocalCapacity + 1];
-    size_t capacity;
-  };
+  /// A text that fits lies here instead.
+  size_t capacity, unused;
 } String;
 
 #define CLASS "St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
@@ -31,6 +28,8 @@ _Noreturn void
 throwOutOfRange(const char *) __asm__("_ZSt20__throw_out_of_rangePKc");
 
 static const size_t maxSize = (size_t)-1 / 4;
+
+static char *localText(String *s) { return (char *)&s->capacity; }
 
 /// Byte by byte, which tells the engine that these are not floats.
 __attribute__((noinline)) MODEL("_ZN" CLASS "7_S_copyEPcPKcm", void, copyText,
@@ -75,8 +74,12 @@ CONST_MEMBER("5c_strEv", char *, cString) { return s->data; }
 CONST_MEMBER("5beginEv", char *, constBegin) { return s->data; }
 CONST_MEMBER("3endEv", char *, constEnd) { return s->data + s->size; }
 CONST_MEMBER("ixEm", char *, constElement, size_t i) { return s->data + i; }
-CONST_MEMBER("13_M_local_dataEv", char *, constLocalData) { return s->local; }
-CONST_MEMBER("11_M_is_localEv", bool, isLocal) { return s->data == s->local; }
+CONST_MEMBER("13_M_local_dataEv", char *, constLocalData) {
+  return localText(s);
+}
+CONST_MEMBER("11_M_is_localEv", bool, isLocal) {
+  return s->data == localText(s);
+}
 CONST_MEMBER("4sizeEv", size_t, getSize) { return s->size; }
 CONST_MEMBER("6lengthEv", size_t, getLength) { return s->size; }
 CONST_MEMBER("16_M_get_allocatorEv", void *, constAllocator) { return s; }
@@ -87,7 +90,7 @@ MEMBER("3endEv", char *, mutableEnd) { return s->data + s->size; }
 MEMBER("ixEm", char *, element, size_t i) { return s->data + i; }
 MEMBER("5frontEv", char *, front) { return s->data; }
 MEMBER("4backEv", char *, back) { return s->data + s->size - 1; }
-MEMBER("13_M_local_dataEv", char *, localData) { return s->local; }
+MEMBER("13_M_local_dataEv", char *, localData) { return localText(s); }
 MEMBER("7_M_dataEPc", void, setData, char *data) { s->data = data; }
 MEMBER("11_M_capacityEm", void, setCapacity, size_t n) { s->capacity = n; }
 MEMBER("9_M_lengthEm", void, setSize, size_t size) { s->size = size; }
@@ -244,7 +247,7 @@ MEMBER("aSEPKc", String *, assignText, const char *text) {
 // Construction and destruction, of a member or variable (1) or of a base (2).
 
 MEMBER("C1Ev", void, construct) {
-  s->data = s->local;
+  s->data = localText(s);
   endAt(s, 0);
 }
 
@@ -256,8 +259,8 @@ MEMBER("C1ERKS4_", void, constructCopy, String *other) {
 MEMBER("C1EOS4_", void, constructMoving, String *other) {
   s->size = other->size;
   if (isLocal(other)) {
-    s->data = s->local;
-    copyText(s->local, other->local, other->size + 1);
+    s->data = localText(s);
+    copyText(localText(s), localText(other), other->size + 1);
   } else {
     s->data = other->data;
     s->capacity = other->capacity;
