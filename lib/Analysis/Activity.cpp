@@ -1,5 +1,7 @@
 #include "EnzymeMLIR/Analysis/Activity.h"
 
+#include "EnzymeMLIR/Dialect/Annotations.h"
+
 using namespace mlir;
 using namespace mlir::autodiff;
 
@@ -14,6 +16,11 @@ static bool canCarryDerivative(Type type) {
     found |= scalar.type.isSignlessInteger() && !scalar.type.isInteger(1);
   });
   return found;
+}
+
+static bool hasNamedShadow(const MemoryObject &object) {
+  return object.kind == ObjectKind::Global &&
+         object.origin->hasAttr(shadowGlobalAttrName);
 }
 
 ActivityAnalysis::ActivityAnalysis(Operation *, AnalysisManager &analyses)
@@ -191,7 +198,7 @@ void ActivityAnalysis::visit(Operation *op, const Behavior &behavior) {
 SmallVector<ObjectId> ActivityAnalysis::visibleObjects() const {
   Targets roots;
   for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
-    if (isDuplicatedArgument(id))
+    if (isDuplicatedArgument(id) || hasNamedShadow(pointsTo.object(id)))
       roots.add(Target{id, {}});
   for (auto [i, value] :
        llvm::enumerate(Program::returnedValues(program.entry())))
@@ -199,7 +206,8 @@ SmallVector<ObjectId> ActivityAnalysis::visibleObjects() const {
       roots.add(pointsTo.targets(value));
   return llvm::filter_to_vector(
       pointsTo.reachableFrom(roots), [&](ObjectId id) {
-        return isDuplicatedArgument(id) || pointsTo.object(id).isLocal();
+        return isDuplicatedArgument(id) || pointsTo.object(id).isLocal() ||
+               hasNamedShadow(pointsTo.object(id));
       });
 }
 
@@ -223,7 +231,7 @@ void ActivityAnalysis::solve() {
   SmallVector<ObjectId> visible = visibleObjects();
   SmallVector<Node> inputs, outputs(visible);
   for (ObjectId id : visible)
-    if (isDuplicatedArgument(id))
+    if (isDuplicatedArgument(id) || hasNamedShadow(pointsTo.object(id)))
       inputs.push_back(id);
   for (BlockArgument argument : program.entry().getArguments())
     if (request.getActivityOfArg(argument.getArgNumber()) != Activity::Const &&

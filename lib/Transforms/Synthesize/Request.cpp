@@ -3,17 +3,44 @@
 
 #include "Synthesize.h"
 
+#include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 
-/// Shadows of globals belong to the request: that makes them start at zero,
-/// and keeps threads and nested requests apart.
+/// The address of the shadow that the user has named for `global`; null if
+/// that is no LLVM global.
+static Value emitNamedShadow(ForwardSweep &sweep, Operation *global) {
+  auto name = global->getAttrOfType<SymbolRefAttr>(shadowGlobalAttrName);
+  auto shadow =
+      name ? SymbolTable::lookupNearestSymbolFrom<LLVM::GlobalOp>(global, name)
+           : nullptr;
+  if (!shadow)
+    return {};
+  Value address = LLVM::AddressOfOp::create(sweep, shadow);
+  if (shadow.getThreadLocal_())
+    return LLVM::ThreadlocalAddressOp::create(sweep, address.getType(),
+                                              address);
+  return address;
+}
+
+/// Other shadows of globals belong to the request: that makes them start at
+/// zero, and keeps threads and nested requests apart.
 static LogicalResult emitGlobalShadows(ForwardSweep &sweep) {
   for (auto [symbol, op] : sweep.derivation().shadowedGlobals()) {
     const Behavior &behavior = sweep.behavior(op);
     Type type = op->getResult(0).getType();
+    if (symbol->hasAttr(shadowGlobalAttrName)) {
+      Value named = emitNamedShadow(sweep, symbol);
+      if (!named || named.getType() != type)
+        return sweep.program().error(op)
+               << "'" << shadowGlobalAttrName
+               << "' must name an LLVM global in the same address space";
+      sweep.globalShadows.push_back(named);
+      continue;
+    }
     if (auto memref = dyn_cast<MemRefType>(type)) {
       sweep.globalShadows.push_back(allocateShadowMemref(sweep, memref, {}));
       continue;
