@@ -6,6 +6,7 @@ target_sources(EnzymeMLIR PRIVATE
   BulkMemory.cpp
   Calculus.cpp
   Choices.cpp
+  Custom.cpp
   Elementwise.cpp
   Func.cpp
   Library.cpp

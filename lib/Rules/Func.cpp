@@ -1,7 +1,9 @@
 // Calls, in any dialect.
 
 #include "Common.h"
+#include "Custom.h"
 
+#include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -127,8 +129,12 @@ const Rule *autodiff::findCallRule(Operation *op,
     return ruleInstance<ExternalCallRule>();
   if (!callee)
     return nullptr;
+  if (const Rule *custom = findCustomRule(callee))
+    return custom;
   if (callee.isExternal()) {
-    const Rule *known = findLibraryRule(callee.getName(), op);
+    auto like = callee->getAttrOfType<StringAttr>(functionLikeAttrName);
+    const Rule *known =
+        findLibraryRule(like ? like.getValue() : callee.getName(), op);
     return known ? known : ruleInstance<ExternalCallRule>();
   }
   auto function = dyn_cast<LLVM::LLVMFuncOp>(*callee);

@@ -1,0 +1,407 @@
+// Calls the user's rule functions. See Note [Custom rules].
+
+#include "Custom.h"
+
+#include "Common.h"
+
+#include "EnzymeMLIR/Dialect/Annotations.h"
+#include "EnzymeMLIR/Rules/Derivation.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/Demangle/Demangle.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+/// A larger variable is copied for a reverse rule only if it would be gone.
+static constexpr int64_t maxCopiedBytes = 4096;
+
+static bool isPointer(Value value) {
+  return isa<LLVM::LLVMPointerType>(value.getType());
+}
+
+static bool hasFloatResult(Operation *call) {
+  return llvm::any_of(call->getResultTypes(), holdsFloat);
+}
+
+static std::string calleeName(Operation *call, const Sweep &sweep) {
+  StringRef symbol = SymbolTable::getSymbolName(sweep.behavior(call).symbol);
+  return llvm::demangle(symbol.split('.').first);
+}
+
+static InFlightDiagnostic refuse(Operation *call, const Sweep &sweep) {
+  return sweep.program().error(call) << "cannot use the custom rule of '"
+                                     << calleeName(call, sweep) << "': ";
+}
+
+static LLVM::LLVMFuncOp ruleOf(Operation *call, const Sweep &sweep,
+                               StringRef attribute) {
+  auto name =
+      sweep.behavior(call).symbol->getAttrOfType<SymbolRefAttr>(attribute);
+  SymbolTableCollection &symbols = sweep.derivation().symbols;
+  return name ? symbols.lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(call, name)
+              : nullptr;
+}
+
+static bool usesParameter(LLVM::LLVMFuncOp rule, unsigned index) {
+  return !rule.getArgAttr(index, LLVM::LLVMDialect::getReadnoneAttrName());
+}
+
+static bool hasTape(LLVM::LLVMFuncOp reverse) {
+  return sizeOf(reverse.getArgumentTypes().back()) != 0;
+}
+
+static Value member(Emitter &b, Value record, int64_t index) {
+  return LLVM::ExtractValueOp::create(b, record, index);
+}
+
+//===----------------------------------------------------------------------===//
+// Signatures
+//===----------------------------------------------------------------------===//
+
+static SmallVector<Type> parameterTypes(Operation *call, bool withTangents) {
+  SmallVector<Type> types;
+  for (Value operand : call->getOperands()) {
+    bool isPaired =
+        isPointer(operand) || (withTangents && holdsFloat(operand.getType()));
+    types.append(isPaired ? 2 : 1, operand.getType());
+  }
+  return types;
+}
+
+static bool hasSignature(LLVM::LLVMFuncOp rule, ArrayRef<Type> parameters,
+                         ArrayRef<Type> members) {
+  Type record = LLVM::LLVMStructType::getLiteral(rule.getContext(), members);
+  return rule.getFunctionType() ==
+         LLVM::LLVMFunctionType::get(record, parameters);
+}
+
+static bool fitsTangentRule(Operation *call, LLVM::LLVMFuncOp rule) {
+  SmallVector<Type> members(call->getResultTypes());
+  if (hasFloatResult(call))
+    llvm::append_range(members, call->getResultTypes());
+  return hasSignature(rule, parameterTypes(call, true), members);
+}
+
+static bool fitsReverseRules(Operation *call, LLVM::LLVMFuncOp forward,
+                             LLVM::LLVMFuncOp reverse) {
+  if (reverse.getNumArguments() == 0)
+    return false;
+  Type tape = reverse.getArgumentTypes().back();
+  SmallVector<Type> parameters = parameterTypes(call, false), members{tape};
+  llvm::append_range(members, call->getResultTypes());
+  if (!hasSignature(forward, parameters, members))
+    return false;
+  if (hasFloatResult(call))
+    llvm::append_range(parameters, call->getResultTypes());
+  parameters.push_back(tape);
+  return hasSignature(
+      reverse, parameters,
+      llvm::filter_to_vector(call->getOperandTypes(), holdsFloat));
+}
+
+/// Rules get no derivative for a float in an integer, nor a shadow for a
+/// pointer that is not an argument of its own.
+static LogicalResult checkValues(Operation *call, const Sweep &sweep) {
+  auto isHidden = [&](Value value) {
+    return (!isPointer(value) && holdsPointer(value.getType())) ||
+           (!holdsFloat(value.getType()) && sweep.isActive(value) &&
+            llvm::any_of(sweep.types().runsOf(value),
+                         [](const Run &run) { return run.isFloat(); }));
+  };
+  if (llvm::any_of(call->getOperands(), isHidden) ||
+      llvm::any_of(call->getResults(), isHidden) || call->getNumResults() > 1 ||
+      llvm::any_of(call->getResults(), isPointer))
+    return refuse(call, sweep)
+           << "it passes a struct that mixes floats with integers or pointers, "
+              "or returns a pointer; pass such data through a pointer";
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Pointer arguments
+//===----------------------------------------------------------------------===//
+
+/// In a shadow, a pointer to constant memory is the primal pointer.
+static void warnOfInnerConstants(Operation *call, Value pointer,
+                                 const Sweep &sweep) {
+  const PointsTo &pointsTo = sweep.pointsTo();
+  for (ObjectId id : pointsTo.reachableFrom(pointsTo.targets(pointer))) {
+    const MemoryObject &object = pointsTo.object(id);
+    if (object.kind != MemoryObject::Kind::Argument || object.depth != 0 ||
+        sweep.activity().hasShadow(id) ||
+        !isPointer(sweep.program().entry().getArgument(object.argument)))
+      continue;
+    sweep.program().warning(call)
+        << "the custom rule of '" << calleeName(call, sweep)
+        << "' can reach the constant argument " << object.argument
+        << " through a shadow; it must not use that memory as derivatives";
+    return;
+  }
+}
+
+/// Makes sure that a rule does not take primal memory for a shadow.
+static LogicalResult requireShadow(Operation *call, OpOperand &operand,
+                                   ForwardSweep &sweep) {
+  Value pointer = operand.get();
+  if (sweep.pointsTo().targets(pointer).empty())
+    return success();
+  std::string problem = "it uses the shadow of argument " +
+                        std::to_string(operand.getOperandNumber() + 1) +
+                        ", which points to constant memory; give that memory a "
+                        "shadow with 'enzyme_dup', or copy it to a variable";
+  if (!sweep.needsShadow(pointer))
+    return refuse(call, sweep) << problem;
+  Value exists = sweep.locate(pointer).exists;
+  if (!exists) {
+    warnOfInnerConstants(call, pointer, sweep);
+    return success();
+  }
+  cf::AssertOp::create(
+      sweep,
+      arith::SelectOp::create(sweep, isNonNull(sweep, sweep.primal(pointer)),
+                              exists, emitBool(sweep, true)),
+      "EnzymeMLIR: cannot use the custom rule of '" + calleeName(call, sweep) +
+          "': " + problem);
+  return success();
+}
+
+/// The arguments that the tangent and the forward rule take. `rules` are those
+/// that will see the shadows.
+static FailureOr<SmallVector<Value>>
+emitArguments(Operation *call, ArrayRef<LLVM::LLVMFuncOp> rules,
+              ForwardSweep &sweep) {
+  SmallVector<Value> arguments;
+  for (OpOperand &operand : call->getOpOperands()) {
+    Value value = operand.get();
+    arguments.push_back(sweep.primal(value));
+    if (sweep.hasTangents() && holdsFloat(value.getType()))
+      arguments.push_back(sweep.valueOf(sweep.tangent(value), value.getType()));
+    if (!isPointer(value))
+      continue;
+    bool isUsed = llvm::any_of(rules, [&](LLVM::LLVMFuncOp rule) {
+      return usesParameter(rule, arguments.size());
+    });
+    if (isUsed && failed(requireShadow(call, operand, sweep)))
+      return failure();
+    arguments.push_back(isUsed ? sweep.locate(value).pointer
+                               : emitZero(sweep, value.getType()));
+  }
+  return arguments;
+}
+
+/// The size of a stack variable, or `unboundedSize`.
+static int64_t variableSize(ObjectId id, const Sweep &sweep) {
+  const MemoryObject &object = sweep.pointsTo().object(id);
+  if (object.kind != MemoryObject::Kind::Stack)
+    return unboundedSize;
+  const Behavior &allocation = sweep.behavior(object.origin);
+  int64_t count = allocation.size ? constantSize(allocation.size) : 1;
+  return count == unboundedSize ? count : count * allocation.unit;
+}
+
+/// Whether the object may be released before the reverse sweep.
+static bool isShortLived(ObjectId id, const Sweep &sweep) {
+  const MemoryObject &object = sweep.pointsTo().object(id);
+  if (object.kind == MemoryObject::Kind::Stack) {
+    Operation *parent = object.origin->getParentOp();
+    return !isa<FunctionOpInterface>(parent) ||
+           !sweep.program().runsOnce(parent) ||
+           variableSize(id, sweep) == unboundedSize;
+  }
+  auto addresses = [&](Value pointer) {
+    return llvm::any_of(sweep.pointsTo().targets(pointer),
+                        [&](Target target) { return target.object == id; });
+  };
+  return llvm::any_of(sweep.program().ops(), [&](const auto &entry) {
+    const auto &[op, behavior] = entry;
+    if (behavior.kind == Kind::Reallocate)
+      return addresses(behavior.source);
+    return behavior.kind == Kind::Free && addresses(behavior.address) &&
+           !sweep.overwrites().isDeferred(op);
+  });
+}
+
+/// Copies the stack variable that `pointer` addresses into the arena, and
+/// returns the same place in the copy. Null if that variable is not known.
+static Value copyVariable(Value pointer, ForwardSweep &sweep) {
+  const Targets &targets = sweep.pointsTo().targets(pointer);
+  if (!llvm::hasSingleElement(targets) || !targets.begin()->offsets.isExact())
+    return {};
+  ObjectId id = targets.begin()->object;
+  int64_t offset = targets.begin()->offsets.base;
+  int64_t size = variableSize(id, sweep);
+  if (size == unboundedSize ||
+      (size > maxCopiedBytes && !isShortLived(id, sweep)))
+    return {};
+  Value original = sweep.primal(pointer), bytes = emitInteger(sweep, size);
+  const Behavior &allocation =
+      sweep.behavior(sweep.pointsTo().object(id).origin);
+  Value copy = ShadowAllocOp::create(sweep, pointer.getType(), sweep.arena,
+                                     bytes, allocation.alignment.value_or(16));
+  return emitChoice(
+      sweep, isNonNull(sweep, original), pointer.getType(),
+      [&] {
+        LLVM::MemcpyOp::create(sweep, copy,
+                               offsetPointer(sweep, original, -offset), bytes,
+                               /*isVolatile=*/false);
+        return offsetPointer(sweep, copy, offset);
+      },
+      [&] { return original; });
+}
+
+/// A pointer through which the reverse rule can still read what `operand`
+/// addresses.
+static FailureOr<Value> keepReadable(Operation *call, OpOperand &operand,
+                                     ForwardSweep &sweep) {
+  const PointsTo &pointsTo = sweep.pointsTo();
+  Value copy = copyVariable(operand.get(), sweep);
+  Targets needed = pointsTo.targets(operand.get());
+  if (copy)
+    needed = pointsTo.storedIn(needed.begin()->object);
+  if (llvm::any_of(pointsTo.reachableFrom(needed),
+                   [&](ObjectId id) { return isShortLived(id, sweep); }))
+    return refuse(call, sweep)
+           << "its reverse rule uses argument "
+           << operand.getOperandNumber() + 1
+           << ", whose memory may be gone by then; save what it reads in the "
+              "rule's tape";
+  return copy ? copy : sweep.primal(operand.get());
+}
+
+//===----------------------------------------------------------------------===//
+// The sweeps
+//===----------------------------------------------------------------------===//
+
+/// When anything contributes to the tangent of `call`; null for always.
+static Value tangentGuard(Operation *call, ForwardSweep &sweep) {
+  Value any = emitBool(sweep, false);
+  for (Value operand : call->getOperands()) {
+    Derivative tangent = sweep.tangent(operand);
+    if (isPointer(operand) ||
+        (tangent &&
+         (!tangent.guard || isa<VectorType>(tangent.guard.getType()))))
+      return {};
+    if (tangent)
+      any = sweep.createOrFold<arith::OrIOp>(any, tangent.guard);
+  }
+  return any;
+}
+
+static LogicalResult refuseMissing(Operation *call, const Sweep &sweep,
+                                   StringRef mode) {
+  return refuse(call, sweep) << "it has none for " << mode
+                             << " mode; register one for that mode too";
+}
+
+static LogicalResult emitTangent(Operation *call, ForwardSweep &sweep) {
+  LLVM::LLVMFuncOp rule = ruleOf(call, sweep, tangentRuleAttrName);
+  if (!rule)
+    return refuseMissing(call, sweep, "forward");
+  if (!fitsTangentRule(call, rule))
+    return refuse(call, sweep) << "its type does not fit this call";
+  FailureOr<SmallVector<Value>> arguments = emitArguments(call, rule, sweep);
+  if (failed(arguments))
+    return failure();
+  Value record = LLVM::CallOp::create(sweep, rule, *arguments).getResult();
+  for (Value result : call->getResults()) {
+    sweep.setPrimal(result, member(sweep, record, 0));
+    if (hasFloatResult(call) && sweep.isActive(result))
+      sweep.setTangent(result,
+                       {member(sweep, record, 1), tangentGuard(call, sweep)});
+  }
+  return success();
+}
+
+/// Remembers the arguments of the reverse rule, and then any tape.
+static LogicalResult emitForward(Operation *call, ForwardSweep &sweep) {
+  LLVM::LLVMFuncOp forward = ruleOf(call, sweep, forwardRuleAttrName);
+  LLVM::LLVMFuncOp reverse = ruleOf(call, sweep, reverseRuleAttrName);
+  if (!forward || !reverse)
+    return refuseMissing(call, sweep, "reverse");
+  if (!fitsReverseRules(call, forward, reverse))
+    return refuse(call, sweep) << "its type does not fit this call";
+  FailureOr<SmallVector<Value>> arguments =
+      emitArguments(call, {forward, reverse}, sweep);
+  if (failed(arguments))
+    return failure();
+  Value record = LLVM::CallOp::create(sweep, forward, *arguments).getResult();
+  for (Value result : call->getResults())
+    sweep.setPrimal(result, member(sweep, record, 1));
+
+  SmallVector<Value> kept = std::move(*arguments);
+  unsigned index = 0;
+  for (OpOperand &operand : call->getOpOperands()) {
+    if (isPointer(operand.get()) && usesParameter(reverse, index)) {
+      FailureOr<Value> readable = keepReadable(call, operand, sweep);
+      if (failed(readable))
+        return failure();
+      kept[index] = *readable;
+    }
+    index += isPointer(operand.get()) ? 2 : 1;
+  }
+  if (hasTape(reverse))
+    kept.push_back(member(sweep, record, 0));
+  sweep.remember(call, kept);
+  return success();
+}
+
+namespace {
+struct CustomRule : Rule {
+  Behavior describe(Operation *op,
+                    SymbolTableCollection &symbols) const override {
+    Behavior behavior;
+    behavior.symbol =
+        cast<CallOpInterface>(op).resolveCallableInTable(&symbols);
+    behavior.treatment = Behavior::Treatment::UseRule;
+    behavior.effects.readsWorld = behavior.effects.writesWorld = false;
+    return behavior;
+  }
+
+  LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    if (failed(checkValues(op, sweep)))
+      return failure();
+    return sweep.hasTangents() ? emitTangent(op, sweep)
+                               : emitForward(op, sweep);
+  }
+
+  /// The rule runs even without an adjoint, since it may have a tape to free.
+  void reverse(Operation *op, ReverseSweep &sweep) const override {
+    LLVM::LLVMFuncOp rule = ruleOf(op, sweep, reverseRuleAttrName);
+    unsigned count = parameterTypes(op, false).size();
+    SmallVector<Value> arguments;
+    for (unsigned index : llvm::seq(count))
+      arguments.push_back(sweep.recall(op, index));
+    Derivative seed;
+    if (hasFloatResult(op)) {
+      seed = sweep.take(op->getResult(0));
+      arguments.push_back(sweep.valueOf(seed, op->getResult(0).getType()));
+    }
+    arguments.push_back(
+        hasTape(rule) ? sweep.recall(op, count)
+                      : emitPoison(sweep, rule.getArgumentTypes().back()));
+    Value record = LLVM::CallOp::create(sweep, rule, arguments).getResult();
+
+    bool isOnlySource = llvm::none_of(op->getOperands(), isPointer);
+    if (isOnlySource && !seed)
+      return;
+    Value guard;
+    if (isOnlySource && seed.guard && !isa<VectorType>(seed.guard.getType()))
+      guard = seed.guard;
+    int64_t next = 0;
+    for (Value operand : op->getOperands())
+      if (holdsFloat(operand.getType()))
+        sweep.accumulate(operand, {member(sweep, record, next++), guard});
+  }
+};
+} // namespace
+
+const Rule *autodiff::findCustomRule(Operation *callee) {
+  bool hasRule = callee->hasAttr(tangentRuleAttrName) ||
+                 callee->hasAttr(forwardRuleAttrName) ||
+                 callee->hasAttr(reverseRuleAttrName);
+  return hasRule ? ruleInstance<CustomRule>() : nullptr;
+}

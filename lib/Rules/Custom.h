@@ -1,0 +1,15 @@
+// Calls of functions whose derivatives the user has written.
+
+#ifndef ENZYMEMLIR_RULES_CUSTOM_H
+#define ENZYMEMLIR_RULES_CUSTOM_H
+
+#include "EnzymeMLIR/Dialect/Rule.h"
+
+namespace mlir::autodiff {
+
+/// The rule for the calls of `callee`, or null if it names no rule functions.
+const Rule *findCustomRule(Operation *callee);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_RULES_CUSTOM_H
