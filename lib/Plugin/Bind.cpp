@@ -4,6 +4,7 @@
 
 #include "Names.h"
 #include "Record.h"
+#include "Registrations.h"
 #include "Resolve.h"
 #include "Signature.h"
 #include "llvm/IR/IRBuilder.h"
@@ -259,8 +260,10 @@ static bool pairsHalvesOfStruct(const Request &request) {
 
 static Expected<Stub> bindRequest(CallBase &call, Function &callee,
                                   Reporter &reporter) {
-  // A library function has a derivative without having a body.
-  if (callee.isDeclaration() && !isLibraryFunction(callee))
+  // These have a derivative without having a body.
+  bool isReverse = entryPointOf(call) == EntryPoint::Reverse;
+  if (callee.isDeclaration() && !isLibraryFunction(callee) &&
+      !hasRegisteredDerivative(callee, isReverse))
     return createStringError(
         "cannot differentiate '" + readableName(callee.getName()) +
         "', which has no body here; define it in this translation unit");

@@ -1,6 +1,7 @@
 target_sources(EnzymeMLIR PRIVATE
   Addresses.cpp
   Bind.cpp
+  Builtins.cpp
   CallTargets.cpp
   Copy.cpp
   Differentiate.cpp
@@ -16,13 +17,16 @@ target_sources(EnzymeMLIR PRIVATE
   Names.cpp
   PrivateGlobals.cpp
   Record.cpp
+  Registrations.cpp
   Reporter.cpp
   Request.cpp
   Resolve.cpp
+  RuleAdapters.cpp
   Shield.cpp
   Signature.cpp
   Simplify.cpp
   SourceTypes.cpp
+  StandIns.cpp
   TypeFacts.cpp
   Wrappers.cpp)
 

@@ -7,8 +7,10 @@
 #include "IndirectCalls.h"
 #include "LineTables.h"
 #include "Names.h"
+#include "Registrations.h"
 #include "Signature.h"
 #include "Simplify.h"
+#include "StandIns.h"
 #include "TypeFacts.h"
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/IRBuilder.h"
@@ -33,23 +35,29 @@ public:
 private:
   Value *materialize(Value *value) override;
   GlobalValue *declare(GlobalValue &original);
-  Function *copyOf(Function &original);
+  Function *copyOf(Function &original, Modes modes);
   void addStub(const Stub &stub);
   void copyBody(Function &original, Function &copy);
   bool redirectCalls(Function &function);
   void copyPending();
   void hintArguments(ScratchStub &stub);
-  void rejectRegistered(const GlobalValue &original);
+  bool copyRules();
 
   Reporter &reporter;
-  DenseMap<const GlobalValue *, StringRef> registrations;
   DenseMap<const GlobalValue *, const Stub *> stubOf;
   Scratch scratch;
   Module &module;
   LineTables lineTables;
   TypeFacts typeFacts;
+  StandIns standIns;
   /// What stands for each of the host's objects, until the optimizer erases it.
-  DenseMap<const GlobalValue *, WeakVH> declarations, copies;
+  DenseMap<const GlobalValue *, WeakVH> declarations;
+  DenseMap<std::pair<const Function *, unsigned>, WeakVH> copies;
+  DenseMap<const Function *, Modes> modesOfCopy;
+  /// The modes of the requests that differentiate other requests.
+  Modes outerModes = NoMode;
+  /// The copies of adapters.
+  DenseMap<const GlobalValue *, Function *> copiedRules;
   /// Functions and constants that still lack their contents.
   SmallVector<std::pair<GlobalValue *, GlobalValue *>> pending;
   /// The code that is being copied.
@@ -66,24 +74,15 @@ static Scratch emptyScratch(const Module &host) {
 }
 
 Copier::Copier(const Module &host, ArrayRef<Stub> all, Reporter &reporter)
-    : reporter(reporter), registrations(findRegistrations(host)),
-      scratch(emptyScratch(host)), module(*scratch.module), lineTables(module) {
+    : reporter(reporter), scratch(emptyScratch(host)), module(*scratch.module),
+      lineTables(module), standIns(host, scratch, reporter) {
   for (const Stub &stub : all)
     stubOf[stub.declaration] = &stub;
-}
-
-void Copier::rejectRegistered(const GlobalValue &original) {
-  if (StringRef key = registrations.lookup(&original); !key.empty())
-    reporter.report(DS_Error, position,
-                    "the derivative reaches '" +
-                        readableName(original.getName()) + "', whose '" + key +
-                        "' is not supported");
 }
 
 GlobalValue *Copier::declare(GlobalValue &original) {
   if (Value *known = declarations.lookup(&original))
     return cast<GlobalValue>(known);
-  rejectRegistered(original);
   std::string name = original.getName().str();
   if (original.hasLocalLinkage() || name.empty() ||
       (original.getValueType()->isFunctionTy() &&
@@ -102,7 +101,8 @@ GlobalValue *Copier::declare(GlobalValue &original) {
   } else {
     auto *source = dyn_cast<GlobalVariable>(&original);
     auto *variable = new GlobalVariable(
-        module, original.getValueType(), source && source->isConstant(),
+        module, original.getValueType(),
+        source && source->isConstant() && !shadowOf(*source),
         GlobalValue::ExternalLinkage, nullptr, name, nullptr,
         original.getThreadLocalMode(), original.getAddressSpace());
     if (source)
@@ -135,11 +135,11 @@ Value *Copier::materialize(Value *value) {
   return Constant::getNullValue(value->getType());
 }
 
-Function *Copier::copyOf(Function &original) {
-  if (Value *known = copies.lookup(&original))
+Function *Copier::copyOf(Function &original, Modes modes) {
+  modes = standIns.widen(modes);
+  if (Value *known = copies.lookup({&original, modes}))
     return cast<Function>(known);
-  rejectRegistered(original);
-  if (original.hasWeakAnyLinkage())
+  if (original.hasWeakAnyLinkage() && !needsStandIn(original, modes))
     reporter.report(DS_Warning, position,
                     "the derivative uses this file's weak definition of '" +
                         readableName(original.getName()) +
@@ -148,7 +148,8 @@ Function *Copier::copyOf(Function &original) {
       Function::Create(original.getFunctionType(), GlobalValue::InternalLinkage,
                        original.getName() + copySuffix, module);
   copy->setAttributes(original.getAttributes());
-  copies[&original] = copy;
+  copies[{&original, modes}] = copy;
+  modesOfCopy[copy] = modes;
   pending.emplace_back(&original, copy);
   return copy;
 }
@@ -156,7 +157,7 @@ Function *Copier::copyOf(Function &original) {
 void Copier::addStub(const Stub &stub) {
   if (any_of(scratch.stubs, [&](auto &known) { return known.stub == &stub; }))
     return;
-  Function *callee = copyOf(*stub.callee);
+  Function *callee = copyOf(*stub.callee, modesOf(stub));
   // Nothing calls it, so only its linkage keeps it.
   callee->setLinkage(GlobalValue::ExternalLinkage);
   scratch.stubs.push_back({&stub, callee->getName().str()});
@@ -180,11 +181,12 @@ static void copyByValueParameters(Function &function) {
   }
 }
 
-/// Gives `copy` a body that calls the library function `callee`.
+/// Gives `copy` a body that calls `callee`.
 static void forwardTo(Function &callee, Function &copy) {
   IRBuilder<> builder(BasicBlock::Create(copy.getContext(), "", &copy));
   SmallVector<Value *> arguments(make_pointer_range(copy.args()));
   CallInst *call = builder.CreateCall(&callee, arguments);
+  call->setCallingConv(callee.getCallingConv());
   call->setAttributes(
       callee.getAttributes().removeFnAttributes(copy.getContext()));
   builder.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
@@ -217,8 +219,10 @@ static bool reachesBody(CallBase &call, Function &function) {
            isLibraryFunction(function));
 }
 
-/// Points each direct call of a function that the host defines at its copy.
+/// Points each direct call of a function that the host defines at its copy,
+/// or at its stand-in.
 bool Copier::redirectCalls(Function &function) {
+  Modes modes = modesOfCopy.lookup_or(&function, InBoth);
   bool changed = false;
   for (Instruction &instruction : instructions(function)) {
     auto *call = dyn_cast<CallBase>(&instruction);
@@ -226,10 +230,13 @@ bool Copier::redirectCalls(Function &function) {
         call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
     auto *original = dyn_cast_or_null<Function>(
         callee ? scratch.hostObjects.lookup(callee->getName()) : nullptr);
-    if (!original || !reachesBody(*call, *original))
+    if (stubOf.contains(original))
+      outerModes = static_cast<Modes>(outerModes | modes);
+    if (!callee || standIns.redirect(*call, modes) || !original ||
+        !reachesBody(*call, *original))
       continue;
     position = positionOf(*call);
-    call->setCalledOperand(copyOf(*original));
+    call->setCalledOperand(copyOf(*original, modes));
     call->setCallingConv(CallingConv::C);
     for (unsigned i : seq(call->arg_size()))
       if (call->isByValArgument(i) && i < original->arg_size())
@@ -266,7 +273,8 @@ void Copier::copyPending() {
     }
     auto &source = cast<Function>(*original);
     auto &function = cast<Function>(*copy);
-    if (source.isDeclaration())
+    if (source.isDeclaration() ||
+        needsStandIn(source, modesOfCopy.lookup(&function)))
       forwardTo(cast<Function>(*declare(source)), function);
     else
       copyBody(source, function);
@@ -275,8 +283,22 @@ void Copier::copyPending() {
     typeFacts.record(function);
     lineTables.describe(function, source);
     resetOptimizationLevel(function);
+    standIns.freezeStores(function);
     redirectCalls(function);
   }
+}
+
+/// A derivative calls the host's rules, unless it may itself be differentiated.
+/// Returns whether there is more to copy.
+bool Copier::copyRules() {
+  for (Function *adapter : standIns.adaptRules()) {
+    if (outerModes == NoMode || copiedRules.contains(adapter))
+      continue;
+    copiedRules[adapter] = copyOf(*adapter, outerModes);
+    copiedRules[adapter]->setLinkage(GlobalValue::ExternalLinkage);
+    scratch.hasCopiedRules = true;
+  }
+  return !pending.empty();
 }
 
 /// Tells the callee what the requester passes. That holds for this request
@@ -354,12 +376,18 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
       redirected = promoteIndirectCalls(
           scratch, {[&](Function &target) { return declare(target); },
                     [&](Function &caller) { redirectCalls(caller); }});
+    if (!redirected)
+      redirected = copyRules();
   }
   finishIndirectCalls(module);
   rejectHandlers(module, reporter);
   if (reporter.errorCount() != errors)
     return std::nullopt;
 
+  standIns.addMarks([&](GlobalValue &original) -> GlobalValue * {
+    Function *copy = copiedRules.lookup(&original);
+    return copy ? copy : declare(original);
+  });
   if (needsTypeHints(module)) {
     typeFacts.materialize(module);
     for (ScratchStub &stub : scratch.stubs)

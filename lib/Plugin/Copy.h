@@ -20,11 +20,23 @@ struct ScratchStub {
   std::string callee;
 };
 
+/// An attribute that a symbol is to get in MLIR.
+struct Mark {
+  std::string symbol;
+  llvm::StringRef attribute;
+  std::string value;
+};
+
 struct Scratch {
   std::unique_ptr<llvm::Module> module;
   /// By name, what the declarations and constants of `module` stand for.
   llvm::StringMap<llvm::GlobalValue *> hostObjects;
   llvm::SmallVector<ScratchStub> stubs;
+  llvm::SmallVector<Mark, 0> marks;
+  /// The host's functions that the copies call through stand-ins.
+  llvm::DenseSet<const llvm::Function *> uncopied;
+  /// Whether custom rules were copied, for an outer request to differentiate.
+  bool hasCopiedRules = false;
 };
 
 /// Copies and simplifies what `roots` reach in the host, which may include

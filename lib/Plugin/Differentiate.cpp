@@ -2,9 +2,12 @@
 
 #include "EnzymeMLIR/Plugin/Differentiate.h"
 
+#include "Builtins.h"
 #include "LinkBack.h"
 #include "Names.h"
+#include "Registrations.h"
 #include "Resolve.h"
+#include "RuleAdapters.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -100,7 +103,9 @@ static void expandRequests(Module &module, const PipelineOptions &options,
                                    "' is not one");
     return;
   }
+  readRegistrations(module, reporter);
   exposeRequests(module);
+  expandBuiltins(module, reporter);
   rejectOtherUses(module, reporter);
   std::vector<Stub> stubs = bindRequests(module, reporter);
   if (stubs.empty())
@@ -124,6 +129,7 @@ mlir::LogicalResult mlir::autodiff::differentiateModule(
     return success();
   Reporter reporter(module);
   expandRequests(module, options, dump, reporter);
+  eraseUnusedAdapters(module);
   eraseConventionSymbols(module);
   return success(reporter.errorCount() == 0);
 }

@@ -3,7 +3,9 @@
 
 #include "Engine.h"
 
+#include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Registration.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
 #include "IndirectCalls.h"
 #include "Locations.h"
 #include "Names.h"
@@ -111,6 +113,17 @@ static void prepareSymbols(ModuleOp module, const Scratch &scratch,
   }
 }
 
+static void addMark(const Mark &mark, SymbolTable &symbols) {
+  Operation *symbol = symbols.lookup(mark.symbol);
+  MLIRContext *context = symbol->getContext();
+  Attribute value = UnitAttr::get(context);
+  if (mark.attribute == functionLikeAttrName)
+    value = StringAttr::get(context, mark.value);
+  else if (!mark.value.empty())
+    value = FlatSymbolRefAttr::get(context, mark.value);
+  symbol->setAttr(mark.attribute, value);
+}
+
 static OwningOpRef<ModuleOp> importScratch(Scratch &scratch,
                                            MLIRContext &context) {
   // The importer warns of metadata that it drops, which is no user's concern.
@@ -129,6 +142,8 @@ static OwningOpRef<ModuleOp> importScratch(Scratch &scratch,
   SymbolTable symbols(*module);
   for (const ScratchStub &stub : scratch.stubs)
     buildRequest(stub, symbols);
+  for (const Mark &mark : scratch.marks)
+    addMark(mark, symbols);
   addTypeFacts(*module);
   markForeignCalls(*module);
   prepareSymbols(*module, scratch, privateGlobals);
@@ -177,6 +192,12 @@ Derivatives runEngine(Scratch &scratch, const PipelineOptions &options,
     *dump << *module << '\n';
 
   PassManager passes(&context);
+  // No request reaches a rule until the derivative that calls it exists.
+  if (scratch.hasCopiedRules) {
+    RaisePassOptions everything;
+    everything.all = true;
+    passes.addPass(createRaisePass(everything));
+  }
   buildAutodiffToLLVMPipeline(passes, options);
   if (failed(verify(*module)) || failed(passes.run(*module)))
     return {};

@@ -1,12 +1,10 @@
-// Recognises entry points, markers and registrations by name.
+// Recognises entry points and markers by name.
 
 #include "Names.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -29,13 +27,13 @@ static constexpr NamedEntryPoint entryPoints[] = {
     {"__enzyme_double", EntryPoint::TypeHint},
     {"__enzyme_integer", EntryPoint::TypeHint},
     {"__enzyme_pointer", EntryPoint::TypeHint},
+    {"__enzyme_virtualreverse", EntryPoint::VirtualReverse},
+    {"__enzyme_call_inactive", EntryPoint::CallInactive},
+    {"__enzyme_iter", EntryPoint::Iter, /*exact=*/true},
     {"__enzyme_augmentfwd", EntryPoint::Unsupported},
     {"__enzyme_augmentsize", EntryPoint::Unsupported},
     {"__enzyme_reverse", EntryPoint::Unsupported},
     {"__enzyme_fwdsplit", EntryPoint::Unsupported},
-    {"__enzyme_virtualreverse", EntryPoint::Unsupported},
-    {"__enzyme_call_inactive", EntryPoint::Unsupported},
-    {"__enzyme_iter", EntryPoint::Unsupported, /*exact=*/true},
     {"__enzyme_batch", EntryPoint::Unsupported},
     {"__enzyme_error_estimate", EntryPoint::Unsupported},
     {"__enzyme_truncate", EntryPoint::Unsupported},
@@ -113,55 +111,6 @@ std::optional<Marker> markerNamed(StringRef name) {
       .Cases({"allocated", "tape", "nofree", "scalar", "vector"},
              Marker::Unsupported)
       .Default(std::nullopt);
-}
-
-/// The function or global that a registration is about: its first member.
-static const GlobalValue *subjectOf(const Constant *initializer) {
-  while (isa<ConstantAggregate>(initializer))
-    initializer = initializer->getAggregateElement(0U);
-  const auto *subject = dyn_cast<GlobalValue>(initializer->stripPointerCasts());
-  return subject ? subject->getAliaseeObject() : nullptr;
-}
-
-using Registrations = DenseMap<const GlobalValue *, StringRef>;
-
-/// Reads the `annotate` attributes, which Clang gathers in one array.
-static void addAnnotations(const Constant &annotations, Registrations &found) {
-  for (const Value *operand : annotations.operands()) {
-    const auto *entry = dyn_cast<ConstantStruct>(operand);
-    StringRef text;
-    if (entry && entry->getNumOperands() > 1 &&
-        getConstantStringInfo(entry->getOperand(1), text) &&
-        (text == "enzyme_inactive" || text.starts_with("enzyme_function_like")))
-      found.try_emplace(subjectOf(entry), text);
-  }
-}
-
-// `nofree` and `shouldrecompute` are absent: they change no derivative.
-Registrations findRegistrations(const Module &module) {
-  static constexpr StringLiteral keys[] = {
-      "__enzyme_register_gradient",        "__enzyme_register_derivative",
-      "__enzyme_register_splitderivative", "__enzyme_inactivefn",
-      "__enzyme_inactive_global",          "__enzyme_function_like",
-      "__enzyme_allocation_like"};
-  static constexpr StringLiteral metadataKinds[] = {
-      "enzyme_augment",         "enzyme_gradient", "enzyme_derivative",
-      "enzyme_splitderivative", "enzyme_shadow",   "enzyme_inactive"};
-  Registrations found;
-  for (const GlobalVariable &global : module.globals()) {
-    if (!global.hasInitializer())
-      continue;
-    if (global.getName() == "llvm.global.annotations")
-      addAnnotations(*global.getInitializer(), found);
-    for (StringRef key : keys)
-      if (global.getName().contains(key))
-        found.try_emplace(subjectOf(global.getInitializer()), key);
-  }
-  for (const GlobalObject &object : module.global_objects())
-    for (StringRef kind : metadataKinds)
-      if (object.hasMetadata() && object.hasMetadata(kind))
-        found.try_emplace(&object, kind);
-  return found;
 }
 
 bool isLibraryFunction(const Function &function) {

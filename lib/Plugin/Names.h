@@ -11,7 +11,15 @@
 
 namespace enzyme_mlir {
 
-enum class EntryPoint : uint8_t { Reverse, Forward, TypeHint, Unsupported };
+enum class EntryPoint : uint8_t {
+  Reverse,
+  Forward,
+  TypeHint,
+  CallInactive,
+  VirtualReverse,
+  Iter,
+  Unsupported
+};
 
 /// What `function` is the entry point of, if it is one.
 std::optional<EntryPoint> entryPointOf(const llvm::Function &function);
@@ -54,11 +62,6 @@ constexpr llvm::StringLiteral markerPrefix = "enzyme_";
 
 std::optional<Marker> markerNamed(llvm::StringRef name);
 
-/// Maps each function or global that has a custom rule or attribute to the
-/// name of that registration.
-llvm::DenseMap<const llvm::GlobalValue *, llvm::StringRef>
-findRegistrations(const llvm::Module &module);
-
 /// Whether `function` has the name and type of a C or C++ library function.
 bool isLibraryFunction(const llvm::Function &function);
 
@@ -71,6 +74,9 @@ constexpr llvm::StringLiteral copySuffix = ".primal";
 /// Ends the name under which copies refer to a definition of the host, so that
 /// nothing mistakes it for the library symbol of that name.
 constexpr llvm::StringLiteral hostSuffix = ".host";
+
+/// Stands in the name of a stand-in, after that of its function.
+constexpr llvm::StringLiteral standInSuffix = ".host.as_";
 
 /// Starts the names of the run-time support that the lowering emits.
 constexpr llvm::StringLiteral runtimePrefix = "__enzyme_mlir_";

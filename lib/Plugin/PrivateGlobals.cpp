@@ -28,6 +28,8 @@ static bool isCallback(const Function &function, const Scratch &scratch) {
   auto isDifferentiated = [&](const ScratchStub &stub) {
     return stub.stub->callee == &function;
   };
+  if (scratch.uncopied.contains(&function))
+    return true;
   return (!function.hasLocalLinkage() || function.hasAddressTaken()) &&
          function.getName() != "main" &&
          none_of(scratch.stubs, isDifferentiated);

@@ -44,19 +44,6 @@ done:
   return x;
 }
 
-static double withRule(double x) { return x; }
-static double rule(double, double) { return 2; }
-void *__enzyme_register_derivative_a[] = {(void *)withRule, (void *)rule};
-
-__attribute__((annotate("enzyme_inactive"))) double inactive;
-
-static double registered(double x) {
-  // CHECK-DAG: :[[@LINE+1]]:7: error: the derivative reaches 'withRule(double)', whose '__enzyme_register_derivative' is not supported
-  x = withRule(x);
-  // CHECK-DAG: :[[@LINE+1]]:14: error: the derivative reaches 'inactive', whose 'enzyme_inactive' is not supported
-  return x * inactive;
-}
-
 double integrate(double (*)(double));
 static double parameter;
 static double integrand(double t) { return parameter * t; }
@@ -74,7 +61,6 @@ void requests() {
   __enzyme_autodiff((void *)catches, 1.0);
   __enzyme_autodiff((void *)callsBack, 1.0);
   __enzyme_autodiff((void *)jumps, 1.0);
-  __enzyme_autodiff((void *)registered, 1.0);
   // CHECK-DAG: :[[@LINE+1]]:3: error: too few arguments
-  __enzyme_autodiff((void *)rule, 1.0);
+  __enzyme_autodiff((void *)inner);
 }

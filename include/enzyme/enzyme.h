@@ -1,0 +1,58 @@
+// Declarations of the calling convention, for C and C++. A program may as well
+// write the few that it needs itself.
+
+#ifndef ENZYME_ENZYME_H
+#define ENZYME_ENZYME_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Before one argument.
+extern int enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed, enzyme_dupv,
+    enzyme_dupnoneedv, enzyme_byref, enzyme_not_overwritten;
+
+// About the whole request.
+extern int enzyme_interleave, enzyme_width, enzyme_primal_return, enzyme_noret,
+    enzyme_const_return, enzyme_active_return, enzyme_dup_return,
+    enzyme_runtime_activity, enzyme_strong_zero;
+
+#ifdef __cplusplus
+}
+
+template <typename Result = double, typename... Arguments>
+Result __enzyme_autodiff(Arguments...);
+template <typename Result = double, typename... Arguments>
+Result __enzyme_fwddiff(Arguments...);
+template <typename Result = double, typename... Arguments>
+Result __enzyme_call_inactive(Arguments...);
+#else
+double __enzyme_autodiff(void *function, ...);
+double __enzyme_fwddiff(void *function, ...);
+double __enzyme_call_inactive(void *function, ...);
+#endif
+
+/// On the definition of a function or global: it carries no derivative.
+#define ENZYME_INACTIVE __attribute__((annotate("enzyme_inactive")))
+
+/// On the definition of a function: it has the derivative of the math function
+/// with this name, a string.
+#define ENZYME_FUNCTION_LIKE(name)                                             \
+  __attribute__((annotate("enzyme_function_like", name)))
+
+/// On the definition of a global: its derivatives are in the global `shadow`.
+#define ENZYME_SHADOW(shadow)                                                  \
+  __attribute__((annotate("enzyme_shadow", &(shadow))))
+
+/// At file scope: registers the two rules of `function` for reverse mode.
+#define ENZYME_REGISTER_GRADIENT(function, forward, reverse)                   \
+  __attribute__((                                                              \
+      used)) static void *__enzyme_register_gradient_##reverse[] = {           \
+      (void *)(function), (void *)(forward), (void *)(reverse)}
+
+/// At file scope: registers the rule of `function` for forward mode.
+#define ENZYME_REGISTER_DERIVATIVE(function, rule)                             \
+  __attribute__((used)) static void *__enzyme_register_derivative_##rule[] = { \
+      (void *)(function), (void *)(rule)}
+
+#endif // ENZYME_ENZYME_H
