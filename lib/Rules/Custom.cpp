@@ -225,17 +225,37 @@ static bool isShortLived(ObjectId id, const Sweep &sweep) {
   });
 }
 
+/// How far `pointer` is into the one variable that it addresses, or null.
+static Value emitOffset(Value pointer, Target target, ForwardSweep &sweep) {
+  if (target.offsets.isExact())
+    return emitInteger(sweep, target.offsets.base);
+  Value base = pointer;
+  while (base.getDefiningOp() &&
+         sweep.behavior(base.getDefiningOp()).kind == Kind::Offset)
+    base = sweep.behavior(base.getDefiningOp()).address;
+  if (base.getDefiningOp() != sweep.pointsTo().object(target.object).origin)
+    return {};
+  auto toInteger = [&](Value value) -> Value {
+    return LLVM::PtrToIntOp::create(sweep, sweep.getI64Type(),
+                                    sweep.primal(value));
+  };
+  Value start = toInteger(base);
+  return arith::SubIOp::create(sweep, toInteger(pointer), start);
+}
+
 /// Copies the stack variable that `pointer` addresses into the arena, and
 /// returns the same place in the copy. Null if that variable is not known.
 static Value copyVariable(Value pointer, ForwardSweep &sweep) {
   const Targets &targets = sweep.pointsTo().targets(pointer);
-  if (!llvm::hasSingleElement(targets) || !targets.begin()->offsets.isExact())
+  if (!llvm::hasSingleElement(targets))
     return {};
   ObjectId id = targets.begin()->object;
-  int64_t offset = targets.begin()->offsets.base;
   int64_t size = variableSize(id, sweep);
   if (size == unboundedSize ||
       (size > maxCopiedBytes && !isShortLived(id, sweep)))
+    return {};
+  Value offset = emitOffset(pointer, *targets.begin(), sweep);
+  if (!offset)
     return {};
   Value original = sweep.primal(pointer), bytes = emitInteger(sweep, size);
   const Behavior &allocation =
@@ -245,8 +265,10 @@ static Value copyVariable(Value pointer, ForwardSweep &sweep) {
   return emitChoice(
       sweep, isNonNull(sweep, original), pointer.getType(),
       [&] {
+        Value back =
+            sweep.createOrFold<arith::SubIOp>(emitInteger(sweep, 0), offset);
         LLVM::MemcpyOp::create(sweep, copy,
-                               offsetPointer(sweep, original, -offset), bytes,
+                               offsetPointer(sweep, original, back), bytes,
                                /*isVolatile=*/false);
         return offsetPointer(sweep, copy, offset);
       },
