@@ -6,6 +6,7 @@
 #include "Registrations.h"
 #include "Resolve.h"
 #include "Signature.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Local.h"

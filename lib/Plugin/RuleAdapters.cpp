@@ -8,6 +8,7 @@
 #include "Names.h"
 #include "Registrations.h"
 #include "Signature.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 
 using namespace llvm;
@@ -343,10 +344,10 @@ static Expected<Function *> adaptForward(Function &primal) {
   if (end <= tapeEnd)
     return adapter.finish({tape, adapter.callPrimal()});
   // The result comes last, whatever padding or unused tape precedes it.
-  uint64_t offset =
-      std::max(offsetAfter(tapeEnd, result, layout), end - std::min(end, size));
-  if (offset >= offsetAfter(tapeEnd, result, layout) + sizeof(uint64_t) &&
-      tapeEnd != 0)
+  uint64_t earliest = offsetAfter(tapeEnd, result, layout);
+  uint64_t offset = std::max(earliest, end - std::min(end, size));
+  // More than padding means that the two rules disagree about the tape.
+  if (tapeEnd != 0 && offset - earliest >= sizeof(uint64_t))
     adapter.expectEnd(0, what);
   return adapter.finish({tape, adapter.read(result, offset, what)});
 }
