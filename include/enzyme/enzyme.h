@@ -44,6 +44,8 @@ double __enzyme_call_inactive(void *function, ...);
 #define ENZYME_SHADOW(shadow)                                                  \
   __attribute__((annotate("enzyme_shadow", &(shadow))))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these are declarations.
+
 /// At file scope: registers the two rules of `function` for reverse mode.
 #define ENZYME_REGISTER_GRADIENT(function, forward, reverse)                   \
   __attribute__((                                                              \
@@ -54,5 +56,7 @@ double __enzyme_call_inactive(void *function, ...);
 #define ENZYME_REGISTER_DERIVATIVE(function, rule)                             \
   __attribute__((used)) static void *__enzyme_register_derivative_##rule[] = { \
       (void *)(function), (void *)(rule)}
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif // ENZYME_ENZYME_H
