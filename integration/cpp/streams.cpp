@@ -4,6 +4,7 @@
 #include "check.h"
 
 #include <chrono>
+#include <fstream>
 #include <iomanip>
 #include <iostream>
 #include <sstream>
@@ -19,6 +20,12 @@ static double printed(double *x, int n) {
   std::cout << "first " << x[0] << " of " << n << std::endl;
   std::cout << std::setw(8) << x[1] << '\n' << std::flush;
   return x[0] * x[1];
+}
+
+static double saved(double *x, int n) {
+  std::ofstream file("/dev/null");
+  file << x[0] << '\n';
+  return file.good() ? x[0] * x[n - 1] : 0;
 }
 
 struct Labelled {
@@ -51,6 +58,7 @@ static double validated(double *x, int n) {
 
 int main() {
   CHECK_DERIVATIVES(printed, 6);
+  CHECK_DERIVATIVES(saved, 6);
   CHECK_DERIVATIVES(formatted, 6);
   CHECK_DERIVATIVES(timed, 6);
   CHECK_DERIVATIVES(validated, 6);

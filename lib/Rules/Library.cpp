@@ -291,7 +291,7 @@ static ArrayRef<Row> cppRows() {
        "_ZNSt13basic_filebufIcSt11char_traitsIcEED* "
        "_ZNSt13basic_filebufIcSt11char_traitsIcEE4open* "
        "_ZNSt13basic_filebufIcSt11char_traitsIcEE5closeEv "
-       "_ZNSt12__basic_fileIcED* \1_ZNKSt7__cxx11*",
+       "_ZNSt12__basic_fileIcED* \1_ZNKSt7__cxx11* \1_ZNSt13basic_filebuf*",
        "-p", ruleInstance<Manager>()},
   };
   return rows;

@@ -331,3 +331,16 @@ CONST_MEMBER("6substrEmm", void, substring, String *whole, size_t at,
 
 STREAM_TEXT("19basic_ostringstream", outputStreamText)
 STREAM_TEXT("18basic_stringstream", streamText)
+
+// The inline destructor of a file's buffer catches exceptions. The library has
+// the same function out of line.
+#define CLOSE_FILE(code, name)                                                 \
+  void name##Real(void *)                                                      \
+      REAL("_ZNSt13basic_filebufIcSt11char_traitsIcEE" code);                  \
+  MODEL("_ZNSt13basic_filebufIcSt11char_traitsIcEE" code, void, name,          \
+        void *buffer) {                                                        \
+    name##Real(buffer);                                                        \
+  }
+
+CLOSE_FILE("D1Ev", destroyFileBuffer)
+CLOSE_FILE("D2Ev", destroyBaseFileBuffer)
