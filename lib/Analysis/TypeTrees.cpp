@@ -138,6 +138,10 @@ void TypeTrees::visitAccess(const Behavior &access) {
   bool isUntypedValue = hasUntypedPart(value.getType());
   if (access.isInteger)
     markInteger(value, 1);
+  // Classes that share a virtual call seem to share their members too. A
+  // declared member overrules them, unless it may be a pointer in disguise.
+  if (access.declaredType && pointsTo.targets(value).empty())
+    markInteger(value, Fact::certain + 1);
   for (Place place : placesOf(access.address)) {
     int64_t rank = Fact::rankOf(place.offsets);
     if (access.isInteger)
@@ -398,9 +402,14 @@ bool TypeTrees::carriesPointer(Value value) const {
 bool TypeTrees::mayHold(const Behavior &store,
                         function_ref<bool(Type)> test) const {
   int64_t size = sizeOf(store.value.getType());
-  // The caller's memory is not a pool: its fields keep their types.
+  // Only a local array of floats may be a pool whose bytes change their type.
   auto isStray = [&](const Fact &fact, Place place) {
-    return pointsTo.object(place.node).kind == MemoryObject::Kind::Argument &&
+    bool isArgument =
+        pointsTo.object(place.node).kind == MemoryObject::Kind::Argument;
+    bool isField = fact.offsets.stride != strideOf(fact.type);
+    if (store.isInteger && size == 1 && !place.offsets.isExact())
+      return true;
+    return (isArgument || (store.isInteger && isField)) &&
            fact.rank < Fact::rankOf(place.offsets);
   };
   for (Place place : placesOf(store.address))
@@ -413,7 +422,9 @@ bool TypeTrees::mayHold(const Behavior &store,
 
 bool TypeTrees::splitsFloat(const Behavior &access) const {
   int64_t size = sizeOf(access.value.getType());
-  if (!isUntyped(access.value.getType()))
+  // Text, and a member that is declared an integer, are never part of a float.
+  if (!isUntyped(access.value.getType()) || access.declaredType ||
+      (access.isInteger && size == 1))
     return false;
   for (Place place : placesOf(access.address)) {
     for (const Fact &fact : facts[place.node]) {
@@ -425,8 +436,7 @@ bool TypeTrees::splitsFloat(const Behavior &access) const {
       // Either a loop that moves memory in small steps, or a float's high
       // word. A narrow member at the start of a union is neither.
       if (place.offsets.stride == size
-              ? startsInside ||
-                    (size == 1 && place.offsets.base == 0 && !access.isInteger)
+              ? startsInside || (size == 1 && place.offsets.base == 0)
               : startsInside && into != 0 && fact.offsets.isExact() &&
                     place.offsets.isExact())
         return true;

@@ -26,6 +26,14 @@ static bool accessesInteger(AccessOp op) {
          });
 }
 
+/// Whether the access names a member of a struct, rather than casting a
+/// pointer.
+static bool accessesMember(ArrayAttr tags) {
+  return tags &&
+         llvm::any_of(tags.getAsRange<LLVM::TBAATagAttr>(), [](auto tag) {
+           return tag.getBaseType() != tag.getAccessType();
+         });
+}
 template <typename AccessOp>
 static Behavior describeAccess(Kind kind, AccessOp op, Value value) {
   Behavior behavior(kind);
@@ -33,6 +41,8 @@ static Behavior describeAccess(Kind kind, AccessOp op, Value value) {
   behavior.value = value;
   behavior.alignment = op.getAlignment();
   behavior.isInteger = accessesInteger(op);
+  if (behavior.isInteger && accessesMember(op.getTbaaAttr()))
+    behavior.declaredType = value.getType();
   behavior.isVolatile =
       op.getVolatile_() || op.getOrdering() != LLVM::AtomicOrdering::not_atomic;
   return behavior;

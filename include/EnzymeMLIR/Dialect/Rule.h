@@ -118,7 +118,7 @@ struct Behavior {
   Treatment treatment = Treatment::Refuse;
   std::optional<int64_t> alignment;
   Operation *symbol = nullptr;
-  /// The declared type of what the result points to, if the op shows one.
+  /// The declared type of the memory yielded, or of the struct member accessed.
   Type declaredType;
   bool isExact = true;
   bool isStack = false;
