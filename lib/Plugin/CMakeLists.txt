@@ -28,6 +28,7 @@ target_sources(EnzymeMLIR PRIVATE
   SourceTypes.cpp
   StandIns.cpp
   TypeFacts.cpp
+  Unwind.cpp
   Wrappers.cpp)
 
 add_library(EnzymeMLIRPlugin MODULE Plugin.cpp)
