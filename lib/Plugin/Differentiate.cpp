@@ -8,6 +8,7 @@
 #include "Registrations.h"
 #include "Resolve.h"
 #include "RuleAdapters.h"
+#include "Unwind.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -107,10 +108,13 @@ static void expandRequests(Module &module, const PipelineOptions &options,
   exposeRequests(module);
   expandBuiltins(module, reporter);
   rejectOtherUses(module, reporter);
+  RequestHandlers handlers(module);
   std::vector<Stub> stubs = bindRequests(module, reporter);
+  handlers.reconnect();
   if (stubs.empty())
     return;
   defineStubs(stubs, stubs, options, dump, reporter);
+  releaseArenasOnUnwind(module);
   // One failure may have hidden those of the other requests.
   if (reporter.errorCount() > 0 && stubs.size() > 1)
     for (const Stub &stub : stubs)
