@@ -5,12 +5,13 @@
 
 #include <complex.h>
 
+// clang-format off
 #define FUNCTIONS(APPLY)                                                       \
-  APPLY(cabs)                                                                  \
-  APPLY(carg) APPLY(conj) APPLY(cproj) APPLY(cexp) APPLY(clog) APPLY(csqrt)    \
-      APPLY(csin) APPLY(ccos) APPLY(ctan) APPLY(csinh) APPLY(ccosh)            \
-          APPLY(ctanh) APPLY(casin) APPLY(cacos) APPLY(catan) APPLY(casinh)    \
-              APPLY(cacosh) APPLY(catanh)
+  APPLY(cabs) APPLY(carg) APPLY(conj) APPLY(cproj) APPLY(cexp) APPLY(clog)     \
+  APPLY(csqrt) APPLY(csin) APPLY(ccos) APPLY(ctan) APPLY(csinh) APPLY(ccosh)   \
+  APPLY(ctanh) APPLY(casin) APPLY(cacos) APPLY(catan) APPLY(casinh)            \
+  APPLY(cacosh) APPLY(catanh)
+// clang-format on
 
 /// Applies the function number `x[2]` to the first two entries, in place.
 static double apply(double *x, int n) {

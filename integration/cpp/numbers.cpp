@@ -13,7 +13,8 @@ static double fourier(double *x, int n) {
   std::vector<Complex> spectrum(n);
   for (int k = 0; k < n; ++k)
     for (int i = 0; i < n; ++i)
-      spectrum[k] += std::exp(x[i] * i) * std::polar(1.0, -2 * M_PI * k * i / n);
+      spectrum[k] +=
+          std::exp(x[i] * i) * std::polar(1.0, -2 * M_PI * k * i / n);
   return std::abs(spectrum[1] * spectrum[2]) +
          std::arg(spectrum[1] / spectrum[2]);
 }

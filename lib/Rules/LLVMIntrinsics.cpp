@@ -50,7 +50,8 @@ struct PointerMask : ViewRule {
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
     Value base = op->getOperand(0), result = op->getResult(0);
     if (isa<VectorType>(result.getType()))
-      return Rule::forward(op, sweep);
+      return sweep.program().error(op) << "cannot align a vector of active "
+                                          "pointers; align each by itself";
     sweep.clonePrimal(op);
     auto address = [&](Value pointer) {
       return LLVM::PtrToIntOp::create(sweep, sweep.getI64Type(),
