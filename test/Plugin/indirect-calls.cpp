@@ -26,13 +26,16 @@ extern "C" double viaVtable(Shape *shape, double x) { return shape->area(x); }
 // CHECK: llvm.return
 extern "C" double viaArgument(double (*f)(double), double x) { return f(x); }
 
+void requests(Shape *shape) {
+  __enzyme_autodiff((void *)viaVtable, enzyme_const, shape, 1.0);
+  __enzyme_autodiff((void *)viaArgument, enzyme_const, passed, 1.0);
+}
+
+#ifdef NO_TARGET
 // ERROR: :[[@LINE+1]]:{{[0-9]+}}: error: cannot differentiate this call
 static double unknown(double (*f)(double, int), double x) { return f(x, 1); }
 
-void requests(Shape *shape, double (*f)(double, int)) {
-  __enzyme_autodiff((void *)viaVtable, enzyme_const, shape, 1.0);
-  __enzyme_autodiff((void *)viaArgument, enzyme_const, passed, 1.0);
-#ifdef NO_TARGET
+void requestUnknown(double (*f)(double, int)) {
   __enzyme_autodiff((void *)unknown, enzyme_const, f, 1.0);
-#endif
 }
+#endif
