@@ -40,5 +40,5 @@ def build(*targets: str) -> None:
 
 
 def generate() -> None:
-    """Builds only TableGen's output: headers and references."""
-    build("EnzymeMLIRDialectGen", "EnzymeMLIRPassesGen")
+    """Builds only the generated headers and references."""
+    build("EnzymeMLIRDialectGen", "EnzymeMLIRPassesGen", "EnzymeMLIRModelsGen")
