@@ -19,6 +19,10 @@ static Value allocatedBytes(ForwardSweep &sweep, const Behavior &allocation) {
   return bytes;
 }
 
+static Value allocateZeroed(Emitter &b, Type pointer, Value bytes) {
+  return callLibrary(b, "calloc", pointer, {bytes, emitInteger(b, 1)});
+}
+
 /// A shadow that doubles a large frame could overflow the stack.
 static bool isLargeVariable(Operation *op, const Behavior &allocation) {
   constexpr int64_t maxBytes = 65536;
@@ -28,6 +32,7 @@ static bool isLargeVariable(Operation *op, const Behavior &allocation) {
              maxBytes / std::max<int64_t>(allocation.unit, 1) &&
          constantSize(allocation.size) != unboundedSize;
 }
+
 LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &allocation = sweep.behavior(op);
   Value result = op->getResult(0);
@@ -44,9 +49,8 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
     return success();
   }
   if (isLargeVariable(op, allocation)) {
-    Value block =
-        callLibrary(sweep, "calloc", result.getType(),
-                    {allocatedBytes(sweep, allocation), emitInteger(sweep, 1)});
+    Value block = allocateZeroed(sweep, result.getType(),
+                                 allocatedBytes(sweep, allocation));
     sweep.frameBlocks.push_back(block);
     sweep.setShadow(result, block);
     return success();
@@ -99,17 +103,16 @@ LogicalResult ReallocateRule::forward(Operation *op,
                                       ForwardSweep &sweep) const {
   const Behavior &behavior = sweep.behavior(op);
   Value result = op->getResult(0), source = behavior.source;
-  Type i64 = sweep.getI64Type();
-  Layout layout = sweep.types().layoutOf(op);
   if (sweep.needsShadow(result)) {
+    Layout layout = sweep.types().layoutOf(op);
     if (failed(checkCopy(op, sweep, result, layout)))
       return failure();
     Value bytes = allocatedBytes(sweep, behavior);
-    Value shadow = callLibrary(sweep, "calloc", result.getType(),
-                               {bytes, emitInteger(sweep, 1)});
-    Value size = arith::MinUIOp::create(
-        sweep, bytes,
-        callLibrary(sweep, "malloc_usable_size", i64, sweep.shadow(source)));
+    Value shadow = allocateZeroed(sweep, result.getType(), bytes);
+    Value size = arith::MinUIOp::create(sweep, bytes,
+                                        callLibrary(sweep, "malloc_usable_size",
+                                                    sweep.getI64Type(),
+                                                    sweep.shadow(source)));
     ShadowMemory old = sweep.locate(source);
     ByteCopy{shadow, sweep.primal(source), old.pointer, size, old.exists}
         .forward(sweep, layout);
