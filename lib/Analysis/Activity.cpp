@@ -132,6 +132,21 @@ void ActivityAnalysis::visitIntegerMath(Operation *op) {
   }
 }
 
+void ActivityAnalysis::visitArrays(Operation *op, const Behavior &behavior) {
+  Node node = nodeOf(op);
+  for (Value operand : op->getOperands())
+    if (holdsFloat(operand.getType()))
+      addEdge(nodeOf(operand), node);
+  for (const FloatArray &array : behavior.arrays) {
+    addReads(array.address, node, /*isFloats=*/true);
+    if (array.isWritten && !array.isIndependent)
+      addWrites(node, array.address, /*isFloats=*/true);
+  }
+  for (Value result : op->getResults())
+    if (holdsFloat(result.getType()))
+      addEdge(node, nodeOf(result));
+}
+
 void ActivityAnalysis::visitUnknown(Operation *op) {
   Node node = nodeOf(op);
   for (Value input : Program::inputsOf(op))
@@ -185,6 +200,8 @@ void ActivityAnalysis::visit(Operation *op, const Behavior &behavior) {
     return visitCopy(op, behavior);
   case Kind::IntegerMath:
     return visitIntegerMath(op);
+  case Kind::Arrays:
+    return visitArrays(op, behavior);
   case Kind::Unknown:
     if (behavior.treatment != Behavior::Treatment::Ignore)
       visitUnknown(op);

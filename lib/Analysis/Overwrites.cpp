@@ -96,7 +96,7 @@ void Overwrites::findReads() {
       addTargets(everRead, behavior.address);
     else if (behavior.source)
       addTargets(everRead, behavior.source);
-    else if (behavior.kind == Kind::Inactive)
+    else if (behavior.kind == Kind::Inactive || behavior.kind == Kind::Arrays)
       for (Value operand : op->getOperands())
         addTargets(everRead, operand);
     else if (behavior.kind == Kind::Unknown)
@@ -128,6 +128,11 @@ void Overwrites::addWrites(Objects &set, Operation *op) const {
   case Kind::Call:
     set |= writtenBy.find(behavior.symbol)->second;
     return;
+  case Kind::Arrays:
+    for (const FloatArray &array : behavior.arrays)
+      if (array.isWritten)
+        addTargets(set, array.address);
+    [[fallthrough]];
   case Kind::Inactive:
     for (Value address : behavior.written)
       addTargets(set, address);
@@ -214,6 +219,9 @@ void Overwrites::scan(Block &block, Objects &later, const Objects &afterLoop) {
            (!mayAddress(behavior.address, afterLoop) && survivesItsLoop(&op))))
         stable.insert(&op);
     }
+    for (const FloatArray &array : behavior.arrays)
+      if (mayAddress(array.address, later))
+        changedArrays.insert({&op, array.address});
     if (behavior.kind == Kind::Call &&
         later.test(writtenAfter[behavior.symbol])) {
       writtenAfter[behavior.symbol] |= later;

@@ -184,6 +184,15 @@ static SmallVector<Fact> factsOf(TypeHintOp hint) {
   return seen;
 }
 
+/// Like a hint without an end, unless it is one float.
+static SmallVector<Fact> factsOf(const FloatArray &array) {
+  Fact fact{array.element, {0, array.isScalar ? 0 : strideOf(array.element)}};
+  fact.rank = Fact::rankOf(fact.offsets);
+  SmallVector<Fact> seen;
+  viewThrough(fact, {}, unboundedSize, seen);
+  return seen;
+}
+
 void TypeTrees::state(Value address, ArrayRef<Fact> stated) {
   for (Place place : placesOf(address))
     for (const Fact &fact : stated)
@@ -237,6 +246,10 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
     return visitBulk(op, behavior);
   case Kind::Move:
     return visitMove(op->getResult(0), behavior);
+  case Kind::Arrays:
+    for (const FloatArray &array : behavior.arrays)
+      state(array.address, factsOf(array));
+    return;
   case Kind::Allocate:
   case Kind::Global:
   case Kind::Offset:

@@ -65,6 +65,7 @@ private:
   void visitCopy(Operation *op, const Behavior &behavior);
   void visit(Operation *op, const Behavior &behavior);
   void visitIntegerMath(Operation *op);
+  void visitArrays(Operation *op, const Behavior &behavior);
   void visitUnknown(Operation *op);
   SmallVector<ObjectId> visibleObjects() const;
   llvm::BitVector spread(SmallVector<Node> roots, bool backwards) const;

@@ -19,6 +19,11 @@ public:
   /// Whether nothing can change or release what `load` has read.
   bool isStable(Operation *load) const { return stable.contains(load); }
 
+  /// Whether the array at `address` stays as the Arrays op `op` has left it.
+  bool isStable(Operation *op, Value address) const {
+    return !changedArrays.contains({op, address});
+  }
+
   /// Whether this Free waits for the end of the reverse sweep. That is when
   /// waiting at most doubles the memory that is kept anyway.
   bool isDeferred(Operation *free) const;
@@ -51,6 +56,7 @@ private:
   Objects everRead;
   DenseMap<Operation *, Objects> writtenBy, writtenAfter;
   DenseSet<Operation *> stable;
+  DenseSet<std::pair<Operation *, Value>> changedArrays;
   llvm::SetVector<Operation *> pending;
 };
 

@@ -27,6 +27,17 @@ struct ScaledIndex {
   int64_t scale;
 };
 
+/// Floats that an op reads through a pointer, and may also write.
+struct FloatArray {
+  Value address;
+  Type element;
+  /// There is just one float.
+  bool isScalar = false;
+  bool isWritten = false;
+  /// What is written depends on this array alone.
+  bool isIndependent = false;
+};
+
 /// What an op does to values and memory. A kind names the fields that it uses.
 struct Behavior {
   enum class Kind : uint8_t {
@@ -64,6 +75,10 @@ struct Behavior {
     Copy,
     /// Sets `size` bytes at `address` to the byte `value`.
     Fill,
+    /// Computes its results and the written ones of `arrays` from its operands
+    /// and `arrays`, as BLAS does. It may read integers through any operand,
+    /// writes them only through `written`, and keeps no pointer.
+    Arrays,
     /// A region op or a terminator, which forwards values as
     /// RegionBranchOpInterface says.
     Control,
@@ -109,6 +124,7 @@ struct Behavior {
   Value count;
   SmallVector<Value, 0> indices;
   SmallVector<Value, 0> written;
+  SmallVector<FloatArray, 0> arrays;
   SmallVector<Piece, 0> pieces;
   SmallVector<ScaledIndex, 0> terms;
   int64_t offset = 0;

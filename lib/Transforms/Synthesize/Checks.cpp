@@ -17,7 +17,7 @@ public:
 
 private:
   LogicalResult checkUnknown(Operation *op, const Behavior &behavior) const;
-  void checkWrite(Operation *op, const Behavior &behavior) const;
+  void checkWrite(Operation *op, const Behavior &behavior, Value address) const;
   LogicalResult checkTypes(Operation *op, ValueRange values) const;
   bool losesDerivative(Operation *op, const Behavior &behavior,
                        ObjectId holder) const;
@@ -70,14 +70,14 @@ LogicalResult Checker::checkUnknown(Operation *op,
             "that have one, or implement DifferentiableOpInterface for it";
 }
 
-/// Whether this Store or Copy puts something in `holder` that is read back
-/// without the derivative that it had.
+/// Whether this write puts something in `holder` that is read back without the
+/// derivative that it had.
 bool Checker::losesDerivative(Operation *op, const Behavior &behavior,
                               ObjectId holder) const {
   if (activity.canHaveShadow(holder) ||
       pointsTo.object(holder).kind != MemoryObject::Kind::Argument)
     return false;
-  if (behavior.kind == Kind::Copy)
+  if (behavior.kind != Kind::Store)
     return activity.isUseful(holder) && activity.isVaried(op);
   if (activity.needsShadow(behavior.value))
     return pointerSources.contains(holder);
@@ -85,8 +85,9 @@ bool Checker::losesDerivative(Operation *op, const Behavior &behavior,
          activity.isVaried(behavior.value);
 }
 
-void Checker::checkWrite(Operation *op, const Behavior &behavior) const {
-  for (Target target : pointsTo.targets(behavior.address)) {
+void Checker::checkWrite(Operation *op, const Behavior &behavior,
+                         Value address) const {
+  for (Target target : pointsTo.targets(address)) {
     if (!losesDerivative(op, behavior, target.object))
       continue;
     program.warning(op)
@@ -117,7 +118,10 @@ LogicalResult Checker::run() {
     if (behavior.kind == Kind::Unknown)
       ok &= succeeded(checkUnknown(op, behavior));
     else if (behavior.kind == Kind::Store || behavior.kind == Kind::Copy)
-      checkWrite(op, behavior);
+      checkWrite(op, behavior, behavior.address);
+    for (const FloatArray &array : behavior.arrays)
+      if (array.isWritten && !array.isIndependent)
+        checkWrite(op, behavior, array.address);
   }
   // One report is enough for a type, which would repeat at every use.
   for (const auto &[op, behavior] : program.ops())

@@ -53,6 +53,11 @@ bool Derivation::isInvolvedItself(Operation *op,
   case Kind::Copy:
   case Kind::Fill:
     return activity.needsShadow(behavior.address);
+  case Kind::Arrays:
+    return carriesDerivative(op->getResults()) ||
+           llvm::any_of(behavior.arrays, [&](const FloatArray &array) {
+             return array.isWritten && activity.needsShadow(array.address);
+           });
   case Kind::Free:
     return activity.needsShadow(behavior.address) ||
            (isReverse() && overwrites.isDeferred(op));
