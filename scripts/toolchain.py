@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import shutil
 import sys
 from pathlib import Path
@@ -27,7 +28,11 @@ LLVM_FOR_LINT = {"clang-format-22": "bin/clang-format", "clang-tidy-22": "bin/cl
 PROGRAMS_FOR_BUILD = {"cmake": "cmake", "ninja-build": "ninja", "ccache": "ccache"}
 
 # Each Debian package that tests include, with its header.
-LIBRARIES_FOR_TESTS = {"libeigen3-dev": Path("/usr/include/eigen3/Eigen/Dense")}
+LIBRARIES_FOR_TESTS = {
+    "libopenblas-dev": Path(f"/usr/include/{platform.machine()}-linux-gnu/openblas_config.h"),
+    "liblapacke-dev": Path("/usr/include/lapacke.h"),
+    "libeigen3-dev": Path("/usr/include/eigen3/Eigen/Dense"),
+}
 
 
 def cmake_setting(name: str) -> str | None:

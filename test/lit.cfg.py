@@ -1,5 +1,6 @@
 """Configures lit for the `test` and `integration` suites."""
 
+import ctypes.util
 import os
 import platform
 import shlex
@@ -36,3 +37,6 @@ if platform.machine() == "x86_64":
     config.available_features.add("x86")
 if os.path.isdir("/usr/include/eigen3"):
     config.available_features.add("eigen")
+if os.path.isfile("/usr/include/lapacke.h") and ctypes.util.find_library("openblas"):
+    config.available_features.add("blas")
+    config.environment["OPENBLAS_NUM_THREADS"] = "1"
