@@ -20,6 +20,7 @@ LLVM_FOR_BUILD = {
     "llvm-22-tools": "bin/FileCheck",
     "libmlir-22-dev": "lib/cmake/mlir/MLIRConfig.cmake",
     "mlir-22-tools": "bin/mlir-tblgen",
+    "libclang-22-dev": "include/clang/Basic/ParsedAttrInfo.h",
     "libclang-rt-22-dev": "lib/clang/22/include/sanitizer/asan_interface.h",
 }
 LLVM_FOR_LINT = {"clang-format-22": "bin/clang-format", "clang-tidy-22": "bin/clang-tidy"}

@@ -32,11 +32,11 @@ double __enzyme_fwddiff(void *function, ...);
 double __enzyme_call_inactive(void *function, ...);
 #endif
 
-/// On the definition of a function or global: it carries no derivative.
+/// On a function or global: it carries no derivative.
 #define ENZYME_INACTIVE __attribute__((annotate("enzyme_inactive")))
 
-/// On the definition of a function: it has the derivative of the math function
-/// with this name, a string.
+/// On a function: it has the derivative of the math function with this name, a
+/// string.
 #define ENZYME_FUNCTION_LIKE(name)                                             \
   __attribute__((annotate("enzyme_function_like", name)))
 

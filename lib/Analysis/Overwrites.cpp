@@ -111,6 +111,8 @@ void Overwrites::addWrites(Objects &set, Operation *op) const {
   if (behavior.isVolatile ||
       (behavior.kind == Kind::Unknown && behavior.effects.writesWorld))
     set |= exposed;
+  for (Value address : behavior.written)
+    addTargets(set, address);
   switch (behavior.kind) {
   case Kind::Free:
     if (!isDeferred(op))
@@ -132,10 +134,6 @@ void Overwrites::addWrites(Objects &set, Operation *op) const {
     for (const FloatArray &array : behavior.arrays)
       if (array.isWritten)
         addTargets(set, array.address);
-    [[fallthrough]];
-  case Kind::Inactive:
-    for (Value address : behavior.written)
-      addTargets(set, address);
     return;
   case Kind::Unknown:
     for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/true))
@@ -176,6 +174,8 @@ Overwrites::Objects Overwrites::dyingWith(Operation *function) const {
   Objects dying(pointsTo.objectCount());
   for (ObjectId id = 0; id < pointsTo.objectCount(); ++id) {
     const MemoryObject &object = pointsTo.object(id);
+    // See Note [Pools].
+    dying[id] = object.isLocal() && program.behavior(object.origin).isVolatile;
     if (object.kind != ObjectKind::Stack ||
         !function->isAncestor(object.origin))
       continue;

@@ -38,6 +38,25 @@ set_target_properties(EnzymeMLIRPlugin PROPERTIES
   PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# The attributes are Clang's business, but the same plugin must load in hosts
+# without Clang. So it links no Clang library, and refers to Clang weakly.
+find_path(ENZYME_MLIR_CLANG_HEADERS clang/Basic/ParsedAttrInfo.h
+          PATHS ${LLVM_INCLUDE_DIRS} NO_DEFAULT_PATH)
+if(ENZYME_MLIR_CLANG_HEADERS)
+  find_program(ENZYME_MLIR_OBJCOPY llvm-objcopy
+               PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+  add_library(EnzymeMLIRAttributes OBJECT Attributes.cpp)
+  add_custom_command(OUTPUT WeakAttributes.o
+    COMMAND ${ENZYME_MLIR_OBJCOPY} --wildcard --weaken-symbol=*5clang*
+            $<TARGET_OBJECTS:EnzymeMLIRAttributes> WeakAttributes.o
+    DEPENDS EnzymeMLIRAttributes $<TARGET_OBJECTS:EnzymeMLIRAttributes>
+    VERBATIM)
+  target_sources(EnzymeMLIRPlugin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/WeakAttributes.o)
+else()
+  message(WARNING "Clang's headers are missing, so Clang will ignore attributes such as "
+                  "[[enzyme::inactive]]. On Debian, install libclang-22-dev.")
+endif()
+
 # The models are embedded as one bitcode module. They are compiled as for -O2,
 # which adds type tags, but not optimized, which could change their derivatives.
 find_program(ENZYME_MLIR_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)

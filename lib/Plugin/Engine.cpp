@@ -119,6 +119,9 @@ static void addMark(const Mark &mark, SymbolTable &symbols) {
   Attribute value = UnitAttr::get(context);
   if (mark.attribute == functionLikeAttrName)
     value = StringAttr::get(context, mark.value);
+  else if (mark.attribute == allocatorAttrName ||
+           mark.attribute == deallocatorAttrName)
+    value = Builder(context).getI64IntegerAttr(std::stol(mark.value));
   else if (!mark.value.empty())
     value = FlatSymbolRefAttr::get(context, mark.value);
   symbol->setAttr(mark.attribute, value);

@@ -1,5 +1,5 @@
 // Reads registration globals and `annotate` attributes. Those for `nofree`,
-// `shouldrecompute`, allocators and split mode change no derivative here.
+// `shouldrecompute` and split mode change no derivative here.
 
 #include "Registrations.h"
 
@@ -69,6 +69,8 @@ GlobalVariable *shadowOf(const GlobalVariable &global) {
 
 bool hasRegisteredDerivative(const Function &function, bool isReverse) {
   return isInactive(function) || !mathNameOf(function).empty() ||
+         function.hasFnAttribute(allocatorKey) ||
+         function.hasFnAttribute(deallocatorKey) ||
          ruleOf(function, isReverse ? gradientKey : derivativeKey);
 }
 
@@ -160,6 +162,55 @@ static bool readFunctionLike(ArrayRef<Constant *> members) {
   return members.size() == 2 && setMathName(members[0], stringOf(members[1]));
 }
 
+static bool readIgnored(ArrayRef<Constant *> members) {
+  return all_of(members, objectOf<GlobalObject>);
+}
+
+/// An integer, which C has to write as a pointer; or -1.
+static int64_t indexOf(Constant *constant) {
+  if (auto *cast = dyn_cast_or_null<ConstantExpr>(constant);
+      cast && cast->getOpcode() == Instruction::IntToPtr)
+    constant = cast->getOperand(0);
+  if (auto *integer = dyn_cast_or_null<ConstantInt>(constant))
+    return integer->getSExtValue();
+  return constant && constant->isNullValue() ? 0 : -1;
+}
+
+/// The parameter of `deallocator` for which `list` says -1; or -1.
+static int64_t findFreedParameter(Function &deallocator, StringRef list) {
+  SmallVector<int64_t> sources;
+  for (StringRef entry : split(list, ','))
+    if (entry.trim().getAsInteger(10, sources.emplace_back()))
+      return -1;
+  if (sources.size() != deallocator.arg_size() || count(sources, -1) != 1)
+    return -1;
+  int64_t index = find(sources, -1) - sources.begin();
+  return deallocator.getArg(index)->getType()->isPointerTy() ? index : -1;
+}
+
+/// Each call of the deallocator shows its other arguments, so the rest of the
+/// list is not needed.
+static bool readAllocator(ArrayRef<Constant *> members) {
+  auto *allocator = objectOf<Function>(members[0]);
+  auto *deallocator = objectOf<Function>(members[3]);
+  uint64_t size = indexOf(members[1]);
+  if (members.size() != 4 || !allocator || size >= allocator->arg_size() ||
+      !allocator->getArg(size)->getType()->isIntegerTy() ||
+      !allocator->getReturnType()->isPointerTy())
+    return false;
+  auto mark = [](Function &function, StringRef key, uint64_t index) {
+    if (!function.isDeclaration() || !isLibraryFunction(function))
+      function.addFnAttr(key, utostr(index));
+  };
+  mark(*allocator, allocatorKey, size);
+  if (!deallocator)
+    return members[3] && members[3]->isNullValue();
+  int64_t freed = findFreedParameter(*deallocator, stringOf(members[2]));
+  if (freed >= 0)
+    mark(*deallocator, deallocatorKey, freed);
+  return freed >= 0;
+}
+
 namespace {
 struct RegistrationKind {
   StringLiteral key;
@@ -179,7 +230,18 @@ static constexpr RegistrationKind registrationKinds[] = {
     {"__enzyme_inactive_global", readInactive, 1, "the address of a global"},
     {"__enzyme_function_like", readFunctionLike, 2,
      "{function, \"name of a math function\"}"},
+    {"__enzyme_allocation_like", readAllocator, 4,
+     "{allocator, index of its size argument, a string such as \"0,-1\" with "
+     "one entry for each parameter of the deallocator and -1 for the memory, "
+     "deallocator}"},
+    {"__enzyme_nofree", readIgnored, 1, "the address of a function"},
 };
+
+bool isRegistration(StringRef name) {
+  return any_of(registrationKinds, [&](const RegistrationKind &kind) {
+    return name.contains(kind.key);
+  });
+}
 
 /// Reads one entry of the array in which Clang gathers `annotate` attributes.
 static void readAnnotation(ConstantStruct &entry, Reporter &reporter) {
@@ -187,6 +249,8 @@ static void readAnnotation(ConstantStruct &entry, Reporter &reporter) {
   StringRef text = stringOf(entry.getAggregateElement(1));
   Constant *argument =
       membersOf(objectOf<GlobalVariable>(entry.getAggregateElement(4)), 1)[0];
+  if (subject && subject->getName().contains(carrierPrefix))
+    subject = objectOf<GlobalObject>(std::exchange(argument, nullptr));
   if (!subject)
     return;
   if (text == inactiveKey) {

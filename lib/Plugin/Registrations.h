@@ -18,6 +18,16 @@ constexpr llvm::StringLiteral gradientKey = "enzyme_gradient";
 constexpr llvm::StringLiteral derivativeKey = "enzyme_derivative";
 constexpr llvm::StringLiteral shadowKey = "enzyme_shadow";
 
+/// Function attributes, with the index of the size or of the freed pointer.
+constexpr llvm::StringLiteral allocatorKey = "enzyme_mlir_allocator";
+constexpr llvm::StringLiteral deallocatorKey = "enzyme_mlir_deallocator";
+
+/// In the name of a variable whose annotation is meant for its argument.
+constexpr llvm::StringLiteral carrierPrefix = "__enzyme_mark_";
+
+/// Whether a global of this name registers something.
+bool isRegistration(llvm::StringRef name);
+
 /// Records registration globals and annotations, and reports malformed ones.
 void readRegistrations(llvm::Module &module, Reporter &reporter);
 

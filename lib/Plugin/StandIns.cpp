@@ -139,6 +139,11 @@ void StandIns::addMarks(
       mark(*standIn.declaration, autodiff::inactiveAttrName);
     else if (StringRef name = mathNameOf(*original); !name.empty())
       mark(*standIn.declaration, autodiff::functionLikeAttrName, name);
+    for (auto [key, attribute] :
+         {std::pair(allocatorKey, autodiff::allocatorAttrName),
+          std::pair(deallocatorKey, autodiff::deallocatorAttrName)})
+      if (Attribute index = original->getFnAttribute(key); index.isValid())
+        mark(*standIn.declaration, attribute, index.getValueAsString());
     for (auto [attribute, adapter] : standIn.adapters)
       mark(*standIn.declaration, attribute, counterpart(*adapter)->getName());
   }

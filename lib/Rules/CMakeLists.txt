@@ -7,6 +7,7 @@ target_sources(EnzymeMLIR PRIVATE
   Calculus.cpp
   Choices.cpp
   Custom.cpp
+  CustomAllocation.cpp
   Elementwise.cpp
   Func.cpp
   Library.cpp

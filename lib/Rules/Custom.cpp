@@ -212,6 +212,9 @@ static bool isShortLived(ObjectId id, const Sweep &sweep) {
            !sweep.program().runsOnce(parent) ||
            variableSize(id, sweep) == unboundedSize;
   }
+  // See Note [Pools].
+  if (object.isLocal() && sweep.behavior(object.origin).isVolatile)
+    return true;
   auto addresses = [&](Value pointer) {
     return llvm::any_of(sweep.pointsTo().targets(pointer),
                         [&](Target target) { return target.object == id; });

@@ -10,6 +10,10 @@ namespace mlir::autodiff {
 /// The rule for the calls of `callee`, or null if it names no rule functions.
 const Rule *findCustomRule(Operation *callee);
 
+/// The rule for `call`, or null if its `callee` is no registered allocator or
+/// deallocator.
+const Rule *findAllocatorRule(Operation *call, Operation *callee);
+
 } // namespace mlir::autodiff
 
 #endif // ENZYMEMLIR_RULES_CUSTOM_H

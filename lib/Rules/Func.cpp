@@ -131,6 +131,8 @@ const Rule *autodiff::findCallRule(Operation *op,
     return nullptr;
   if (const Rule *custom = findCustomRule(callee))
     return custom;
+  if (const Rule *allocator = findAllocatorRule(op, callee))
+    return allocator;
   if (callee.isExternal()) {
     auto like = callee->getAttrOfType<StringAttr>(functionLikeAttrName);
     const Rule *known =

@@ -56,3 +56,8 @@ void requests(double *p) {
   // CHECK-DAG: :[[@LINE+1]]:3: error: '__enzyme_call_inactive' takes the name of a function
   __enzyme_call_inactive(a);
 }
+
+void *get(int pool, long bytes);
+void put(int pool, void *block);
+// CHECK-DAG: :[[@LINE+1]]:1: '__enzyme_allocation_like' must be initialized with {allocator,
+void *__enzyme_allocation_like[] = {get, (void *)1, "-1", put};

@@ -27,6 +27,12 @@ constexpr llvm::StringLiteral reverseRuleAttrName = "autodiff.reverse_rule";
 /// has.
 constexpr llvm::StringLiteral functionLikeAttrName = "autodiff.like";
 
+/// On a function that yields memory: the index of its size in bytes.
+constexpr llvm::StringLiteral allocatorAttrName = "autodiff.allocator";
+
+/// On a function that releases such memory: the index of the pointer.
+constexpr llvm::StringLiteral deallocatorAttrName = "autodiff.deallocator";
+
 /// On an LLVM global: the symbol of the global that holds its derivatives.
 constexpr llvm::StringLiteral shadowGlobalAttrName = "autodiff.shadow";
 
