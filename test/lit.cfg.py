@@ -23,6 +23,7 @@ python = shlex.quote(sys.executable)
 harness = f"{python} -m integration.Inputs"
 config.substitutions += [
     ("%check-c", f"{harness}.run_c --plugin %plugin --output %t"),
+    ("%check-link", f"{python} -m integration.link.build --plugin %plugin --output %t"),
     ("%check-mlir", f"{harness}.run_mlir --output %t"),
     ("%check-rules", f"{python} -m integration.rules.driver --plugin %plugin --output %t"),
     ("%python", python),

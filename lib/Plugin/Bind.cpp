@@ -258,15 +258,22 @@ static bool pairsHalvesOfStruct(const Request &request) {
   return false;
 }
 
+Error checkHasDerivative(const Function &callee, Mode mode) {
+  if (!callee.isDeclaration() || isLibraryFunction(callee) ||
+      hasRegisteredDerivative(callee, mode == Mode::Reverse))
+    return Error::success();
+  return createStringError("cannot differentiate '" +
+                           readableName(callee.getName()) +
+                           "', which has no body here; " + missingBodyAdvice);
+}
+
 static Expected<Stub> bindRequest(CallBase &call, Function &callee,
-                                  Reporter &reporter) {
-  // These have a derivative without having a body.
-  bool isReverse = entryPointOf(call) == EntryPoint::Reverse;
-  if (callee.isDeclaration() && !isLibraryFunction(callee) &&
-      !hasRegisteredDerivative(callee, isReverse))
-    return createStringError(
-        "cannot differentiate '" + readableName(callee.getName()) +
-        "', which has no body here; define it in this translation unit");
+                                  bool canWait, Reporter &reporter) {
+  Mode mode =
+      entryPointOf(call) == EntryPoint::Reverse ? Mode::Reverse : Mode::Forward;
+  if (Error error =
+          canWait ? Error::success() : checkHasDerivative(callee, mode))
+    return error;
   Expected<Request> request = parseRequest(call, callee);
   if (!request)
     return request.takeError();
@@ -285,14 +292,14 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
   return Binder(*request, *fit).bind();
 }
 
-static SmallVector<Function *> findCallees(CallBase &call, Reporter &reporter) {
+static SmallVector<Function *> findCallees(CallBase &call, bool canWait, Reporter &reporter) {
   if (calleeIndex(call) >= call.arg_size()) {
     reporter.error(call, "the function to differentiate is missing");
     return {};
   }
   Value *operand = call.getArgOperand(calleeIndex(call));
   SmallVector<Function *> callees = resolveFunctions(operand);
-  if (!callees.empty())
+  if (!callees.empty() || canWait)
     return callees;
   bool isOpenWrapper =
       isa<Argument>(operand) && !call.getFunction()->isDiscardableIfUnused();
@@ -305,7 +312,7 @@ static SmallVector<Function *> findCallees(CallBase &call, Reporter &reporter) {
   return {};
 }
 
-std::vector<Stub> bindRequests(Module &module, Reporter &reporter) {
+std::vector<Stub> bindRequests(Module &module, bool canWait, Reporter &reporter) {
   // An invoke's result is not available where the record is to be read.
   for (CallBase *call : findRequests(module))
     if (auto *invoke = dyn_cast<InvokeInst>(call))
@@ -313,11 +320,11 @@ std::vector<Stub> bindRequests(Module &module, Reporter &reporter) {
 
   std::vector<Stub> stubs;
   for (CallBase *call : findRequests(module)) {
-    SmallVector<Function *> callees = findCallees(*call, reporter);
+    SmallVector<Function *> callees = findCallees(*call, canWait, reporter);
     for (Function *callee : callees) {
       CallBase &site =
           callee == callees.back() ? *call : splitOffCase(*call, *callee);
-      if (Expected<Stub> stub = bindRequest(site, *callee, reporter))
+      if (Expected<Stub> stub = bindRequest(site, *callee, canWait, reporter))
         stubs.push_back(std::move(*stub));
       else
         reporter.error(site, toString(stub.takeError()));

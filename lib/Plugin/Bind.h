@@ -28,8 +28,14 @@ struct Stub {
   llvm::SmallVector<Activity, 1> results;
 };
 
-/// Binds every well-formed request of `module` and reports the others.
-std::vector<Stub> bindRequests(llvm::Module &module, Reporter &reporter);
+/// Fails if `callee` has neither a body nor a known derivative.
+llvm::Error checkHasDerivative(const llvm::Function &callee, Mode mode);
+
+/// Binds every well-formed request of `module` and reports the others. With
+/// `canWait`, a link follows: a function needs no body yet, and a request whose
+/// function is unknown stays as it is.
+std::vector<Stub> bindRequests(llvm::Module &module, bool canWait,
+                               Reporter &reporter);
 
 } // namespace enzyme_mlir
 

@@ -4,6 +4,7 @@ target_sources(EnzymeMLIR PRIVATE
   Builtins.cpp
   CallTargets.cpp
   Copy.cpp
+  Deferred.cpp
   Differentiate.cpp
   Engine.cpp
   ErrorPaths.cpp
@@ -15,6 +16,8 @@ target_sources(EnzymeMLIR PRIVATE
   Locations.cpp
   Models.cpp
   Names.cpp
+  NewFunctions.cpp
+  Originals.cpp
   PrivateGlobals.cpp
   Record.cpp
   Registrations.cpp
@@ -25,6 +28,7 @@ target_sources(EnzymeMLIR PRIVATE
   Shield.cpp
   Signature.cpp
   Simplify.cpp
+  Snapshot.cpp
   SourceTypes.cpp
   StandIns.cpp
   TypeFacts.cpp

@@ -3,8 +3,10 @@
 #include "EnzymeMLIR/Plugin/Differentiate.h"
 
 #include "Builtins.h"
+#include "Deferred.h"
 #include "LinkBack.h"
 #include "Names.h"
+#include "Originals.h"
 #include "Registrations.h"
 #include "Resolve.h"
 #include "RuleAdapters.h"
@@ -15,6 +17,7 @@
 
 using namespace llvm;
 using namespace enzyme_mlir;
+using mlir::autodiff::BuildStage;
 using mlir::autodiff::PipelineOptions;
 
 /// Reports the uses of entry points that binding does not look at.
@@ -44,6 +47,10 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
                         Reporter &reporter) {
   std::optional<Scratch> scratch =
       copyRequests(roots, all, options.optimize, reporter);
+  if (!scratch && reporter.errorCount() == 0)
+    reporter.report(DS_Error, roots.front().position,
+                    "this request reaches another whose function was not known "
+                    "when its file was compiled; name that function there");
   if (!scratch)
     return;
   Derivatives derivatives = runEngine(*scratch, options, dump, reporter);
@@ -95,8 +102,62 @@ static void eraseConventionSymbols(Module &module) {
   }
 }
 
-static void expandRequests(Module &module, const PipelineOptions &options,
-                           raw_ostream *dump, Reporter &reporter) {
+/// Defines `roots`, or reports all that fail.
+static void defineOrReport(ArrayRef<Stub> roots, ArrayRef<Stub> all,
+                           const PipelineOptions &options, raw_ostream *dump,
+                           Reporter &reporter) {
+  if (roots.empty())
+    return;
+  defineStubs(roots, all, options, dump, reporter);
+  // One failure may have hidden those of the other requests.
+  if (reporter.errorCount() > 0 && roots.size() > 1)
+    for (const Stub &stub : roots)
+      defineStubs(stub, all, options, /*dump=*/nullptr, reporter);
+}
+
+/// Takes the snapshot, and defines `stubs` provisionally. What fails here may
+/// work once the other files are known, so only the link reports it.
+static void prepareForLink(Module &module, ArrayRef<Stub> stubs,
+                           const PipelineOptions &options, raw_ostream *dump,
+                           Reporter &reporter) {
+  recordStubs(stubs);
+  deferRequests(module);
+  takeSnapshot(module);
+  if (stubs.empty())
+    return;
+  SmallVector<WeakTrackingVH> functions(
+      map_range(stubs, [](const Stub &stub) { return stub.declaration; }));
+  reporter.tryQuietly([&](Reporter &quiet) {
+    defineStubs(stubs, stubs, options, dump, quiet);
+  });
+  releaseArenasOnUnwind(module);
+  for (auto [function, stub] : zip(functions, stubs))
+    deferStub(cast<Function>(*function), stub);
+}
+
+/// Defines `stubs`, and those that have waited, from unoptimized code.
+static void defineAtLink(Module &module, std::vector<Stub> stubs,
+                         const PipelineOptions &options, raw_ostream *dump,
+                         Reporter &reporter) {
+  Expected<std::vector<Snapshot>> snapshots = loadSnapshots(module);
+  if (!snapshots)
+    return reporter.report(DS_Error, {},
+                           "cannot read what the plugin left in an object: " +
+                               toString(snapshots.takeError()) +
+                               "; compile the program again");
+  Originals originals(module, std::move(*snapshots));
+  ResumedStubs resumed = resumeStubs(module, reporter);
+  append_range(stubs, resumed.live);
+  size_t rootCount = stubs.size();
+  append_range(stubs, resumed.dead);
+  defineOrReport(ArrayRef(stubs).take_front(rootCount), stubs, options, dump,
+                 reporter);
+  originals.restore();
+}
+
+static void expandRequests(Module &module, BuildStage stage,
+                           const PipelineOptions &options, raw_ostream *dump,
+                           Reporter &reporter) {
   if (module.getDataLayout().getPointerSizeInBits() != 64) {
     for (CallBase *request : findRequests(module))
       reporter.error(*request, "only 64-bit targets are supported, and '" +
@@ -104,36 +165,45 @@ static void expandRequests(Module &module, const PipelineOptions &options,
                                    "' is not one");
     return;
   }
+  bool canWait = stage == BuildStage::BeforeLink;
   readRegistrations(module, reporter);
   exposeRequests(module);
   expandBuiltins(module, reporter);
   rejectOtherUses(module, reporter);
   RequestHandlers handlers(module);
-  std::vector<Stub> stubs = bindRequests(module, reporter);
+  std::vector<Stub> stubs = bindRequests(module, canWait, reporter);
   handlers.reconnect();
-  if (stubs.empty())
-    return;
-  defineStubs(stubs, stubs, options, dump, reporter);
+  if (canWait)
+    return prepareForLink(module, stubs, options, dump, reporter);
+  if (hasSnapshots(module))
+    defineAtLink(module, std::move(stubs), options, dump, reporter);
+  else
+    defineOrReport(stubs, stubs, options, dump, reporter);
   releaseArenasOnUnwind(module);
-  // One failure may have hidden those of the other requests.
-  if (reporter.errorCount() > 0 && stubs.size() > 1)
-    for (const Stub &stub : stubs)
-      defineStubs(stub, stubs, options, /*dump=*/nullptr, reporter);
 }
 
-bool mlir::autodiff::usesEntryPoints(const llvm::Module &module) {
+bool mlir::autodiff::hasRequests(const llvm::Module &module) {
   return llvm::any_of(module, [](const llvm::Function &function) {
-    return entryPointOf(function) && !function.use_empty();
+    return isDeferredStub(function) ||
+           (entryPointOf(function) && !function.use_empty());
   });
 }
 
-mlir::LogicalResult mlir::autodiff::differentiateModule(
-    llvm::Module &module, const PipelineOptions &options, raw_ostream *dump) {
-  if (!usesEntryPoints(module))
-    return success();
-  Reporter reporter(module);
-  expandRequests(module, options, dump, reporter);
-  eraseUnusedAdapters(module);
-  eraseConventionSymbols(module);
+mlir::LogicalResult
+mlir::autodiff::differentiateModule(llvm::Module &module, BuildStage stage,
+                                    const PipelineOptions &options,
+                                    raw_ostream *dump) {
+  bool canWait = stage == BuildStage::BeforeLink;
+  Reporter reporter(module, stage);
+  // Bitcode that is compiled a second time has been prepared already.
+  if (canWait ? !hasSnapshots(module) : hasRequests(module)) {
+    expandRequests(module, stage, options, dump, reporter);
+    eraseUnusedAdapters(module);
+    eraseConventionSymbols(module);
+  }
+  if (!canWait)
+    dropSnapshots(module);
+  else if (hasSnapshots(module))
+    anchorSnapshots(module);
   return success(reporter.errorCount() == 0);
 }

@@ -51,16 +51,7 @@ static void copyAttributes(const Function &from, Function &to,
   }
 }
 
-/// Compiles `function` the way `requester` is compiled, which also lets it be
-/// inlined there. What was inferred about the primal no longer holds.
-static void resetAttributes(Function &function, const Function &requester,
-                            const Function *primal) {
-  AttributeList old = function.getAttributes();
-  function.setAttributes(old.removeFnAttributes(function.getContext()));
-  for (Attribute::AttrKind kind : {Attribute::NoInline, Attribute::AlwaysInline,
-                                   Attribute::Cold, Attribute::NoReturn})
-    if (old.hasFnAttr(kind))
-      function.addFnAttr(kind);
+void compileLike(const Function &requester, Function &function) {
   copyAttributes(requester, function,
                  {"target-cpu",
                   "target-features",
@@ -84,6 +75,19 @@ static void resetAttributes(Function &function, const Function &requester,
                   "sanitize_hwaddress",
                   "sanitize_memory",
                   "sanitize_thread"});
+}
+
+/// Compiles `function` the way `requester` is compiled, which also lets it be
+/// inlined there. What was inferred about the primal no longer holds.
+static void resetAttributes(Function &function, const Function &requester,
+                            const Function *primal) {
+  AttributeList old = function.getAttributes();
+  function.setAttributes(old.removeFnAttributes(function.getContext()));
+  for (Attribute::AttrKind kind : {Attribute::NoInline, Attribute::AlwaysInline,
+                                   Attribute::Cold, Attribute::NoReturn})
+    if (old.hasFnAttr(kind))
+      function.addFnAttr(kind);
+  compileLike(requester, function);
   // A primal may have been compiled for more than the rest of its file.
   if (primal)
     copyAttributes(*primal, function, {"target-cpu", "target-features"});

@@ -11,6 +11,9 @@ namespace enzyme_mlir {
 void linkBack(Derivatives derivatives, const Scratch &scratch,
               llvm::Module &host);
 
+/// Gives `function` the target, and the hardening, of `requester`.
+void compileLike(const llvm::Function &requester, llvm::Function &function);
+
 } // namespace enzyme_mlir
 
 #endif // ENZYMEMLIR_PLUGIN_LINKBACK_H

@@ -1,11 +1,17 @@
 // The pass plugin: puts `differentiateModule` into Clang, opt and lld.
 
 #include "EnzymeMLIR/Plugin/Differentiate.h"
+#include "Names.h"
+#include "NewFunctions.h"
+#include "Snapshot.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
 
 using namespace llvm;
+using namespace enzyme_mlir;
+using mlir::autodiff::BuildStage;
 using mlir::autodiff::PipelineOptions;
 
 // Clang has no other way to hand options to a pass plugin.
@@ -23,23 +29,38 @@ static PipelineOptions optionsFromFlags() {
   return {optimizeFlag, planTapeFlag};
 }
 
+static BuildStage stageOf(ThinOrFullLTOPhase phase) {
+  if (phase == ThinOrFullLTOPhase::FullLTOPreLink)
+    return BuildStage::BeforeLink;
+  return phase == ThinOrFullLTOPhase::None ? BuildStage::Compile
+                                           : BuildStage::ThinLink;
+}
+
+static PreservedAnalyses differentiate(Module &module, BuildStage stage,
+                                       const PipelineOptions &options) {
+  bool changes =
+      stage == BuildStage::BeforeLink || mlir::autodiff::hasRequests(module);
+  // The host learns of a failure through its diagnostic handler.
+  (void)mlir::autodiff::differentiateModule(module, stage, options,
+                                            printFlag ? &errs() : nullptr);
+  return changes ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}
+
 namespace {
 struct EnzymePass : PassInfoMixin<EnzymePass> {
-  explicit EnzymePass(PipelineOptions options) : options(options) {}
+  using Body =
+      std::function<PreservedAnalyses(Module &, ModuleAnalysisManager &)>;
 
-  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) const {
-    if (!mlir::autodiff::usesEntryPoints(module))
-      return PreservedAnalyses::all();
-    // The host learns of a failure through its diagnostic handler.
-    (void)mlir::autodiff::differentiateModule(module, options,
-                                              printFlag ? &errs() : nullptr);
-    return PreservedAnalyses::none();
+  explicit EnzymePass(Body body) : body(std::move(body)) {}
+
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) const {
+    return body(module, analyses);
   }
 
   static StringRef name() { return "enzyme"; }
   static bool isRequired() { return true; }
 
-  PipelineOptions options;
+  Body body;
 };
 } // namespace
 
@@ -62,16 +83,80 @@ static bool parsePass(StringRef text, ModulePassManager &passes,
     else
       return false;
   }
-  passes.addPass(EnzymePass(options));
+  passes.addPass(EnzymePass([options](Module &module, auto &) {
+    return differentiate(module, BuildStage::Compile, options);
+  }));
   return true;
 }
 
+/// Another file defines an imported function, and expands its requests.
+static void dropImportedRequests(Module &module) {
+  SetVector<Function *> imported;
+  for (CallBase *request : findRequests(module))
+    if (request->getFunction()->hasAvailableExternallyLinkage())
+      imported.insert(request->getFunction());
+  for (Function *function : imported)
+    function->deleteBody();
+}
+
+static void registerForCompiler(PassBuilder &builder) {
+  // The start of a pipeline is not told its phase. The next extension point is,
+  // while the pipeline is still being built.
+  auto stage = std::make_shared<BuildStage>(BuildStage::Compile);
+  builder.registerPipelineStartEPCallback(
+      [stage](ModulePassManager &passes, OptimizationLevel) {
+        passes.addPass(EnzymePass([stage](Module &module, auto &) {
+          return differentiate(module, *stage, optionsFromFlags());
+        }));
+      });
+  builder.registerPipelineEarlySimplificationEPCallback(
+      [stage](ModulePassManager &, OptimizationLevel,
+              ThinOrFullLTOPhase phase) { *stage = stageOf(phase); });
+  builder.registerOptimizerLastEPCallback([](ModulePassManager &passes,
+                                             OptimizationLevel,
+                                             ThinOrFullLTOPhase) {
+    passes.addPass(EnzymePass([](Module &module, auto &) {
+      if (!hasSnapshots(module))
+        return PreservedAnalyses::all();
+      releaseAnchors(module);
+      return PreservedAnalyses::none();
+    }));
+  });
+}
+
+static void registerForLinker(PassBuilder &builder) {
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [&builder](ModulePassManager &passes, OptimizationLevel level) {
+        passes.addPass(EnzymePass([&builder, level](
+                                      Module &module,
+                                      ModuleAnalysisManager &analyses) {
+          NewFunctions derivatives(module);
+          PreservedAnalyses preserved =
+              differentiate(module, BuildStage::Link, optionsFromFlags());
+          analyses.invalidate(module, preserved);
+          if (!preserved.areAllPreserved())
+            derivatives.optimize(builder, level, analyses);
+          return preserved;
+        }));
+      });
+  builder.registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel,
+         ThinOrFullLTOPhase phase) {
+        if (phase != ThinOrFullLTOPhase::ThinLTOPostLink)
+          return;
+        passes.addPass(EnzymePass([](Module &module, auto &) {
+          if (!mlir::autodiff::hasRequests(module))
+            return PreservedAnalyses::all();
+          dropImportedRequests(module);
+          differentiate(module, BuildStage::ThinLink, optionsFromFlags());
+          return PreservedAnalyses::none();
+        }));
+      });
+}
+
 static void registerCallbacks(PassBuilder &builder) {
-  auto addPass = [](ModulePassManager &passes, OptimizationLevel) {
-    passes.addPass(EnzymePass(optionsFromFlags()));
-  };
-  builder.registerPipelineStartEPCallback(addPass);
-  builder.registerFullLinkTimeOptimizationEarlyEPCallback(addPass);
+  registerForCompiler(builder);
+  registerForLinker(builder);
   builder.registerPipelineParsingCallback(parsePass);
 }
 

@@ -8,6 +8,7 @@
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
+using mlir::autodiff::BuildStage;
 
 namespace enzyme_mlir {
 
@@ -56,16 +57,52 @@ static DebugLoc toDebugLoc(const Position &position, DISubprogram &subprogram) {
       DILexicalBlockFile::get(context, &subprogram, file, /*Discriminator=*/0));
 }
 
+/// Says how a missing body can be supplied at this stage.
+static std::string withRemedy(StringRef message, BuildStage stage) {
+  if (!message.consume_back(missingBodyAdvice))
+    return message.str();
+  if (stage == BuildStage::Link)
+    return (message + "no linked bitcode defines it, so compile its file with "
+                      "-flto (not -flto=thin), or give it a custom rule")
+        .str();
+  StringRef remedy = stage == BuildStage::ThinLink
+                         ? ", or use full LTO, since ThinLTO does not bring it "
+                           "here: compile with -flto instead of -flto=thin"
+                         : ", or use LTO: compile each file with -flto";
+  return (message + missingBodyAdvice + remedy + ", and link with " + linkFlags)
+      .str();
+}
+
 void Reporter::report(DiagnosticSeverity severity, const Position &position,
                       const Twine &message, StringRef notes) {
   errors += severity == DS_Error;
-  std::string located = describe(position) + message.str();
-  if (!reported.insert(located).second)
+  Message whole{severity, position, withRemedy(message.str(), stage),
+                notes.str()};
+  if (!reported.insert(describe(position) + whole.text).second)
     return;
+  if (held)
+    held->push_back(std::move(whole));
+  else
+    emit(whole);
+}
 
+void Reporter::tryQuietly(function_ref<void(Reporter &)> attempt) {
+  std::vector<Message> messages;
+  Reporter quiet(host, stage);
+  quiet.held = &messages;
+  attempt(quiet);
+  if (quiet.errorCount() == 0)
+    for (const Message &message : messages)
+      report(message.severity, message.position, message.text, message.notes);
+}
+
+void Reporter::emit(const Message &whole) const {
+  const auto &[severity, position, message, notes] = whole;
+  std::string located = describe(position) + message;
   LLVMContext &context = host.getContext();
   const Function *function = host.getFunction(position.function);
-  if (!function || function->isDeclaration()) {
+  // A linker has no source to show, and would print the type of the function.
+  if (stage == BuildStage::Link || !function || function->isDeclaration()) {
     context.diagnose(DiagnosticInfoGeneric(located + notes, severity));
     return;
   }

@@ -3,11 +3,13 @@
 #ifndef ENZYMEMLIR_PLUGIN_REPORTER_H
 #define ENZYMEMLIR_PLUGIN_REPORTER_H
 
+#include "EnzymeMLIR/Plugin/Differentiate.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Module.h"
 
 #include <string>
+#include <vector>
 
 namespace enzyme_mlir {
 
@@ -31,9 +33,23 @@ Position positionOf(const llvm::Instruction &instruction);
 /// The line that a note adds to the end of a message.
 std::string formatNote(const Position &position, const llvm::Twine &text);
 
+/// Ends a message about a missing body. The reporter completes or replaces it,
+/// since the remedy depends on the stage.
+constexpr llvm::StringLiteral missingBodyAdvice =
+    "define it in this translation unit";
+
+/// The flags with which the plugin runs at the link.
+constexpr llvm::StringLiteral linkFlags =
+    "-flto -fuse-ld=lld -Wl,--load-pass-plugin=<path>/EnzymeMLIRPlugin.so";
+
 class Reporter {
 public:
-  explicit Reporter(const llvm::Module &host) : host(host) {}
+  Reporter(const llvm::Module &host, mlir::autodiff::BuildStage stage)
+      : host(host), stage(stage) {}
+
+  /// Runs `attempt` with a reporter that holds its messages back, and passes
+  /// them on only if none is an error.
+  void tryQuietly(llvm::function_ref<void(Reporter &)> attempt);
 
   /// Reports `message`, unless it was already reported at that position. Its
   /// `notes` travel with it, since a host may exit at the first error.
@@ -51,7 +67,18 @@ public:
   unsigned errorCount() const { return errors; }
 
 private:
+  struct Message {
+    llvm::DiagnosticSeverity severity;
+    Position position;
+    std::string text, notes;
+  };
+
+  void emit(const Message &message) const;
+
   const llvm::Module &host;
+  mlir::autodiff::BuildStage stage;
+  /// Set in a quiet attempt.
+  std::vector<Message> *held = nullptr;
   llvm::StringSet<> reported;
   unsigned errors = 0;
 };

@@ -105,7 +105,7 @@ autodiff::importLLVM(const llvm::MemoryBuffer &input,
   llvmContext.setDiagnosticHandlerCallBack(printDiagnostic);
   std::unique_ptr<llvm::Module> source = parse(input, llvmContext);
   if (!source ||
-      (differentiate && failed(differentiateModule(*source, *differentiate))))
+      (differentiate && failed(differentiateModule(*source, BuildStage::Link, *differentiate))))
     return nullptr;
 
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);

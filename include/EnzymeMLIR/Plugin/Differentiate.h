@@ -12,15 +12,27 @@ class Module;
 
 namespace mlir::autodiff {
 
-/// Whether `module` uses any `__enzyme_*` entry point. If it does not,
-/// `differentiateModule` leaves it as it is.
-bool usesEntryPoints(const llvm::Module &module);
+/// Where in a build a module is.
+enum class BuildStage : uint8_t {
+  /// One file, and nothing will see more.
+  Compile,
+  /// One file, on its way to a full LTO link.
+  BeforeLink,
+  /// Linked files.
+  Link,
+  /// One file, before or during a ThinLTO link.
+  ThinLink,
+};
+
+/// Whether `module` uses any `__enzyme_*` entry point, or has a request that
+/// waits for the link. If not, only `BuildStage::BeforeLink` changes its code.
+bool hasRequests(const llvm::Module &module);
 
 /// Replaces each call of `__enzyme_autodiff` or `__enzyme_fwddiff` by a call of
 /// the derivative, which is added to `module`. Errors and warnings go to the
 /// diagnostic handler of the module's LLVMContext. The module is valid IR even
 /// after a failure. `dump` receives the MLIR module that enters the pipeline.
-LogicalResult differentiateModule(llvm::Module &module,
+LogicalResult differentiateModule(llvm::Module &module, BuildStage stage,
                                   const PipelineOptions &options,
                                   raw_ostream *dump = nullptr);
 
