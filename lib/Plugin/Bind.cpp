@@ -8,7 +8,6 @@
 #include "Resolve.h"
 #include "Signature.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -222,26 +221,12 @@ Stub Binder::bind() {
   return stub;
 }
 
-/// Moves a copy of `request` into a branch that runs if its function is
-/// `callee`, and leaves the other cases to `request`.
-static CallBase &splitOffCase(CallBase &request, Function &callee) {
+/// Whether the function of `request` is `callee`.
+static Value *isRequestFor(CallBase &request, Function &callee) {
   IRBuilder<> builder(&request);
   Value *chosen = request.getArgOperand(calleeIndex(request));
-  Value *matches = builder.CreateICmpEQ(
+  return builder.CreateICmpEQ(
       chosen, builder.CreateBitOrPointerCast(&callee, chosen->getType()));
-  Instruction *thenEnd = nullptr, *elseEnd = nullptr;
-  SplitBlockAndInsertIfThenElse(matches, &request, &thenEnd, &elseEnd);
-  BasicBlock *join = request.getParent();
-  auto *copy = cast<CallBase>(request.clone());
-  copy->insertBefore(thenEnd->getIterator());
-  request.moveBefore(elseEnd->getIterator());
-  if (!request.getType()->isVoidTy()) {
-    PHINode *result = PHINode::Create(request.getType(), 2, "", join->begin());
-    request.replaceAllUsesWith(result);
-    result->addIncoming(copy, copy->getParent());
-    result->addIncoming(&request, request.getParent());
-  }
-  return *copy;
 }
 
 /// `f, s, ds` looks right, but takes half of `s` for the shadow of the other.
@@ -292,7 +277,8 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
   return Binder(*request, *fit).bind();
 }
 
-static SmallVector<Function *> findCallees(CallBase &call, bool canWait, Reporter &reporter) {
+static SmallVector<Function *> findCallees(CallBase &call, bool canWait,
+                                           Reporter &reporter) {
   if (calleeIndex(call) >= call.arg_size()) {
     reporter.error(call, "the function to differentiate is missing");
     return {};
@@ -312,18 +298,22 @@ static SmallVector<Function *> findCallees(CallBase &call, bool canWait, Reporte
   return {};
 }
 
-std::vector<Stub> bindRequests(Module &module, bool canWait, Reporter &reporter) {
+std::vector<Stub> bindRequests(Module &module, bool canWait,
+                               Reporter &reporter) {
   // An invoke's result is not available where the record is to be read.
   for (CallBase *call : findRequests(module))
     if (auto *invoke = dyn_cast<InvokeInst>(call))
       changeToCall(invoke);
+  for (CallBase *call : findRequests(module))
+    separateMergedRequests(*call);
 
   std::vector<Stub> stubs;
   for (CallBase *call : findRequests(module)) {
     SmallVector<Function *> callees = findCallees(*call, canWait, reporter);
     for (Function *callee : callees) {
-      CallBase &site =
-          callee == callees.back() ? *call : splitOffCase(*call, *callee);
+      CallBase &site = callee == callees.back()
+                           ? *call
+                           : splitOffCase(*call, isRequestFor(*call, *callee));
       if (Expected<Stub> stub = bindRequest(site, *callee, canWait, reporter))
         stubs.push_back(std::move(*stub));
       else

@@ -20,6 +20,8 @@ struct Stub {
   llvm::Function *requester = nullptr;
   Position position;
   RequestFlags flags;
+  /// Whether its calls are counted for `__enzyme_iter`.
+  bool isCounted = false;
   /// One for each parameter of the callee.
   llvm::SmallVector<Activity> arguments;
   /// What each parameter points to, as far as the requester knows.

@@ -10,6 +10,7 @@ target_sources(EnzymeMLIR PRIVATE
   ErrorPaths.cpp
   Exceptions.cpp
   IndirectCalls.cpp
+  Lanes.cpp
   Layout.cpp
   LineTables.cpp
   LinkBack.cpp
@@ -32,6 +33,7 @@ target_sources(EnzymeMLIR PRIVATE
   SourceTypes.cpp
   StandIns.cpp
   TypeFacts.cpp
+  Unmerge.cpp
   Unwind.cpp
   Wrappers.cpp)
 

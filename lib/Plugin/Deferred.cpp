@@ -9,6 +9,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/StructuralHash.h"
 #include "llvm/Support/xxhash.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -126,6 +127,7 @@ static void transfer(Archive &archive, Stub &stub, std::string &signature) {
   archive.number(stub.flags.withPrimal);
   archive.number(stub.flags.runtimeActivity);
   archive.number(stub.flags.strongZero);
+  archive.number(stub.isCounted);
   archive.length(stub.arguments);
   for (Activity &activity : stub.arguments)
     archive.number(activity);
@@ -259,6 +261,38 @@ ResumedStubs resumeStubs(Module &module, Reporter &reporter) {
       consumeError(std::move(error));
   }
   return stubs;
+}
+
+static void countCall(CallBase &call, GlobalVariable &depth) {
+  IRBuilder<> builder(&call);
+  Value *address = builder.CreateThreadLocalAddress(&depth);
+  Value *outer = builder.CreateLoad(builder.getInt32Ty(), address);
+  builder.CreateStore(builder.CreateAdd(outer, builder.getInt32(1)), address);
+  auto *invoke = dyn_cast<InvokeInst>(&call);
+  builder.SetInsertPoint(
+      invoke ? SplitEdge(call.getParent(), invoke->getNormalDest())
+                   ->getFirstInsertionPt()
+             : std::next(call.getIterator()));
+  builder.CreateStore(outer, address);
+}
+
+void shareDepth(Module &module, ArrayRef<Stub> stubs) {
+  GlobalVariable *depth = nullptr;
+  for (GlobalVariable &global : module.globals()) {
+    if (!global.getName().starts_with("enzyme.depth"))
+      continue;
+    if (depth)
+      global.replaceAllUsesWith(depth);
+    else
+      depth = &global;
+  }
+  if (!depth)
+    return;
+  depth->setConstant(false);
+  for (const Stub &stub : stubs)
+    for (User *user : stub.declaration->users())
+      if (auto *call = dyn_cast<CallBase>(user); call && !stub.isCounted)
+        countCall(*call, *depth);
 }
 
 } // namespace enzyme_mlir

@@ -36,6 +36,9 @@ struct ResumedStubs {
 /// declarations again.
 ResumedStubs resumeStubs(llvm::Module &module, Reporter &reporter);
 
+/// Makes `__enzyme_iter` count the requests of all files, not only its own.
+void shareDepth(llvm::Module &module, llvm::ArrayRef<Stub> stubs);
+
 } // namespace enzyme_mlir
 
 #endif // ENZYMEMLIR_PLUGIN_DEFERRED_H

@@ -12,6 +12,7 @@
 #include "RuleAdapters.h"
 #include "Unwind.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -36,6 +37,32 @@ static void rejectOtherUses(Module &module, Reporter &reporter) {
           reporter.error(instruction, "'" + entryPointName(*entry) +
                                           "' has no address; call it directly");
       }
+    }
+  }
+}
+
+/// The linker drops an unused global before the plugin runs, unless the plugin
+/// has also compiled it. Only debug information shows that there was one.
+static void rejectLostRegistrations(Module &module, Reporter &reporter) {
+  SmallVector<DIGlobalVariableExpression *> present;
+  for (GlobalVariable &global : module.globals())
+    if (global.getName().contains("__enzyme_"))
+      global.getDebugInfo(present);
+  for (DICompileUnit *unit : module.debug_compile_units()) {
+    for (DIGlobalVariableExpression *global : unit->getGlobalVariables()) {
+      DIGlobalVariable *variable = global->getVariable();
+      StringRef name = variable->getName();
+      auto isNamesake = [&](DIGlobalVariableExpression *other) {
+        return other->getVariable()->getName() == name;
+      };
+      if (name.contains("__enzyme_") && none_of(present, isNamesake))
+        reporter.report(
+            DS_Error,
+            {"", variable->getFilename().str(), variable->getLine(), 1},
+            "'" + name +
+                "' was dropped as unused before the plugin could read it; "
+                "compile this file with the plugin, or add "
+                "__attribute__((used))");
     }
   }
 }
@@ -150,6 +177,7 @@ static void defineAtLink(Module &module, std::vector<Stub> stubs,
   append_range(stubs, resumed.live);
   size_t rootCount = stubs.size();
   append_range(stubs, resumed.dead);
+  shareDepth(module, stubs);
   defineOrReport(ArrayRef(stubs).take_front(rootCount), stubs, options, dump,
                  reporter);
   originals.restore();
@@ -167,12 +195,19 @@ static void expandRequests(Module &module, BuildStage stage,
   }
   bool canWait = stage == BuildStage::BeforeLink;
   readRegistrations(module, reporter);
+  if (stage == BuildStage::Link || stage == BuildStage::ThinLink)
+    rejectLostRegistrations(module, reporter);
   exposeRequests(module);
+  bool isCounted = any_of(module, [](const Function &function) {
+    return entryPointOf(function) == EntryPoint::Iter && !function.use_empty();
+  });
   expandBuiltins(module, reporter);
   rejectOtherUses(module, reporter);
   RequestHandlers handlers(module);
   std::vector<Stub> stubs = bindRequests(module, canWait, reporter);
   handlers.reconnect();
+  for (Stub &stub : stubs)
+    stub.isCounted = isCounted;
   if (canWait)
     return prepareForLink(module, stubs, options, dump, reporter);
   if (hasSnapshots(module))

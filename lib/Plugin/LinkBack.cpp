@@ -142,9 +142,12 @@ static void adopt(Function &function, const Derivatives &derivatives,
   resetAttributes(function, *stub.requester, host.getFunction(primal));
 
   if (DISubprogram *subprogram = function.getSubprogram()) {
+    // At the link, the requester's unit may be that of a snapshot.
     DISubprogram *requester = stub.requester->getSubprogram();
-    subprogram->replaceUnit(requester ? requester->getUnit()
-                                      : *host.debug_compile_units_begin());
+    DICompileUnit *unit = requester ? requester->getUnit() : nullptr;
+    subprogram->replaceUnit(is_contained(host.debug_compile_units(), unit)
+                                ? unit
+                                : *host.debug_compile_units_begin());
   }
 }
 

@@ -28,9 +28,9 @@ static void moveBody(Function &from, Function &to) {
 
 /// Moves the body of `function` into a new function that nothing calls.
 static Function *park(Function &function) {
-  Function *holder = Function::Create(
-      function.getFunctionType(), GlobalValue::InternalLinkage,
-      function.getAddressSpace(), "", function.getParent());
+  Function *holder =
+      Function::Create(function.getFunctionType(), GlobalValue::InternalLinkage,
+                       function.getAddressSpace(), "", function.getParent());
   moveBody(function, *holder);
   if (holder->isDeclaration())
     holder->setLinkage(GlobalValue::ExternalLinkage);

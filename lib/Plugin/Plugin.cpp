@@ -8,6 +8,7 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Transforms/IPO/ElimAvailExtern.h"
 
 using namespace llvm;
 using namespace enzyme_mlir;
@@ -112,32 +113,30 @@ static void registerForCompiler(PassBuilder &builder) {
   builder.registerPipelineEarlySimplificationEPCallback(
       [stage](ModulePassManager &, OptimizationLevel,
               ThinOrFullLTOPhase phase) { *stage = stageOf(phase); });
-  builder.registerOptimizerLastEPCallback([](ModulePassManager &passes,
-                                             OptimizationLevel,
-                                             ThinOrFullLTOPhase) {
-    passes.addPass(EnzymePass([](Module &module, auto &) {
-      if (!hasSnapshots(module))
-        return PreservedAnalyses::all();
-      releaseAnchors(module);
-      return PreservedAnalyses::none();
-    }));
-  });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        passes.addPass(EnzymePass([](Module &module, auto &) {
+          if (!hasSnapshots(module))
+            return PreservedAnalyses::all();
+          releaseAnchors(module);
+          return PreservedAnalyses::none();
+        }));
+      });
 }
 
 static void registerForLinker(PassBuilder &builder) {
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [&builder](ModulePassManager &passes, OptimizationLevel level) {
-        passes.addPass(EnzymePass([&builder, level](
-                                      Module &module,
-                                      ModuleAnalysisManager &analyses) {
-          NewFunctions derivatives(module);
-          PreservedAnalyses preserved =
-              differentiate(module, BuildStage::Link, optionsFromFlags());
-          analyses.invalidate(module, preserved);
-          if (!preserved.areAllPreserved())
-            derivatives.optimize(builder, level, analyses);
-          return preserved;
-        }));
+        passes.addPass(EnzymePass(
+            [&builder, level](Module &module, ModuleAnalysisManager &analyses) {
+              NewFunctions derivatives(module);
+              PreservedAnalyses preserved =
+                  differentiate(module, BuildStage::Link, optionsFromFlags());
+              analyses.invalidate(module, preserved);
+              if (!preserved.areAllPreserved())
+                derivatives.optimize(builder, level, analyses);
+              return preserved;
+            }));
       });
   builder.registerPipelineEarlySimplificationEPCallback(
       [](ModulePassManager &passes, OptimizationLevel,
@@ -154,9 +153,37 @@ static void registerForLinker(PassBuilder &builder) {
       });
 }
 
+/// ThinLTO's pipeline for -O0 has no extension point, so the plugin can only
+/// watch it, and say why the link is about to fail.
+static void watchUnoptimizedThinLink(PassBuilder &builder) {
+  PassInstrumentationCallbacks *callbacks =
+      builder.getPassInstrumentationCallbacks();
+  if (!callbacks)
+    return;
+  auto isExtended = std::make_shared<bool>(false);
+  builder.registerPipelineEarlySimplificationEPCallback(
+      [isExtended](auto &&...) { *isExtended = true; });
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [isExtended](auto &&...) { *isExtended = true; });
+  callbacks->registerBeforeNonSkippedPassCallback([isExtended](
+                                                      StringRef pass,
+                                                      const Any &unit) {
+    if (*isExtended || pass != EliminateAvailableExternallyPass::name())
+      return;
+    const Module &module = **any_cast<const Module *>(&unit);
+    if (module.getModuleFlag("EnableSplitLTOUnit") &&
+        mlir::autodiff::hasRequests(module))
+      module.getContext().emitError(
+          module.getSourceFileName() +
+          ": ThinLTO runs no plugin at -O0; use full LTO, with -flto instead "
+          "of -flto=thin, or compile this file with -fpass-plugin");
+  });
+}
+
 static void registerCallbacks(PassBuilder &builder) {
   registerForCompiler(builder);
   registerForLinker(builder);
+  watchUnoptimizedThinLink(builder);
   builder.registerPipelineParsingCallback(parsePass);
 }
 

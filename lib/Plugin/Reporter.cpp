@@ -65,6 +65,10 @@ static std::string withRemedy(StringRef message, BuildStage stage) {
     return (message + "no linked bitcode defines it, so compile its file with "
                       "-flto (not -flto=thin), or give it a custom rule")
         .str();
+  if (stage == BuildStage::Tool)
+    return (message + "add the file that defines it to the inputs, or give it "
+                      "a custom rule")
+        .str();
   StringRef remedy = stage == BuildStage::ThinLink
                          ? ", or use full LTO, since ThinLTO does not bring it "
                            "here: compile with -flto instead of -flto=thin"

@@ -71,6 +71,8 @@ static SmallVector<Value *> read(LoadInst &load, unsigned depth) {
     return {};
   SmallVector<Value *> pointers =
       sourcesOf(load.getPointerOperand(), depth + 1);
+  if (all_of(pointers, isMarker))
+    return pointers;
   return pointers.size() == 1 ? readGlobal(load, pointers.front())
                               : SmallVector<Value *>();
 }
@@ -121,6 +123,13 @@ StringRef resolveMarker(Value *value) {
   return sources.size() == 1 && isMarker(sources.front())
              ? sources.front()->getName()
              : "";
+}
+
+bool isSometimesMarker(Value *value) {
+  SmallVector<Value *> sources = sourcesOf(value);
+  return sources.size() > 1 && any_of(sources, [](Value *source) {
+           return isMarker(source) && markerNamed(source->getName());
+         });
 }
 
 std::optional<int64_t> resolveInteger(Value *value) {

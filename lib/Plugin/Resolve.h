@@ -19,6 +19,9 @@ inline unsigned calleeIndex(const llvm::CallBase &request) {
 /// for, or an empty string.
 llvm::StringRef resolveMarker(llvm::Value *value);
 
+/// Whether `value` stands for a marker on some paths, but not the same on all.
+bool isSometimesMarker(llvm::Value *value);
+
 std::optional<int64_t> resolveInteger(llvm::Value *value);
 
 /// Every function that `value` can be; none if it can be something unknown.
@@ -28,6 +31,13 @@ llvm::SmallVector<llvm::Function *> resolveFunctions(llvm::Value *value);
 /// markers of each request can be resolved, or nothing more helps. Code around
 /// a request that resolves as it stands is left alone.
 void exposeRequests(llvm::Module &module);
+
+/// Moves a copy of `request` into a branch that runs under `condition`, and
+/// leaves the other cases to `request`.
+llvm::CallBase &splitOffCase(llvm::CallBase &request, llvm::Value *condition);
+
+/// Splits a call whose markers depend on the path into one for each path.
+void separateMergedRequests(llvm::CallBase &merged);
 
 } // namespace enzyme_mlir
 

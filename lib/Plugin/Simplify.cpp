@@ -3,6 +3,7 @@
 #include "Simplify.h"
 
 #include "Addresses.h"
+#include "Lanes.h"
 #include "Layout.h"
 #include "Models.h"
 #include "Names.h"
@@ -211,6 +212,8 @@ void Optimizer::runInliner(StringRef pipeline) {
 }
 
 void simplify(Module &module, bool optimize) {
+  for (Function &function : module)
+    splitLanes(function);
   linkModels(module);
   describeDeclarations(module);
   for (Function &function : module)

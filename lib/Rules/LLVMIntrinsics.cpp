@@ -181,6 +181,10 @@ static void attachIntrinsicRules(MLIRContext *context, LLVM::LLVMDialect *) {
              SAddWithOverflowOp, SMaxOp, SMinOp, SMulWithOverflowOp, SSubSat,
              SSubWithOverflowOp, UAddSat, UAddWithOverflowOp, UMaxOp, UMinOp,
              UMulWithOverflowOp, USubSat, USubWithOverflowOp>(context);
+  attachRule<IntegerMathRule, vector_reduce_add, vector_reduce_and,
+             vector_reduce_mul, vector_reduce_or, vector_reduce_smax,
+             vector_reduce_smin, vector_reduce_umax, vector_reduce_umin,
+             vector_reduce_xor>(context);
   attachRule<DiscreteRule, IsConstantOp, SCmpOp, UCmpOp>(context);
 
   attachRule<Bulk<CopyRule, Kind::Copy>, MemcpyOp, MemmoveOp>(context);

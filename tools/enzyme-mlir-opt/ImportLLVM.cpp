@@ -3,6 +3,7 @@
 #include "LLVMIO.h"
 
 #include "EnzymeMLIR/Plugin/Differentiate.h"
+#include "LinkInputs.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -11,8 +12,6 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/Verifier.h"
-#include "llvm/IRReader/IRReader.h"
 #include "llvm/Support/LineIterator.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
@@ -22,21 +21,18 @@
 using namespace mlir;
 using namespace mlir::autodiff;
 
-static bool isBitcode(const llvm::MemoryBuffer &input) {
+static bool isBitcode(llvm::MemoryBufferRef input) {
   return llvm::identify_magic(input.getBuffer()) == llvm::file_magic::bitcode;
 }
 
-bool autodiff::isLLVMInput(const llvm::MemoryBuffer &input) {
+bool autodiff::isLLVMInput(llvm::MemoryBufferRef input) {
   StringRef extension = llvm::sys::path::extension(input.getBufferIdentifier());
-  if (isBitcode(input) || extension == ".ll" || extension == ".bc")
+  if (isBitcode(input) || isBinaryInput(input) || extension == ".ll" ||
+      extension == ".bc")
     return true;
   llvm::Regex opening("^(;|@|\\$|(source_filename|target|define|declare) |"
                       "%[^ ]+ = type )");
   return extension != ".mlir" && opening.match(input.getBuffer().ltrim());
-}
-
-static raw_ostream &reportError(const llvm::MemoryBuffer &input) {
-  return llvm::WithColor::error(llvm::errs(), input.getBufferIdentifier());
 }
 
 /// Prints a diagnostic. LLVM's own handler would exit at the first error.
@@ -50,64 +46,65 @@ static void printDiagnostic(const llvm::DiagnosticInfo *info, void *) {
   printer << "\n";
 }
 
-static std::unique_ptr<llvm::Module> parse(const llvm::MemoryBuffer &input,
-                                           llvm::LLVMContext &context) {
-  llvm::SMDiagnostic diagnostic;
-  std::unique_ptr<llvm::Module> module =
-      llvm::parseIR(input.getMemBufferRef(), diagnostic, context);
-  if (!module) {
-    diagnostic.print(nullptr, llvm::errs());
-    return nullptr;
-  }
-  std::string problems;
-  llvm::raw_string_ostream stream(problems);
-  if (!llvm::verifyModule(*module, &stream))
-    return module;
-  reportError(input) << "invalid LLVM IR: " << problems;
-  return nullptr;
-}
+namespace {
+struct Line {
+  StringRef file;
+  unsigned number = 0;
+};
+} // namespace
 
-/// The line on which each function of textual `input` starts.
-static llvm::StringMap<unsigned>
-findFunctionLines(const llvm::MemoryBuffer &input) {
-  llvm::StringMap<unsigned> lines;
-  if (isBitcode(input))
-    return lines;
-  for (llvm::line_iterator line(input); !line.is_at_end(); ++line)
-    if (line->starts_with("define ") || line->starts_with("declare "))
-      lines[line->split('@').second.split('(').first.trim('"')] =
-          line.line_number();
+/// The line on which each function of the textual `inputs` starts.
+static llvm::StringMap<Line>
+findFunctionLines(ArrayRef<llvm::MemoryBufferRef> inputs) {
+  llvm::StringMap<Line> lines;
+  for (llvm::MemoryBufferRef input : inputs) {
+    if (isBitcode(input) || isBinaryInput(input))
+      continue;
+    for (llvm::line_iterator line(input); !line.is_at_end(); ++line) {
+      StringRef name = line->split('@').second.split('(').first.trim('"');
+      if (line->starts_with("define ") ||
+          (line->starts_with("declare ") && !lines.contains(name)))
+        lines[name] = {input.getBufferIdentifier(),
+                       static_cast<unsigned>(line.line_number())};
+    }
+  }
   return lines;
 }
 
-/// Places the ops that have no debug information at their function in `input`,
+/// Places the ops that have no debug information at their function in `inputs`,
 /// so that errors have a location.
-static void locateInInput(ModuleOp module, const llvm::MemoryBuffer &input) {
-  auto atLine = [&](unsigned line) {
-    return FileLineColLoc::get(module.getContext(), input.getBufferIdentifier(),
-                               line, line == 0 ? 0 : 1);
+static void locateInInputs(ModuleOp module,
+                           ArrayRef<llvm::MemoryBufferRef> inputs) {
+  auto at = [&](Line line) {
+    return FileLineColLoc::get(module.getContext(), line.file, line.number,
+                               line.number == 0 ? 0 : 1);
   };
-  module->setLoc(atLine(0));
-  llvm::StringMap<unsigned> lines = findFunctionLines(input);
+  Line unknown{inputs.front().getBufferIdentifier()};
+  module->setLoc(at(unknown));
+  llvm::StringMap<Line> lines = findFunctionLines(inputs);
   for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
     if (!isa<UnknownLoc>(function.getLoc()))
       continue;
-    Location loc = atLine(lines.lookup(function.getName()));
+    auto found = lines.find(function.getName());
+    Location loc = at(found == lines.end() ? unknown : found->second);
     function->walk([&](Operation *op) { op->setLoc(loc); });
   }
 }
 
 std::unique_ptr<llvm::MemoryBuffer>
-autodiff::importLLVM(const llvm::MemoryBuffer &input,
+autodiff::importLLVM(ArrayRef<llvm::MemoryBufferRef> inputs, bool wholeArchives,
                      const DialectRegistry &registry,
                      const std::optional<PipelineOptions> &differentiate) {
   llvm::LLVMContext llvmContext;
   llvmContext.setDiagnosticHandlerCallBack(printDiagnostic);
-  std::unique_ptr<llvm::Module> source = parse(input, llvmContext);
+  std::unique_ptr<llvm::Module> source =
+      linkInputs(inputs, wholeArchives, llvmContext);
   if (!source ||
-      (differentiate && failed(differentiateModule(*source, BuildStage::Link, *differentiate))))
+      (differentiate &&
+       failed(differentiateModule(*source, BuildStage::Tool, *differentiate))))
     return nullptr;
 
+  StringRef name = inputs.front().getBufferIdentifier();
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.loadDialect<LLVM::LLVMDialect>();
   (void)context.getOrLoadDialect("dlti");
@@ -118,13 +115,13 @@ autodiff::importLLVM(const llvm::MemoryBuffer &input,
       std::move(source), &context, /*emitExpensiveWarnings=*/false,
       /*dropDICompositeTypeElements=*/true, /*loadAllDialects=*/false);
   if (module)
-    locateInInput(*module, input);
+    locateInInputs(*module, inputs);
   std::string bytecode;
   llvm::raw_string_ostream stream(bytecode);
   if (!module || failed(writeBytecodeToFile(*module, stream))) {
-    reportError(input) << "MLIR cannot represent this module\n";
+    llvm::WithColor::error(llvm::errs(), name)
+        << "MLIR cannot represent this module\n";
     return nullptr;
   }
-  return llvm::MemoryBuffer::getMemBufferCopy(bytecode,
-                                              input.getBufferIdentifier());
+  return llvm::MemoryBuffer::getMemBufferCopy(bytecode, name);
 }

@@ -10,14 +10,15 @@
 
 namespace mlir::autodiff {
 
-/// Whether `input` is LLVM bitcode or text, by its magic number, else its
-/// extension, else its first line.
-bool isLLVMInput(const llvm::MemoryBuffer &input);
+/// Whether `input` is LLVM bitcode or text, an object or an archive: by its
+/// magic number, else its extension, else its first line.
+bool isLLVMInput(llvm::MemoryBufferRef input);
 
-/// Translates `input` to MLIR bytecode; null after reporting an error. With
-/// `differentiate`, its `__enzyme_*` calls are expanded first.
+/// Links `inputs` and translates them to MLIR bytecode; null after reporting an
+/// error. With `differentiate`, their `__enzyme_*` calls are expanded first.
 std::unique_ptr<llvm::MemoryBuffer>
-importLLVM(const llvm::MemoryBuffer &input, const DialectRegistry &registry,
+importLLVM(ArrayRef<llvm::MemoryBufferRef> inputs, bool wholeArchives,
+           const DialectRegistry &registry,
            const std::optional<PipelineOptions> &differentiate);
 
 /// A pass that prints its module, which must be in the LLVM dialect, to

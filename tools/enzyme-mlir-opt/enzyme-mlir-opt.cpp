@@ -27,6 +27,12 @@ enum class Level : uint8_t { O0, O1, O2, O3 };
 
 /// The command line, beyond mlir-opt's.
 struct Options {
+  cl::list<std::string> inputs{cl::Positional, cl::desc("<input files>")};
+  cl::opt<std::string> output{"o", cl::desc("Output filename"),
+                              cl::value_desc("filename"), cl::init("-")};
+  cl::opt<bool> wholeArchives{
+      "whole-archive",
+      cl::desc("Take every member of an archive, not only those needed")};
   cl::opt<bool> emitLLVM{"emit-llvm",
                          cl::desc("Lower the result and print it as LLVM IR")};
   cl::opt<Level> level{
@@ -55,26 +61,41 @@ static LogicalResult fail(const Twine &message) {
   return failure();
 }
 
-/// The input as MLIR text or bytecode; null after reporting an error.
+/// The inputs as MLIR text or bytecode; null after reporting an error.
 static std::unique_ptr<llvm::MemoryBuffer>
-readInput(StringRef path, const DialectRegistry &registry,
-          const MlirOptMainConfig &config, const Options &options) {
+readInputs(const DialectRegistry &registry, const MlirOptMainConfig &config,
+           const Options &options) {
   if (config.shouldShowDialects() || config.shouldListPasses())
     return llvm::MemoryBuffer::getMemBuffer("");
-  auto input = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!input) {
-    (void)fail("cannot read '" + path + "': " + input.getError().message());
-    return nullptr;
+  SmallVector<StringRef> paths(options.inputs.begin(), options.inputs.end());
+  if (paths.empty())
+    paths.push_back("-");
+  SmallVector<std::unique_ptr<llvm::MemoryBuffer>> files;
+  SmallVector<llvm::MemoryBufferRef> inputs;
+  for (StringRef path : paths) {
+    auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+    if (!file) {
+      (void)fail("cannot read '" + path + "': " + file.getError().message());
+      return nullptr;
+    }
+    bool isLLVM = isLLVMInput(**file);
+    if (!isLLVM && paths.size() == 1)
+      return std::move(*file);
+    if (!isLLVM) {
+      (void)fail("'" + path +
+                 "' is not LLVM IR, an object or an archive; only "
+                 "those can be linked with other inputs");
+      return nullptr;
+    }
+    inputs.push_back(*files.emplace_back(std::move(*file)));
   }
-  if (!isLLVMInput(**input))
-    return std::move(*input);
   // Building the passes once tells whether they include an autodiff pipeline.
   MLIRContext context(MLIRContext::Threading::DISABLED);
   auto passes =
       PassManager::on<ModuleOp>(&context, PassManager::Nesting::Implicit);
   if (failed(config.setupPassPipeline(passes)))
     return nullptr;
-  return importLLVM(**input, registry, options.pipeline);
+  return importLLVM(inputs, options.wholeArchives, registry, options.pipeline);
 }
 
 static LogicalResult transform(std::unique_ptr<llvm::MemoryBuffer> input,
@@ -135,8 +156,9 @@ static LogicalResult run(int argc, char **argv) {
   registerAutodiffPasses();
   registerPipelines(
       [&](const PipelineOptions &built) { options.pipeline = built; });
-  auto [inputPath, outputPath] = registerAndParseCLIOptions(
-      argc, argv, "EnzymeMLIR optimizer\n", registry);
+  cl::ParseCommandLineOptions(
+      argc, argv, registerCLIOptions("EnzymeMLIR optimizer\n", registry));
+  const std::string &outputPath = options.output;
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
   if (options.getLevel() && !options.emitLLVM)
     return fail("-O0 to -O3 optimize LLVM IR, so they need --emit-llvm");
@@ -144,7 +166,7 @@ static LogicalResult run(int argc, char **argv) {
     return fail("choose one of --emit-llvm and --emit-bytecode");
 
   std::unique_ptr<llvm::MemoryBuffer> input =
-      readInput(inputPath, registry, config, options);
+      readInputs(registry, config, options);
   if (!input)
     return failure();
   if (outputPath == "-")

@@ -18,8 +18,10 @@ enum class BuildStage : uint8_t {
   Compile,
   /// One file, on its way to a full LTO link.
   BeforeLink,
-  /// Linked files.
+  /// The files of a full LTO link.
   Link,
+  /// The inputs of `enzyme-mlir-opt`.
+  Tool,
   /// One file, before or during a ThinLTO link.
   ThinLink,
 };
