@@ -11,6 +11,7 @@ target_sources(EnzymeMLIR PRIVATE
   Exceptions.cpp
   IndirectCalls.cpp
   Lanes.cpp
+  LateRegistrations.cpp
   Layout.cpp
   LineTables.cpp
   LinkBack.cpp

@@ -4,6 +4,7 @@
 
 #include "Builtins.h"
 #include "Deferred.h"
+#include "LateRegistrations.h"
 #include "LinkBack.h"
 #include "Names.h"
 #include "Originals.h"
@@ -12,7 +13,6 @@
 #include "RuleAdapters.h"
 #include "Unwind.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -37,32 +37,6 @@ static void rejectOtherUses(Module &module, Reporter &reporter) {
           reporter.error(instruction, "'" + entryPointName(*entry) +
                                           "' has no address; call it directly");
       }
-    }
-  }
-}
-
-/// The linker drops an unused global before the plugin runs, unless the plugin
-/// has also compiled it. Only debug information shows that there was one.
-static void rejectLostRegistrations(Module &module, Reporter &reporter) {
-  SmallVector<DIGlobalVariableExpression *> present;
-  for (GlobalVariable &global : module.globals())
-    if (global.getName().contains("__enzyme_"))
-      global.getDebugInfo(present);
-  for (DICompileUnit *unit : module.debug_compile_units()) {
-    for (DIGlobalVariableExpression *global : unit->getGlobalVariables()) {
-      DIGlobalVariable *variable = global->getVariable();
-      StringRef name = variable->getName();
-      auto isNamesake = [&](DIGlobalVariableExpression *other) {
-        return other->getVariable()->getName() == name;
-      };
-      if (name.contains("__enzyme_") && none_of(present, isNamesake))
-        reporter.report(
-            DS_Error,
-            {"", variable->getFilename().str(), variable->getLine(), 1},
-            "'" + name +
-                "' was dropped as unused before the plugin could read it; "
-                "compile this file with the plugin, or add "
-                "__attribute__((used))");
     }
   }
 }
@@ -195,8 +169,8 @@ static void expandRequests(Module &module, BuildStage stage,
   }
   bool canWait = stage == BuildStage::BeforeLink;
   readRegistrations(module, reporter);
-  if (stage == BuildStage::Link || stage == BuildStage::ThinLink)
-    rejectLostRegistrations(module, reporter);
+  if (stage == BuildStage::Link)
+    checkLateRegistrations(module, reporter);
   exposeRequests(module);
   bool isCounted = any_of(module, [](const Function &function) {
     return entryPointOf(function) == EntryPoint::Iter && !function.use_empty();

@@ -2,6 +2,7 @@
 
 #include "Lanes.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/Dominators.h"
@@ -147,10 +148,38 @@ static bool addressesByLane(const Instruction &instruction) {
          instruction.getType()->isVectorTy();
 }
 
+/// Whether `instruction` can have an infinite derivative at finite operands,
+/// and its lanes go separate ways. One of them may then be unused in a run.
+static bool hasSpeculatedLanes(const Instruction &instruction) {
+  const auto *call = dyn_cast<IntrinsicInst>(&instruction);
+  bool isSingular = call
+                        ? isLanewise(*call) && isa<FPMathOperator>(call) &&
+                              !is_contained({Intrinsic::fmuladd, Intrinsic::fma,
+                                             Intrinsic::fabs, Intrinsic::maxnum,
+                                             Intrinsic::minnum},
+                                            call->getIntrinsicID())
+                        : instruction.getOpcode() == Instruction::FDiv;
+  if (!isSingular || !instruction.getType()->isVectorTy())
+    return false;
+  SetVector<const Instruction *> reached;
+  reached.insert(&instruction);
+  for (unsigned i = 0; i < reached.size(); ++i) {
+    for (const User *user : reached[i]->users()) {
+      const auto *next = cast<Instruction>(user);
+      if (isa<ExtractElementInst>(next))
+        return true;
+      if (isLanewise(*next) || isa<ShuffleVectorInst, InsertElementInst>(next))
+        reached.insert(next);
+    }
+  }
+  return false;
+}
+
 void splitLanes(Function &function) {
   for (Instruction &instruction : make_early_inc_range(instructions(function)))
     splitIfNeeded(instruction);
-  if (none_of(instructions(function), addressesByLane))
+  if (none_of(instructions(function), addressesByLane) &&
+      none_of(instructions(function), hasSpeculatedLanes))
     return;
 
   FunctionAnalysisManager analyses;

@@ -8,10 +8,10 @@
 namespace enzyme_mlir {
 
 /// Splits into lanes the calls of a vector math library, and the arithmetic of
-/// which only some lanes are used. If `function` has masked accesses, gathers,
-/// scatters or vectors of addresses, turns all its vectors into scalars. A lane
-/// that is masked off is then a branch not taken, whose garbage contributes
-/// nothing.
+/// which only some lanes are used. Turns all vectors of `function` into scalars
+/// if it has masked accesses, gathers, scatters, vectors of addresses, or lanes
+/// that are computed on speculation. A lane that is masked off is then a branch
+/// not taken, whose garbage contributes nothing.
 void splitLanes(llvm::Function &function);
 
 } // namespace enzyme_mlir

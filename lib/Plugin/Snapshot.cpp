@@ -53,7 +53,7 @@ void takeSnapshot(Module &module) {
   module.getOrInsertNamedMetadata(snapshotsName)
       ->addOperand(MDNode::getDistinct(context, operands));
   for (Function &function : module)
-    if (!function.isDeclaration() && !function.hasLocalLinkage())
+    if (!function.isDeclaration())
       function.setMetadata(originKey, origin);
 }
 
@@ -124,6 +124,10 @@ void releaseAnchors(Module &module) {
 
 bool hasSnapshots(const Module &module) {
   return module.getNamedMetadata(snapshotsName);
+}
+
+bool isInSnapshot(const Function &function) {
+  return function.hasMetadata(originKey);
 }
 
 static Expected<Snapshot> load(const MDNode &node, LLVMContext &context) {

@@ -45,6 +45,7 @@ void anchorSnapshots(llvm::Module &module);
 void releaseAnchors(llvm::Module &module);
 
 bool hasSnapshots(const llvm::Module &module);
+bool isInSnapshot(const llvm::Function &function);
 llvm::Expected<std::vector<Snapshot>> loadSnapshots(llvm::Module &module);
 void dropSnapshots(llvm::Module &module);
 

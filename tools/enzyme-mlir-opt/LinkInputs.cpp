@@ -10,6 +10,7 @@
 #include "llvm/Linker/Linker.h"
 #include "llvm/Object/Archive.h"
 #include "llvm/Object/ObjectFile.h"
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/WithColor.h"
 
@@ -74,6 +75,7 @@ private:
   Error link(std::unique_ptr<Module> next);
   Error addText(MemoryBufferRef input);
   Error addBitcode(MemoryBufferRef bitcode);
+  Error addSection(MemoryBufferRef section);
   Error addArchive(MemoryBufferRef input);
   Error addMember(const object::Archive::Child &child, StringRef archive);
   bool needs(const Member &member) const;
@@ -105,7 +107,7 @@ Error Program::addText(MemoryBufferRef input) {
   return createStringError("cannot be read as LLVM IR");
 }
 
-/// `ld -r` joins the sections of its inputs, so there may be several modules.
+/// A ThinLTO file may be split into two modules.
 Error Program::addBitcode(MemoryBufferRef bitcode) {
   Expected<std::vector<BitcodeModule>> parts = getBitcodeModuleList(bitcode);
   if (!parts)
@@ -119,6 +121,29 @@ Error Program::addBitcode(MemoryBufferRef bitcode) {
     if (Error error = link(std::move(*parsed)))
       return error;
   }
+  return Error::success();
+}
+
+/// Takes the first bitcode file off `bytes`, and the padding after it. After
+/// its magic number come blocks, each with its length in its second word.
+static StringRef takeFirstFile(StringRef &bytes) {
+  constexpr size_t word = 4;
+  size_t end = word;
+  while (end + 2 * word <= bytes.size() && bytes[end] != '\0' &&
+         !hasMagic(bytes.substr(end), file_magic::bitcode))
+    end += word *
+           (2 + size_t{support::endian::read32le(&bytes.data()[end + word])});
+  StringRef file = bytes.take_front(end);
+  bytes = bytes.substr(end).ltrim('\0');
+  return file;
+}
+
+/// `ld -r` joins the sections of its inputs, so there may be several files.
+Error Program::addSection(MemoryBufferRef section) {
+  for (StringRef rest = section.getBuffer(); !rest.empty();)
+    if (Error error =
+            addBitcode({takeFirstFile(rest), section.getBufferIdentifier()}))
+      return error;
   return Error::success();
 }
 
@@ -194,7 +219,7 @@ Error Program::add(MemoryBufferRef input) {
     return bitcode.takeError();
   if (bitcode->empty())
     return createStringError("this object " + noBitcode);
-  return addBitcode({*bitcode, input.getBufferIdentifier()});
+  return addSection({*bitcode, input.getBufferIdentifier()});
 }
 
 bool Program::needs(const Member &member) const {
@@ -221,7 +246,7 @@ Error Program::takeMembers(bool all) {
       WithColor::warning(errs(), member.name)
           << "this member holds no bitcode, so it is left out; pass its "
              "archive to the final link too\n";
-    else if (Error error = addBitcode({member.bitcode, member.name}))
+    else if (Error error = addSection({member.bitcode, member.name}))
       return inFile(member.name, std::move(error));
   }
   return Error::success();
