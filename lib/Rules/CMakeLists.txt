@@ -21,3 +21,4 @@ target_sources(EnzymeMLIR PRIVATE
   ShadowMemory.cpp
   Vector.cpp
   X86.cpp)
+add_subdirectory(Blas)

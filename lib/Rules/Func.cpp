@@ -1,5 +1,6 @@
 // Calls, in any dialect.
 
+#include "Blas/Blas.h"
 #include "Common.h"
 #include "Custom.h"
 
@@ -137,6 +138,8 @@ const Rule *autodiff::findCallRule(Operation *op,
     auto like = callee->getAttrOfType<StringAttr>(functionLikeAttrName);
     const Rule *known =
         findLibraryRule(like ? like.getValue() : callee.getName(), op);
+    if (!known)
+      known = findBlasRule(callee, op);
     return known ? known : ruleInstance<ExternalCallRule>();
   }
   auto function = dyn_cast<LLVM::LLVMFuncOp>(*callee);

@@ -1,0 +1,8 @@
+target_sources(EnzymeMLIR PRIVATE
+  Calls.cpp
+  Decoder.cpp
+  Kernels.cpp
+  Matrix.cpp
+  Routines.cpp
+  Signature.cpp
+  Tangent.cpp)
