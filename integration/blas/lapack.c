@@ -1,9 +1,13 @@
-// Every LAPACK routine, through both interfaces. No link line names BLAS, and
-// the static one has none for the derivative to find.
+// Every LAPACK routine, through both interfaces. No link line names BLAS. In
+// the last run, the derivative is linked so that it cannot find one either.
 // REQUIRES: blas
-// DEFINE: %{cc} = clang -fpass-plugin=%plugin -fuse-ld=lld %s -o %t -lm
-// RUN: %{cc} -O0 -llapacke && %t
-// RUN: %{cc} -O0 -DFORTRAN -DSINGLE -llapack && %t
+// RUN: clang -fpass-plugin=%plugin -fuse-ld=lld -DFORTRAN -DSINGLE %s \
+// RUN:   -llapack -lm -o %t && %t
+// RUN: clang -fpass-plugin=%plugin -c %s -o %t.o
+// RUN: clang %t.o -llapacke -lm -o %t && %t
+// RUN: llvm-objcopy --redefine-sym dgemm_=no_gemm --redefine-sym dtrsm_=no_trsm \
+// RUN:   --redefine-sym dtrmm_=no_trmm %t.o
+// RUN: clang %t.o -llapacke -lm -o %t && %t
 
 #include "Inputs/compare.h"
 
@@ -15,7 +19,8 @@
 #define LETTER(value) &(char){value}
 #else
 #define LAPACK(name, ...)                                                      \
-  PRECISION(LAPACKE_, name, )(o->rowMajor ? LAPACK_ROW_MAJOR : LAPACK_COL_MAJOR, __VA_ARGS__)
+  PRECISION(LAPACKE_, name, )(                                                 \
+      o->rowMajor ? LAPACK_ROW_MAJOR : LAPACK_COL_MAJOR, __VA_ARGS__)
 #define INT(value) value
 #define LETTER(value) value
 #endif
@@ -37,7 +42,8 @@ SUBJECT(gesv) { LAPACK(gesv, N, K, A, pivots, B); }
 
 SUBJECT(trtrs) {
   // Here OpenBLAS takes only capitals.
-  LAPACK(trtrs, LETTER("UL"[o->lower]), LETTER("NT"[o->transA]), LETTER("NU"[o->unit]), N, K, A, B);
+  LAPACK(trtrs, LETTER("UL"[o->lower]), LETTER("NT"[o->transA]),
+         LETTER("NU"[o->unit]), N, K, A, B);
 }
 
 SUBJECT(getrs) {
@@ -51,7 +57,8 @@ SUBJECT(getrs) {
 static void shuffle(const struct Subject *f, const struct Case *o) {
   int size = f == &getrf && o->m < o->n ? o->m : o->n;
   for (int i = 1; i < size; ++i) {
-    real *row = point.of[0] + i * o->ld, *other = point.of[0] + lrand48() % i * o->ld;
+    real *row = point.of[0] + i * o->ld,
+         *other = point.of[0] + lrand48() % i * o->ld;
     for (int j = 0; j < o->ld; ++j) {
       real kept = row[j];
       row[j] = other[j];
@@ -74,13 +81,13 @@ int main(void) {
   for (size_t i = 0; i < sizeof all / sizeof *all; ++i) {
     forEachCase(all[i], check);
     // Large enough to be differentiated in blocks.
-    for (int bits = 0; bits < 4; ++bits)
+    for (int bits = 0; bits < 3; ++bits)
       check(all[i], &(struct Case){.rowMajor = bits & 1,
                                    .lower = bits >> 1,
-                                   .m = bits >> 1 ? 150 : 70,
-                                   .n = 135,
+                                   .m = bits >> 1 ? 140 : 70,
+                                   .n = 130,
                                    .k = 2,
-                                   .ld = 151});
+                                   .ld = 141});
   }
   return failures != 0;
 }

@@ -87,8 +87,8 @@ static void check(const struct Subject *f, const struct Case *o) {
 
 int main(void) {
   const struct Subject *all[] = {
-      &dot,  &nrm2, &asum, &scal, &axpy,  &copy, &swap,
-      &gemv, &symv, &ger,  &syr,  &syr2,  &trmv, &trsv,
+      &dot,  &nrm2, &asum, &scal,  &axpy, &copy, &swap,
+      &gemv, &symv, &ger,  &syr,   &syr2, &trmv, &trsv,
       &gemm, &symm, &syrk, &syr2k, &trmm, &trsm, &overwritten};
   for (size_t i = 0; i < sizeof all / sizeof *all; ++i)
     forEachCase(all[i], check);

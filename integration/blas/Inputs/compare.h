@@ -127,8 +127,8 @@ static void choosePoint(const struct Case *o) {
   length = o->ld * o->ld;
   randomize(&point);
   for (int j = 0; j < length; ++j)
-    point.of[0][j] = j % (o->ld + 1) ? point.of[0][j] * 4 / o->ld
-                                     : 3 + point.of[0][j];
+    point.of[0][j] =
+        j % (o->ld + 1) ? point.of[0][j] * 4 / o->ld : 3 + point.of[0][j];
 }
 
 static void compareAtPoint(const struct Subject *f, const struct Case *o,
@@ -152,9 +152,13 @@ static void forEachCase(const struct Subject *f,
   for (int bits = 0; bits < 64; ++bits) {
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; ++i) {
       const int *s = shapes[i];
-      struct Case o = {bits & 1,      bits >> 1 & 1, bits >> 2 & 1,
-                       bits >> 3 & 1, bits >> 4 & 1, bits >> 5 & 1,
-                       s[0], s[1], s[2], 6, s[3], s[4], s[5]};
+      struct Case o = {bits & 1,      bits >> 1 & 1,
+                       bits >> 2 & 1, bits >> 3 & 1,
+                       bits >> 4 & 1, bits >> 5 & 1,
+                       s[0],          s[1],
+                       s[2],          6,
+                       s[3],          s[4],
+                       s[5]};
       check(f, &o);
     }
   }
