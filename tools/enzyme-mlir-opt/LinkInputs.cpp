@@ -87,11 +87,25 @@ private:
 };
 } // namespace
 
+/// These say how a file was to be linked, and would conflict between files.
+static void dropLTOFlags(Module &module) {
+  NamedMDNode *flags = module.getModuleFlagsMetadata();
+  if (!flags)
+    return;
+  SmallVector<MDNode *> all(flags->operands());
+  flags->clearOperands();
+  for (MDNode *flag : all)
+    if (!is_contained({"EnableSplitLTOUnit", "ThinLTO", "UnifiedLTO"},
+                      cast<MDString>(flag->getOperand(1))->getString()))
+      flags->addOperand(flag);
+}
+
 Error Program::link(std::unique_ptr<Module> next) {
   std::string problems;
   raw_string_ostream stream(problems);
   if (verifyModule(*next, &stream))
     return createStringError("invalid LLVM IR: " + StringRef(problems).rtrim());
+  dropLTOFlags(*next);
   if (!module)
     module = std::move(next);
   else if (Linker::linkModules(*module, std::move(next)))
