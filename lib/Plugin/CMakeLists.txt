@@ -3,6 +3,7 @@ target_sources(EnzymeMLIR PRIVATE
   Bind.cpp
   Builtins.cpp
   CallTargets.cpp
+  Classes.cpp
   Copy.cpp
   Deferred.cpp
   Differentiate.cpp
@@ -27,6 +28,7 @@ target_sources(EnzymeMLIR PRIVATE
   Request.cpp
   Resolve.cpp
   RuleAdapters.cpp
+  Scanf.cpp
   Shield.cpp
   Signature.cpp
   Simplify.cpp
@@ -36,7 +38,8 @@ target_sources(EnzymeMLIR PRIVATE
   TypeFacts.cpp
   Unmerge.cpp
   Unwind.cpp
-  Wrappers.cpp)
+  Wrappers.cpp
+  X86Intrinsics.cpp)
 
 add_library(EnzymeMLIRPlugin MODULE Plugin.cpp)
 target_link_libraries(EnzymeMLIRPlugin PRIVATE EnzymeMLIR)
@@ -68,12 +71,12 @@ endif()
 # which adds type tags, but not optimized, which could change their derivatives.
 find_program(ENZYME_MLIR_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 find_program(ENZYME_MLIR_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-foreach(model List Math Memory String Tree)
+foreach(model Input List Math Memory Stream String StringEdits Tree)
   add_custom_command(OUTPUT ${model}.bc
     COMMAND ${ENZYME_MLIR_CLANG} -std=gnu2x -O2 -Xclang -disable-llvm-passes -fPIC
             -ffp-contract=off -fno-stack-protector -U_FORTIFY_SOURCE -Wall -Werror
             -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/Models/${model}.c -o ${model}.bc
-    DEPENDS Models/${model}.c Models/Math.h Models/Model.h)
+    DEPENDS Models/${model}.c Models/Math.h Models/Model.h Models/String.h)
   list(APPEND models ${model}.bc)
 endforeach()
 set(embedded ${PROJECT_BINARY_DIR}/include/EnzymeMLIR/Models.inc)

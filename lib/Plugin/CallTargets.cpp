@@ -3,6 +3,7 @@
 
 #include "CallTargets.h"
 
+#include "Classes.h"
 #include "Names.h"
 #include "Resolve.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -14,11 +15,6 @@
 using namespace llvm;
 
 namespace enzyme_mlir {
-
-static bool isVtable(const GlobalVariable &global) {
-  return global.getName().starts_with("_ZTV") ||
-         global.getName().starts_with("_ZTC");
-}
 
 static Function *asFunction(Value *value) {
   return dyn_cast<Function>(value->stripPointerCastsAndAliases());
@@ -132,11 +128,9 @@ void TargetFinder::guessPlain() {
 void TargetFinder::guessVirtual(std::optional<int64_t> offset) {
   targets.isComplete = false;
   int64_t slotSize = host.getDataLayout().getPointerSize();
-  for (GlobalVariable &group : host.globals()) {
-    if (!isVtable(group) || !group.hasInitializer())
-      continue;
+  for (GlobalVariable *group : findVtables(call, host)) {
     // A class has one table for each base that does not start the object.
-    for (Value *member : group.getInitializer()->operand_values()) {
+    for (Value *member : group->getInitializer()->operand_values()) {
       auto *table = dyn_cast<ConstantArray>(member);
       if (!table)
         continue;

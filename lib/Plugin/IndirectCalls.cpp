@@ -104,6 +104,14 @@ static void markChainEnd(CallBase &call) {
   call.setCalledOperand(IRBuilder<>(&call).CreateCall(mark, pointer));
 }
 
+/// A hook that is tested before it is called, such as an error handler, may
+/// well be null in every run.
+static bool isOptional(CallBase &call) {
+  return any_of(call.getCalledOperand()->users(), [](User *user) {
+    return isa<ICmpInst>(user) && isa<ConstantPointerNull>(user->getOperand(1));
+  });
+}
+
 void finishIndirectCalls(Module &module) {
   for (Function &function : make_early_inc_range(module)) {
     if (function.hasFnAttribute(keptMark) && function.use_empty()) {
@@ -114,11 +122,10 @@ void finishIndirectCalls(Module &module) {
     SmallVector<CallBase *> calls = indirectCallsOf(function);
     // Dropping a call erases the rest of its block.
     for (CallBase *call : reverse(calls)) {
-      if (!call->hasFnAttr(foreignMark))
-        continue;
-      if (call->hasFnAttr(completeMark))
+      bool endsChain = call->hasFnAttr(foreignMark);
+      if (endsChain && call->hasFnAttr(completeMark))
         dropChainEnd(*call);
-      else
+      else if (endsChain || isOptional(*call))
         markChainEnd(*call);
     }
     if (!calls.empty())

@@ -2,6 +2,7 @@
 
 #include "Models.h"
 
+#include "EnzymeMLIR/Rules/Libm.h"
 #include "Names.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
@@ -51,16 +52,28 @@ static SmallVector<CallBase *> directCalls(Function &function) {
 /// standard library is the library's even where the host instantiates it.
 static StringRef symbolOf(const Function &function) {
   StringRef name = function.getName();
-  bool isStandard = name.starts_with("_ZNSt") || name.starts_with("_ZNKSt");
+  bool isStandard = name.starts_with("_ZNS") || name.starts_with("_ZNKS") ||
+                    name.starts_with("_ZNOS") || name.starts_with("_ZSt");
   bool isLibrary =
       function.isDeclaration() || (isStandard && name.consume_back(copySuffix));
   return isLibrary ? name : "";
 }
 
+/// The one of several names for the same code that has the model.
+static std::string preferredName(StringRef symbol) {
+  // A string is constructed alike as a base and as a variable.
+  constexpr StringLiteral string =
+      "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE";
+  if (StringRef rest = symbol;
+      rest.consume_front(string) && rest.consume_front("C2"))
+    return (string + "C1" + rest).str();
+  return mlir::autodiff::standardMathName(symbol);
+}
+
 /// Points the calls of `function` at a declaration of its model, if it has one.
 static bool requestModel(Function &function, const Module &models) {
-  const Function *model =
-      models.getFunction((modelPrefix + symbolOf(function)).str());
+  const Function *model = models.getFunction(
+      (modelPrefix + preferredName(symbolOf(function))).str());
   if (!model)
     return false;
   FunctionType *type = model->getFunctionType();

@@ -3,11 +3,14 @@
 #include "Simplify.h"
 
 #include "Addresses.h"
+#include "Classes.h"
 #include "Lanes.h"
 #include "Layout.h"
 #include "Models.h"
 #include "Names.h"
+#include "Scanf.h"
 #include "Shield.h"
+#include "X86Intrinsics.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -215,9 +218,12 @@ void simplify(Module &module, bool optimize) {
   for (Function &function : module)
     splitLanes(function);
   linkModels(module);
+  isolateScanf(module);
   describeDeclarations(module);
-  for (Function &function : module)
+  for (Function &function : module) {
     dropFiniteMathFlags(function);
+    noteClasses(function);
+  }
 
   Optimizer optimizer(module);
   optimizer.runPasses(minimalPasses);
@@ -233,6 +239,7 @@ void simplify(Module &module, bool optimize) {
   }
   for (Function &function : module) {
     dropAssumptions(function);
+    expandX86Intrinsics(function);
     splitFieldChoices(function);
     exposeStrides(function);
   }

@@ -10,6 +10,7 @@ target_sources(EnzymeMLIR PRIVATE
   CustomAllocation.cpp
   Elementwise.cpp
   Func.cpp
+  Libm.cpp
   Library.cpp
   LLVM.cpp
   LLVMIntrinsics.cpp
@@ -17,6 +18,7 @@ target_sources(EnzymeMLIR PRIVATE
   Moves.cpp
   Reduction.cpp
   Registration.cpp
+  Rounding.cpp
   SCF.cpp
   ShadowMemory.cpp
   Vector.cpp

@@ -122,14 +122,19 @@ static Term digamma(Term x) {
                 value);
 }
 
+static StringRef libmSuffix(Type type) {
+  if (type.isF32())
+    return "f";
+  if (type.isF80())
+    return "l";
+  return type.isF128() ? "f128" : "";
+}
+
 /// For both kinds, twice the slope is the difference of the adjacent orders.
 static Term bessel(Term x, Value order, StringRef name) {
   Emitter &b = *x.builder;
   Type type = x.value.getType();
-  std::string symbol = (name + (type.isF64()   ? ""
-                                : type.isF32() ? "f"
-                                               : "l"))
-                           .str();
+  std::string symbol = (name + libmSuffix(type)).str();
   auto at = [&](int64_t step) {
     Value n = b.createOrFold<arith::AddIOp>(
         castInteger(b, order, b.getI32Type(), /*isSigned=*/true),
@@ -142,6 +147,7 @@ static Term bessel(Term x, Value order, StringRef name) {
 static Term bessel(Term x, int64_t order, StringRef name) {
   return bessel(x, emitInteger(*x.builder, order, 32), name);
 }
+
 namespace {
 /// Rough times, in integer additions.
 enum Time : unsigned { Cheap = 3, Slow = 30, Library = 200 };
@@ -173,6 +179,7 @@ const Rule *autodiff::ruleOf(Function function) {
       ROW(Dim,      Slow,    positiveDifference(p, d)),
       ROW(Sqrt,     Slow,    d / (p.y() + p.y())),
       ROW(Rsqrt,    Slow,    d * (-0.5 * p.y() / p.x())),
+      ROW(Reciprocal, Slow,  -(d * square(p.y()))),
       ROW(Cbrt,     Library, d / (3 * square(p.y()))),
       ROW(Hypot,    Library, hypotenuse(p, d)),
       ROW(Pow,      Library, power(p, d)),

@@ -24,6 +24,7 @@ enum class Function : uint8_t {
   Dim,
   Sqrt,
   Rsqrt,
+  Reciprocal,
   Cbrt,
   Hypot,
   Pow,
@@ -66,9 +67,14 @@ enum class Function : uint8_t {
 
 const Rule *ruleOf(Function function);
 
+/// The rule of `function`, which ends in a sum, unless `op` uses that to round.
+const Rule *findSumRule(Operation *op, Function function);
+
 namespace detail {
 template <Function F>
-const Rule *findFunctionRule(Operation *, SymbolTableCollection &) {
+const Rule *findFunctionRule(Operation *op, SymbolTableCollection &) {
+  if (F == Function::Add || F == Function::Sub || F == Function::Fma)
+    return findSumRule(op, F);
   return ruleOf(F);
 }
 } // namespace detail

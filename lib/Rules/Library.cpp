@@ -1,6 +1,7 @@
 // What the functions of the C and C++ libraries do, one row each.
 
-#include "Calculus.h"
+#include "Library.h"
+
 #include "Common.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
@@ -58,10 +59,14 @@ struct Writer : Rule {
   }
 };
 
-struct Lock : Writer<0> {
-  Behavior describe(Operation *op,
-                    SymbolTableCollection &symbols) const override {
-    Behavior behavior = Writer::describe(op, symbols);
+/// Writes text or integers through any operand, and changes the library's own
+/// state, which inline code may read. After a lock, other threads do so.
+struct Stateful : Rule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Inactive);
+    for (Value operand : op->getOperands())
+      if (holdsPointer(operand.getType()))
+        behavior.written.push_back(operand);
     behavior.isVolatile = true;
     return behavior;
   }
@@ -98,13 +103,6 @@ struct Manager : Opaque {
   }
 };
 
-struct MathRow {
-  StringLiteral name;
-  /// One letter for each parameter: `f` is the result's type, `i` an integer.
-  StringLiteral parameters;
-  Function function;
-};
-
 struct Row {
   /// Separated by spaces. A `*` at the end of one stands for any ending.
   StringLiteral names;
@@ -114,81 +112,10 @@ struct Row {
 };
 } // namespace
 
-static constexpr MathRow mathRows[] = {
-    {"acos", "f", Function::Acos},
-    {"acosh", "f", Function::Acosh},
-    {"asin", "f", Function::Asin},
-    {"asinh", "f", Function::Asinh},
-    {"atan", "f", Function::Atan},
-    {"atan2", "ff", Function::Atan2},
-    {"atanh", "f", Function::Atanh},
-    {"cbrt", "f", Function::Cbrt},
-    {"copysign", "ff", Function::CopySign},
-    {"cos", "f", Function::Cos},
-    {"cosh", "f", Function::Cosh},
-    {"erf", "f", Function::Erf},
-    {"erfc", "f", Function::Erfc},
-    {"exp", "f", Function::Exp},
-    {"exp10", "f", Function::Exp10},
-    {"exp2", "f", Function::Exp2},
-    {"expm1", "f", Function::Expm1},
-    {"fabs", "f", Function::Abs},
-    {"fdim", "ff", Function::Dim},
-    {"fma", "fff", Function::Fma},
-    {"fmax", "ff", Function::Extreme},
-    {"fmin", "ff", Function::Extreme},
-    {"fmod", "ff", Function::Rem},
-    {"hypot", "ff", Function::Hypot},
-    {"ldexp", "fi", Function::Scale},
-    {"log", "f", Function::Log},
-    {"log10", "f", Function::Log10},
-    {"log1p", "f", Function::Log1p},
-    {"log2", "f", Function::Log2},
-    {"pow", "ff", Function::Pow},
-    {"remainder", "ff", Function::Rem},
-    {"scalbln", "fi", Function::Scale},
-    {"scalbn", "fi", Function::Scale},
-    {"sin", "f", Function::Sin},
-    {"sinh", "f", Function::Sinh},
-    {"sqrt", "f", Function::Sqrt},
-    {"tan", "f", Function::Tan},
-    {"tanh", "f", Function::Tanh},
-    {"lgamma", "f", Function::LogGamma},
-    {"tgamma", "f", Function::Gamma},
-    {"j0", "f", Function::BesselJ0},
-    {"j1", "f", Function::BesselJ1},
-    {"jn", "if", Function::BesselJn},
-    {"y0", "f", Function::BesselY0},
-    {"y1", "f", Function::BesselY1},
-    {"yn", "if", Function::BesselYn},
-    {"nextafter", "ff", Function::Adjacent},
-};
-
-static bool isListed(StringRef names, StringRef name) {
+bool autodiff::isListed(StringRef names, StringRef name) {
   return llvm::any_of(llvm::split(names, ' '), [&](StringRef listed) {
     return listed.consume_back("*") ? name.starts_with(listed) : name == listed;
   });
-}
-
-/// The rule of a libm function, named without its `f` or `l`.
-static const Rule *findMathRule(StringRef name, Operation *call) {
-  if (call->getNumResults() != 1 ||
-      llvm::any_of(call->getOperandTypes(), holdsPointer))
-    return nullptr;
-  if (isListed("ceil floor ilogb llrint llround logb lrint lround nearbyint "
-               "rint round roundeven trunc",
-               name))
-    return ruleInstance<PassiveRule<Kind::Discrete, 30>>();
-
-  Type result = call->getResult(0).getType();
-  auto fits = [&](char letter, Type type) {
-    return letter == 'f' ? type == result : type.isSignlessInteger();
-  };
-  for (const MathRow &row : mathRows)
-    if (row.name == name && isa<FloatType>(result) &&
-        llvm::equal(row.parameters, call->getOperandTypes(), fits))
-      return ruleOf(row.function);
-  return nullptr;
 }
 
 /// A function of the same name but another signature is someone else's.
@@ -238,8 +165,30 @@ static ArrayRef<Row> cRows() {
        "-p", ruleInstance<Writer<0>>()},
       {"strtod strtof strtold strtol strtoll strtoul strtoull __isoc23_strto*",
        "-pp", ruleInstance<Manager>()},
-      {"pthread_mutex_lock pthread_mutex_unlock pthread_barrier_wait", "-p",
-       ruleInstance<Lock>()},
+      {"pthread_mutex_* pthread_mutexattr_* pthread_rwlock_* pthread_spin_* "
+       "pthread_cond_* pthread_barrier_wait omp_set_lock omp_unset_lock",
+       "-p", ruleInstance<Stateful>()},
+      // The models of `fread` and `scanf` call the real ones by these other
+      // spellings, with variables of their own.
+      {"fgets fgetc getc getchar ungetc __uflow __overflow __fgets_chk fseek "
+       "fseeko fseeko64 rewind fgetpos fsetpos clearerr setvbuf setbuf "
+       "\1fread \1scanf \1fscanf \1sscanf \1__isoc*",
+       "", ruleInstance<Stateful>()},
+      {"feof ferror ftell ftello ftello64 fileno fopen64 fdopen freopen "
+       "tmpfile tmpfile64 __vfprintf_chk __vprintf_chk fputs_unlocked "
+       "fwrite_unlocked isatty getpid pthread_self sysconf difftime",
+       "", ruleInstance<InactiveRule>()},
+      {"nanosleep localtime localtime_r gmtime gmtime_r mktime strftime ctime "
+       "asctime getrusage timespec_get nrand48 jrand48",
+       "-p", ruleInstance<Stateful>()},
+      {"feclearexcept fetestexcept feraiseexcept fegetround fesetround "
+       "feenableexcept fedisableexcept fegetexcept",
+       "i", ruleInstance<InactiveRule>()},
+      {"nan nanf nanl fesetenv feupdateenv fesetexceptflag totalorder* "
+       "getpayload*",
+       "-p", ruleInstance<InactiveRule>()},
+      {"fegetenv feholdexcept fegetexceptflag", "ip",
+       ruleInstance<Writer<0>>()},
       {"setjmp _setjmp __sigsetjmp sigsetjmp getcontext swapcontext vfork", "",
        ruleInstance<Jump>()},
       {"clock_gettime", "-ip", ruleInstance<Writer<1>>()},
@@ -276,22 +225,46 @@ static ArrayRef<Row> cppRows() {
       {"_ZSt11_Hash_bytesPKvmm _ZNSt6chrono3_V212steady_clock3nowEv "
        "_ZNSt6chrono3_V212system_clock3nowEv _ZNSaIcEC* _ZNSaIcED*",
        "", ruleInstance<InactiveRule>()},
-      {"_ZNKSt8__detail20_Prime_rehash_policy* _ZNSt13random_device*", "-p",
-       ruleInstance<Writer<0>>()},
+      {"_ZNKSt8__detail20_Prime_rehash_policy* _ZNSt13random_device* "
+       "_ZSt8to_chars*",
+       "-p", ruleInstance<Writer<0>>()},
+      {"_ZNSt18condition_variable*", "-p", ruleInstance<Stateful>()},
+      // Input. What may write a float or a pointer needs its model, which calls
+      // the real function by the spelling with \1.
+      {"_ZNSirsERd _ZNSirsERe _ZNSirsERf _ZNSirsERPv _ZNSi10_M_extractId* "
+       "_ZNSi10_M_extractIe* _ZNSi10_M_extractIf* _ZNSi10_M_extractIPv* "
+       "_ZNSi4read* _ZNSi8readsome*",
+       "-p", ruleInstance<Opaque>()},
+      {"_ZNSiC* _ZNSiD* _ZNSiaS* _ZNSi4swap* _ZNSi6sentry*", "-p",
+       ruleInstance<Manager>()},
+      {"_ZNSi* _ZNKSi* _ZSt2wsI* _ZStrsIcSt11char_traitsIcEE* "
+       "_ZSt17__istream_extract* \1_ZNSi* \1_ZSt10from_chars*",
+       "-p", ruleInstance<Stateful>()},
       // Output: the members of `std::ostream`, `<<`, `endl` and `flush`.
       {"_ZNSols* _ZNSo9_M_insertI* _ZNSo3putEc _ZNSo5writeE* _ZNSo5flushEv "
        "_ZStlsI* _ZSt16__ostream_insertI* _ZSt4endlI* _ZSt5flushI* "
-       "_ZNKSt5ctypeIcE13_M_widen_initEv",
+       "_ZNKSt5ctypeIcE13_M_widen_initEv _ZNSo5tellpEv _ZNSo5seekp* "
+       "_ZNSt13basic_ostreamIw*",
        "-p", ruleInstance<Writer<0>>()},
-      // The state of streams, and the streams that write to strings and files.
-      {"_ZNSt8ios_base* _ZNSt9basic_iosIc* _ZNKSt9basic_iosIc* _ZNSt6localeC* "
-       "_ZNSt6localeD* _ZNSoC* _ZNSoD* _ZNSt7__cxx1119basic_ostringstreamIc* "
-       "_ZNSt7__cxx1118basic_stringstreamIc* _ZNSt14basic_ofstreamIc* "
+      // The state of streams, their buffers, and locales.
+      {"_ZNSt8ios_base* _ZNSt9basic_iosI* _ZNKSt9basic_iosI* _ZNSt6locale* "
+       "_ZSt9use_facetI* _ZSt9has_facetI* _ZNSoC* _ZNSoD* _ZNSdC* _ZNSdD* "
+       "_ZNSt7__cxx1119basic_ostringstreamIc* "
+       "_ZNSt7__cxx1119basic_istringstreamIc* "
+       "_ZNSt7__cxx1118basic_stringstreamIc* "
+       "_ZNSt7__cxx1115basic_stringbufIc* _ZNSt14basic_ofstreamIc* "
+       "_ZNSt14basic_ifstreamIc* _ZNSt13basic_fstreamIc* "
+       "_ZNKSt14basic_ofstreamIc* _ZNKSt14basic_ifstreamIc* "
+       "_ZNKSt13basic_fstreamIc* _ZNKSt13basic_filebufIc* "
        "_ZNSt13basic_filebufIcSt11char_traitsIcEEC* "
        "_ZNSt13basic_filebufIcSt11char_traitsIcEED* "
        "_ZNSt13basic_filebufIcSt11char_traitsIcEE4open* "
        "_ZNSt13basic_filebufIcSt11char_traitsIcEE5closeEv "
-       "_ZNSt12__basic_fileIcED* \1_ZNKSt7__cxx11* \1_ZNSt13basic_filebuf*",
+       "_ZNSt12__basic_fileIcED* _ZNKSt12__basic_fileIcE7is_openEv",
+       "-p", ruleInstance<Manager>()},
+      // What the models of streams call on a string or buffer of their own.
+      {"\1_ZNKSt7__cxx11* \1_ZNSt7__cxx11* \1_ZNSt13basic_filebuf* "
+       "\1_ZSt7getline* \1_ZStrs*",
        "-p", ruleInstance<Manager>()},
   };
   return rows;
@@ -304,9 +277,11 @@ static const Rule *findStringRule(StringRef name) {
   bool isConst = name.consume_front("K");
   if (!name.consume_front("St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"))
     return nullptr;
-  if (isConst && isListed("5emptyEv 8max_sizeEv 7compare* 4find* 5rfind* "
-                          "12find_* 13find_* 16find_* 17find_*",
-                          name))
+  if (isConst &&
+      isListed("5emptyEv 8max_sizeEv 7compare* 4find* 5rfind* "
+               "12find_* 13find_* 16find_* 17find_* 13get_allocatorEv "
+               "15_M_check_length* 11_M_disjunct*",
+               name))
     return ruleInstance<InactiveRule>();
   return ruleInstance<Opaque>();
 }
@@ -314,9 +289,6 @@ static const Rule *findStringRule(StringRef name) {
 const Rule *autodiff::findLibraryRule(StringRef name, Operation *call) {
   if (const Rule *rule = findMathRule(name, call))
     return rule;
-  if (name.ends_with("f") || name.ends_with("l"))
-    if (const Rule *rule = findMathRule(name.drop_back(), call))
-      return rule;
   for (const Row &row : llvm::concat<const Row>(cRows(), cppRows()))
     if (isListed(row.names, name) && fits(row.signature, call))
       return row.rule;

@@ -27,9 +27,14 @@ const Rule *autodiff::findX86Rule(StringRef name, Operation *op) {
   };
   if (isOneOf({"max.p", "min.p"}) && isUniform(op, 2))
     return ruleOf(Function::Extreme);
-  if (isOneOf({"cmp.p", "round.p", "movmsk.p", "cvtpd2dq", "cvtps2dq",
-               "cvttpd2dq", "cvttps2dq", "cvt.pd2dq", "cvt.ps2dq", "cvtt.pd2dq",
-               "cvtt.ps2dq"}))
+  if (isOneOf({"rsqrt.p"}) && isUniform(op, 1))
+    return ruleOf(Function::Rsqrt);
+  if (isOneOf({"rcp.p"}) && isUniform(op, 1))
+    return ruleOf(Function::Reciprocal);
+  if (isOneOf({"comi", "ucomi", "vtest", "ptest", "cvtss2si", "cvtsd2si",
+               "cvttss2si", "cvttsd2si", "cmp.p", "round.p", "movmsk.p",
+               "cvtpd2dq", "cvtps2dq", "cvttpd2dq", "cvttps2dq", "cvt.pd2dq",
+               "cvt.ps2dq", "cvtt.pd2dq", "cvtt.ps2dq"}))
     return ruleInstance<DiscreteRule>();
   return nullptr;
 }

@@ -28,3 +28,28 @@
 #define MODE "t"
 #endif
 #include "Math.h"
+
+// Arithmetic that rounds its result to a narrower type.
+#define NARROWING(to, Narrow, suffix, Wide)                                    \
+  MODEL(#to "add" #suffix, Narrow, to##Add##suffix, Wide a, Wide b) {          \
+    return a + b;                                                              \
+  }                                                                            \
+  MODEL(#to "sub" #suffix, Narrow, to##Sub##suffix, Wide a, Wide b) {          \
+    return a - b;                                                              \
+  }                                                                            \
+  MODEL(#to "mul" #suffix, Narrow, to##Mul##suffix, Wide a, Wide b) {          \
+    return a * b;                                                              \
+  }                                                                            \
+  MODEL(#to "div" #suffix, Narrow, to##Div##suffix, Wide a, Wide b) {          \
+    return a / b;                                                              \
+  }                                                                            \
+  MODEL(#to "fma" #suffix, Narrow, to##Fma##suffix, Wide a, Wide b, Wide c) {  \
+    return fma##suffix(a, b, c);                                               \
+  }                                                                            \
+  MODEL(#to "sqrt" #suffix, Narrow, to##Sqrt##suffix, Wide a) {                \
+    return sqrt##suffix(a);                                                    \
+  }
+
+NARROWING(f, float, , double)
+NARROWING(f, float, l, long double)
+NARROWING(d, double, l, long double)

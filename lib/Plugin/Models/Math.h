@@ -58,6 +58,8 @@ UNARY("clog", complexLog) {
   return COMPLEX(F(log)(length), F(atan2)(Y, X));
 }
 
+UNARY("clog10", complexLog10) { return F(complexLog)(z) / F(log)(10); }
+
 UNARY("csqrt", complexSqrt) {
   if (isinf(Y))
     return COMPLEX(INFINITY, Y);
@@ -150,6 +152,23 @@ MODEL("modf" SUFFIX, Real, F(splitFraction), Real x, Real *whole) {
 MODEL("frexp" SUFFIX, Real, F(splitExponent), Real x, int *exponent) {
   *exponent = x == 0 || !isfinite(x) ? 0 : F(ilogb)(x) + 1;
   return F(scalbn)(x, -*exponent);
+}
+
+MODEL("significand" SUFFIX, Real, F(mantissa), Real x) {
+  int exponent;
+  return 2 * F(splitExponent)(x, &exponent);
+}
+
+MODEL("scalb" SUFFIX, Real, F(scaleByWhole), Real x, Real exponent) {
+  if (exponent != F(trunc)(exponent))
+    return NAN;
+  return F(scalbn)(x, (int)F(fmin)(F(fmax)(exponent, -65000), 65000));
+}
+
+MODEL("canonicalize" SUFFIX, int, F(makeCanonical), Real *to,
+      const Real *from) {
+  *to = *from;
+  return 0;
 }
 
 /// Only the sign and the lowest three bits of the quotient are specified.

@@ -1,31 +1,16 @@
 // The members of libstdc++'s std::string that allocate, or that yield or move a
 // pointer. A string may lie next to floats, and then its shadow must follow it.
 
-#include "Model.h"
+#include "String.h"
 
 #include <string.h>
 
 enum { LocalCapacity = 15 };
 
-typedef struct {
-  char *data;
-  size_t size;
-  /// A text that fits lies here instead.
-  size_t capacity, unused;
-} String;
-
-#define CLASS "St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
-#define MEMBER(code, Result, name, ...)                                        \
-  MODEL("_ZN" CLASS code, Result, name, String *s __VA_OPT__(, ) __VA_ARGS__)
-#define CONST_MEMBER(code, Result, name, ...)                                  \
-  MODEL("_ZNK" CLASS code, Result, name, String *s __VA_OPT__(, ) __VA_ARGS__)
-
 void *operatorNew(size_t size) __asm__("_Znwm");
 void operatorDelete(void *block) __asm__("_ZdlPv");
 _Noreturn void
 throwLengthError(const char *) __asm__("_ZSt20__throw_length_errorPKc");
-_Noreturn void
-throwOutOfRange(const char *) __asm__("_ZSt20__throw_out_of_rangePKc");
 
 static const size_t maxSize = (size_t)-1 / 4;
 
@@ -179,12 +164,6 @@ MEMBER("7reserveEm", void, reserve, size_t capacity) {
 
 // Changes.
 
-static size_t checkedPosition(String *s, size_t at) {
-  if (at > s->size)
-    throwOutOfRange("basic_string: position out of range");
-  return at;
-}
-
 MEMBER("9_M_appendEPKcm", String *, append, const char *text, size_t size) {
   return replaceText(s, s->size, 0, text, size);
 }
@@ -286,13 +265,6 @@ MEMBER("C1EPKcmRKS3_", void, constructFromRange, const char *text, size_t size,
 }
 
 MEMBER("C1ERKS3_", void, constructEmpty, void *allocator) { construct(s); }
-MEMBER("C2Ev", void, constructBase) { construct(s); }
-MEMBER("C2ERKS4_", void, constructBaseCopy, String *other) {
-  constructCopy(s, other);
-}
-MEMBER("C2EOS4_", void, constructBaseMoving, String *other) {
-  constructMoving(s, other);
-}
 MEMBER("D1Ev", void, destroy) { dispose(s); }
 MEMBER("D2Ev", void, destroyBase) { dispose(s); }
 
@@ -314,33 +286,5 @@ MEMBER("4swapERS4_", void, swapStrings, String *other) {
 /// `s` is the result.
 CONST_MEMBER("6substrEmm", void, substring, String *whole, size_t at,
              size_t size) {
-  size_t rest = whole->size - checkedPosition(whole, at);
-  constructFromRange(s, whole->data + at, size < rest ? size : rest, NULL);
+  constructFromRange(s, whole->data + at, limit(whole, at, size), NULL);
 }
-
-// The library builds a stream's text in a string that has no shadow.
-#define STREAM_TEXT(Stream, name)                                              \
-  void name##Real(String *, void *)                                            \
-      REAL("_ZNKSt7__cxx11" Stream "IcSt11char_traitsIcESaIcEE3strEv");        \
-  MODEL("_ZNKSt7__cxx11" Stream "IcSt11char_traitsIcESaIcEE3strEv", void,      \
-        name, String *s, void *stream) {                                       \
-    String text;                                                               \
-    name##Real(&text, stream);                                                 \
-    constructMoving(s, &text);                                                 \
-  }
-
-STREAM_TEXT("19basic_ostringstream", outputStreamText)
-STREAM_TEXT("18basic_stringstream", streamText)
-
-// The inline destructor of a file's buffer catches exceptions. The library has
-// the same function out of line.
-#define CLOSE_FILE(code, name)                                                 \
-  void name##Real(void *)                                                      \
-      REAL("_ZNSt13basic_filebufIcSt11char_traitsIcEE" code);                  \
-  MODEL("_ZNSt13basic_filebufIcSt11char_traitsIcEE" code, void, name,          \
-        void *buffer) {                                                        \
-    name##Real(buffer);                                                        \
-  }
-
-CLOSE_FILE("D1Ev", destroyFileBuffer)
-CLOSE_FILE("D2Ev", destroyBaseFileBuffer)
