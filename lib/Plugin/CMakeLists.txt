@@ -10,6 +10,7 @@ target_sources(EnzymeMLIR PRIVATE
   Engine.cpp
   ErrorPaths.cpp
   Exceptions.cpp
+  FloatPairs.cpp
   IndirectCalls.cpp
   Lanes.cpp
   LateRegistrations.cpp

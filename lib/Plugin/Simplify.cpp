@@ -4,6 +4,7 @@
 
 #include "Addresses.h"
 #include "Classes.h"
+#include "FloatPairs.h"
 #include "Lanes.h"
 #include "Layout.h"
 #include "Models.h"
@@ -224,6 +225,7 @@ void simplify(Module &module, bool optimize) {
     dropFiniteMathFlags(function);
     noteClasses(function);
   }
+  exposeFloatPairs(module);
 
   Optimizer optimizer(module);
   optimizer.runPasses(minimalPasses);
