@@ -32,6 +32,8 @@ PROGRAMS_FOR_BUILD = {"cmake": "cmake", "ninja-build": "ninja", "ccache": "ccach
 LIBRARIES_FOR_TESTS = {
     "libopenblas-dev": Path(f"/usr/include/{platform.machine()}-linux-gnu/openblas_config.h"),
     "liblapacke-dev": Path("/usr/include/lapacke.h"),
+    "libboost-dev": Path("/usr/include/boost/version.hpp"),
+    "libglm-dev": Path("/usr/include/glm/glm.hpp"),
     "libeigen3-dev": Path("/usr/include/eigen3/Eigen/Dense"),
 }
 

@@ -36,6 +36,12 @@ if adbench := os.environ.get("ADBENCH_DIR"):
 
 if platform.machine() == "x86_64":
     config.available_features.add("x86")
+    with open("/proc/cpuinfo") as processors:
+        if {"avx2", "fma"} <= set(processors.read().split()):
+            config.available_features.add("avx2")
+for library in ("boost", "glm"):
+    if os.path.isdir(f"/usr/include/{library}"):
+        config.available_features.add(library)
 if os.path.isdir("/usr/include/eigen3"):
     config.available_features.add("eigen")
 if os.path.isfile("/usr/include/lapacke.h") and ctypes.util.find_library("openblas"):

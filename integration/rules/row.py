@@ -73,7 +73,8 @@ def libm(
     operands, types = [f"%{operand}" for operand in c_operands], ["$F"] * len(ranges)
     body = ""
     if integer is not None:
-        body = f"%n = llvm.mlir.constant({integer} : {integer_type}) : {integer_type}\n"
+        literal = float(integer) if integer_type.startswith("f") else integer
+        body = f"%n = llvm.mlir.constant({literal} : {integer_type}) : {integer_type}\n"
         position = 0 if integer_first else len(ranges)
         c_operands.insert(position, f"one * {integer}")
         operands.insert(position, "%n")

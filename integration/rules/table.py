@@ -40,6 +40,8 @@ FUNCTIONS: dict[str, tuple[Callable[..., float], list[Range]]] = {
     "fma": (lambda a, b, c: a * b + c, [ANY, ANY, ANY]),
     "fmax": (max, [ANY, ANY]),
     "fmin": (min, [ANY, ANY]),
+    "fmaxmag": (lambda a, b: max(a, b, key=abs), [ANY, ANY]),
+    "fminmag": (lambda a, b: min(a, b, key=abs), [ANY, ANY]),
     "fdim": (lambda a, b: max(a - b, 0), [ANY, ANY]),
     "fabs": (abs, [ANY]),
     "copysign": (math.copysign, [ANY, ANY]),
@@ -407,13 +409,18 @@ LIBM = [
             """sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh
                exp exp2 exp10 expm1 log log2 log10 log1p pow sqrt cbrt hypot erf erfc
                fabs fmax fmin fdim fmod remainder fma copysign
-               floor ceil trunc round rint=round nearbyint=round"""
+               floor ceil trunc round rint=round nearbyint=round
+               drem=remainder nextup=same nextdown=same fmaxmag fminmag
+               fmaximum=fmax fminimum=fmin fmaximum_num=fmax fminimum_num=fmin
+               fmaximum_mag=fmaxmag fminimum_mag=fminmag
+               fmaximum_mag_num=fmaxmag fminimum_mag_num=fminmag"""
         )
     ),
     libm("ldexp", lambda a: a * 8, ANY, integer=3),
     libm("scalbn", lambda a: a / 4, ANY, integer=-2),
     libm("scalbln", lambda a: a * 2, ANY, integer=1, integer_type="i64"),
     libm("lgamma", math.lgamma, (0.1, 30.0)),
+    libm("gamma", math.lgamma, (0.1, 30.0)),
     libm("tgamma", math.gamma, (-2.8, -2.2)),
     libm("j0", lambda a: bessel_j(0, a), WIDE),
     libm("j1", lambda a: bessel_j(1, a), WIDE),
@@ -422,6 +429,7 @@ LIBM = [
     libm("y1", lambda a: bessel_y(1, a), POSITIVE),
     libm("yn", lambda a: bessel_y(2, a), POSITIVE, integer=2, integer_first=True),
     libm("nextafter", lambda a, b: a, ANY, ANY),
+    libm("nexttoward", lambda a: a, ANY, integer=9, integer_type="f80"),
 ]
 
 GROUPS = {

@@ -235,9 +235,9 @@ void simplify(Module &module, bool optimize) {
     allowInlining(module);
     optimizer.runInliner(scalarPasses);
   } else {
-    // Only to learn which calls cannot throw.
+    // Only to see the constants of SIMD code, and which calls cannot throw.
     optimizer.runPasses(
-        "cgscc(function-attrs),function(pin,simplifycfg,unpin)");
+        "always-inline,cgscc(function-attrs),function(pin,simplifycfg,unpin)");
   }
   for (Function &function : module) {
     dropAssumptions(function);

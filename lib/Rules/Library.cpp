@@ -175,6 +175,7 @@ static ArrayRef<Row> cRows() {
        "\1fread \1scanf \1fscanf \1sscanf \1__isoc*",
        "", ruleInstance<Stateful>()},
       {"feof ferror ftell ftello ftello64 fileno fopen64 fdopen freopen "
+       "fmemopen "
        "tmpfile tmpfile64 __vfprintf_chk __vprintf_chk fputs_unlocked "
        "fwrite_unlocked isatty getpid pthread_self sysconf difftime",
        "", ruleInstance<InactiveRule>()},

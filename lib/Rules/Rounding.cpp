@@ -36,8 +36,8 @@ static std::optional<APInt> magnitude(Value value, unsigned width,
     return of(0);
   if (isa<LLVM::SelectOp, arith::SelectOp>(op))
     return of(1) == of(2) ? of(1) : std::nullopt;
-  if (isa<LLVM::AndOp>(op))
-    return of(1) == APInt::getZero(width) ? of(1) : std::nullopt;
+  if (APInt zero = APInt::getZero(width); isa<LLVM::AndOp>(op))
+    return of(0) == zero || of(1) == zero ? std::optional(zero) : std::nullopt;
   if (isa<LLVM::OrOp>(op))
     if (std::optional<APInt> left = of(0), right = of(1); left && right)
       return *left | *right;
