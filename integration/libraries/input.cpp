@@ -60,7 +60,19 @@ static double converted(double *x, int) {
   return record.weight * x[1] * x[2] * record.name.size();
 }
 
+/// Streams in memory that has a shadow, whose inline code makes virtual calls.
+static double members(double *x, int n) {
+  struct {
+    std::vector<double> weights;
+    std::stringstream log;
+  } model{{x, x + n}, {}};
+  model.log << n << std::endl;
+  std::string all(std::istreambuf_iterator<char>(model.log), {});
+  return model.weights[0] * model.weights[1] * all.size();
+}
+
 int main() {
+  CHECK_DERIVATIVES(members, 3);
   CHECK_DERIVATIVES(scanned, 3);
   CHECK_DERIVATIVES(fromFile, 3);
   CHECK_DERIVATIVES(streamed, 3);

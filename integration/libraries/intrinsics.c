@@ -56,7 +56,17 @@ static double byValue(double x) {
   return cube.lanes[0] + cube.lanes[3];
 }
 
+/// Moves the low half of a vector as one double.
+static double halves(double x) {
+  float pair[2];
+  __m128 v = _mm_set_ps(2 * x, 1, x + 1, x);
+  _mm_store_sd((double *)pair, _mm_castps_pd(v * v));
+  __m128 product = v * _mm_castpd_ps(_mm_load1_pd((double *)pair));
+  return product[0] + product[3];
+}
+
 int main(void) {
+  EXPECT_SLOPE(halves, 2, 54);
   CHECK_DERIVATIVES(doubles, 8);
   EXPECT_SLOPE(floats, 3, (floats(4) - floats(2)) / 2);
   EXPECT(__enzyme_fwddiff_dual(floats, enzyme_primal_return, 3.0, 1.0).value,

@@ -39,6 +39,7 @@ target_sources(EnzymeMLIR PRIVATE
   TypeFacts.cpp
   Unmerge.cpp
   Unwind.cpp
+  Variadics.cpp
   Wrappers.cpp
   X86Intrinsics.cpp)
 

@@ -1,8 +1,9 @@
-// Clang moves such a `double` straight between a register and a variable whose
-// type gives it away.
+// Such a `double` gives itself away by the variable that Clang puts it in, or
+// by a cast.
 
 #include "FloatPairs.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
@@ -136,6 +137,66 @@ void exposeFloatPairs(Module &module) {
   }
   for (Function *caller : callers)
     cancelCasts(*caller);
+}
+
+static bool isDoubles(const Value *value) {
+  return value->getType()->getScalarType()->isDoubleTy();
+}
+
+static bool castsPairs(const Instruction &instruction) {
+  const auto *cast = dyn_cast<BitCastInst>(&instruction);
+  if (!cast)
+    return false;
+  const Value *source = cast->getOperand(0);
+  return (isDoubles(cast) && source->getType()->getScalarType()->isFloatTy()) ||
+         (isDoubles(source) && cast->getType()->getScalarType()->isFloatTy());
+}
+
+/// The instructions that share doubles with `start`, or none if one of them
+/// does more than move those.
+static SetVector<Instruction *> findMoves(Instruction &start) {
+  SetVector<Instruction *> moves;
+  moves.insert(&start);
+  for (unsigned i = 0; i < moves.size(); ++i) {
+    Instruction *move = moves[i];
+    if (!isa<BitCastInst, ExtractElementInst, FreezeInst, InsertElementInst,
+             LoadInst, PHINode, SelectInst, ShuffleVectorInst, StoreInst>(move))
+      return {};
+    for (Value *operand :
+         make_filter_range(move->operand_values(), isDoubles)) {
+      if (isa<Argument>(operand))
+        return {};
+      if (auto *source = dyn_cast<Instruction>(operand))
+        moves.insert(source);
+    }
+    if (isDoubles(move))
+      for (User *user : move->users())
+        moves.insert(cast<Instruction>(user));
+  }
+  return moves;
+}
+
+static void makeIntegral(Instruction &move) {
+  auto integral = [&](Value *value) {
+    return value->getType()->getWithNewType(
+        Type::getInt64Ty(move.getContext()));
+  };
+  for (Use &operand : move.operands())
+    if (auto *constant = dyn_cast<Constant>(operand);
+        constant && isDoubles(constant))
+      operand.set(ConstantExpr::getBitCast(constant, integral(constant)));
+  if (isa<FPMathOperator>(move))
+    move.copyFastMathFlags(FastMathFlags());
+  move.setMetadata(LLVMContext::MD_tbaa, nullptr);
+  if (isDoubles(&move))
+    move.mutateType(integral(&move));
+}
+
+void moveFloatPairsAsIntegers(Function &function) {
+  for (Instruction &instruction : instructions(function))
+    if (castsPairs(instruction))
+      for (Instruction *move : findMoves(instruction))
+        makeIntegral(*move);
 }
 
 } // namespace enzyme_mlir

@@ -1,5 +1,5 @@
-// Undoes the x86-64 ABI's habit of passing two floats as one `double`, as it
-// does for a union of an `__m128` with its lanes.
+// Finds each `double` that is really two floats. The x86-64 ABI passes a union
+// of an `__m128` with its lanes so, and SIMD code moves half a vector so.
 
 #ifndef ENZYMEMLIR_PLUGIN_FLOATPAIRS_H
 #define ENZYMEMLIR_PLUGIN_FLOATPAIRS_H
@@ -11,6 +11,10 @@ namespace enzyme_mlir {
 /// Inlines each function, not yet optimized, that takes or returns such a
 /// `double`, so that only floats remain.
 void exposeFloatPairs(llvm::Module &module);
+
+/// Turns doubles that are cast from or to floats, and otherwise only moved,
+/// into integers, whose bytes the engine follows.
+void moveFloatPairsAsIntegers(llvm::Function &function);
 
 } // namespace enzyme_mlir
 

@@ -11,6 +11,7 @@
 #include "Names.h"
 #include "Scanf.h"
 #include "Shield.h"
+#include "Variadics.h"
 #include "X86Intrinsics.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
@@ -220,6 +221,7 @@ void simplify(Module &module, bool optimize) {
     splitLanes(function);
   linkModels(module);
   isolateScanf(module);
+  expandVariadics(module);
   describeDeclarations(module);
   for (Function &function : module) {
     dropFiniteMathFlags(function);
@@ -242,6 +244,7 @@ void simplify(Module &module, bool optimize) {
   for (Function &function : module) {
     dropAssumptions(function);
     expandX86Intrinsics(function);
+    moveFloatPairsAsIntegers(function);
     splitFieldChoices(function);
     exposeStrides(function);
   }

@@ -152,7 +152,8 @@ static ArrayRef<Row> cRows() {
        "omp_get_thread_num omp_get_num_threads omp_get_max_threads",
        "", ruleInstance<InactiveRule>()},
       {"strnlen strcasecmp strncasecmp strcoll strspn strcspn strchr strrchr "
-       "strstr strpbrk memchr strerror atoll",
+       "strstr strpbrk memchr strerror atoll memrchr strchrnul strcasestr "
+       "wcslen wcscmp div ldiv lldiv",
        "", ruleInstance<InactiveRule>()},
       {"isalnum isalpha isblank iscntrl isdigit isgraph islower isprint "
        "ispunct isspace isupper isxdigit tolower toupper abs labs llabs",
@@ -180,7 +181,7 @@ static ArrayRef<Row> cRows() {
        "fwrite_unlocked isatty getpid pthread_self sysconf difftime",
        "", ruleInstance<InactiveRule>()},
       {"nanosleep localtime localtime_r gmtime gmtime_r mktime strftime ctime "
-       "asctime getrusage timespec_get nrand48 jrand48",
+       "asctime getrusage timespec_get nrand48 jrand48 strtok",
        "-p", ruleInstance<Stateful>()},
       {"feclearexcept fetestexcept feraiseexcept fegetround fesetround "
        "feenableexcept fedisableexcept fegetexcept",
@@ -229,7 +230,9 @@ static ArrayRef<Row> cppRows() {
       {"_ZNKSt8__detail20_Prime_rehash_policy* _ZNSt13random_device* "
        "_ZSt8to_chars*",
        "-p", ruleInstance<Writer<0>>()},
-      {"_ZNSt18condition_variable*", "-p", ruleInstance<Stateful>()},
+      {"_ZNSt18condition_variable* \1_ZNSt15basic_streambuf*", "-p",
+       ruleInstance<Stateful>()},
+      {"\1_ZNKSt9basic_ios*", "-p", ruleInstance<InactiveRule>()},
       // Input. What may write a float or a pointer needs its model, which calls
       // the real function by the spelling with \1.
       {"_ZNSirsERd _ZNSirsERe _ZNSirsERf _ZNSirsERPv _ZNSi10_M_extractId* "

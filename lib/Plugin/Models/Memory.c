@@ -33,6 +33,15 @@ INLINED MODEL("bzero", void, clear, void *to, size_t size) {
   memset(to, 0, size);
 }
 
+INLINED MODEL("explicit_bzero", void, wipe, void *to, size_t size) {
+  memset(to, 0, size);
+}
+
+INLINED MODEL("bcopy", void, moveFrom, const void *from, void *to,
+              size_t size) {
+  memmove(to, from, size);
+}
+
 static size_t checked(size_t size, size_t room) {
   _Noreturn void __chk_fail(void);
   if (size > room)
@@ -58,6 +67,32 @@ INLINED MODEL("__memset_chk", void *, checkedFill, void *to, int byte,
 INLINED MODEL("strdup", char *, duplicate, const char *text) {
   char *result = malloc(strlen(text) + 1);
   return result ? strcpy(result, text) : NULL;
+}
+
+INLINED MODEL("strndup", char *, duplicateStart, const char *text,
+              size_t size) {
+  size = strnlen(text, size);
+  char *result = calloc(size + 1, 1);
+  return result ? strncpy(result, text, size) : NULL;
+}
+
+MODEL("strtok_r", char *, nextToken, char *text, const char *delimiters,
+      char **rest) {
+  char *token = text ? text : *rest;
+  token += strspn(token, delimiters);
+  *rest = token + strcspn(token, delimiters);
+  if (*rest == token)
+    return NULL;
+  if (**rest)
+    *(*rest)++ = 0;
+  return token;
+}
+
+INLINED MODEL("reallocarray", void *, resizeArray, void *block, size_t count,
+              size_t size) {
+  if (size != 0 && count > (size_t)-1 / size)
+    return NULL;
+  return realloc(block, count * size);
 }
 
 INLINED MODEL("posix_memalign", int, allocateAligned, void **result,
@@ -99,10 +134,13 @@ INLINED MODEL("posix_memalign", int, allocateAligned, void **result,
 ALIGNED_OPERATORS(nw, dl)
 ALIGNED_OPERATORS(na, da)
 
-/// A merge sort, which keeps equal elements in order. Elements move whole, so
+typedef int Compare(const void *, const void *);
+typedef int CompareWith(const void *, const void *, void *context);
+
+/// Keeps equal elements in order. Elements move whole, so
 /// that the engine can tell their floats from their pointers.
-INLINED MODEL("qsort", void, sort, char *items, size_t count, size_t size,
-              int (*compare)(const void *, const void *)) {
+INLINED static void mergeSort(char *items, size_t count, size_t size,
+                              bool hasContext, void *compare, void *context) {
   if (count < 2)
     return;
   char *merged = malloc(count * size);
@@ -113,9 +151,11 @@ INLINED MODEL("qsort", void, sort, char *items, size_t count, size_t size,
       size_t middle = count - start > width ? start + width : count;
       size_t end = count - middle > width ? middle + width : count;
       for (size_t i = start, left = start, right = middle; i < end; ++i) {
+        char *a = items + left * size, *b = items + right * size;
         bool takesLeft = right == end ||
-                         (left < middle && compare(items + left * size,
-                                                   items + right * size) <= 0);
+                         (left < middle &&
+                          (hasContext ? ((CompareWith *)compare)(a, b, context)
+                                      : ((Compare *)compare)(a, b)) <= 0);
         memcpy(merged + i * size, items + (takesLeft ? left++ : right++) * size,
                size);
       }
@@ -124,6 +164,31 @@ INLINED MODEL("qsort", void, sort, char *items, size_t count, size_t size,
       memcpy(items + i * size, merged + i * size, size);
   }
   free(merged);
+}
+
+INLINED MODEL("qsort", void, sort, char *items, size_t count, size_t size,
+              Compare *compare) {
+  mergeSort(items, count, size, false, compare, NULL);
+}
+
+INLINED MODEL("qsort_r", void, sortWith, char *items, size_t count, size_t size,
+              CompareWith *compare, void *context) {
+  mergeSort(items, count, size, true, compare, context);
+}
+
+INLINED MODEL("bsearch", void *, search, const void *key, char *items,
+              size_t count, size_t size, Compare *compare) {
+  for (size_t low = 0, high = count; low < high;) {
+    size_t middle = low + (high - low) / 2;
+    int order = compare(key, items + middle * size);
+    if (order == 0)
+      return items + middle * size;
+    if (order < 0)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return NULL;
 }
 
 void *realDynamicCast(void *, void *, void *, ptrdiff_t) REAL("__dynamic_cast");

@@ -84,15 +84,23 @@ TO_STRING("f", float, "%f", FLT_MAX_10_EXP, floatText)
 TO_STRING("d", double, "%f", DBL_MAX_10_EXP, doubleText)
 TO_STRING("e", long double, "%Lf", LDBL_MAX_10_EXP, longDoubleText)
 
-// The inline destructor of a file's buffer catches exceptions. The library has
-// the same function out of line.
-#define CLOSE_FILE(code, name)                                                 \
-  void name##Real(void *)                                                      \
-      REAL("_ZNSt13basic_filebufIcSt11char_traitsIcEE" code);                  \
-  MODEL("_ZNSt13basic_filebufIcSt11char_traitsIcEE" code, void, name,          \
-        void *buffer) {                                                        \
-    name##Real(buffer);                                                        \
-  }
+// The inline versions of these catch exceptions, or make virtual calls into the
+// library, which has the same functions out of line.
+#define OUT_OF_LINE(symbol, Result, name, arguments, ...)                      \
+  Result name##Real(__VA_ARGS__) REAL(symbol);                                 \
+  MODEL(symbol, Result, name, __VA_ARGS__) { return name##Real arguments; }
 
-CLOSE_FILE("D1Ev", destroyFileBuffer)
-CLOSE_FILE("D2Ev", destroyBaseFileBuffer)
+#define FILE_BUFFER "_ZNSt13basic_filebufIcSt11char_traitsIcEE"
+#define BUFFER "_ZNSt15basic_streambufIcSt11char_traitsIcEE"
+#define STATE "_ZNKSt9basic_iosIcSt11char_traitsIcEE"
+
+OUT_OF_LINE(FILE_BUFFER "D1Ev", void, destroyFileBuffer, (b), void *b)
+OUT_OF_LINE(FILE_BUFFER "D2Ev", void, destroyBaseFileBuffer, (b), void *b)
+OUT_OF_LINE(BUFFER "5sgetcEv", int, peekCharacter, (b), void *b)
+OUT_OF_LINE(BUFFER "6sbumpcEv", int, takeCharacter, (b), void *b)
+OUT_OF_LINE(BUFFER "6snextcEv", int, nextCharacter, (b), void *b)
+OUT_OF_LINE(BUFFER "7pubsyncEv", int, synchronize, (b), void *b)
+OUT_OF_LINE(BUFFER "5sputcEc", int, putCharacter, (b, c), void *b, char c)
+OUT_OF_LINE(BUFFER "5sputnEPKcl", long, putText, (b, text, n), void *b,
+            const char *text, long n)
+OUT_OF_LINE(STATE "5widenEc", char, widen, (stream, c), void *stream, char c)
