@@ -20,6 +20,8 @@ namespace enzyme_mlir {
 /// On a call; its value is the name of the class of the first argument.
 static constexpr StringLiteral classMark = "autodiff.class";
 
+using Lineage = SetVector<const GlobalVariable *>;
+
 static std::string take(char *allocated) {
   std::string text = allocated ? allocated : "";
   std::free(allocated);
@@ -85,9 +87,8 @@ static std::string classOfObject(const CallBase &call) {
 
 /// The type information of the class of `vtable` and of its bases, as far as
 /// this file defines it. Empty under -fno-rtti.
-static SetVector<const GlobalVariable *>
-lineageOf(const GlobalVariable &vtable) {
-  SetVector<const GlobalVariable *> lineage;
+static Lineage lineageOf(const GlobalVariable &vtable) {
+  Lineage lineage;
   SmallVector<const Value *> pending{vtable.getInitializer()};
   while (!pending.empty()) {
     const Value *next = pending.pop_back_val();
@@ -111,34 +112,40 @@ static bool isStandardException(const GlobalVariable *info) {
           name == "12out_of_range");
 }
 
+/// A class that another file defines may have any base, except that the bases
+/// of the standard library's classes are all defined there.
+static bool mayHideBase(const Lineage &lineage, const GlobalVariable &base) {
+  return lineage.empty() || any_of(lineage, [&](const GlobalVariable *info) {
+           bool isStandard = info->getName().starts_with("_ZTIS") ||
+                             info->getName().starts_with("_ZTINS");
+           return !info->hasInitializer() &&
+                  (!isStandard || !base.hasInitializer());
+         });
+}
+
 bool isVtable(const GlobalVariable &global) {
   return global.getName().starts_with("_ZTV") ||
          global.getName().starts_with("_ZTC");
 }
 
 SmallVector<GlobalVariable *> findVtables(const CallBase &call, Module &host) {
-  std::string declared = classOfObject(call);
-  auto isDeclared = [&](const GlobalVariable *info) {
-    return !declared.empty() && classNamedBy(info->getName()) == declared;
-  };
-  SmallVector<GlobalVariable *> found, unrelated;
-  bool isPolymorphic = false;
+  std::string name = classOfObject(call);
+  const GlobalVariable *declared = nullptr;
+  SmallVector<std::pair<GlobalVariable *, Lineage>> classes;
   for (GlobalVariable &vtable : host.globals()) {
     if (!isVtable(vtable) || !vtable.hasInitializer())
       continue;
-    SetVector<const GlobalVariable *> lineage = lineageOf(vtable);
-    bool derives = any_of(lineage, isDeclared);
-    isPolymorphic |= derives;
-    // A base that another file defines may have any bases of its own.
-    bool isOpen = lineage.empty() || any_of(lineage, [](const auto *info) {
-                    return !info->hasInitializer();
-                  });
-    if (derives || none_of(lineage, isStandardException))
-      (derives || isOpen ? found : unrelated).push_back(&vtable);
+    classes.emplace_back(&vtable, lineageOf(vtable));
+    for (const GlobalVariable *info : classes.back().second)
+      if (!declared && !name.empty() && classNamedBy(info->getName()) == name)
+        declared = info;
   }
-  // Otherwise the object may be the first member of the declared class.
-  if (!isPolymorphic)
-    append_range(found, unrelated);
+  SmallVector<GlobalVariable *> found;
+  for (auto &[vtable, lineage] : classes)
+    if (lineage.contains(declared) ||
+        (none_of(lineage, isStandardException) &&
+         (!declared || mayHideBase(lineage, *declared))))
+      found.push_back(vtable);
   return found;
 }
 

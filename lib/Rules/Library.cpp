@@ -264,6 +264,8 @@ static ArrayRef<Row> cppRows() {
        "_ZNSt13basic_filebufIcSt11char_traitsIcEED* "
        "_ZNSt13basic_filebufIcSt11char_traitsIcEE4open* "
        "_ZNSt13basic_filebufIcSt11char_traitsIcEE5closeEv "
+       "_ZNSt15basic_streambufIcSt11char_traitsIcEEC* "
+       "_ZNSt15basic_streambufIcSt11char_traitsIcEED* "
        "_ZNSt12__basic_fileIcED* _ZNKSt12__basic_fileIcE7is_openEv",
        "-p", ruleInstance<Manager>()},
       // What the models of streams call on a string or buffer of their own.
