@@ -55,7 +55,11 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
     sweep.setShadow(result, block);
     return success();
   }
-  Value shadow = sweep.cloneShadow(op)->getResult(0);
+  // A size that was loaded might have been a pointer, and so have a shadow.
+  IRMapping operands;
+  operands.map(op->getOperands(), sweep.primals(op->getOperands()));
+  Value shadow = sweep.clone(*op, operands)->getResult(0);
+  sweep.setShadow(result, shadow);
   if (memref)
     zeroShadowMemref(sweep, shadow);
   else
