@@ -1,6 +1,6 @@
 // Code that only leads to a throw is not differentiated, whatever it does with
-// active data. The messages leak, since no destructor runs there.
-// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip asan %s -- -lstdc++
+// active data.
+// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned %s -- -lstdc++
 
 #include "check.h"
 

@@ -1,6 +1,5 @@
 // An arena holds the next free byte, the end of its chunk and that chunk, for
 // the runtime; and then the heads of its lists of deferred frees.
-// Plugin/Unwind.cpp finds the code of `release` by this layout.
 
 #include "Lowering.h"
 

@@ -3,6 +3,7 @@
 #include "Lowering.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
+#include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -69,19 +70,30 @@ static LogicalResult checkLowerable(Operation *op) {
   return success();
 }
 
-/// An arena that nothing has ended up using is dropped.
+/// An arena that nothing has ended up using is dropped. Any other is also
+/// released if an exception passes; see Note [Unwinding].
 static void lowerArenas(FunctionOpInterface function, const Arenas &arenas) {
-  function->walk([&](ArenaFreeOp op) {
+  function->walk([](ArenaFreeOp op) {
+    if (op.getArena().hasOneUse() && op.getArena().getDefiningOp<ArenaNewOp>())
+      op.erase();
+  });
+  DenseMap<Value, Value> guards;
+  function->walk([&](ArenaNewOp op) {
+    if (op->use_empty())
+      return op.erase();
     Emitter b(op.getLoc(), op);
-    if (!op.getArena().hasOneUse() ||
-        !op.getArena().getDefiningOp<ArenaNewOp>())
-      arenas.release(b, op.getArena());
+    Value arena = arenas.create(b), handle = castHandle(b, arena, op.getType());
+    guards[handle] = emitGuard(b, arena, [&](Emitter &inside, Value pointer) {
+      arenas.release(inside, pointer);
+    });
+    op.replaceAllUsesWith(handle);
     op.erase();
   });
-  function->walk([&](ArenaNewOp op) {
+  function->walk([&](ArenaFreeOp op) {
     Emitter b(op.getLoc(), op);
-    if (!op->use_empty())
-      op.replaceAllUsesWith(castHandle(b, arenas.create(b), op.getType()));
+    if (Value guard = guards.lookup(op.getArena()))
+      endGuard(b, guard);
+    arenas.release(b, op.getArena());
     op.erase();
   });
 }

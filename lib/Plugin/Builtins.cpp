@@ -6,9 +6,11 @@
 #include "Registrations.h"
 #include "Resolve.h"
 #include "Signature.h"
+#include "Unwind.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -20,14 +22,18 @@ static CallBase *withoutUnwinding(CallBase *call) {
   return invoke ? changeToCall(invoke) : call;
 }
 
-static SmallVector<CallBase *> findCalls(Module &module, EntryPoint kind) {
+static SmallVector<CallBase *> findSites(Module &module, EntryPoint kind) {
   SmallVector<CallBase *> calls;
   for (Function &function : module)
     for (Instruction &instruction : instructions(function))
       if (auto *call = dyn_cast<CallBase>(&instruction);
           call && entryPointOf(*call) == kind)
         calls.push_back(call);
-  return map_to_vector(calls, withoutUnwinding);
+  return calls;
+}
+
+static SmallVector<CallBase *> findCalls(Module &module, EntryPoint kind) {
+  return map_to_vector(findSites(module, kind), withoutUnwinding);
 }
 
 static void replace(CallBase &call, Value *result) {
@@ -83,6 +89,16 @@ static bool expandInactiveCall(CallBase &call) {
   return true;
 }
 
+/// Places that are reached only right after `call`, however it ends.
+static SmallVector<Instruction *, 2> findContinuations(CallBase &call) {
+  if (!isa<InvokeInst>(call))
+    return {call.getNextNode()};
+  BasicBlock *block = call.getParent();
+  return map_to_vector<2>(to_vector(successors(block)), [&](BasicBlock *next) {
+    return SplitBlockPredecessors(next, block, "")->getTerminator();
+  });
+}
+
 /// Adds a variable that counts the requests that this thread is inside. One
 /// derivative can run at several depths, so no constant would do.
 static GlobalVariable *countDepth(Module &module) {
@@ -91,14 +107,13 @@ static GlobalVariable *countDepth(Module &module) {
       module, type, /*isConstant=*/false, GlobalValue::InternalLinkage,
       Constant::getNullValue(type), "enzyme.depth", nullptr,
       GlobalValue::GeneralDynamicTLSModel);
-  for (CallBase *request :
-       map_to_vector(findRequests(module), withoutUnwinding)) {
+  for (CallBase *request : findRequests(module)) {
     IRBuilder<> builder(request);
     Value *address = builder.CreateThreadLocalAddress(depth);
     Value *outer = builder.CreateLoad(type, address);
     builder.CreateStore(builder.CreateAdd(outer, builder.getInt32(1)), address);
-    builder.SetInsertPoint(request->getNextNode());
-    builder.CreateStore(outer, address);
+    for (Instruction *next : findContinuations(*request))
+      IRBuilder<>(next).CreateStore(outer, address);
   }
   return depth;
 }
@@ -121,11 +136,13 @@ static bool expandIter(CallBase &call, GlobalVariable &depth) {
 }
 
 void expandBuiltins(Module &module, Reporter &reporter) {
+  RequestHandlers handlers(findSites(module, EntryPoint::CallInactive));
   for (CallBase *call : findCalls(module, EntryPoint::CallInactive))
     if (!expandInactiveCall(*call))
       reporter.error(*call, "'__enzyme_call_inactive' takes the name of a "
                             "function and then its arguments, and must be "
                             "declared with that function's result");
+  handlers.reconnect();
 
   // Calls dispatch on the primal object, so its shadow may hold anything.
   for (CallBase *call : findCalls(module, EntryPoint::VirtualReverse)) {

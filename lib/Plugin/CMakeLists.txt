@@ -11,13 +11,16 @@ target_sources(EnzymeMLIR PRIVATE
   ErrorPaths.cpp
   Exceptions.cpp
   FloatPairs.cpp
+  HostCopies.cpp
   IndirectCalls.cpp
+  LandingPads.cpp
   Lanes.cpp
   LateRegistrations.cpp
   Layout.cpp
   LineTables.cpp
   LinkBack.cpp
   Locations.cpp
+  Mirror.cpp
   Models.cpp
   Names.cpp
   NewFunctions.cpp

@@ -279,7 +279,7 @@ void Copier::copyPending() {
     else
       copyBody(source, function);
     copyByValueParameters(function);
-    dropCleanups(function);
+    favorCleanups(function);
     typeFacts.record(function);
     lineTables.describe(function, source);
     resetOptimizationLevel(function);
@@ -377,10 +377,10 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
           scratch, {[&](Function &target) { return declare(target); },
                     [&](Function &caller) { redirectCalls(caller); }});
     if (!redirected)
-      redirected = copyRules();
+      redirected = copyRules() || inlineIntoTryBlocks(module);
   }
   finishIndirectCalls(module);
-  rejectHandlers(module, reporter);
+  setExceptionsAside(scratch, reporter);
   if (reporter.errorCount() != errors)
     return std::nullopt;
 

@@ -4,6 +4,7 @@
 
 #include "Builtins.h"
 #include "Deferred.h"
+#include "LandingPads.h"
 #include "LateRegistrations.h"
 #include "LinkBack.h"
 #include "Names.h"
@@ -131,7 +132,7 @@ static void prepareForLink(Module &module, ArrayRef<Stub> stubs,
   reporter.tryQuietly([&](Reporter &quiet) {
     defineStubs(stubs, stubs, options, dump, quiet);
   });
-  releaseArenasOnUnwind(module);
+  restoreLandingPads(module);
   for (auto [function, stub] : zip(functions, stubs))
     deferStub(cast<Function>(*function), stub);
 }
@@ -188,7 +189,7 @@ static void expandRequests(Module &module, BuildStage stage,
     defineAtLink(module, std::move(stubs), options, dump, reporter);
   else
     defineOrReport(stubs, stubs, options, dump, reporter);
-  releaseArenasOnUnwind(module);
+  restoreLandingPads(module);
 }
 
 bool mlir::autodiff::hasRequests(const llvm::Module &module) {

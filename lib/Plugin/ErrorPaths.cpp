@@ -1,26 +1,41 @@
-// An error path becomes one inactive call. No derivative comes of it, so it may
-// format active values or store them in an exception.
+// No derivative comes of an error path, so it may format active values or store
+// them in an exception. Paths share blocks, which rules out LLVM's extractor.
 
 #include "ErrorPaths.h"
 
-#include "EnzymeMLIR/Dialect/Ops.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
-#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 
 namespace enzyme_mlir {
 
-static constexpr StringLiteral errorPathPrefix = "autodiff.error_path";
-
 using Blocks = SetVector<BasicBlock *>;
+
+Blocks findReturningBlocks(Function &function) {
+  Blocks returning;
+  for (BasicBlock &block : function)
+    if (isa<ReturnInst>(block.getTerminator()))
+      returning.insert(&block);
+  for (unsigned i = 0; i < returning.size(); ++i)
+    returning.insert_range(predecessors(returning[i]));
+  return returning;
+}
+
+void invokePlaceholder(BasicBlock &block, BasicBlock &pad) {
+  IRBuilder<> builder(&block);
+  auto *done = BasicBlock::Create(block.getContext(), "", block.getParent());
+  builder.CreateInvoke(block.getModule()->getOrInsertFunction(
+                           placeholderName, builder.getVoidTy()),
+                       done, &pad);
+  ReturnInst::Create(block.getContext(), done);
+}
 
 /// Whether `instruction` means something only in its own stack frame.
 static bool managesFrame(const Instruction &instruction) {
@@ -33,9 +48,6 @@ static bool managesFrame(const Instruction &instruction) {
 /// still use the originals of their operands.
 static void copyPath(const Blocks &path, BasicBlock &from, Function &outlined,
                      ValueToValueMapTy &map) {
-  auto *entry = BasicBlock::Create(outlined.getContext(), "", &outlined);
-  map[&from] = entry;
-  BranchInst::Create(path.front(), entry);
   for (BasicBlock *block : path) {
     BasicBlock *copy = CloneBasicBlock(block, map, "", &outlined);
     map[block] = copy;
@@ -66,81 +78,52 @@ static SetVector<Value *> inputsOf(Function &copy, const Blocks &path) {
   return inputs;
 }
 
-/// Gives `from` a successor that calls a copy of the path from `start`.
-static void outline(BasicBlock &from, BasicBlock &start) {
-  LLVMContext &context = from.getContext();
-  auto create = [&](ArrayRef<Value *> inputs) {
-    auto types = map_to_vector(inputs, [](Value *v) { return v->getType(); });
-    return Function::Create(
-        FunctionType::get(Type::getVoidTy(context), types, /*isVarArg=*/false),
-        GlobalValue::InternalLinkage, errorPathPrefix, from.getModule());
-  };
+/// A function that is compiled like `parent`, but claims nothing of its own.
+static Function *createBeside(Function &parent, ArrayRef<Value *> inputs) {
+  auto types = map_to_vector(inputs, [](Value *v) { return v->getType(); });
+  Function *function = Function::Create(
+      FunctionType::get(Type::getVoidTy(parent.getContext()), types,
+                        /*isVarArg=*/false),
+      GlobalValue::InternalLinkage, "autodiff.error_path", parent.getParent());
+  for (Attribute attribute : parent.getAttributes().getFnAttrs())
+    if (attribute.isStringAttribute() ||
+        is_contained({Attribute::UWTable, Attribute::SanitizeAddress,
+                      Attribute::SanitizeHWAddress, Attribute::SanitizeMemory,
+                      Attribute::SanitizeThread},
+                     attribute.getKindAsEnum()))
+      function->addFnAttr(attribute);
+  function->addFnAttr(Attribute::NoInline);
+  function->addFnAttr(Attribute::Cold);
+  if (parent.hasPersonalityFn())
+    function->setPersonalityFn(parent.getPersonalityFn());
+  return function;
+}
+
+OutlinedPath outlinePath(BasicBlock &from, BasicBlock &start) {
   Blocks path;
   path.insert_range(depth_first(&start));
   ValueToValueMapTy map;
-  Function *draft = create({});
+  Function *draft = createBeside(*from.getParent(), {});
   copyPath(path, from, *draft, map);
   SetVector<Value *> inputs = inputsOf(*draft, path);
 
-  Function *outlined = create(inputs.getArrayRef());
+  Function *outlined = createBeside(*from.getParent(), inputs.getArrayRef());
+  auto *entry = BasicBlock::Create(from.getContext(), "", outlined);
+  map[&from] = entry;
+  BasicBlock &first = draft->front();
   outlined->splice(outlined->end(), draft);
   draft->eraseFromParent();
+  if (first.isLandingPad())
+    invokePlaceholder(*entry, first);
+  else
+    BranchInst::Create(&first, entry);
   for (auto [input, parameter] : zip(inputs, outlined->args()))
     map[input] = &parameter;
   stripDebugInfo(*outlined);
   for (Instruction &instruction : instructions(*outlined))
-    RemapInstruction(&instruction, map, RF_NoModuleLevelChanges);
-  for (Attribute::AttrKind kind :
-       {Attribute::NoInline, Attribute::NoReturn, Attribute::Cold})
-    outlined->addFnAttr(kind);
-
-  IRBuilder<> builder(BasicBlock::Create(context, "", from.getParent()));
-  builder.SetCurrentDebugLocation(from.getTerminator()->getDebugLoc());
-  builder.CreateCall(outlined, inputs.getArrayRef());
-  builder.CreateUnreachable();
-  for (PHINode &phi : start.phis())
-    phi.removeIncomingValueIf(
-        [&](unsigned i) { return phi.getIncomingBlock(i) == &from; },
-        /*DeletePHIIfEmpty=*/false);
-  from.getTerminator()->replaceSuccessorWith(&start, builder.GetInsertBlock());
-}
-
-void outlineErrorPaths(Function &function) {
-  Blocks returning;
-  for (BasicBlock &block : function)
-    if (isa<ReturnInst>(block.getTerminator()))
-      returning.insert(&block);
-  for (unsigned i = 0; i < returning.size(); ++i)
-    returning.insert_range(predecessors(returning[i]));
-
-  SetVector<std::pair<BasicBlock *, BasicBlock *>> edges;
-  for (BasicBlock &block : function)
-    for (BasicBlock *next : successors(&block))
-      if (returning.contains(&block) && !returning.contains(next) &&
-          !isa<UnreachableInst>(next->front()))
-        edges.insert({&block, next});
-  // `va_start` cannot move to another function.
-  if (edges.empty() || function.isVarArg())
-    return;
-  for (auto [from, start] : edges)
-    outline(*from, *start);
-  removeUnreachableBlocks(function);
-}
-
-void markErrorPaths(mlir::ModuleOp module) {
-  using mlir::LLVM::ModRefInfo;
-  // What such a path writes, no derivative reads afterwards.
-  auto effects = mlir::LLVM::MemoryEffectsAttr::get(
-      module.getContext(), /*other=*/ModRefInfo::Ref,
-      /*argMem=*/ModRefInfo::Ref, /*inaccessibleMem=*/ModRefInfo::ModRef,
-      ModRefInfo::NoModRef, ModRefInfo::NoModRef, ModRefInfo::NoModRef);
-  for (auto function : module.getOps<mlir::LLVM::LLVMFuncOp>()) {
-    if (!function.getName().starts_with(errorPathPrefix))
-      continue;
-    function->setAttr(mlir::autodiff::inactiveAttrName,
-                      mlir::UnitAttr::get(module.getContext()));
-    function.setMemoryEffectsAttr(effects);
-  }
+    RemapInstruction(&instruction, map,
+                     RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+  return {outlined, to_vector(inputs)};
 }
 
 } // namespace enzyme_mlir

@@ -1,22 +1,32 @@
-// Keeps code that can only end in a throw or an exit from being differentiated.
+// Copies code from which a function cannot return into a function of its own.
 
 #ifndef ENZYMEMLIR_PLUGIN_ERRORPATHS_H
 #define ENZYMEMLIR_PLUGIN_ERRORPATHS_H
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Function.h"
-
-namespace mlir {
-class ModuleOp;
-} // namespace mlir
 
 namespace enzyme_mlir {
 
-/// Moves each path on which `function` can no longer return into a function of
-/// its own. It runs after simplification, since variables escape to there.
-void outlineErrorPaths(llvm::Function &function);
+/// An outlined landing pad belongs to an invoke of this function, which stands
+/// for the calls that may throw.
+constexpr llvm::StringLiteral placeholderName = "autodiff.guarded_call";
 
-/// Makes those functions inactive in the imported module.
-void markErrorPaths(mlir::ModuleOp module);
+struct OutlinedPath {
+  llvm::Function *function;
+  /// Its arguments.
+  llvm::SmallVector<llvm::Value *> inputs;
+};
+
+/// The blocks from which `function` can still return.
+llvm::SetVector<llvm::BasicBlock *>
+findReturningBlocks(llvm::Function &function);
+
+/// Copies all that `start` leads to, as entered from `from`.
+OutlinedPath outlinePath(llvm::BasicBlock &from, llvm::BasicBlock &start);
+
+/// Ends `block` with an invoke of the placeholder, and then returns.
+void invokePlaceholder(llvm::BasicBlock &block, llvm::BasicBlock &pad);
 
 } // namespace enzyme_mlir
 

@@ -5,7 +5,6 @@
 
 #include "CallTargets.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
-#include "ErrorPaths.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/IR/IRBuilder.h"
@@ -16,10 +15,6 @@
 using namespace llvm;
 
 namespace enzyme_mlir {
-
-/// An attribute of the call that ends a chain, whose value lists the chain's
-/// targets. Later, the name of an identity function on the call's pointer.
-static constexpr StringLiteral foreignMark = "autodiff.foreign";
 
 /// On an indirect call all of whose targets are known.
 static constexpr StringLiteral completeMark = "autodiff.complete";
@@ -134,7 +129,6 @@ void finishIndirectCalls(Module &module) {
 }
 
 void markForeignCalls(mlir::ModuleOp module) {
-  markErrorPaths(module);
   mlir::Operation *declaration = module.lookupSymbol(foreignMark);
   if (!declaration)
     return;

@@ -11,6 +11,10 @@ class ModuleOp;
 
 namespace enzyme_mlir {
 
+/// An attribute of the call that ends a chain, whose value lists the chain's
+/// targets. Later, the name of an identity function on the call's pointer.
+constexpr llvm::StringLiteral foreignMark = "autodiff.foreign";
+
 /// How code of the scratch module refers to a function of the host.
 struct HostAccess {
   /// Gives the function's address.

@@ -16,6 +16,7 @@ static bool mayCallBack(const Function &function) {
   StringRef name = function.getName();
   if (!function.isDeclaration() || function.isIntrinsic() ||
       function.doesNotAccessMemory() || function.doesNotReturn() ||
+      function.hasFnAttribute(Attribute::NoCallback) ||
       entryPointOf(function) || name.starts_with(requestPrefix) ||
       name.starts_with(typeHintPrefix))
     return false;

@@ -12,6 +12,7 @@ namespace enzyme_mlir {
 class RequestHandlers {
 public:
   explicit RequestHandlers(llvm::Module &host);
+  explicit RequestHandlers(llvm::ArrayRef<llvm::CallBase *> requests);
 
   /// Makes what has replaced each request unwind to that request's pad.
   void reconnect();
@@ -26,9 +27,8 @@ private:
   llvm::SmallVector<Site> sites;
 };
 
-/// Makes the derivatives in `host` release their arenas when an exception
-/// passes through them.
-void releaseArenasOnUnwind(llvm::Module &host);
+/// Whether `instruction` is a call that needs an unwind edge.
+bool mayThrow(const llvm::Instruction &instruction);
 
 } // namespace enzyme_mlir
 

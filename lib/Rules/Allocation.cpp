@@ -4,6 +4,7 @@
 #include "Common.h"
 
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "EnzymeMLIR/Rules/Unwinding.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -52,6 +53,9 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
     Value block = allocateZeroed(sweep, result.getType(),
                                  allocatedBytes(sweep, allocation));
     sweep.frameBlocks.push_back(block);
+    emitGuard(sweep, block, [](Emitter &b, Value pointer) {
+      callLibrary(b, "free", {}, pointer);
+    });
     sweep.setShadow(result, block);
     return success();
   }

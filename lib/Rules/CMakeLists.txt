@@ -21,6 +21,7 @@ target_sources(EnzymeMLIR PRIVATE
   Rounding.cpp
   SCF.cpp
   ShadowMemory.cpp
+  Unwinding.cpp
   Vector.cpp
   X86.cpp)
 add_subdirectory(Blas)

@@ -6,6 +6,7 @@
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "EnzymeMLIR/Rules/Unwinding.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -134,6 +135,8 @@ const Rule *autodiff::findCallRule(Operation *op,
     return custom;
   if (const Rule *allocator = findAllocatorRule(op, callee))
     return allocator;
+  if (const Rule *marker = findUnwindRule(callee.getName()))
+    return marker;
   if (callee.isExternal()) {
     auto like = callee->getAttrOfType<StringAttr>(functionLikeAttrName);
     const Rule *known =

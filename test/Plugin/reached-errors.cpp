@@ -24,10 +24,15 @@ static double outer(double x) {
 // CHECK-DAG: :[[@LINE+1]]:40: error: {{.*}}alsoUnknown(double)
 static double other(double x) { return alsoUnknown(x); }
 
+static double descend(double x, int depth) {
+  mayThrow();
+  return depth ? descend(x, depth - 1) * descend(x, depth / 2) : x;
+}
+
 static double catches(double x) {
   try {
-    // CHECK-DAG: :[[@LINE+1]]:5: error: cannot differentiate code that catches an exception
-    mayThrow();
+    // CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: error: cannot differentiate code that catches an exception from 'descend(double, int)'
+    x = descend(x, 30);
   } catch (...) {
     return 0;
   }

@@ -45,8 +45,13 @@ bool Derivation::isInvolvedItself(Operation *op,
               return activity.isVaried(operand) ||
                      activity.needsShadow(operand);
             }));
-  case Kind::Discrete:
   case Kind::Inactive:
+    // See Note [Unwinding].
+    return behavior.treatment == Behavior::Treatment::UseRule &&
+           llvm::any_of(op->getOperands(), [&](Value operand) {
+             return activity.needsShadow(operand);
+           });
+  case Kind::Discrete:
   case Kind::Marker:
     return false;
   case Kind::Store:

@@ -1,0 +1,63 @@
+// See Note [Unwinding].
+
+#include "EnzymeMLIR/Rules/Unwinding.h"
+
+#include "Common.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+namespace {
+struct ShadowCarrier : Rule {
+  Behavior describe(Operation *, SymbolTableCollection &) const override {
+    Behavior behavior(Behavior::Kind::Inactive);
+    behavior.treatment = Behavior::Treatment::UseRule;
+    return behavior;
+  }
+
+  LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    auto marker = cast<LLVM::CallOp>(sweep.clonePrimal(op));
+    for (Value value : op->getOperands().drop_front())
+      marker.getCalleeOperandsMutable().append(sweep.shadow(value));
+    return success();
+  }
+};
+} // namespace
+
+const Rule *autodiff::findUnwindRule(StringRef name) {
+  if (name == exitMarker || name == guardMarker)
+    return ruleInstance<ShadowCarrier>();
+  return name.starts_with(unwindMarkerPrefix) ? ruleInstance<InactiveRule>()
+                                              : nullptr;
+}
+
+static LLVM::LLVMFuncOp findMarker(Emitter &b, StringRef name) {
+  return SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(
+      b.getBlock()->getParentOp(), b.getStringAttr(name));
+}
+
+Value autodiff::emitGuard(Emitter &b, Value pointer,
+                          function_ref<void(Emitter &, Value)> cleanup) {
+  LLVM::LLVMFuncOp marker = findMarker(b, guardMarker);
+  if (!marker)
+    return {};
+  Emitter inside(b.getUnknownLoc(), b.getContext());
+  auto function = LLVM::LLVMFuncOp::create(
+      inside, "autodiff.cleanup",
+      LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(),
+                                  pointer.getType()),
+      LLVM::Linkage::Internal);
+  SymbolTable(marker->getParentOp()).insert(function);
+  inside.setInsertionPointToEnd(function.addEntryBlock(inside));
+  cleanup(inside, function.getArgument(0));
+  LLVM::ReturnOp::create(inside, ValueRange());
+  Value address = LLVM::AddressOfOp::create(b, function);
+  return LLVM::CallOp::create(b, marker, ValueRange{address, pointer})
+      .getResult();
+}
+
+void autodiff::endGuard(Emitter &b, Value token) {
+  LLVM::CallOp::create(b, findMarker(b, endMarker), token);
+}
