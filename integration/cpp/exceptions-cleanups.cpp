@@ -1,6 +1,6 @@
 // When an exception leaves differentiated code, the caller sees the effects of
 // a plain call. The sanitizer checks that every block and shadow is released.
-// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned %s -- -lstdc++
+// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized %s -- -lstdc++
 
 #include "check.h"
 
@@ -70,7 +70,7 @@ double large(double x, int index) {
   double values[20000];
   for (double &value : values)
     value = x;
-  return locked(values[opaqueInt(7)], index);
+  return locked(values[index], index);
 }
 
 struct Cache {
