@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 namespace {
@@ -75,9 +76,12 @@ double large(double x, int index) {
 
 struct Cache {
   double *cell;
+  std::vector<int> failures;
+  std::string message;
 };
 
-// The shadow of the caller's object must not keep a freed pointer.
+// The shadow of the caller's object must neither keep a freed pointer nor share
+// a new one.
 double rollsBack(Cache *cache, double x) {
   cache->cell = new double(x);
   try {
@@ -85,6 +89,8 @@ double rollsBack(Cache *cache, double x) {
   } catch (...) {
     delete cache->cell;
     cache->cell = nullptr;
+    cache->failures.push_back(9);
+    cache->message = "the table has no entry for " + std::to_string(x);
     throw;
   }
 }
@@ -118,7 +124,8 @@ int main() {
   EXPECT_TRACE(EXPECT(__enzyme_autodiff((void *)locked, 2.0, good), 12), 13);
   EXPECT_TRACE(EXPECT(__enzyme_fwddiff((void *)slope, 2.0, 1.0, good), 13), 13);
 
-  Cache cache{}, shadow{};
+  Cache cache{nullptr, {1}, ""}, shadow = cache;
   EXPECT_TRACE(__enzyme_autodiff((void *)rollsBack, &cache, &shadow, 2.0), 124);
   EXPECT(cache.cell || shadow.cell, false);
+  EXPECT(cache.failures.back(), 9);
 }

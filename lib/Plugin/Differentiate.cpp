@@ -13,6 +13,7 @@
 #include "Resolve.h"
 #include "RuleAdapters.h"
 #include "Unwind.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -47,6 +48,9 @@ static void rejectOtherUses(Module &module, Reporter &reporter) {
 static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
                         const PipelineOptions &options, raw_ostream *dump,
                         Reporter &reporter) {
+  Module &host = *roots.front().declaration->getParent();
+  // Even a failure leaves error paths in the host.
+  scope_exit restore([&] { restoreLandingPads(host); });
   std::optional<Scratch> scratch =
       copyRequests(roots, all, options.optimize, reporter);
   if (!scratch && reporter.errorCount() == 0)
@@ -59,8 +63,7 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
   if (reporter.errorCount() > 0)
     return;
   if (derivatives.module)
-    linkBack(std::move(derivatives), *scratch,
-             *roots.front().declaration->getParent());
+    linkBack(std::move(derivatives), *scratch, host);
   else
     reporter.report(DS_Error, roots.front().position,
                     "internal error: differentiation failed without a reason");
@@ -132,7 +135,6 @@ static void prepareForLink(Module &module, ArrayRef<Stub> stubs,
   reporter.tryQuietly([&](Reporter &quiet) {
     defineStubs(stubs, stubs, options, dump, quiet);
   });
-  restoreLandingPads(module);
   for (auto [function, stub] : zip(functions, stubs))
     deferStub(cast<Function>(*function), stub);
 }
@@ -189,7 +191,6 @@ static void expandRequests(Module &module, BuildStage stage,
     defineAtLink(module, std::move(stubs), options, dump, reporter);
   else
     defineOrReport(stubs, stubs, options, dump, reporter);
-  restoreLandingPads(module);
 }
 
 bool mlir::autodiff::hasRequests(const llvm::Module &module) {

@@ -45,6 +45,7 @@ private:
   Value *createShadow(Instruction &instruction);
   Value *loadShadow(LoadInst &load);
   CallBase *callMirror(CallBase &call);
+  Value *storedShadow(Value *value, IRBuilder<> &builder);
   void repeat(Instruction &instruction);
   void repeatBulk(MemIntrinsic &write);
 
@@ -125,20 +126,34 @@ CallBase *Rewriter::callMirror(CallBase &call) {
   return replacement;
 }
 
+/// What a shadow gets when `value` is stored. A pointer without a shadow may
+/// own a block that was allocated on the way out, which two owners would free
+/// twice. So the shadow gets null.
+Value *Rewriter::storedShadow(Value *value, IRBuilder<> &builder) {
+  Value *shadow = shadowOf(value);
+  if (isa<Constant>(value) || !value->getType()->isPtrOrPtrVectorTy())
+    return shadow;
+  return builder.CreateSelect(builder.CreateICmpNE(shadow, value), shadow,
+                              Constant::getNullValue(value->getType()));
+}
+
+/// For the same reason, bytes without a shadow arrive in a shadow as zeros.
 void Rewriter::repeatBulk(MemIntrinsic &write) {
   Value *to = shadowOf(write.getRawDest());
   if (to == write.getRawDest() || write.isVolatile())
     return;
-  auto *copy = dyn_cast<MemTransferInst>(&write);
-  Value *from = copy ? shadowOf(copy->getRawSource()) : nullptr;
   IRBuilder<> builder(&write);
+  Value *none = Constant::getNullValue(write.getLength()->getType());
   Value *bytes = builder.CreateSelect(
-      builder.CreateICmpNE(to, write.getRawDest()), write.getLength(),
-      Constant::getNullValue(write.getLength()->getType()));
-  if (copy)
-    builder.CreateMemMove(to, {}, from, {}, bytes);
-  else if (auto *fill = dyn_cast<MemSetInst>(&write))
-    builder.CreateMemSet(to, fill->getValue(), bytes, {});
+      builder.CreateICmpNE(to, write.getRawDest()), write.getLength(), none);
+  if (auto *copy = dyn_cast<MemTransferInst>(&write)) {
+    Value *from = shadowOf(copy->getRawSource());
+    Value *exists = builder.CreateICmpNE(from, copy->getRawSource());
+    builder.CreateMemMove(to, {}, from, {},
+                          builder.CreateSelect(exists, bytes, none));
+    bytes = builder.CreateSelect(exists, none, bytes);
+  }
+  builder.CreateMemSet(to, builder.getInt8(0), bytes, {});
 }
 
 /// A shadow is written first, so that the primal wins where the two are one.
@@ -151,7 +166,8 @@ void Rewriter::repeat(Instruction &instruction) {
       return;
     if (Value *address = shadowOf(store->getPointerOperand());
         address != store->getPointerOperand())
-      builder.CreateAlignedStore(shadowOf(value), address, store->getAlign());
+      builder.CreateAlignedStore(storedShadow(value, builder), address,
+                                 store->getAlign());
   } else if (auto *write = dyn_cast<MemIntrinsic>(&instruction)) {
     repeatBulk(*write);
   } else if (call && frees(*call) && call->arg_size() > 0) {
