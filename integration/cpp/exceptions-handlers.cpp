@@ -48,10 +48,11 @@ double copiesAndRecovers(double x) {
 }
 
 double parses(double x, const char *text) {
-  int power = 2;
+  int power = 0;
   try {
     power = std::stoi(text);
   } catch (const std::invalid_argument &) {
+    power = 2;
   }
   return std::pow(x, power);
 }
@@ -93,6 +94,7 @@ int main() {
   try {
     __enzyme_autodiff((void *)callsNoexcept, opaque(-1));
   } catch (...) {
+    return 2;
   }
   return 1;
 }

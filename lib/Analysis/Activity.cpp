@@ -276,9 +276,10 @@ void ActivityAnalysis::findShadows(ArrayRef<ObjectId> visible) {
   }
   for (const auto &[op, behavior] : program.ops())
     if (behavior.treatment == Behavior::Treatment::UseRule && isActive(op))
-      for (Value operand : op->getOperands())
-        if (holdsPointer(operand.getType()))
-          for (Target target : pointsTo.targets(operand))
+      for (Value value :
+           llvm::concat<Value>(op->getOperands(), op->getResults()))
+        if (holdsPointer(value.getType()))
+          for (Target target : pointsTo.targets(value))
             if (canHaveShadow(target.object))
               pending.push_back(target.object);
   shadowed.resize(count);

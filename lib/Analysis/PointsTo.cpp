@@ -257,12 +257,25 @@ void PointsTo::visitOpaque(Operation *op, const Behavior &behavior) {
       if (!objects[id].isReadOnly && !isIgnored)
         seen.add(Target{id, Offsets::any()});
     for (ObjectId id : touchedBy(op, /*writing=*/true))
-      store({id, Offsets::any()}, 1,
-            isIgnored ? only(world, Offsets::any()) : seen);
+      if (objects[id].origin != op)
+        store({id, Offsets::any()}, 1,
+              isIgnored ? only(world, Offsets::any()) : seen);
   }
-  for (Value result : op->getResults())
-    if (holdsPointer(result.getType()))
-      update(result, seen);
+  for (Value result : op->getResults()) {
+    if (!holdsPointer(result.getType()))
+      continue;
+    // What has a rule yields new memory, or some that it was given.
+    if (behavior.treatment == Behavior::Treatment::UseRule) {
+      ObjectId fresh = objectOf(op, ObjectKind::Heap);
+      seen = only(fresh, Offsets::any());
+      for (ObjectId id : reachableFrom(handedTo(op))) {
+        seen.add(Target{id, Offsets::any()});
+        seen.add(initialContents({id, Offsets::any()}));
+      }
+      store({fresh, Offsets::any()}, 1, seen);
+    }
+    update(result, seen);
+  }
 }
 
 void PointsTo::visit(Operation *op, const Behavior &behavior) {
@@ -347,6 +360,8 @@ SmallVector<ObjectId> PointsTo::touchedBy(Operation *op, bool writing) const {
   Targets roots;
   if (writing ? effects.writesOperands : effects.readsOperands)
     roots = handedTo(op);
+  if (auto own = byOrigin.find(op); own != byOrigin.end())
+    roots.add(Target{own->second, {}});
   if (writing ? effects.writesWorld : effects.readsWorld) {
     roots.add(Target{world, {}});
     // Only a declared function is sure not to be this module's own code.

@@ -287,7 +287,7 @@ static uint64_t offsetAfter(uint64_t end, Type *type,
 static Expected<Function *> adaptTangent(Function &primal) {
   const DataLayout &layout = primal.getDataLayout();
   Type *result = primal.getReturnType();
-  SmallVector<Type *> types(result->isVoidTy() ? 0 : 1 + holdsFloat(result),
+  SmallVector<Type *> types(result->isVoidTy() ? 0 : 1 + isPaired(result, true),
                             result);
   AdapterBuilder adapter(primal, derivativeKey, pairedTypes(primal, true),
                          types);
@@ -331,7 +331,7 @@ static Expected<Function *> adaptForward(Function &primal) {
   Type *tapeParts = tapeType(primal), *result = primal.getReturnType();
   SmallVector<Type *> types{tapeParts};
   if (!result->isVoidTy())
-    types.push_back(result);
+    types.append(result->isPointerTy() ? 2 : 1, result);
   AdapterBuilder adapter(primal, augmentKey, pairedTypes(primal, false), types);
   adapter.passArguments();
   adapter.callRule();
@@ -341,6 +341,13 @@ static Expected<Function *> adaptForward(Function &primal) {
     return adapter.finish(tape);
   uint64_t tapeEnd = endOf(tapeParts, layout), size = endOf(result, layout);
   uint64_t end = endOf(adapter.returnedType(), layout);
+  if (result->isPointerTy()) {
+    what = "any tape, then the result, and then its shadow";
+    uint64_t last =
+        std::max(end, offsetAfter(tapeEnd, result, layout) + 2 * size) - size;
+    return adapter.finish({tape, adapter.read(result, last - size, what),
+                           adapter.read(result, last, what)});
+  }
   if (end <= tapeEnd)
     return adapter.finish({tape, adapter.callPrimal()});
   // The result comes last, whatever padding or unused tape precedes it.
@@ -380,11 +387,13 @@ static Expected<Function *> adaptReverse(Function &primal) {
 
 Expected<SmallVector<Adapter, 2>> adaptRules(Function &primal, bool isReverse) {
   using namespace mlir::autodiff;
-  if (primal.isVarArg() || holdsPointer(primal.getReturnType()))
+  Type *result = primal.getReturnType();
+  if (primal.isVarArg() || (holdsPointer(result) && !result->isPointerTy()))
     return createStringError(
         "'" + readableName(primal.getName()) +
         "' cannot have a custom rule, since it is variadic or returns a "
-        "pointer; give it fixed parameters, with one for its output");
+        "struct with a pointer; give it fixed parameters, with one for its "
+        "output");
   Expected<Function *> first =
       isReverse ? adaptForward(primal) : adaptTangent(primal);
   if (!first)

@@ -27,6 +27,10 @@ static bool hasFloatResult(Operation *call) {
   return llvm::any_of(call->getResultTypes(), holdsFloat);
 }
 
+static bool hasPointerResult(Operation *call) {
+  return llvm::any_of(call->getResults(), isPointer);
+}
+
 static std::string calleeName(Operation *call, const Sweep &sweep) {
   StringRef symbol = SymbolTable::getSymbolName(sweep.behavior(call).symbol);
   return llvm::demangle(symbol.split('.').first);
@@ -81,7 +85,7 @@ static bool hasSignature(LLVM::LLVMFuncOp rule, ArrayRef<Type> parameters,
 
 static bool fitsTangentRule(Operation *call, LLVM::LLVMFuncOp rule) {
   SmallVector<Type> members(call->getResultTypes());
-  if (hasFloatResult(call))
+  if (hasFloatResult(call) || hasPointerResult(call))
     llvm::append_range(members, call->getResultTypes());
   return hasSignature(rule, parameterTypes(call, true), members);
 }
@@ -93,6 +97,8 @@ static bool fitsReverseRules(Operation *call, LLVM::LLVMFuncOp forward,
   Type tape = reverse.getArgumentTypes().back();
   SmallVector<Type> parameters = parameterTypes(call, false), members{tape};
   llvm::append_range(members, call->getResultTypes());
+  if (hasPointerResult(call))
+    llvm::append_range(members, call->getResultTypes());
   if (!hasSignature(forward, parameters, members))
     return false;
   if (hasFloatResult(call))
@@ -113,11 +119,10 @@ static LogicalResult checkValues(Operation *call, const Sweep &sweep) {
                          [](const Run &run) { return run.isFloat(); }));
   };
   if (llvm::any_of(call->getOperands(), isHidden) ||
-      llvm::any_of(call->getResults(), isHidden) || call->getNumResults() > 1 ||
-      llvm::any_of(call->getResults(), isPointer))
+      llvm::any_of(call->getResults(), isHidden) || call->getNumResults() > 1)
     return refuse(call, sweep)
-           << "it passes a struct that mixes floats with integers or pointers, "
-              "or returns a pointer; pass such data through a pointer";
+           << "it passes a struct that mixes floats with integers or pointers; "
+              "pass such data through a pointer";
   return success();
 }
 
@@ -334,6 +339,8 @@ static LogicalResult emitTangent(Operation *call, ForwardSweep &sweep) {
   Value record = LLVM::CallOp::create(sweep, rule, *arguments).getResult();
   for (Value result : call->getResults()) {
     sweep.setPrimal(result, member(sweep, record, 0));
+    if (isPointer(result) && sweep.needsShadow(result))
+      sweep.setShadow(result, member(sweep, record, 1));
     if (hasFloatResult(call) && sweep.isActive(result))
       sweep.setTangent(result,
                        {member(sweep, record, 1), tangentGuard(call, sweep)});
@@ -354,8 +361,11 @@ static LogicalResult emitForward(Operation *call, ForwardSweep &sweep) {
   if (failed(arguments))
     return failure();
   Value record = LLVM::CallOp::create(sweep, forward, *arguments).getResult();
-  for (Value result : call->getResults())
+  for (Value result : call->getResults()) {
     sweep.setPrimal(result, member(sweep, record, 1));
+    if (isPointer(result) && sweep.needsShadow(result))
+      sweep.setShadow(result, member(sweep, record, 2));
+  }
 
   SmallVector<Value> kept = std::move(*arguments);
   unsigned index = 0;
@@ -410,7 +420,8 @@ struct CustomRule : Rule {
                       : emitPoison(sweep, rule.getArgumentTypes().back()));
     Value record = LLVM::CallOp::create(sweep, rule, arguments).getResult();
 
-    bool isOnlySource = llvm::none_of(op->getOperands(), isPointer);
+    bool isOnlySource =
+        llvm::none_of(op->getOperands(), isPointer) && !hasPointerResult(op);
     if (isOnlySource && !seed)
       return;
     Value guard;

@@ -9,6 +9,7 @@
 //   forward: nothing more                          -> {tape, result}
 //   reverse: then the result's adjoint, the tape   -> {adjoint of each float}
 //
+// A result that is a pointer is followed by its shadow in the first two.
 // A parameter marked `llvm.readnone` is one that the rule ignores.
 
 #ifndef ENZYMEMLIR_DIALECT_ANNOTATIONS_H
