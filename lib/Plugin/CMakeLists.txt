@@ -15,7 +15,6 @@ target_sources(EnzymeMLIR PRIVATE
   IndirectCalls.cpp
   LandingPads.cpp
   Lanes.cpp
-  LateRegistrations.cpp
   Layout.cpp
   LineTables.cpp
   LinkBack.cpp
@@ -41,6 +40,7 @@ target_sources(EnzymeMLIR PRIVATE
   StandIns.cpp
   TypeFacts.cpp
   Unmerge.cpp
+  Unprotected.cpp
   Unwind.cpp
   Variadics.cpp
   Wrappers.cpp

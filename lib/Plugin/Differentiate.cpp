@@ -5,13 +5,13 @@
 #include "Builtins.h"
 #include "Deferred.h"
 #include "LandingPads.h"
-#include "LateRegistrations.h"
 #include "LinkBack.h"
 #include "Names.h"
 #include "Originals.h"
 #include "Registrations.h"
 #include "Resolve.h"
 #include "RuleAdapters.h"
+#include "Unprotected.h"
 #include "Unwind.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/Constants.h"
@@ -59,6 +59,9 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
                     "when its file was compiled; name that function there");
   if (!scratch)
     return;
+  if (reporter.isInLinker())
+    warnOfEqualities(*scratch->module, *roots.front().declaration->getParent(),
+                     reporter);
   Derivatives derivatives = runEngine(*scratch, options, dump, reporter);
   if (reporter.errorCount() > 0)
     return;
@@ -172,7 +175,7 @@ static void expandRequests(Module &module, BuildStage stage,
   }
   bool canWait = stage == BuildStage::BeforeLink;
   readRegistrations(module, reporter);
-  if (stage == BuildStage::Link)
+  if (reporter.isInLinker())
     checkLateRegistrations(module, reporter);
   exposeRequests(module);
   bool isCounted = any_of(module, [](const Function &function) {

@@ -34,7 +34,7 @@ static BuildStage stageOf(ThinOrFullLTOPhase phase) {
   if (phase == ThinOrFullLTOPhase::FullLTOPreLink)
     return BuildStage::BeforeLink;
   return phase == ThinOrFullLTOPhase::None ? BuildStage::Compile
-                                           : BuildStage::ThinLink;
+                                           : BuildStage::BeforeThinLink;
 }
 
 static PreservedAnalyses differentiate(Module &module, BuildStage stage,

@@ -69,10 +69,11 @@ static std::string withRemedy(StringRef message, BuildStage stage) {
     return (message + "add the file that defines it to the inputs, or give it "
                       "a custom rule")
         .str();
-  StringRef remedy = stage == BuildStage::ThinLink
-                         ? ", or use full LTO, since ThinLTO does not bring it "
-                           "here: compile with -flto instead of -flto=thin"
-                         : ", or use LTO: compile each file with -flto";
+  StringRef remedy =
+      stage == BuildStage::ThinLink || stage == BuildStage::BeforeThinLink
+          ? ", or use full LTO, since ThinLTO does not bring it "
+            "here: compile with -flto instead of -flto=thin"
+          : ", or use LTO: compile each file with -flto";
   return (message + missingBodyAdvice + remedy + ", and link with " + linkFlags)
       .str();
 }
@@ -106,7 +107,7 @@ void Reporter::emit(const Message &whole) const {
   LLVMContext &context = host.getContext();
   const Function *function = host.getFunction(position.function);
   // A linker has no source to show, and would print the type of the function.
-  if (stage == BuildStage::Link || !function || function->isDeclaration()) {
+  if (isInLinker() || !function || function->isDeclaration()) {
     context.diagnose(DiagnosticInfoGeneric(located + notes, severity));
     return;
   }

@@ -63,6 +63,11 @@ public:
     report(llvm::DS_Warning, positionOf(at), message);
   }
 
+  bool isInLinker() const {
+    return stage == mlir::autodiff::BuildStage::Link ||
+           stage == mlir::autodiff::BuildStage::ThinLink;
+  }
+
   /// How many errors there were, repeated ones included.
   unsigned errorCount() const { return errors; }
 

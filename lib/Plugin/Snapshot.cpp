@@ -46,15 +46,16 @@ void takeSnapshot(Module &module) {
     operands.push_back(ConstantAsMetadata::get(&global));
   }
 
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.setMetadata(originKey, origin);
+
   std::string bitcode;
   raw_string_ostream stream(bitcode);
   WriteBitcodeToFile(module, stream);
   operands.front() = MDString::get(context, bitcode);
   module.getOrInsertNamedMetadata(snapshotsName)
       ->addOperand(MDNode::getDistinct(context, operands));
-  for (Function &function : module)
-    if (!function.isDeclaration())
-      function.setMetadata(originKey, origin);
 }
 
 static GlobalValue *objectOf(const MDOperand &operand) {

@@ -45,7 +45,10 @@ void anchorSnapshots(llvm::Module &module);
 void releaseAnchors(llvm::Module &module);
 
 bool hasSnapshots(const llvm::Module &module);
+
+/// Whether the file that defines `function` has a snapshot.
 bool isInSnapshot(const llvm::Function &function);
+
 llvm::Expected<std::vector<Snapshot>> loadSnapshots(llvm::Module &module);
 void dropSnapshots(llvm::Module &module);
 

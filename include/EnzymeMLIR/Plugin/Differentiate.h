@@ -22,7 +22,9 @@ enum class BuildStage : uint8_t {
   Link,
   /// The inputs of `enzyme-mlir-opt`.
   Tool,
-  /// One file, before or during a ThinLTO link.
+  /// One file, on its way to a ThinLTO link.
+  BeforeThinLink,
+  /// One file, in a ThinLTO link.
   ThinLink,
 };
 

@@ -1,11 +1,14 @@
 // Looks for traces of what happened before the plugin was loaded.
 
-#include "LateRegistrations.h"
+#include "Unprotected.h"
 
 #include "Names.h"
 #include "Registrations.h"
 #include "Snapshot.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -64,11 +67,45 @@ static void warnOfInlining(Function &function, Reporter &reporter) {
                        "'noinline'");
 }
 
-void checkLateRegistrations(Module &module, Reporter &reporter) {
-  rejectDropped(module, reporter);
-  for (Function &function : module)
+void checkLateRegistrations(Module &host, Reporter &reporter) {
+  rejectDropped(host, reporter);
+  for (Function &function : host)
     if (!function.getName().starts_with(stubPrefix))
       warnOfInlining(function, reporter);
+}
+
+/// Whether LLVM takes one operand for the other where they are equal.
+static bool equatesFloats(const Instruction &instruction) {
+  const auto *compare = dyn_cast<FCmpInst>(&instruction);
+  return compare && !compare->getType()->isVectorTy() &&
+         (compare->isEquivalence() ||
+          compare->isEquivalence(/*Invert=*/true)) &&
+         none_of(compare->operand_values(), [](const Value *operand) {
+           const auto *constant = dyn_cast<ConstantFP>(operand);
+           return constant && constant->isInfinity();
+         });
+}
+
+void warnOfEqualities(const Module &scratch, const Module &host,
+                      Reporter &reporter) {
+  // Line tables name the original of a copy, even once it is inlined.
+  SetVector<const Function *> originals;
+  for (const Function &copy : scratch)
+    for (const Instruction &instruction : instructions(copy))
+      if (const DILocation *location = instruction.getDebugLoc())
+        originals.insert(
+            host.getFunction(location->getScope()->getSubprogram()->getName()));
+
+  for (const Function *original : originals) {
+    if (!original || original->hasOptNone() || isInSnapshot(*original))
+      continue;
+    for (const Instruction &instruction : instructions(*original))
+      if (equatesFloats(instruction))
+        reporter.warning(instruction,
+                         "where these floats are equal, the optimizer may have "
+                         "used one for the other and changed the derivative; "
+                         "compile this file with the plugin");
+  }
 }
 
 } // namespace enzyme_mlir
