@@ -4,9 +4,12 @@
 
 #include "LinkBack.h"
 #include "Names.h"
+#include "Originals.h"
 #include "Signature.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/StructuralHash.h"
 #include "llvm/Support/xxhash.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -18,6 +21,9 @@ namespace enzyme_mlir {
 /// Starts like a mark, so that it follows the stub out of its snapshot.
 static constexpr StringLiteral recordKey = "enzyme_stub";
 static constexpr StringLiteral deferredAttribute = "enzyme.deferred";
+
+/// The value of that attribute if the body is no derivative.
+static constexpr StringLiteral placeholderValue = "placeholder";
 
 namespace {
 /// With `Reader`, lets one function state the format for both directions.
@@ -189,7 +195,8 @@ static FunctionCallee missingPluginSymbol(Module &module) {
 }
 
 void deferStub(Function &function, const Stub &stub) {
-  if (function.isDeclaration()) {
+  bool hasDerivative = !function.isDeclaration();
+  if (!hasDerivative) {
     IRBuilder<> builder(
         BasicBlock::Create(function.getContext(), "", &function));
     builder.CreateCall(missingPluginSymbol(*function.getParent()));
@@ -203,7 +210,8 @@ void deferStub(Function &function, const Stub &stub) {
   function.setLinkage(GlobalValue::WeakAnyLinkage);
   function.setVisibility(GlobalValue::HiddenVisibility);
   function.removeFnAttr(Attribute::AlwaysInline);
-  function.addFnAttr(deferredAttribute);
+  function.addFnAttr(deferredAttribute,
+                     hasDerivative ? "" : placeholderValue.str());
 }
 
 void deferRequests(Module &module) {
@@ -239,6 +247,24 @@ static Error readRecord(const MDNode &record, Stub &stub) {
   return checkHasDerivative(*stub.callee, stub.flags.mode);
 }
 
+static bool isPlaceholder(const Function &stub) {
+  return stub.getFnAttribute(deferredAttribute).getValueAsString() ==
+         placeholderValue;
+}
+
+static Function *parkProvisional(Function &stub) {
+  Function *derivative = park(stub);
+  derivative->setName("provisional." + stub.getName());
+  derivative->removeFnAttr(deferredAttribute);
+  // Or the function would be a candidate for calls through pointers.
+  for (Instruction &instruction :
+       make_early_inc_range(instructions(derivative)))
+    if (auto *call = dyn_cast<IntrinsicInst>(&instruction);
+        call && call->getIntrinsicID() == Intrinsic::fake_use)
+      call->eraseFromParent();
+  return derivative;
+}
+
 ResumedStubs resumeStubs(Module &module, Reporter &reporter) {
   ResumedStubs stubs;
   for (Function &function : module) {
@@ -250,6 +276,8 @@ ResumedStubs resumeStubs(Module &module, Reporter &reporter) {
     stub.declaration = stub.requester = &function;
     bool isLive = isDeferredStub(function);
     Error error = readRecord(*record, stub);
+    if (isLive && !isPlaceholder(function))
+      stubs.provisional[&function] = parkProvisional(function);
     function.deleteBody();
     function.clearMetadata();
     function.removeFnAttr(deferredAttribute);

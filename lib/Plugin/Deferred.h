@@ -30,6 +30,8 @@ struct ResumedStubs {
   std::vector<Stub> live;
   /// Those that only unoptimized code calls.
   std::vector<Stub> dead;
+  /// By stub, the derivative that its own file has made, if any.
+  llvm::DenseMap<llvm::Function *, llvm::Function *> provisional;
 };
 
 /// Reads the records that the snapshots have brought, and makes their stubs

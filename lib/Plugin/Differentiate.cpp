@@ -44,10 +44,10 @@ static void rejectOtherUses(Module &module, Reporter &reporter) {
 }
 
 /// Defines `roots`, and the stubs of `all` that are nested in them, unless this
-/// or any earlier step has failed.
+/// or any earlier step has failed. A dry run only reports.
 static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
                         const PipelineOptions &options, raw_ostream *dump,
-                        Reporter &reporter) {
+                        Reporter &reporter, bool isDryRun = false) {
   Module &host = *roots.front().declaration->getParent();
   // Even a failure leaves error paths in the host.
   scope_exit restore([&] { restoreLandingPads(host); });
@@ -60,10 +60,9 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
   if (!scratch)
     return;
   if (reporter.isInLinker())
-    warnOfEqualities(*scratch->module, *roots.front().declaration->getParent(),
-                     reporter);
+    warnOfEqualities(*scratch->module, host, reporter);
   Derivatives derivatives = runEngine(*scratch, options, dump, reporter);
-  if (reporter.errorCount() > 0)
+  if (reporter.errorCount() > 0 || (isDryRun && derivatives.module))
     return;
   if (derivatives.module)
     linkBack(std::move(derivatives), *scratch, host);
@@ -142,6 +141,42 @@ static void prepareForLink(Module &module, ArrayRef<Stub> stubs,
     deferStub(cast<Function>(*function), stub);
 }
 
+/// The link sees more code than one file did, and may fail where that has
+/// succeeded. Then its derivative stays, as it would without LTO.
+static void defineOrFallBack(std::vector<Stub> roots, ArrayRef<Stub> all,
+                             const ResumedStubs &resumed,
+                             const PipelineOptions &options, raw_ostream *dump,
+                             Reporter &reporter) {
+  if (resumed.provisional.empty() || roots.empty() || reporter.errorCount() > 0)
+    return defineOrReport(roots, all, options, dump, reporter);
+  if (!reporter.tryQuietly([&](Reporter &quiet) {
+        defineStubs(roots, all, options, dump, quiet);
+      }))
+    return;
+
+  SmallVector<WeakVH> kept;
+  erase_if(roots, [&](const Stub &stub) {
+    if (!resumed.provisional.contains(stub.declaration))
+      return false;
+    std::optional<std::string> error =
+        reporter.tryQuietly([&](Reporter &quiet) {
+          defineStubs(stub, all, options, nullptr, quiet, /*isDryRun=*/true);
+        });
+    if (error) {
+      reporter.report(DS_Warning, stub.position,
+                      "this derivative knows only the code and registrations "
+                      "of its own file, since it fails with those of all",
+                      *error);
+      kept.emplace_back(stub.declaration);
+    }
+    return error.has_value();
+  });
+  defineOrReport(roots, all, options, /*dump=*/nullptr, reporter);
+  for (Value *handle : kept)
+    if (auto *stub = cast_or_null<Function>(handle))
+      stub->replaceAllUsesWith(resumed.provisional.lookup(stub));
+}
+
 /// Defines `stubs`, and those that have waited, from unoptimized code.
 static void defineAtLink(Module &module, std::vector<Stub> stubs,
                          const PipelineOptions &options, raw_ostream *dump,
@@ -155,11 +190,10 @@ static void defineAtLink(Module &module, std::vector<Stub> stubs,
   Originals originals(module, std::move(*snapshots));
   ResumedStubs resumed = resumeStubs(module, reporter);
   append_range(stubs, resumed.live);
-  size_t rootCount = stubs.size();
-  append_range(stubs, resumed.dead);
-  shareDepth(module, stubs);
-  defineOrReport(ArrayRef(stubs).take_front(rootCount), stubs, options, dump,
-                 reporter);
+  std::vector<Stub> all = stubs;
+  append_range(all, resumed.dead);
+  shareDepth(module, all);
+  defineOrFallBack(std::move(stubs), all, resumed, options, dump, reporter);
   originals.restore();
 }
 

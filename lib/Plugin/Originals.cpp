@@ -26,8 +26,7 @@ static void moveBody(Function &from, Function &to) {
   from.setSubprogram(nullptr);
 }
 
-/// Moves the body of `function` into a new function that nothing calls.
-static Function *park(Function &function) {
+Function *park(Function &function) {
   Function *holder =
       Function::Create(function.getFunctionType(), GlobalValue::InternalLinkage,
                        function.getAddressSpace(), "", function.getParent());

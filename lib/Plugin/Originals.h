@@ -11,6 +11,9 @@
 
 namespace enzyme_mlir {
 
+/// Moves the body of `function` into a new function that nothing calls.
+llvm::Function *park(llvm::Function &function);
+
 /// See Note [Snapshots].
 class Originals {
 public:

@@ -91,14 +91,18 @@ void Reporter::report(DiagnosticSeverity severity, const Position &position,
     emit(whole);
 }
 
-void Reporter::tryQuietly(function_ref<void(Reporter &)> attempt) {
+std::optional<std::string>
+Reporter::tryQuietly(function_ref<void(Reporter &)> attempt) {
   std::vector<Message> messages;
   Reporter quiet(host, stage);
   quiet.held = &messages;
   attempt(quiet);
-  if (quiet.errorCount() == 0)
-    for (const Message &message : messages)
-      report(message.severity, message.position, message.text, message.notes);
+  for (const Message &message : messages)
+    if (message.severity == DS_Error)
+      return formatNote(message.position, message.text) + message.notes;
+  for (const Message &message : messages)
+    report(message.severity, message.position, message.text, message.notes);
+  return std::nullopt;
 }
 
 void Reporter::emit(const Message &whole) const {

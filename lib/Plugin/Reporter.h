@@ -8,6 +8,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Module.h"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,8 +49,10 @@ public:
       : host(host), stage(stage) {}
 
   /// Runs `attempt` with a reporter that holds its messages back, and passes
-  /// them on only if none is an error.
-  void tryQuietly(llvm::function_ref<void(Reporter &)> attempt);
+  /// them on only if none is an error. Otherwise returns the first error,
+  /// as notes.
+  std::optional<std::string>
+  tryQuietly(llvm::function_ref<void(Reporter &)> attempt);
 
   /// Reports `message`, unless it was already reported at that position. Its
   /// `notes` travel with it, since a host may exit at the first error.

@@ -6,6 +6,7 @@
 #include "Registrations.h"
 #include "Snapshot.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallString.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -18,7 +19,8 @@ namespace enzyme_mlir {
 static bool changesDerivative(StringRef registration) {
   static constexpr StringLiteral keys[] = {
       "__enzyme_register_gradient", "__enzyme_register_derivative",
-      "__enzyme_inactive", "__enzyme_function_like"};
+      "__enzyme_inactive", "__enzyme_function_like",
+      "__enzyme_allocation_like"};
   return any_of(keys,
                 [&](StringRef key) { return registration.contains(key); });
 }

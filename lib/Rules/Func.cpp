@@ -98,7 +98,8 @@ struct ExternalCallRule : Rule {
         sweep, isHarmless,
         ("EnzymeMLIR: the derivative of '" + sweep.program().entry().getName() +
          "' passes active data to a function pointer whose target it cannot "
-         "differentiate; define that function in the same translation unit")
+         "differentiate; define that function in the same translation unit, "
+         "or use full LTO with the plugin loaded in the linker")
             .str());
     sweep.clonePrimal(op);
     return success();
