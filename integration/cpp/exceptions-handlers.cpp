@@ -10,6 +10,7 @@
 #include <vector>
 
 double __enzyme_call_inactive(void *, ...);
+extern "C" long __enzyme_iter(long, long);
 
 namespace {
 struct TooLarge {
@@ -89,6 +90,8 @@ int main() {
     ++caught;
   }
   EXPECT(caught, 2);
+  // Neither request counts as running any more.
+  EXPECT(__enzyme_iter(5, 1), 5);
 
   std::set_terminate([] { std::exit(0); });
   try {
