@@ -14,6 +14,7 @@
 #include "clang/Lex/Lexer.h"
 #include "clang/Sema/ParsedAttr.h"
 #include "clang/Sema/Sema.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace clang;
 
@@ -163,15 +164,20 @@ static VarDecl *createCarrier(const ValueDecl &subject, StringRef text,
       context,
       new (context) OpaqueValueExpr(loc, context.VoidPtrTy, VK_PRValue),
       address);
-  VarDecl *carrier = VarDecl::Create(
-      context, context.getTranslationUnitDecl(), loc, loc,
-      &context.Idents.get((enzyme_mlir::carrierPrefix + Twine(number)).str()),
-      context.IntTy, nullptr, SC_Static);
+  std::string name =
+      (enzyme_mlir::carrierPrefix + Twine(number) + "_" +
+       Twine(llvm::xxh3_64bits(subject.getQualifiedNameAsString())))
+          .str();
+  VarDecl *carrier = VarDecl::Create(context, context.getTranslationUnitDecl(),
+                                     loc, loc, &context.Idents.get(name),
+                                     context.IntTy, nullptr, SC_Static);
   carrier->setInit(IntegerLiteral::Create(
       context, context.MakeIntValue(0, context.IntTy), context.IntTy, loc));
   carrier->addAttr(UsedAttr::CreateImplicit(context));
   carrier->addAttr(NoDebugAttr::CreateImplicit(context));
   carrier->addAttr(AnnotateAttr::CreateImplicit(context, text, &argument, 1));
+  // A precompiled header must keep it too.
+  context.getTranslationUnitDecl()->addHiddenDecl(carrier);
   return carrier;
 }
 
