@@ -37,8 +37,7 @@ if adbench := os.environ.get("ADBENCH_DIR"):
 if platform.machine() == "x86_64":
     config.available_features.add("x86")
     with open("/proc/cpuinfo") as processors:
-        if {"avx2", "fma"} <= set(processors.read().split()):
-            config.available_features.add("avx2")
+        config.available_features.update({"avx2", "avx512f"} & set(processors.read().split()))
 for library in ("boost", "glm"):
     if os.path.isdir(f"/usr/include/{library}"):
         config.available_features.add(library)

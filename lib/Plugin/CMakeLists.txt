@@ -20,6 +20,7 @@ target_sources(EnzymeMLIR PRIVATE
   LinkBack.cpp
   Locations.cpp
   Mirror.cpp
+  Mantissas.cpp
   Models.cpp
   Names.cpp
   NewFunctions.cpp

@@ -7,6 +7,7 @@
 #include "FloatPairs.h"
 #include "Lanes.h"
 #include "Layout.h"
+#include "Mantissas.h"
 #include "Models.h"
 #include "Names.h"
 #include "Scanf.h"
@@ -244,6 +245,7 @@ void simplify(Module &module, bool optimize) {
   for (Function &function : module) {
     dropAssumptions(function);
     expandX86Intrinsics(function);
+    exposeMantissas(function);
     moveFloatPairsAsIntegers(function);
     splitFieldChoices(function);
     exposeStrides(function);

@@ -2,14 +2,19 @@
 
 #include "X86Intrinsics.h"
 
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsX86.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
 namespace enzyme_mlir {
+
+/// The operand of an AVX-512 instruction that asks for no special rounding.
+static constexpr uint64_t currentRounding = 4;
 
 namespace {
 /// Expands one call that yields a vector of floats.
@@ -29,6 +34,7 @@ private:
   Value *keepLanes(Value *vector, uint64_t bits);
   Value *horizontal(Instruction::BinaryOps opcode);
   Value *negateEvenLanes(Value *vector);
+  Value *alternatingFma();
   Value *dotProduct();
   Value *blend();
   Value *permute(unsigned span, unsigned shift);
@@ -72,6 +78,10 @@ Value *Expander::negateEvenLanes(Value *vector) {
                  [&](unsigned lane) { return lane + lane % 2 * lanes; });
 }
 
+Value *Expander::alternatingFma() {
+  return builder.CreateFMA(operand(0), operand(1), negateEvenLanes(operand(2)));
+}
+
 Value *Expander::dotProduct() {
   uint64_t bits = cast<ConstantInt>(operand(2))->getZExtValue();
   Value *first = keepLanes(operand(0), bits >> 4);
@@ -89,14 +99,17 @@ Value *Expander::blend() {
 }
 
 /// Each lane picks one of the `span` around it, by its index from bit `shift`.
+/// A span of twice the lanes runs on into the last operand.
 Value *Expander::permute(unsigned span, unsigned shift) {
-  Value *result = PoisonValue::get(type);
+  Value *source = operand(0), *result = PoisonValue::get(type);
+  if (span > lanes)
+    source = concatenateVectors(builder, {source, operand(2)});
   for (unsigned lane : seq(lanes)) {
     Value *index = builder.CreateExtractElement(operand(1), lane);
     index = builder.CreateAnd(builder.CreateLShr(index, shift), span - 1);
     index = builder.CreateOr(index, lane - lane % span);
     result = builder.CreateInsertElement(
-        result, builder.CreateExtractElement(operand(0), index), lane);
+        result, builder.CreateExtractElement(source, index), lane);
   }
   return result;
 }
@@ -132,8 +145,13 @@ Value *Expander::run() {
   case x86_fma_vfmaddsub_pd:
   case x86_fma_vfmaddsub_ps_256:
   case x86_fma_vfmaddsub_pd_256:
-    return builder.CreateFMA(operand(0), operand(1),
-                             negateEvenLanes(operand(2)));
+    return alternatingFma();
+  case x86_avx512_vfmaddsub_ps_512:
+  case x86_avx512_vfmaddsub_pd_512:
+    return PatternMatch::match(operand(3),
+                               PatternMatch::m_SpecificInt(currentRounding))
+               ? alternatingFma()
+               : nullptr;
   case x86_sse41_dpps:
   case x86_sse41_dppd:
   case x86_avx_dp_ps_256:
@@ -145,12 +163,24 @@ Value *Expander::run() {
     return blend();
   case x86_avx_vpermilvar_ps:
   case x86_avx_vpermilvar_ps_256:
+  case x86_avx512_vpermilvar_ps_512:
     return permute(block, 0);
   case x86_avx_vpermilvar_pd:
   case x86_avx_vpermilvar_pd_256:
+  case x86_avx512_vpermilvar_pd_512:
     return permute(block, 1);
   case x86_avx2_permps:
+  case x86_avx512_permvar_df_256:
+  case x86_avx512_permvar_df_512:
+  case x86_avx512_permvar_sf_512:
     return permute(lanes, 0);
+  case x86_avx512_vpermi2var_ps_128:
+  case x86_avx512_vpermi2var_ps_256:
+  case x86_avx512_vpermi2var_ps_512:
+  case x86_avx512_vpermi2var_pd_128:
+  case x86_avx512_vpermi2var_pd_256:
+  case x86_avx512_vpermi2var_pd_512:
+    return permute(2 * lanes, 0);
   case x86_sse_max_ss:
     return lowestLane(x86_sse_max_ps);
   case x86_sse_min_ss:

@@ -2,8 +2,10 @@
 
 #include "Calculus.h"
 #include "Common.h"
+#include "Library.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -18,7 +20,32 @@ static bool isUniform(Operation *op, unsigned count) {
          });
 }
 
+/// AVX-512 adds operands: a rounding mode, or a mask and the lanes to keep
+/// where that is not set.
+static const Rule *findWideRule(StringRef instruction, Operation *op) {
+  auto isUnmasked = [&](unsigned mask) {
+    APInt bits;
+    return mask < op->getNumOperands() &&
+           matchPattern(op->getOperand(mask), m_ConstantInt(&bits)) &&
+           bits.isAllOnes();
+  };
+  if (isListed("max.ps.512 max.pd.512 min.ps.512 min.pd.512", instruction))
+    return ruleOf(Function::Extreme);
+  if (isListed("rsqrt14.p* rcp14.p*", instruction) && isUnmasked(2) &&
+      matchPattern(op->getOperand(1), m_Constant()))
+    return ruleOf(instruction.starts_with("rcp") ? Function::Reciprocal
+                                                 : Function::Rsqrt);
+  if (isListed("mask.cmp.* fpclass.* mask.cvttp* mask.cvtps2dq* mask.cvtpd2dq* "
+               "mask.cvtps2qq* mask.cvtpd2qq*",
+               instruction) ||
+      (instruction.starts_with("mask.rndscale.p") && isUnmasked(3)))
+    return ruleInstance<DiscreteRule>();
+  return nullptr;
+}
+
 const Rule *autodiff::findX86Rule(StringRef name, Operation *op) {
+  if (name.consume_front("avx512."))
+    return findWideRule(name, op);
   // What follows the instruction set, as in "sse2.max.pd".
   StringRef instruction = name.split('.').second;
   auto isOneOf = [&](ArrayRef<StringLiteral> stems) {
