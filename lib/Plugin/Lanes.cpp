@@ -190,7 +190,11 @@ void splitLanes(Function &function) {
   options.ScalarizeLoadStore = true;
   FunctionPassManager passes;
   passes.addPass(ScalarizeMaskedMemIntrinPass());
-  passes.addPass(ScalarizerPass(options));
+  // The scalarizer would put its code after such a terminator.
+  if (none_of(function, [](BasicBlock &block) {
+        return block.getTerminator()->getType()->isVectorTy();
+      }))
+    passes.addPass(ScalarizerPass(options));
   passes.run(function, analyses);
 }
 

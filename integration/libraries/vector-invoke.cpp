@@ -1,0 +1,20 @@
+// A call that may throw yields a vector, whose lanes then go separate ways.
+// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized --skip asan %s -- -lstdc++
+
+#include "check.h"
+
+#include <vector>
+
+using Pair = double __attribute__((vector_size(16)));
+
+static Pair pairAt(const std::vector<double> &values, int i) {
+  return Pair{values.at(i), values.at(i + 1)};
+}
+
+static double ratios(double *x, int n) {
+  std::vector<double> values(x, x + n);
+  Pair ratio = pairAt(values, 0) / pairAt(values, 1);
+  return ratio[0] * ratio[1];
+}
+
+int main() { CHECK_DERIVATIVES(ratios, 3); }
