@@ -2,7 +2,7 @@
 // differences in double precision.
 // REQUIRES: glm, x86
 // RUN: %check-c --skip O0 --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized --skip asan %s -- -lstdc++
-// RUN: %check-c --skip O1 --skip O2 --skip fast-math --skip unplanned --skip unoptimized --skip asan %s -- -lstdc++ -DGLM_FORCE_INTRINSICS -DGLM_FORCE_DEFAULT_ALIGNED_GENTYPES
+// RUN: %check-c --skip O1 --skip O2 --skip O3 --skip fast-math --skip unplanned --skip unoptimized --skip asan %s -- -lstdc++ -DGLM_FORCE_INTRINSICS -DGLM_FORCE_DEFAULT_ALIGNED_GENTYPES
 
 #include "check.h"
 

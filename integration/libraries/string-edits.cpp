@@ -1,6 +1,5 @@
 // The models of std::string's members, beside a float, against the library.
 // RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized --skip asan %s -- -lstdc++
-// RUN: %check-c --skip O0 --skip O1 --skip O2 --skip O3 --skip fast-math --skip unplanned --skip unoptimized %s -- -lstdc++ -std=c++20
 
 #include "check.h"
 

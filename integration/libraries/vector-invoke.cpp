@@ -13,8 +13,7 @@ static Pair pairAt(const std::vector<double> &values, int i) {
 
 static double ratios(double *x, int n) {
   std::vector<double> values(x, x + n);
-  Pair ratio = pairAt(values, 0) / pairAt(values, 1);
-  return ratio[0] * ratio[1];
+  return (pairAt(values, 0) / pairAt(values, 1))[n % 2];
 }
 
 int main() { CHECK_DERIVATIVES(ratios, 3); }
