@@ -8,10 +8,11 @@ using namespace mlir::autodiff;
 using Kind = Behavior::Kind;
 using ObjectKind = MemoryObject::Kind;
 
-static bool canCarryDerivative(Type type) {
+bool ActivityAnalysis::canCarryDerivative(Value value) const {
+  Type type = value.getType();
   if (holdsFloat(type))
-    return true;
-  bool found = false;
+    return !types.isInert(type);
+  bool found = types.disguisesDouble(value);
   forEachScalar(type, [&](Member scalar) {
     found |= scalar.type.isSignlessInteger() && !scalar.type.isInteger(1);
   });
@@ -32,6 +33,7 @@ ActivityAnalysis::ActivityAnalysis(Operation *, AnalysisManager &analyses)
   for (const auto &[op, behavior] : program.ops())
     visit(op, behavior);
   solve();
+  findDoubts();
 }
 
 /// An object's floats are a node, and so are its integers: those are varied if
@@ -73,7 +75,7 @@ bool ActivityAnalysis::canHaveShadow(ObjectId id) const {
 }
 
 void ActivityAnalysis::addValueEdge(Value from, Value to) {
-  if (canCarryDerivative(from.getType()) && canCarryDerivative(to.getType()))
+  if (canCarryDerivative(from) && canCarryDerivative(to))
     addEdge(nodeOf(from), nodeOf(to));
 }
 
@@ -150,7 +152,7 @@ void ActivityAnalysis::visitArrays(Operation *op, const Behavior &behavior) {
 void ActivityAnalysis::visitUnknown(Operation *op) {
   Node node = nodeOf(op);
   for (Value input : Program::inputsOf(op))
-    if (canCarryDerivative(input.getType()) && !isLikelyInteger(input))
+    if (canCarryDerivative(input) && !isLikelyInteger(input))
       addEdge(nodeOf(input), node);
   for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/false))
     addEdge(id, node);
@@ -158,7 +160,7 @@ void ActivityAnalysis::visitUnknown(Operation *op) {
     if (pointsTo.object(id).kind != ObjectKind::Global || canHaveShadow(id))
       addEdge(node, id);
   for (Value result : op->getResults())
-    if (canCarryDerivative(result.getType()))
+    if (canCarryDerivative(result))
       addEdge(node, nodeOf(result));
 }
 
@@ -186,12 +188,12 @@ void ActivityAnalysis::visit(Operation *op, const Behavior &behavior) {
         addValueEdge(piece.operand, op->getResult(0));
     return;
   case Kind::Load:
-    if (canCarryDerivative(behavior.value.getType()))
+    if (canCarryDerivative(behavior.value))
       addReads(behavior.address, nodeOf(behavior.value),
                accessesFloats(behavior));
     return;
   case Kind::Store:
-    if (canCarryDerivative(behavior.value.getType()))
+    if (canCarryDerivative(behavior.value))
       addWrites(nodeOf(behavior.value), behavior.address,
                 accessesFloats(behavior));
     return;
@@ -252,16 +254,25 @@ void ActivityAnalysis::solve() {
       inputs.push_back(id);
   for (BlockArgument argument : program.entry().getArguments())
     if (request.getActivityOfArg(argument.getArgNumber()) != Activity::Const &&
-        canCarryDerivative(argument.getType()))
+        canCarryDerivative(argument))
       inputs.push_back(nodeOf(Value(argument)));
   for (auto [i, value] :
        llvm::enumerate(Program::returnedValues(program.entry())))
     if (request.getActivityOfResult(i) != Activity::Const &&
-        canCarryDerivative(value.getType()))
+        canCarryDerivative(value))
       outputs.push_back(nodeOf(value));
   varied = spread(inputs, /*backwards=*/false);
   useful = spread(outputs, /*backwards=*/true);
   findShadows(visible);
+  outliving.resize(pointsTo.objectCount());
+  outliving.set(PointsTo::world);
+  for (ObjectId id : visible)
+    outliving.set(id);
+}
+
+bool ActivityAnalysis::outlivesRequest(Value address) const {
+  return llvm::any_of(pointsTo.targets(address),
+                      [&](Target target) { return outliving[target.object]; });
 }
 
 void ActivityAnalysis::findShadows(ArrayRef<ObjectId> visible) {

@@ -1,10 +1,13 @@
 target_sources(EnzymeMLIR PRIVATE
   Activity.cpp
   Bytes.cpp
+  Doubts.cpp
   IndexRanges.cpp
   Layout.cpp
   Overwrites.cpp
   PointsTo.cpp
   PrintAnalyses.cpp
   Program.cpp
-  TypeTrees.cpp)
+  TypeQueries.cpp
+  TypeTrees.cpp
+  Untyped.cpp)

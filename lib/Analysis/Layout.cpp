@@ -16,8 +16,9 @@ static constexpr int64_t maxSettled = int64_t(1) << 20;
 
 bool Fact::implies(const Fact &other) const {
   return type == other.type && isDeclared == other.isDeclared &&
-         rank >= other.rank && offsets.contains(other.offsets) &&
-         begin <= other.begin && end >= other.end;
+         isUnaligned >= other.isUnaligned && rank >= other.rank &&
+         offsets.contains(other.offsets) && begin <= other.begin &&
+         end >= other.end;
 }
 
 void autodiff::viewThrough(const Fact &fact, Offsets window, int64_t size,
@@ -44,14 +45,14 @@ void autodiff::viewThrough(const Fact &fact, Offsets window, int64_t size,
     return;
   if (stride != 0 && (view.end - first) / stride > maxListed)
     return seen.push_back(view);
-  for (int64_t at = first; at < view.end; at += stride ? stride : unboundedSize)
-    seen.push_back({fact.type,
-                    {at, 0},
-                    view.rank,
-                    -unboundedSize,
-                    unboundedSize,
-                    fact.isDeclared,
-                    fact.shifts});
+  Fact one = view;
+  one.begin = -unboundedSize;
+  one.end = unboundedSize;
+  for (int64_t at = first; at < view.end;
+       at += stride ? stride : unboundedSize) {
+    one.offsets = {at, 0};
+    seen.push_back(one);
+  }
 }
 
 Fact autodiff::moveTo(Fact fact, Offsets window) {
@@ -93,18 +94,22 @@ static void claim(MutableArrayRef<Claim> bytes, const Fact &fact,
       byte.integerRank = std::max(byte.integerRank, fact.rank);
     return;
   }
-  if (llvm::any_of(bytes,
-                   [&](const Claim &byte) { return byte.rank > fact.rank; }))
-    return;
   Claim old = bytes.front();
-  bool isUnion = old.start == start && areDoubleAndPointer(old.type, fact.type);
+  // The running program can tell these apart, so neither has to give way.
+  bool isUnion = old.start == start &&
+                 areDoubleAndPointer(old.type, fact.type) &&
+                 (fact.rank > 0 || old.rank == 0);
+  if (!isUnion && llvm::any_of(bytes, [&](const Claim &byte) {
+        return byte.rank > fact.rank;
+      }))
+    return;
   bool isContested = !isUnion && llvm::any_of(bytes, [&](const Claim &byte) {
     return byte.type && (byte.type != fact.type || byte.start != start);
   });
   for (Claim &byte : bytes) {
     byte.type = isUnion && old.type.isF64() ? old.type : fact.type;
     byte.start = start;
-    byte.rank = fact.rank;
+    byte.rank = std::max(byte.rank, fact.rank);
     byte.isContested |= isContested;
     byte.mayBePointer |= isUnion;
   }
@@ -166,6 +171,10 @@ SmallVector<Run> autodiff::settle(ArrayRef<Fact> facts, int64_t size) {
       runs.push_back({kind, at, 1, isScalar ? byte.type : Type(),
                       isScalar && byte.isOverruled(), byte.mayBePointer});
   }
+  // Another scalar of the same rank has taken the rest of its bytes.
+  for (Run &run : runs)
+    if (run.isFloat() && run.size < sizeOf(run.type))
+      run = {Run::Kind::Conflict, run.offset, run.size, Type()};
   return runs;
 }
 
@@ -268,6 +277,7 @@ raw_ostream &autodiff::operator<<(raw_ostream &os, const Layout &layout) {
   if (!layout.head.empty())
     os << ArrayRef(layout.head) << (layout.tail.empty() ? "" : " then ");
   if (!layout.tail.empty())
-    os << "repeated " << ArrayRef(layout.tail);
+    os << (layout.followsAddresses ? "aligned " : "repeated ")
+       << ArrayRef(layout.tail);
   return os;
 }

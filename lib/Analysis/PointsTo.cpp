@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/PointsTo.h"
 
+#include "Untyped.h"
 #include "llvm/ADT/BitVector.h"
 
 using namespace mlir;
@@ -200,6 +201,21 @@ void PointsTo::visitStore(const Behavior &behavior) {
           !isCounter);
 }
 
+void PointsTo::visitOffset(Operation *op, const Behavior &behavior) {
+  Offsets shift{behavior.offset, behavior.isExact ? 0 : 1};
+  for (ScaledIndex term : behavior.terms)
+    shift = shift + Offsets{0, std::abs(term.scale)};
+  update(op->getResult(0), targets(behavior.address), shift);
+}
+
+/// False if hints say that the Copy `op` moves only floats and text.
+static bool mayCopyPointers(Operation *op, const Program &program) {
+  SmallVector<Fact> stated = factsHintedFor(op, program);
+  return stated.empty() || llvm::any_of(stated, [](const Fact &fact) {
+           return canHoldPointer(fact.type);
+         });
+}
+
 void PointsTo::visitCopy(Value to, Value from, int64_t size) {
   for (Target target : targets(to))
     for (Target source : targets(from))
@@ -290,12 +306,8 @@ void PointsTo::visit(Operation *op, const Behavior &behavior) {
       update(result, only(world, Offsets::any()));
     return;
   }
-  case Kind::Offset: {
-    Offsets shift{behavior.offset, behavior.isExact ? 0 : 1};
-    for (ScaledIndex term : behavior.terms)
-      shift = shift + Offsets{0, std::abs(term.scale)};
-    return update(op->getResult(0), targets(behavior.address), shift);
-  }
+  case Kind::Offset:
+    return visitOffset(op, behavior);
   case Kind::Global: {
     ObjectId id = objectOf(behavior.symbol, ObjectKind::Global);
     objects[id].isReadOnly = behavior.isReadOnly;
@@ -310,8 +322,9 @@ void PointsTo::visit(Operation *op, const Behavior &behavior) {
   case Kind::Store:
     return visitStore(behavior);
   case Kind::Copy:
-    return visitCopy(behavior.address, behavior.source,
-                     constantSize(behavior.size));
+    if (mayCopyPointers(op, program))
+      visitCopy(behavior.address, behavior.source, constantSize(behavior.size));
+    return;
   case Kind::Allocate:
   case Kind::Reallocate:
     return visitAllocation(op, behavior);

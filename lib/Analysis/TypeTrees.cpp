@@ -1,6 +1,8 @@
+// Collects the facts. TypeQueries.cpp draws the conclusions.
+
 #include "EnzymeMLIR/Analysis/TypeTrees.h"
 
-#include "mlir/IR/Matchers.h"
+#include "Untyped.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -13,23 +15,15 @@ static constexpr unsigned maxShifts = 3;
 /// An array inside an array of structs is declared element by element, up to
 /// this size.
 static constexpr int64_t maxDeclaredBytes = 1024;
-/// Whether this is an integer that can hold the bits of something else.
-static bool isUntyped(Type type) {
-  return type.isIndex() ||
-         (type.isSignlessInteger() && type.getIntOrFloatBitWidth() % 8 == 0);
-}
-
-static bool hasUntypedPart(Type type) {
-  bool found = false;
-  forEachScalar(type, [&](Member scalar) { found |= isUntyped(scalar.type); });
-  return found;
-}
-
-/// Constants are shared by uses that have nothing else in common.
-static bool isConstant(Value value) {
-  Operation *op = value.getDefiningOp();
-  return op && op->getNumOperands() == 0 && op->getNumRegions() == 0 &&
-         isPure(op);
+/// Whether `block` itself accesses memory at or near `pointer`.
+static bool isFollowed(Value pointer, Block *block, const Program &program) {
+  return llvm::any_of(pointer.getUsers(), [&](Operation *user) {
+    if (user->getBlock() != block || program.behavior(user).address != pointer)
+      return false;
+    Kind kind = program.behavior(user).kind;
+    return kind != Kind::Offset ||
+           isFollowed(user->getResult(0), block, program);
+  });
 }
 
 TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
@@ -50,6 +44,7 @@ TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
           followBitwise(op);
       }
   }
+  findLiveTypes();
 }
 
 TypeTrees::Node TypeTrees::nodeOf(Value value) {
@@ -86,16 +81,32 @@ void TypeTrees::add(Node node, Fact fact) {
   pending.emplace_back(node, fact);
 }
 
-void TypeTrees::link(Place a, Place b, int64_t size) {
-  links[a.node].push_back({a.offsets, b, size});
-  links[b.node].push_back({b.offsets, a, size});
+void TypeTrees::link(Place a, Place b, int64_t size, bool isForDoubles) {
+  links[a.node].push_back({a.offsets, b, size, isForDoubles});
+  links[b.node].push_back({b.offsets, a, size, isForDoubles});
+}
+
+/// False for a pointer that the program makes, is given or is sure to follow.
+bool TypeTrees::mayDisguiseDouble(Value value) const {
+  if (!holdsPointer(value.getType()) || isa<BaseMemRefType>(value.getType()))
+    return false;
+  Operation *op = value.getDefiningOp();
+  if (op ? !llvm::is_contained(
+               {Kind::Load, Kind::Move, Kind::Call, Kind::Control},
+               program.behavior(op).kind)
+         : value.getParentBlock()->getParentOp() == program.entry())
+    return false;
+  return !isFollowed(value, value.getParentBlock(), program);
 }
 
 void TypeTrees::linkValues(Value a, int64_t aOffset, Value b, int64_t bOffset,
                            int64_t size) {
-  if (!isConstant(a) && !isConstant(b) &&
-      (hasUntypedPart(a.getType()) || hasUntypedPart(b.getType())))
-    link({nodeOf(a), {aOffset, 0}}, {nodeOf(b), {bOffset, 0}}, size);
+  if (isConstant(a) || isConstant(b))
+    return;
+  bool isUntyped = hasUntypedPart(a.getType()) || hasUntypedPart(b.getType());
+  if (isUntyped || (mayDisguiseDouble(a) && mayDisguiseDouble(b)))
+    link({nodeOf(a), {aOffset, 0}}, {nodeOf(b), {bOffset, 0}}, size,
+         !isUntyped);
 }
 
 void TypeTrees::declare(Place place, Type type, int64_t end) {
@@ -150,10 +161,17 @@ void TypeTrees::visitAccess(const Behavior &access) {
       link({nodeOf(value), {}}, place, sizeOf(value.getType()));
       continue;
     }
+    if (mayDisguiseDouble(value))
+      link({nodeOf(value), {}}, place, sizeOf(value.getType()),
+           /*isForDoubles=*/true);
     forEachScalar(value.getType(), [&](Member scalar) {
+      Fact fact{scalar.type, place.offsets + Offsets{scalar.offset, 0}, rank};
+      // Unaligned vector accesses are the rule even in aligned arrays.
+      fact.isUnaligned = isa<FloatType>(value.getType()) &&
+                         access.alignment.value_or(alignOf(scalar.type)) <
+                             alignOf(scalar.type);
       if (!isUntyped(scalar.type) || access.isInteger)
-        add(place.node,
-            {scalar.type, place.offsets + Offsets{scalar.offset, 0}, rank});
+        add(place.node, fact);
     });
   }
 }
@@ -166,26 +184,9 @@ void TypeTrees::visitMove(Value result, const Behavior &move) {
       markInteger(result, 0);
   }
 }
-/// What `hint` says, counted from its pointer.
-static SmallVector<Fact> factsOf(TypeHintOp hint) {
-  Type type = hint.getElement();
-  auto stride = static_cast<int64_t>(hint.getStride().value_or(strideOf(type)));
-  auto bytes = static_cast<int64_t>(std::min<uint64_t>(
-      hint.getBytes().value_or(unboundedSize), unboundedSize));
-  // Without an end, it may run on over the fields that follow an array.
-  Fact fact{type, Offsets{} + Offsets{0, stride}};
-  fact.rank = hint.getBytes() ? Fact::certain : Fact::rankOf(fact.offsets);
-  SmallVector<Fact> seen;
-  viewThrough(fact, {}, bytes, seen);
-  Offsets offset =
-      Offsets{} + Offsets{static_cast<int64_t>(hint.getOffset()), 0};
-  for (Fact &stated : seen)
-    stated = moveTo(stated, offset);
-  return seen;
-}
 
 /// Like a hint without an end, unless it is one float.
-static SmallVector<Fact> factsOf(const FloatArray &array) {
+static SmallVector<Fact> factsOfArray(const FloatArray &array) {
   Fact fact{array.element, {0, array.isScalar ? 0 : strideOf(array.element)}};
   fact.rank = Fact::rankOf(fact.offsets);
   SmallVector<Fact> seen;
@@ -199,27 +200,11 @@ void TypeTrees::state(Value address, ArrayRef<Fact> stated) {
       add(place.node, moveTo(fact, place.offsets));
 }
 
-static Value destinationOf(Operation *op, const Behavior &behavior) {
-  return behavior.address ? behavior.address : op->getResult(0);
-}
-
 /// Hints right before a move speak of that move, and so are firmer than all
 /// that is known of memory which other moves share.
 bool TypeTrees::takeHints(Operation *op, const Behavior &behavior) {
-  int64_t size = constantSize(behavior.size);
-  SmallVector<Fact> stated;
-  for (Operation *earlier = op->getPrevNode(); earlier;
-       earlier = earlier->getPrevNode()) {
-    auto hint = dyn_cast<TypeHintOp>(earlier);
-    if (!hint && !program.behavior(earlier).isPure())
-      break;
-    if (hint && hint.getPointer() == behavior.address)
-      for (const Fact &fact : factsOf(hint))
-        viewThrough(fact, {}, size, stated);
-  }
-  if (stated.empty() || Layout(stated, size).has([](const Run &run) {
-        return run.isUndecided();
-      }))
+  SmallVector<Fact> stated = factsHintedFor(op, program);
+  if (stated.empty())
     return false;
   if (behavior.source)
     state(behavior.source, stated);
@@ -248,7 +233,7 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
     return visitMove(op->getResult(0), behavior);
   case Kind::Arrays:
     for (const FloatArray &array : behavior.arrays)
-      state(array.address, factsOf(array));
+      state(array.address, factsOfArray(array));
     return;
   case Kind::Allocate:
   case Kind::Global:
@@ -314,10 +299,15 @@ void TypeTrees::propagate() {
   while (!pending.empty()) {
     auto [node, fact] = pending.pop_back_val();
     for (const Link &link : links[node]) {
+      if (link.isForDoubles && (!fact.type.isF64() || fact.isDeclared))
+        continue;
       SmallVector<Fact> seen;
       viewThrough(fact, link.from, link.size, seen);
       int64_t shift = std::abs(link.to.offsets.base - link.from.base);
       for (const Fact &view : seen) {
+        // Doubles that seem to start anywhere would disguise every pointer.
+        if (link.isForDoubles && view.rank <= Fact::rankOf(Offsets::any()))
+          continue;
         Fact moved = moveTo(view, link.to.offsets);
         if (shift != 0 && link.size > sizeOf(fact.type) * 64 &&
             ++moved.shifts > maxShifts)
@@ -326,134 +316,4 @@ void TypeTrees::propagate() {
       }
     }
   }
-}
-
-SmallVector<Fact> TypeTrees::factsAt(ArrayRef<Value> addresses,
-                                     int64_t size) const {
-  SmallVector<Fact> seen;
-  for (Value address : addresses)
-    for (Place place : placesOf(address))
-      for (const Fact &fact : facts[place.node])
-        viewThrough(fact, place.offsets, size, seen);
-
-  return seen;
-}
-
-Layout TypeTrees::layoutOf(Operation *op) const {
-  const Behavior &behavior = program.behavior(op);
-  int64_t size = constantSize(behavior.size);
-  if (auto found = hinted.find(op); found != hinted.end())
-    return {found->second, size};
-  SmallVector<Value> addresses{destinationOf(op, behavior)};
-  if (behavior.source)
-    addresses.push_back(behavior.source);
-  return {factsAt(addresses, size), size};
-}
-
-/// The runs of a value of `type`, where `facts` speak for its integers.
-static SmallVector<Run> runsOfType(Type type, ArrayRef<Fact> facts) {
-  SmallVector<Run> runs;
-  auto settleAt = [&](int64_t offset, int64_t size) {
-    SmallVector<Fact> seen;
-    for (const Fact &fact : facts)
-      viewThrough(fact, {offset, 0}, size, seen);
-    for (Run run : settle(seen, size)) {
-      run.offset += offset;
-      // Unlike a copy of bytes, a value that is taken for a pointer must be
-      // one.
-      if (run.kind == Run::Kind::Pointer && run.isWeak)
-        run = {Run::Kind::Integer, run.offset, run.size, Type()};
-      if (!run.isFloat())
-        run.type = IntegerType::get(type.getContext(), run.size * 8);
-      runs.push_back(run);
-    }
-  };
-  // A float may span several lanes of an integer vector.
-  if (isa<VectorType>(type) && hasUntypedPart(type)) {
-    settleAt(0, sizeOf(type));
-    return runs;
-  }
-  forEachScalar(type, [&](Member scalar) {
-    int64_t size = sizeOf(scalar.type);
-    if (isUntyped(scalar.type))
-      return settleAt(scalar.offset, size);
-    Run::Kind kind = isa<FloatType>(scalar.type) ? Run::Kind::Float
-                     : holdsFloat(scalar.type)   ? Run::Kind::Conflict
-                     : holdsPointer(scalar.type) ? Run::Kind::Pointer
-                                                 : Run::Kind::Integer;
-    runs.push_back({kind, scalar.offset, size, scalar.type});
-  });
-  return runs;
-}
-
-SmallVector<Run> TypeTrees::runsOf(Value value) const {
-  auto found = valueNodes.find(value);
-  return runsOfType(value.getType(), found == valueNodes.end()
-                                         ? ArrayRef<Fact>()
-                                         : facts[found->second]);
-}
-
-SmallVector<Run> TypeTrees::runsOfAccess(const Behavior &access) const {
-  Type type = access.value.getType();
-  if (!isConstant(access.value) || !hasUntypedPart(type))
-    return runsOf(access.value);
-  SmallVector<Fact> seen = factsAt(access.address, sizeOf(type));
-  if (access.isInteger)
-    for (Place place : placesOf(access.address))
-      seen.push_back({type, {}, Fact::rankOf(place.offsets)});
-  return runsOfType(type, seen);
-}
-
-bool TypeTrees::carriesPointer(Value value) const {
-  return holdsPointer(value.getType()) ||
-         (valueNodes.contains(value) &&
-          llvm::any_of(runsOf(value), [](const Run &run) {
-            return run.kind == Run::Kind::Pointer || run.mayBePointer;
-          }));
-}
-
-bool TypeTrees::mayHold(const Behavior &store,
-                        function_ref<bool(Type)> test) const {
-  int64_t size = sizeOf(store.value.getType());
-  // Only a local array of floats may be a pool whose bytes change their type.
-  auto isStray = [&](const Fact &fact, Place place) {
-    bool isArgument =
-        pointsTo.object(place.node).kind == MemoryObject::Kind::Argument;
-    bool isField = fact.offsets.stride != strideOf(fact.type);
-    if (store.isInteger && size == 1 && !place.offsets.isExact())
-      return true;
-    return (isArgument || (store.isInteger && isField)) &&
-           fact.rank < Fact::rankOf(place.offsets);
-  };
-  for (Place place : placesOf(store.address))
-    for (const Fact &fact : facts[place.node])
-      if (test(fact.type) && !fact.isDeclared && !isStray(fact, place) &&
-          place.offsets.overlaps(size, fact.offsets, sizeOf(fact.type)))
-        return true;
-  return false;
-}
-
-bool TypeTrees::splitsFloat(const Behavior &access) const {
-  int64_t size = sizeOf(access.value.getType());
-  // Text, and a member that is declared an integer, are never part of a float.
-  if (!isUntyped(access.value.getType()) || access.declaredType ||
-      (access.isInteger && size == 1))
-    return false;
-  for (Place place : placesOf(access.address)) {
-    for (const Fact &fact : facts[place.node]) {
-      int64_t into = place.offsets.base - fact.offsets.base;
-      if (!isa<FloatType>(fact.type) || fact.isDeclared ||
-          sizeOf(fact.type) <= size)
-        continue;
-      bool startsInside = into >= 0 && into < sizeOf(fact.type);
-      // Either a loop that moves memory in small steps, or a float's high
-      // word. A narrow member at the start of a union is neither.
-      if (place.offsets.stride == size
-              ? startsInside || (size == 1 && place.offsets.base == 0)
-              : startsInside && into != 0 && fact.offsets.isExact() &&
-                    place.offsets.isExact())
-        return true;
-    }
-  }
-  return false;
 }

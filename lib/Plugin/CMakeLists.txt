@@ -2,6 +2,7 @@ target_sources(EnzymeMLIR PRIVATE
   Addresses.cpp
   Bind.cpp
   Builtins.cpp
+  ByteLoops.cpp
   CallTargets.cpp
   Classes.cpp
   Copy.cpp
@@ -42,6 +43,7 @@ target_sources(EnzymeMLIR PRIVATE
   TypeFacts.cpp
   Unmerge.cpp
   Unprotected.cpp
+  Unions.cpp
   Unwind.cpp
   Variadics.cpp
   Wrappers.cpp

@@ -13,6 +13,7 @@
 #include "StandIns.h"
 #include "TypeFacts.h"
 #include "llvm/IR/AttributeMask.h"
+#include "llvm/IR/CFG.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -128,11 +129,9 @@ Value *Copier::materialize(Value *value) {
     return materialize(alias->getAliasee());
   if (auto *global = dyn_cast<GlobalValue>(value))
     return declare(*global);
-  if (!isa<BlockAddress>(value))
-    return nullptr;
-  reporter.report(DS_Error, position,
-                  "cannot differentiate a computed 'goto'; use a 'switch'");
-  return Constant::getNullValue(value->getType());
+  // A jump to it is reported.
+  return isa<BlockAddress>(value) ? Constant::getNullValue(value->getType())
+                                  : nullptr;
 }
 
 Function *Copier::copyOf(Function &original, Modes modes) {
@@ -203,6 +202,12 @@ void Copier::copyBody(Function &original, Function &copy) {
                      nullptr, this);
   for (auto [from, to] : zip(instructions(original), instructions(copy))) {
     position = positionOf(from);
+    // Clang's jumps all go through one block, which has no line.
+    if (from.isTerminator() && any_of(successors(&from), [](BasicBlock *to) {
+          return isa<IndirectBrInst>(to->getTerminator());
+        }))
+      reporter.report(DS_Error, position,
+                      "cannot differentiate a computed 'goto'; use a 'switch'");
     mapper.remapInstruction(to);
     mapper.remapDbgRecordRange(&module, to.getDbgRecordRange());
   }

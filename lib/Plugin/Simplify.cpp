@@ -3,6 +3,7 @@
 #include "Simplify.h"
 
 #include "Addresses.h"
+#include "ByteLoops.h"
 #include "Classes.h"
 #include "FloatPairs.h"
 #include "Lanes.h"
@@ -12,6 +13,7 @@
 #include "Names.h"
 #include "Scanf.h"
 #include "Shield.h"
+#include "Unions.h"
 #include "Variadics.h"
 #include "X86Intrinsics.h"
 #include "llvm/Analysis/CFG.h"
@@ -183,9 +185,12 @@ Optimizer::Optimizer(Module &module)
   builder.registerPipelineParsingCallback(
       [rewrites](StringRef name, FunctionPassManager &passes,
                  ArrayRef<PassBuilder::PipelineElement>) {
-        if (!rewrites.contains(name))
+        if (name == "byte-loops")
+          passes.addPass(ByteLoopsPass());
+        else if (rewrites.contains(name))
+          passes.addPass(RewritePass(rewrites.lookup(name)));
+        else
           return false;
-        passes.addPass(RewritePass(rewrites.lookup(name)));
         return true;
       });
 }
@@ -237,6 +242,7 @@ void simplify(Module &module, bool optimize) {
     optimizer.runInliner(scalarPasses);
     allowInlining(module);
     optimizer.runInliner(scalarPasses);
+    optimizer.runPasses("function(loop-simplify,byte-loops)");
   } else {
     // Only to see the constants of SIMD code, and which calls cannot throw.
     optimizer.runPasses(
@@ -247,6 +253,7 @@ void simplify(Module &module, bool optimize) {
     expandX86Intrinsics(function);
     exposeMantissas(function);
     moveFloatPairsAsIntegers(function);
+    moveUnionsAsIntegers(function);
     splitFieldChoices(function);
     exposeStrides(function);
   }

@@ -6,6 +6,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -27,8 +28,14 @@ static void tagAs(Instruction &access, StringRef typeName) {
                      builder.createTBAAStructTagNode(type, type, 0));
 }
 
+void tagAsInteger(Instruction &access) { tagAs(access, "int"); }
+
 static StringRef taggedName(const Instruction &access) {
   return accessedTypeName(access.getMetadata(LLVMContext::MD_tbaa));
+}
+
+bool movesUnknownBytes(const Instruction &access) {
+  return taggedName(access) == "unknown";
 }
 
 /// The type of the variable or field at `address`, if the address shows it.
@@ -73,11 +80,49 @@ const Layout &TypeFacts::recall(const Metadata *node) const {
                      ->getZExtValue()];
 }
 
+/// The type of the elements by which the program steps `pointer`, or another
+/// value of the variable that it is read from; null unless there is just one.
+static Type *steppedType(Value *pointer) {
+  SmallVector<Value *> values{pointer};
+  if (auto *load = dyn_cast<LoadInst>(pointer);
+      load && isa<AllocaInst>(load->getPointerOperand()))
+    values.assign(load->getPointerOperand()->user_begin(),
+                  load->getPointerOperand()->user_end());
+  SmallPtrSet<Type *, 2> types;
+  for (Value *value : values) {
+    SmallVector<User *> steps(value->users());
+    steps.push_back(dyn_cast<User>(value));
+    for (User *user : steps)
+      if (auto *step = dyn_cast_if_present<GEPOperator>(user);
+          step && step->getNumIndices() == 1)
+        types.insert(step->getSourceElementType());
+  }
+  return types.size() == 1 ? *types.begin() : nullptr;
+}
+
+/// The elements of `memmove(p, q, n * sizeof *p)`, which at -O0 nothing else
+/// names.
+static Layout layoutOfElements(MemIntrinsic &move) {
+  using namespace PatternMatch;
+  const DataLayout &dataLayout = move.getDataLayout();
+  Type *element = steppedType(move.getRawDest());
+  if (!element || element->isIntegerTy(8) || !element->isSized() ||
+      !match(move.getLength(),
+             m_c_Mul(m_Value(),
+                     m_SpecificInt(dataLayout.getTypeAllocSize(element)))))
+    return {};
+  Layout layout = element->isIntegerTy() ? layoutOfScalar(element, dataLayout)
+                                         : layoutOfType(element, dataLayout);
+  layout.repeats = true;
+  return layout;
+}
+
 /// The most complete account of the bytes that `move` writes.
 static Layout layoutOfMove(MemIntrinsic &move) {
   const DataLayout &dataLayout = move.getDataLayout();
-  SmallVector<Layout, 3> accounts{layoutOfFields(move),
-                                  layoutBehind(move.getRawDest(), dataLayout)};
+  SmallVector<Layout, 4> accounts{layoutOfFields(move),
+                                  layoutBehind(move.getRawDest(), dataLayout),
+                                  layoutOfElements(move)};
   if (auto *copy = dyn_cast<MemTransferInst>(&move))
     accounts.push_back(layoutBehind(copy->getRawSource(), dataLayout));
   if (auto *length = dyn_cast<ConstantInt>(move.getLength()))
@@ -126,8 +171,8 @@ static bool splitCopy(MemTransferInst &copy, const Layout &layout) {
     StoreInst *store = builder.CreateAlignedStore(
         load, to, commonAlignment(copy.getDestAlign().valueOrOne(), offset));
     if (load->getType()->isIntegerTy()) {
-      tagAs(*load, "int");
-      tagAs(*store, "int");
+      tagAsInteger(*load);
+      tagAsInteger(*store);
     }
   }
   copy.eraseFromParent();
@@ -137,6 +182,9 @@ static bool splitCopy(MemTransferInst &copy, const Layout &layout) {
 void TypeFacts::recordMove(MemIntrinsic &move) {
   Layout layout = layoutOfMove(move);
   auto *copy = dyn_cast<MemTransferInst>(&move);
+  if (copy && (layout.runs.empty() ||
+               layout.knownBytes(move.getDataLayout()) < layout.size))
+    tagAs(move, "unknown");
   if (layout.runs.empty() || (copy && splitCopy(*copy, layout)))
     return;
   move.setMetadata(layoutKind, remember(layout, move.getContext()));
@@ -158,6 +206,16 @@ static Layout declaredPointee(Argument &parameter) {
   return {};
 }
 
+/// LLVM folds `p + (q - r)` into an offset in bytes if it knows that the
+/// division in the difference is exact. The stride would then be lost.
+static void keepStride(Instruction &instruction) {
+  auto *size = instruction.getOpcode() == Instruction::SDiv
+                   ? dyn_cast<ConstantInt>(instruction.getOperand(1))
+                   : nullptr;
+  if (size && size->getValue().sgt(sizeof(double)))
+    instruction.setIsExact(false);
+}
+
 void TypeFacts::record(Function &function) {
   LLVMContext &context = function.getContext();
   SmallVector<Metadata *> pointees;
@@ -167,12 +225,13 @@ void TypeFacts::record(Function &function) {
 
   for (Instruction &instruction :
        make_early_inc_range(instructions(function))) {
+    keepStride(instruction);
     if (auto *move = dyn_cast<MemIntrinsic>(&instruction))
       recordMove(*move);
     // At -O0, which is when Clang adds `optnone`, it emits no tags.
     else if (function.hasOptNone() && taggedName(instruction).empty() &&
              isPlainIntegerAccess(instruction))
-      tagAs(instruction, "int");
+      tagAsInteger(instruction);
   }
 }
 
@@ -228,6 +287,20 @@ bool needsTypeHints(const Module &module) {
   });
 }
 
+/// The engine links the two sides of a copy, so one hint serves both. One for
+/// the destination is final, though, and an array of integers may be storage
+/// for the bits of floats.
+static Value *hintedPointer(Instruction &access, const Layout &layout) {
+  auto *move = dyn_cast<MemIntrinsic>(&access);
+  if (!move)
+    return getLoadStorePointerOperand(&access);
+  bool areIntegers = layout.repeats && all_of(layout.runs, [](const Run &run) {
+                       return run.element->isIntegerTy();
+                     });
+  auto *copy = dyn_cast<MemTransferInst>(move);
+  return copy && areIntegers ? copy->getRawSource() : move->getRawDest();
+}
+
 void TypeFacts::materialize(Instruction &instruction) const {
   const DataLayout &dataLayout = instruction.getDataLayout();
   Layout layout = layoutOfFields(instruction);
@@ -240,12 +313,7 @@ void TypeFacts::materialize(Instruction &instruction) const {
   }
   if (std::optional<uint64_t> bytes = extentOf(instruction))
     layout = layout.prefix(*bytes, dataLayout);
-  // The engine links the two sides of a copy, so one hint serves both.
-  auto *move = dyn_cast<MemIntrinsic>(&instruction);
-  emitHints(instruction,
-            move ? move->getRawDest()
-                 : getLoadStorePointerOperand(&instruction),
-            layout);
+  emitHints(instruction, hintedPointer(instruction, layout), layout);
 }
 
 void TypeFacts::materialize(Module &module) const {

@@ -38,6 +38,12 @@ private:
   std::vector<Layout> layouts;
 };
 
+/// Says that a load or store is of an integer, whatever else its memory holds.
+void tagAsInteger(llvm::Instruction &access);
+
+/// Whether `access` is what LLVM has made of a copy of unknown layout.
+bool movesUnknownBytes(const llvm::Instruction &access);
+
 /// Whether `module` moves memory without saying what it holds.
 bool needsTypeHints(const llvm::Module &module);
 

@@ -2,6 +2,7 @@
 
 #include "Common.h"
 
+#include "DoubtfulBits.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -95,6 +96,19 @@ readDerivative(Sweep &sweep, const Behavior &access,
   return {value, shadow.exists, /*isMasked=*/true};
 }
 
+/// The bits in the shadow of an integer that may be a piece of a float.
+static Value readPiece(Sweep &sweep, const Behavior &access) {
+  Type type = access.value.getType();
+  ShadowMemory shadow = sweep.locate(access.address);
+  return emitChoice(
+      sweep, shadow.exists, type,
+      [&] {
+        return ShadowAddress::of(sweep, access, shadow.pointer)
+            .load(sweep, type);
+      },
+      [&] { return emitZero(sweep, type); });
+}
+
 static LogicalResult reportUntyped(Operation *op, Sweep &sweep) {
   return sweep.program().error(op)
          << "cannot tell which floats this integer access moves; access the "
@@ -116,11 +130,11 @@ static Value orPrimal(ForwardSweep &sweep, Value shadow, Value value) {
       isa<MemRefType>(type))
     return shadow;
   for (const Run &run : sweep.types().runsOf(value)) {
-    if (run.kind != Run::Kind::Pointer)
+    if (run.kind != Run::Kind::Pointer && !run.mayBePointer)
       continue;
-    Value slot = extractBytes(sweep, shadow, run.offset, run.type);
-    Value primal =
-        extractBytes(sweep, sweep.primal(value), run.offset, run.type);
+    Type word = run.mayBePointer ? sweep.getI64Type() : run.type;
+    Value slot = extractBytes(sweep, shadow, run.offset, word);
+    Value primal = extractBytes(sweep, sweep.primal(value), run.offset, word);
     shadow = insertBytes(
         sweep, shadow, run.offset,
         arith::SelectOp::create(sweep, isNonNull(sweep, slot), slot, primal));
@@ -155,9 +169,12 @@ LogicalResult LoadRule::forward(Operation *op, ForwardSweep &sweep) const {
   sweep.clonePrimal(op);
   if (sweep.needsShadow(value) && sweep.needsShadow(access.address))
     sweep.setShadow(value, loadShadow(sweep, op));
+  bool isPiece =
+      sweep.activity().hasDoubts() && sweep.types().splitsFloat(access);
   if (sweep.hasTangents() && sweep.isActive(value))
-    sweep.setTangent(value,
-                     readDerivative(sweep, access, &ShadowAddress::read));
+    sweep.setTangent(
+        value, isPiece ? Derivative{readPiece(sweep, access), {}}
+                       : readDerivative(sweep, access, &ShadowAddress::read));
   return success();
 }
 
@@ -176,10 +193,21 @@ void LoadRule::reverse(Operation *op, ReverseSweep &sweep) const {
   });
 }
 
+/// Text seems to run on over the floats that follow it. Yet a caller needs it
+/// in the shadow, to look up a key.
+static bool isVisibleText(const Sweep &sweep, const Behavior &store) {
+  return store.isInteger && store.value.getType().isInteger(8) &&
+         sweep.activity().outlivesRequest(store.address) &&
+         llvm::any_of(sweep.pointsTo().targets(store.address),
+                      [](Target to) { return !to.offsets.isExact(); });
+}
+
 /// Whether the shadow gets a copy of this part. If not, it is treated as a
 /// float: an integer in the shadow of a float would pass for a derivative.
 static bool isMirrored(const Sweep &sweep, const Behavior &store,
                        const Run &part) {
+  if (isVisibleText(sweep, store))
+    return true;
   if (part.isWeak && !sweep.isActive(store.value))
     return !sweep.types().mayHold(store, holdsFloat);
   if (part.kind != Run::Kind::Integer)
@@ -193,6 +221,7 @@ static bool isMirrored(const Sweep &sweep, const Behavior &store,
 static bool reusesMemory(const Sweep &sweep, const Behavior &store,
                          function_ref<bool(Type)> test) {
   return !test(store.value.getType()) && sweep.types().mayHold(store, test) &&
+         !isVisibleText(sweep, store) &&
          llvm::all_of(sweep.pointsTo().targets(store.address), [&](Target to) {
            return sweep.pointsTo().object(to.object).kind !=
                   MemoryObject::Kind::Argument;
@@ -240,13 +269,16 @@ LogicalResult StoreRule::forward(Operation *op, ForwardSweep &sweep) const {
   auto isUndecided = [&](const Run &run) {
     return run.kind == Run::Kind::Conflict ||
            (run.isUndecided() && run.size >= 4 &&
-            outlivesRequest(sweep, store.address));
+            sweep.activity().outlivesRequest(store.address));
   };
   if (sweep.isActive(store.value) &&
-      (isIndivisible(sweep, store) || sweep.types().splitsFloat(store) ||
+      (isIndivisible(sweep, store) ||
+       (sweep.types().splitsFloat(store) && !sweep.activity().isDoubtful(op)) ||
        llvm::any_of(partsOf(sweep, store), isUndecided)))
     return reportUntyped(op, sweep);
 
+  if (!isFloatOrVector(store.value.getType()))
+    checkTangent(sweep, store.value);
   if (!sweep.overwrites().isUnneeded(op))
     sweep.clonePrimal(op);
   withShadow(sweep, store, [&](const ShadowAddress &address) {
@@ -258,6 +290,10 @@ LogicalResult StoreRule::forward(Operation *op, ForwardSweep &sweep) const {
 void StoreRule::reverse(Operation *op, ReverseSweep &sweep) const {
   const Behavior &store = sweep.behavior(op);
   bool isActive = sweep.isActive(store.value);
+  if (sweep.activity().isDoubtful(op))
+    for (const Run &part : partsOf(sweep, store))
+      if (!isMirrored(sweep, store, part))
+        checkAdjoint(sweep, readPiece(sweep, store), part);
   if (isActive)
     sweep.accumulate(store.value,
                      readDerivative(sweep, store, &ShadowAddress::take));

@@ -4,6 +4,7 @@
 
 #include "Common.h"
 
+#include "DoubtfulBits.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/Matchers.h"
@@ -46,10 +47,15 @@ private:
 
 Value FloatBits::hasMagnitude(unsigned index, const APInt &magnitude) const {
   Value bits = bitsOf(sweep.primal(op->getOperand(index)));
+  APInt compared = ~sign;
+  // A narrow member of a union replaces the low word of its double, which is
+  // too little to change a derivative.
+  if (type.getWidth() == 64 && sweep.activity().isDoubtful(op))
+    compared.clearLowBits(32);
   return sweep.createOrFold<arith::CmpIOp>(
       arith::CmpIPredicate::eq,
-      sweep.createOrFold<arith::AndIOp>(bits, constant(~sign)),
-      constant(magnitude));
+      sweep.createOrFold<arith::AndIOp>(bits, constant(compared)),
+      constant(magnitude & compared));
 }
 
 Value FloatBits::isSimple() const {
@@ -114,10 +120,25 @@ static LogicalResult checkMasks(Operation *op, BitOp kind,
   return success(!floats.empty());
 }
 
+/// Marks the floats of `tangent` as lost where neither operand is neutral.
+static Value markLost(Operation *op, BitOp kind, ForwardSweep &sweep,
+                      Value tangent) {
+  Value marked = lostTangent(op, sweep);
+  for (const Run &run : floatsOf(sweep, op->getResult(0))) {
+    Value chosen = sweep.createOrFold<arith::SelectOp>(
+        FloatBits(sweep, op, kind, run).isSimple(),
+        extractBytes(sweep, tangent, run.offset, run.type),
+        extractBytes(sweep, marked, run.offset, run.type));
+    marked = insertBytes(sweep, marked, run.offset, chosen);
+  }
+  return marked;
+}
+
 LogicalResult autodiff::forwardBitwise(Operation *op, BitOp kind,
                                        ForwardSweep &sweep) {
   Value result = op->getResult(0);
-  if (failed(checkMasks(op, kind, sweep)))
+  bool isDoubtful = sweep.activity().isDoubtful(op);
+  if (!isDoubtful && failed(checkMasks(op, kind, sweep)))
     return reportBitMath(op, sweep);
   sweep.clonePrimal(op);
   Derivative total;
@@ -126,12 +147,20 @@ LogicalResult autodiff::forwardBitwise(Operation *op, BitOp kind,
     total =
         sweep.sum(total, passThrough(sweep, op, kind, index, tangent), result);
   }
+  if (isDoubtful && total)
+    total = {markLost(op, kind, sweep, sweep.valueOf(total, result.getType())),
+             {}};
   sweep.setTangent(result, total);
-  return success();
+  return shadowIntegerMath(op, sweep);
 }
 
 void autodiff::reverseBitwise(Operation *op, BitOp kind, ReverseSweep &sweep) {
-  Derivative adjoint = sweep.take(op->getResult(0));
+  Value result = op->getResult(0);
+  Derivative adjoint = sweep.take(result);
+  if (adjoint && sweep.activity().isDoubtful(op))
+    for (const Run &run : floatsOf(sweep, result))
+      checkAdjoint(sweep, sweep.valueOf(adjoint, result.getType()), run,
+                   FloatBits(sweep, op, kind, run).isSimple());
   for (unsigned index : {0, 1})
     if (sweep.isActive(op->getOperand(index)))
       sweep.accumulate(op->getOperand(index),

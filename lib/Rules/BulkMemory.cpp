@@ -3,6 +3,7 @@
 #include "Common.h"
 
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -18,6 +19,44 @@ static void zeroFloats(Emitter &b, const Layout &layout, Value shadow,
              [&](const Run &, Value start, Value bytes) {
                emitMemset(b, offsetPointer(b, shadow, start), bytes);
              });
+}
+
+/// The same in the reverse sweep, which must leave pointers where they are.
+static void dropAdjoints(Emitter &b, const Layout &layout, Value shadow,
+                         Value size) {
+  forEachRun(b, layout, size, mayBeFloat,
+             [&](const Run &run, Value start, Value bytes) {
+               if (!run.mayBePointer)
+                 return emitMemset(b, offsetPointer(b, shadow, start), bytes);
+               forEachScalarIn(b, run.type, start, bytes, {}, [&](Value at) {
+                 ShadowAddress{offsetPointer(b, shadow, at), {}, 1}.take(b,
+                                                                         run);
+               });
+             });
+}
+
+/// The part of the copy that starts with the first word of `layout`. If the two
+/// sides are aligned differently, a whole object goes to or from a buffer.
+ByteCopy ByteCopy::alignedTo(Emitter &b, const Layout &layout) const {
+  if (!layout.followsAddresses)
+    return *this;
+  auto gapAfter = [&](Value pointer) -> Value {
+    Value address = LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer);
+    return arith::AndIOp::create(
+        b, arith::SubIOp::create(b, emitInteger(b, 0), address),
+        emitInteger(b, layout.period - 1));
+  };
+  Value gap = gapAfter(toShadow);
+  Value isAlike = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, gap,
+                                        gapAfter(fromShadow));
+  gap = arith::MinUIOp::create(
+      b, size, arith::SelectOp::create(b, isAlike, gap, emitInteger(b, 0)));
+  return {offsetPointer(b, toShadow, gap),
+          offsetPointer(b, from, gap),
+          offsetPointer(b, fromShadow, gap),
+          arith::SubIOp::create(b, size, gap),
+          fromIsShadowed,
+          mayOverlap};
 }
 
 static void moveBytes(Emitter &b, Value to, Value from, Value bytes) {
@@ -60,42 +99,40 @@ void ByteCopy::mirror(ForwardSweep &sweep, const Layout &layout) const {
 
 void ByteCopy::forward(ForwardSweep &sweep, const Layout &layout) const {
   if (!sweep.hasTangents())
-    return mirror(sweep, layout);
+    return alignedTo(sweep, layout).mirror(sweep, layout);
   emitIf(
       sweep, fromIsShadowed,
       [&] { moveBytes(sweep, toShadow, fromShadow, size); },
       [&] {
-        zeroFloats(sweep, layout, toShadow, size);
-        mirror(sweep, layout);
+        emitMemset(sweep, toShadow, size);
+        alignedTo(sweep, layout).mirror(sweep, layout);
       });
 }
 
 void ByteCopy::reverse(ReverseSweep &sweep, const Layout &layout) const {
+  ByteCopy words = alignedTo(sweep, layout);
   // Overlapping ranges are undone in the opposite order of a safe copy.
   Value descending = liesBelow(sweep, toShadow, fromShadow, mayOverlap);
   auto moveBack = [&](const Run &run, Value start, Value bytes) {
     forEachScalarIn(sweep, run.type, start, bytes, descending, [&](Value at) {
-      ShadowAddress target{offsetPointer(sweep, toShadow, at), {}, 1};
-      ShadowAddress source{offsetPointer(sweep, fromShadow, at), {}, 1};
+      ShadowAddress target{offsetPointer(sweep, words.toShadow, at), {}, 1};
+      ShadowAddress source{offsetPointer(sweep, words.fromShadow, at), {}, 1};
       source.accumulate(sweep, run, target.take(sweep, run));
     });
   };
   auto isFloat = [](const Run &run) { return run.isFloat(); };
   emitIf(
       sweep, fromIsShadowed,
-      [&] { forEachRun(sweep, layout, size, isFloat, moveBack, descending); },
-      [&] { zeroFloats(sweep, layout, toShadow, size); });
+      [&] {
+        forEachRun(sweep, layout, words.size, isFloat, moveBack, descending);
+      },
+      [&] { dropAdjoints(sweep, layout, words.toShadow, words.size); });
 }
 
-bool autodiff::outlivesRequest(const Sweep &sweep, Value address) {
-  return llvm::any_of(sweep.pointsTo().targets(address), [&](Target target) {
-    return sweep.activity().isDuplicatedArgument(target.object) ||
-           target.object == PointsTo::world;
-  });
-}
 LogicalResult autodiff::checkCopy(Operation *op, ForwardSweep &sweep, Value to,
                                   const Layout &layout) {
-  bool isVisible = outlivesRequest(sweep, to);
+  // Unknown bytes that only the request sees are never used as floats.
+  bool isVisible = sweep.activity().outlivesRequest(to);
   auto isUntyped = [&](const Run &run) {
     // A gap too narrow for a float is padding, unless it repeats without end.
     bool isWide = run.size >= 4 || run.size == layout.period;
@@ -124,6 +161,20 @@ static ByteCopy byteCopy(Sweep &sweep, const Behavior &copy, Value toShadow) {
   return {toShadow,       sweep.primal(copy.source),
           source.pointer, byteCount(sweep, copy),
           source.exists,  copy.mayOverlap};
+}
+
+/// What a write has mirrored must not pass for the adjoint of a float that the
+/// same bytes held before.
+static void dropMirrored(ReverseSweep &sweep, Operation *op,
+                         const Layout &layout, Value shadow) {
+  const Behavior &write = sweep.behavior(op);
+  if (!sweep.types().hidesFloats(op) ||
+      sweep.activity().outlivesRequest(write.address))
+    return;
+  forEachRun(sweep, layout, byteCount(sweep, write), isMirrored,
+             [&](const Run &, Value start, Value bytes) {
+               emitMemset(sweep, offsetPointer(sweep, shadow, start), bytes);
+             });
 }
 
 /// Emits `visit(to, from, element)` for the shadows of each pair of elements of
@@ -185,9 +236,11 @@ void CopyRule::reverse(Operation *op, ReverseSweep &sweep) const {
   const Behavior &copy = sweep.behavior(op);
   ShadowMemory target = sweep.locate(copy.address);
   emitIf(sweep, target.exists, [&] {
-    if (!isa<MemRefType>(copy.address.getType()))
-      return byteCopy(sweep, copy, target.pointer)
-          .reverse(sweep, sweep.types().layoutOf(op));
+    if (!isa<MemRefType>(copy.address.getType())) {
+      Layout layout = sweep.types().layoutOf(op);
+      byteCopy(sweep, copy, target.pointer).reverse(sweep, layout);
+      return dropMirrored(sweep, op, layout, target.pointer);
+    }
     if (copiesFloats(copy))
       forEachElement(sweep, copy, [&](auto &to, auto *from, Type element) {
         Run run{Run::Kind::Float, 0, sizeOf(element), element};
@@ -220,8 +273,12 @@ void FillRule::reverse(Operation *op, ReverseSweep &sweep) const {
   const Behavior &fill = sweep.behavior(op);
   ShadowMemory target = sweep.locate(fill.address);
   emitIf(sweep, target.exists, [&] {
+    Layout layout = sweep.types().layoutOf(op);
     Value shadow = target.pointer;
-    zeroFloats(sweep, sweep.types().layoutOf(op), shadow,
-               byteCount(sweep, fill));
+    ByteCopy words =
+        ByteCopy{shadow, shadow, shadow, byteCount(sweep, fill), {}}.alignedTo(
+            sweep, layout);
+    dropAdjoints(sweep, layout, words.toShadow, words.size);
+    dropMirrored(sweep, op, layout, shadow);
   });
 }

@@ -8,6 +8,7 @@ target_sources(EnzymeMLIR PRIVATE
   Choices.cpp
   Custom.cpp
   CustomAllocation.cpp
+  DoubtfulBits.cpp
   Elementwise.cpp
   Func.cpp
   Libm.cpp

@@ -135,6 +135,8 @@ LogicalResult DynamicLaneRule::forward(Operation *op,
 }
 
 void DynamicLaneRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  if (sweep.behavior(op).kind != Behavior::Kind::Compute)
+    return IntegerMathRule().reverse(op, sweep);
   Derivative adjoint = sweep.take(op->getResult(0));
   if (!adjoint)
     return;

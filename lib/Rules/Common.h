@@ -25,6 +25,7 @@ using MarkerRule = PassiveRule<Behavior::Kind::Marker>;
 struct IntegerMathRule : Rule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override;
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override;
+  void reverse(Operation *op, ReverseSweep &sweep) const override;
 };
 
 struct DivisionRule : IntegerMathRule {
@@ -57,6 +58,9 @@ Behavior describeBitOp(Operation *op, BitOp kind,
 /// The derivative of an op that is described as `isBitwise`.
 LogicalResult forwardBitwise(Operation *op, BitOp kind, ForwardSweep &sweep);
 void reverseBitwise(Operation *op, BitOp kind, ReverseSweep &sweep);
+
+/// Emits the shadow of the pointer that the IntegerMath `op` yields.
+LogicalResult shadowIntegerMath(Operation *op, ForwardSweep &sweep);
 
 LogicalResult reportBitMath(Operation *op, Sweep &sweep);
 
@@ -171,6 +175,7 @@ struct ByteCopy {
 
   void forward(ForwardSweep &sweep, const Layout &layout) const;
   void reverse(ReverseSweep &sweep, const Layout &layout) const;
+  ByteCopy alignedTo(Emitter &b, const Layout &layout) const;
 
 private:
   void mirror(ForwardSweep &sweep, const Layout &layout) const;

@@ -3,6 +3,7 @@
 #include "Calculus.h"
 #include "Common.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -58,6 +59,16 @@ static int64_t offsetOf(Type type, ArrayRef<int64_t> position) {
   return offset;
 }
 
+/// An exchange may move the bits of a float, unless it stores a sum.
+static bool updatesCounter(Operation *op) {
+  if (auto exchange = dyn_cast<LLVM::AtomicCmpXchgOp>(op))
+    return isa_and_present<LLVM::AddOp, LLVM::SubOp, arith::AddIOp,
+                           arith::SubIOp>(exchange.getVal().getDefiningOp());
+  auto update = cast<LLVM::AtomicRMWOp>(op);
+  return update.getVal().getType().isInteger() &&
+         update.getBinOp() != LLVM::AtomicBinOp::xchg;
+}
+
 namespace {
 struct Load : LoadRule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
@@ -75,10 +86,7 @@ struct Store : StoreRule {
 /// Atomic updates of integers, such as reference counts, carry no derivative.
 struct Atomic : Rule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
-    auto update = dyn_cast<LLVM::AtomicRMWOp>(op);
-    bool isCounter = update && update.getVal().getType().isInteger() &&
-                     update.getBinOp() != LLVM::AtomicBinOp::xchg;
-    Behavior behavior(isCounter ? Kind::Inactive : Kind::Unknown);
+    Behavior behavior(updatesCounter(op) ? Kind::Inactive : Kind::Unknown);
     behavior.written = {op->getOperand(0)};
     behavior.isVolatile = true;
     behavior.effects.readsWorld = behavior.effects.writesWorld = false;

@@ -2,6 +2,7 @@
 
 #include "Common.h"
 
+#include "DoubtfulBits.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -33,13 +34,10 @@ Behavior IntegerMathRule::describe(Operation *, SymbolTableCollection &) const {
   return Kind::IntegerMath;
 }
 
-LogicalResult IntegerMathRule::forward(Operation *op,
-                                       ForwardSweep &sweep) const {
-  if (llvm::any_of(op->getResults(),
-                   [&](Value result) { return sweep.isActive(result); }))
-    return reportBitMath(op, sweep);
-  sweep.clonePrimal(op);
+LogicalResult autodiff::shadowIntegerMath(Operation *op, ForwardSweep &sweep) {
   Value result = op->getResult(0);
+  if (!sweep.needsShadow(result))
+    return success();
   SmallVector<Value> bases = shadowedOperands(op, sweep);
   if (bases.empty())
     return reportLostPointer(op, sweep);
@@ -54,6 +52,27 @@ LogicalResult IntegerMathRule::forward(Operation *op,
   sweep.setShadow(result,
                   arith::AddIOp::create(sweep, sweep.shadow(bases[0]), step));
   return success();
+}
+
+LogicalResult IntegerMathRule::forward(Operation *op,
+                                       ForwardSweep &sweep) const {
+  bool isDoubtful = sweep.activity().isDoubtful(op);
+  if (!isDoubtful && llvm::any_of(op->getResults(), [&](Value result) {
+        return sweep.isActive(result);
+      }))
+    return reportBitMath(op, sweep);
+  sweep.clonePrimal(op);
+  if (isDoubtful && sweep.hasTangents())
+    sweep.setTangent(op->getResult(0), {lostTangent(op, sweep), {}});
+  return shadowIntegerMath(op, sweep);
+}
+
+void IntegerMathRule::reverse(Operation *op, ReverseSweep &sweep) const {
+  Value result = op->getResult(0);
+  if (Derivative adjoint = sweep.take(result))
+    for (const Run &run : sweep.types().runsOf(result))
+      if (run.isFloat())
+        checkAdjoint(sweep, sweep.valueOf(adjoint, result.getType()), run);
 }
 
 static std::optional<APInt> scalarConstant(Value value) {
@@ -198,35 +217,23 @@ Behavior autodiff::describeShuffle(Value first, Value second,
   return behavior;
 }
 
-/// The floats of `op`'s result that come from `piece`.
+/// The floats of `op`'s result to which `piece` contributes: those that it
+/// holds whole, or else those that it does not.
 static SmallVector<Run> floatsFrom(const Sweep &sweep, Operation *op,
-                                   const Piece &piece) {
+                                   const Piece &piece, bool whole) {
   return llvm::filter_to_vector(
       sweep.types().runsOf(op->getResult(0)), [&](const Run &run) {
         return run.isFloat() && run.offset < piece.to + piece.size &&
-               piece.to < run.offset + run.size;
+               piece.to < run.offset + run.size &&
+               sweep.types().holdsWhole(piece, run) == whole;
       });
-}
-
-/// Whether each float that `piece` contributes to was that same float before.
-static bool movesWholeFloats(const Sweep &sweep, Operation *op,
-                             const Piece &piece) {
-  SmallVector<Run> sources = sweep.types().runsOf(piece.operand);
-  return llvm::all_of(floatsFrom(sweep, op, piece), [&](const Run &run) {
-    return run.offset >= piece.to &&
-           run.offset + run.size <= piece.to + piece.size &&
-           llvm::any_of(sources, [&](const Run &source) {
-             return source.isFloat() && source.type == run.type &&
-                    source.offset - piece.from == run.offset - piece.to;
-           });
-  });
 }
 
 /// Moves the floats of `piece` from a derivative on one side of `op` to a
 /// derivative on the other.
 static Derivative moveFloats(Sweep &sweep, Operation *op, const Piece &piece,
                              Derivative from, bool backwards) {
-  SmallVector<Run> floats = floatsFrom(sweep, op, piece);
+  SmallVector<Run> floats = floatsFrom(sweep, op, piece, /*whole=*/true);
   Type type = (backwards ? piece.operand : op->getResult(0)).getType();
   if (!from || floats.empty())
     return {};
@@ -256,26 +263,42 @@ static Derivative moveFloats(Sweep &sweep, Operation *op, const Piece &piece,
   return result;
 }
 
-LogicalResult MoveRule::forward(Operation *op, ForwardSweep &sweep) const {
-  const Behavior &move = sweep.behavior(op);
-  if (move.kind != Kind::Move)
-    return IntegerMathRule::forward(op, sweep);
+static void moveTangent(Operation *op, ForwardSweep &sweep) {
   Value result = op->getResult(0);
-  sweep.clonePrimal(op);
+  ArrayRef<Piece> pieces = sweep.behavior(op).pieces;
+  auto isTyped = [](Value value) {
+    return isa<FloatType>(getElementTypeOrSelf(value.getType()));
+  };
+  bool isPlain =
+      isTyped(result) && !sweep.activity().isDoubtful(op) &&
+      llvm::all_of(pieces, [&](const Piece &p) { return isTyped(p.operand); });
+  if (sweep.activity().hasDoubts() && !isPlain) {
+    sweep.setTangent(result, {movedTangent(op, sweep), {}});
+    if (isTyped(result))
+      checkTangent(sweep, result);
+    return;
+  }
   Derivative tangent;
-  for (const Piece &piece : move.pieces) {
-    if (!sweep.isActive(result) || !sweep.isActive(piece.operand))
-      continue;
-    if (!movesWholeFloats(sweep, op, piece))
-      return reportBitMath(op, sweep);
-    if (!sweep.hasTangents())
-      continue;
+  for (const Piece &piece : pieces) {
     Derivative moved =
         moveFloats(sweep, op, piece, sweep.tangent(piece.operand),
                    /*backwards=*/false);
     tangent = sweep.sum(tangent, moved, result);
   }
   sweep.setTangent(result, tangent);
+}
+
+LogicalResult MoveRule::forward(Operation *op, ForwardSweep &sweep) const {
+  if (sweep.behavior(op).kind != Kind::Move)
+    return IntegerMathRule::forward(op, sweep);
+  Value result = op->getResult(0);
+  bool isActive = sweep.isActive(result);
+  if (isActive && !sweep.activity().isDoubtful(op) &&
+      !sweep.activity().movesWholeFloats(op))
+    return reportBitMath(op, sweep);
+  sweep.clonePrimal(op);
+  if (isActive && sweep.hasTangents())
+    moveTangent(op, sweep);
   if (!sweep.needsShadow(result))
     return success();
   auto hasOwnShadow = [&](Target target) {
@@ -290,9 +313,16 @@ LogicalResult MoveRule::forward(Operation *op, ForwardSweep &sweep) const {
 }
 
 void MoveRule::reverse(Operation *op, ReverseSweep &sweep) const {
-  Derivative adjoint = sweep.take(op->getResult(0));
-  for (const Piece &piece : sweep.behavior(op).pieces)
-    if (sweep.isActive(piece.operand))
-      sweep.accumulate(piece.operand, moveFloats(sweep, op, piece, adjoint,
-                                                 /*backwards=*/true));
+  if (sweep.behavior(op).kind != Kind::Move)
+    return IntegerMathRule::reverse(op, sweep);
+  Value result = op->getResult(0);
+  Derivative adjoint = sweep.take(result);
+  for (const Piece &piece : sweep.behavior(op).pieces) {
+    if (!adjoint || !sweep.isActive(piece.operand))
+      continue;
+    for (const Run &run : floatsFrom(sweep, op, piece, /*whole=*/false))
+      checkAdjoint(sweep, sweep.valueOf(adjoint, result.getType()), run);
+    sweep.accumulate(piece.operand,
+                     moveFloats(sweep, op, piece, adjoint, /*backwards=*/true));
+  }
 }

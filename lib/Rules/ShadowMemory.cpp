@@ -52,6 +52,10 @@ static Value isPointer(Emitter &b, Value number) {
       emitInteger(b, (int64_t(1) << 52) - 1));
 }
 
+Value autodiff::pointerOr(Emitter &b, Value shadow, Value derivative) {
+  return arith::SelectOp::create(b, isPointer(b, shadow), shadow, derivative);
+}
+
 Value ShadowAddress::read(Emitter &b, const Run &run) const {
   Value value = load(b, run.type);
   if (!run.mayBePointer)
@@ -86,8 +90,7 @@ void ShadowAddress::mirrorUnion(Emitter &b, Value shadow,
   if (!derivative)
     derivative =
         read(b, {Run::Kind::Float, 0, 8, shadow.getType(), false, true});
-  store(b,
-        arith::SelectOp::create(b, isPointer(b, shadow), shadow, derivative));
+  store(b, pointerOr(b, shadow, derivative));
 }
 
 /// How many of `length` bytes from `start` on lie below `size`.

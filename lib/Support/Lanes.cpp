@@ -51,6 +51,10 @@ static Value insertMember(Emitter &b, Value value, int64_t index,
 static Value bitcast(Emitter &b, Value value, Type type) {
   if (value.getType() == type)
     return value;
+  if (isa<LLVM::LLVMPointerType>(value.getType()))
+    return bitcast(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), value), type);
+  if (isa<LLVM::LLVMPointerType>(type))
+    return LLVM::IntToPtrOp::create(b, type, bitcast(b, value, b.getI64Type()));
   return LLVM::BitcastOp::create(b, type, value);
 }
 

@@ -65,7 +65,8 @@ func.func @hints(%a: !llvm.ptr, %b: !llvm.ptr, %c: !llvm.ptr, %n: i64) {
   %next = llvm.getelementptr %c[1] : (!llvm.ptr) -> !llvm.ptr, f64
   %3 = llvm.load %next : !llvm.ptr -> f32
   %4 = llvm.load %next : !llvm.ptr -> !llvm.ptr
-  // CHECK: llvm.load {{.*}}"[0..4 conflict, 4..8 pointer]"
+  // No derivative is an f32 here, so that cannot be in the way.
+  // CHECK: llvm.load {{.*}}"[0..8 f64 or pointer]"
   %5 = llvm.load %next : !llvm.ptr -> i64
   return
 }

@@ -33,7 +33,7 @@ static double byteByByte(double *x, int n) {
   double copy[4];
   for (int i = 0; i < n; ++i)
     // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: cannot tell which floats
-    ((char *)copy)[i] = ((char *)x)[i];
+    ((char *)copy)[i] = ((char *)x)[i ^ 7];
   return copy[0] * x[1];
 }
 

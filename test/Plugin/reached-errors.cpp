@@ -40,9 +40,9 @@ static double catches(double x) {
 }
 
 static double jumps(double x) {
+  static void *targets[] = {&&done, &&flip};
   // CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: error: cannot differentiate a computed 'goto'
-  void *target = x > 0 ? &&done : &&flip;
-  goto *target;
+  goto *targets[x > 0 ? 0 : 1];
 flip:
   x = -x;
 done:

@@ -43,10 +43,22 @@ public:
   /// Whether the request passes a shadow for this object.
   bool isDuplicatedArgument(ObjectId id) const;
 
+  /// Whether code outside the request may look at the shadow of what `address`
+  /// points to.
+  bool outlivesRequest(Value address) const;
+
   Shadowing shadowing(Value pointer) const;
   bool needsShadow(Value value) const {
     return shadowing(value) != Shadowing::Never;
   }
+
+  /// Whether `op` computes on, or cuts up, bits that may be an active float's
+  /// but need not be. See Note [Doubtful bits].
+  bool isDoubtful(Operation *op) const { return doubtful.contains(op); }
+  bool hasDoubts() const { return !doubtful.empty(); }
+
+  /// Whether each active float that the Move `op` yields is one that it got.
+  bool movesWholeFloats(Operation *op) const;
 
 private:
   using Node = unsigned;
@@ -54,6 +66,7 @@ private:
   Node nodeOf(llvm::PointerUnion<Value, Operation *> key);
   bool test(const llvm::BitVector &set,
             llvm::PointerUnion<Value, Operation *> key) const;
+  bool canCarryDerivative(Value value) const;
   bool accessesFloats(const Behavior &access) const;
   bool isLikelyInteger(Value value) const;
   bool movesFloats(const Piece &piece, Value result) const;
@@ -71,13 +84,15 @@ private:
   llvm::BitVector spread(SmallVector<Node> roots, bool backwards) const;
   void solve();
   void findShadows(ArrayRef<ObjectId> visible);
+  void findDoubts();
 
   const Program &program;
   const PointsTo &pointsTo;
   const TypeTrees &types;
   DenseMap<llvm::PointerUnion<Value, Operation *>, Node> nodes;
   SmallVector<std::pair<Node, Node>> edges;
-  llvm::BitVector varied, useful, shadowed;
+  llvm::BitVector varied, useful, shadowed, outliving;
+  DenseSet<Operation *> doubtful;
 };
 
 } // namespace mlir::autodiff

@@ -30,6 +30,8 @@ struct Fact {
   bool isDeclared = false;
   /// How often long copies have moved it.
   unsigned shifts = 0;
+  /// From an access that promises less than the natural alignment.
+  bool isUnaligned = false;
 
   bool implies(const Fact &other) const;
 };
@@ -72,6 +74,10 @@ struct Layout {
   /// Describes `size` bytes, which may be `unboundedSize`.
   Layout(ArrayRef<Fact> facts, int64_t size);
 
+  /// Memory of which any aligned word may be the float `word`.
+  explicit Layout(Run word)
+      : tail{word}, period(word.size), followsAddresses(true) {}
+
   bool has(function_ref<bool(const Run &)> test) const {
     return llvm::any_of(head, test) || llvm::any_of(tail, test);
   }
@@ -81,6 +87,8 @@ struct Layout {
   /// Its offsets count from the start of each repetition.
   SmallVector<Run> tail;
   int64_t period = 0;
+  /// The tail starts at the first address that is a multiple of its period.
+  bool followsAddresses = false;
 };
 
 raw_ostream &operator<<(raw_ostream &os, ArrayRef<Run> runs);

@@ -107,6 +107,7 @@ private:
   void visit(Operation *op, const Behavior &behavior);
   void visitAllocation(Operation *op, const Behavior &behavior);
   void visitStore(const Behavior &behavior);
+  void visitOffset(Operation *op, const Behavior &behavior);
   void visitCopy(Value to, Value from, int64_t size);
   void visitIntegerMath(Operation *op, const Behavior &behavior);
   void visitOpaque(Operation *op, const Behavior &behavior);

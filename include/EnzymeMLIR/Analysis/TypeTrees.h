@@ -31,11 +31,26 @@ public:
   /// Whether `value` holds a pointer, be it disguised as an integer.
   bool carriesPointer(Value value) const;
 
+  /// Whether `value` holds a double that is disguised as a pointer, as a union
+  /// of the two does in a register.
+  bool disguisesDouble(Value value) const;
+
   /// Whether the memory of a Store may ever hold a scalar that passes `test`.
   bool mayHold(const Behavior &store, function_ref<bool(Type)> test) const;
 
+  /// Whether the hints of a Copy or a Fill give pointers or integers to bytes
+  /// that may at other times hold floats.
+  bool hidesFloats(Operation *op) const;
+
   /// Whether a Load or Store of an integer takes a float apart.
   bool splitsFloat(const Behavior &access) const;
+
+  /// Whether the float `run` of a Move's result is a float of `piece`.
+  bool holdsWhole(const Piece &piece, const Run &run) const;
+
+  /// Whether this is a float type that no derivative can have, since the inputs
+  /// hold none and nothing is converted to it.
+  bool isInert(Type type) const;
 
 private:
   using Node = unsigned;
@@ -51,13 +66,16 @@ private:
     Offsets from;
     Place to;
     int64_t size;
+    /// It joins pointers, which can disguise nothing but a double.
+    bool isForDoubles;
   };
 
   Node nodeOf(Value value);
   SmallVector<Place> placesOf(Value address) const;
   SmallVector<Fact> factsAt(ArrayRef<Value> addresses, int64_t size) const;
   void add(Node node, Fact fact);
-  void link(Place a, Place b, int64_t size);
+  void link(Place a, Place b, int64_t size, bool isForDoubles = false);
+  bool mayDisguiseDouble(Value value) const;
   void linkValues(Value a, int64_t aOffset, Value b, int64_t bOffset,
                   int64_t size);
   /// `end` is where the offsets of `place` stop, if they repeat.
@@ -72,6 +90,12 @@ private:
   void followPointerMath(Operation *op);
   void followBitwise(Operation *op);
   void propagate();
+  void findLiveTypes();
+  std::optional<Run> commonWord(ArrayRef<Fact> seen) const;
+  SmallVector<Run> settleBits(ArrayRef<Fact> all, int64_t offset,
+                              int64_t size) const;
+  SmallVector<Run> runsOfType(Type type, ArrayRef<Fact> known) const;
+  bool isPieceOfFloat(const Behavior &access) const;
 
   const Program &program;
   const PointsTo &pointsTo;
@@ -81,6 +105,8 @@ private:
   /// The moves that the hints right before them describe in full.
   DenseMap<Operation *, SmallVector<Fact, 0>> hinted;
   SmallVector<std::pair<Node, Fact>> pending;
+  /// The float types that are not inert; nothing if none is.
+  std::optional<DenseSet<Type>> liveTypes;
 };
 
 } // namespace mlir::autodiff

@@ -5,6 +5,8 @@
 // When a union of a double and a pointer is moved as plain bytes, only the
 // running program knows which it holds. The bits of its shadow tell: an address
 // reads as a subnormal double, and a derivative so small may as well be zero.
+// The same test serves wherever the types of bytes cannot be told apart, as
+// long as all the active floats among them are doubles.
 
 #ifndef ENZYMEMLIR_RULES_SHADOWMEMORY_H
 #define ENZYMEMLIR_RULES_SHADOWMEMORY_H
@@ -41,6 +43,9 @@ struct ShadowAddress {
   void mirrorUnion(Emitter &b, Value shadow, Value derivative) const;
 };
 
+/// The double `shadow` if that is a pointer, and otherwise `derivative`.
+Value pointerOr(Emitter &b, Value shadow, Value derivative);
+
 /// Emits `body` for the place of a Load or a Store, if that has a shadow.
 void withShadow(Sweep &sweep, const Behavior &access,
                 function_ref<void(const ShadowAddress &)> body);
@@ -55,9 +60,6 @@ void forEachRun(Emitter &b, const Layout &layout, Value size,
 void forEachScalarIn(Emitter &b, Type type, Value start, Value bytes,
                      Value descending, function_ref<void(Value)> visit);
 
-/// Whether code outside the request may access the memory at `address`. If not,
-/// bytes of unknown type there are never used as floats, and do not matter.
-bool outlivesRequest(const Sweep &sweep, Value address);
 /// Sets the floats of a fresh shadow memref to zero.
 void zeroShadowMemref(Emitter &b, Value shadow);
 

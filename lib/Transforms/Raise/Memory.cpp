@@ -105,9 +105,14 @@ void autodiff::copyByValueParameters(FunctionOpInterface function) {
   }
 }
 
+/// A slot that is copied may hold other types than it is declared with, and
+/// promotion would move its bytes as those.
 template <typename Allocator>
 static SmallVector<Allocator> allocatorsOf(Region &region) {
-  return llvm::to_vector(region.getOps<Allocator>());
+  return llvm::filter_to_vector(region.getOps<Allocator>(), [](Operation *op) {
+    return llvm::none_of(op->getUsers(),
+                         llvm::IsaPred<LLVM::MemcpyOp, LLVM::MemmoveOp>);
+  });
 }
 
 void autodiff::promoteStackSlots(FunctionOpInterface function) {

@@ -86,8 +86,11 @@ static Value duplicateOf(ForwardSweep &sweep, Value result) {
     if (!run.isFloat())
       continue;
     Value tangent = sweep.valueOf(sweep.tangent(result), result.getType());
-    merged = insertBytes(sweep, merged, run.offset,
-                         extractBytes(sweep, tangent, run.offset, run.type));
+    tangent = extractBytes(sweep, tangent, run.offset, run.type);
+    if (run.mayBePointer)
+      tangent = pointerOr(
+          sweep, extractBytes(sweep, merged, run.offset, run.type), tangent);
+    merged = insertBytes(sweep, merged, run.offset, tangent);
   }
   return merged;
 }

@@ -1,0 +1,300 @@
+// Draws conclusions from the facts that TypeTrees has collected.
+
+#include "EnzymeMLIR/Analysis/TypeTrees.h"
+
+#include "EnzymeMLIR/Dialect/Annotations.h"
+#include "Untyped.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+using ObjectKind = MemoryObject::Kind;
+
+static bool isConflict(const Run &run) {
+  return run.kind == Run::Kind::Conflict;
+}
+
+static void addFloatTypes(Type type, DenseSet<Type> &types) {
+  forEachScalar(getElementTypeOrSelf(type), [&](Member scalar) {
+    if (isa<FloatType>(scalar.type))
+      types.insert(scalar.type);
+  });
+}
+
+/// Adds the types in which `op` may yield a derivative that it got in another.
+static void addConvertedTypes(Operation *op, const Behavior &behavior,
+                              DenseSet<Type> &types) {
+  for (Type result : op->getResultTypes()) {
+    auto isOtherFloat = [&](Type operand) {
+      return holdsFloat(operand) &&
+             getElementTypeOrSelf(operand) != getElementTypeOrSelf(result);
+    };
+    // SIMD code shuffles doubles as if they were floats.
+    bool isWide = isa<VectorType>(result) && sizeOf(result) >= 16;
+    if (isWide || (behavior.kind == Kind::Compute &&
+                   llvm::any_of(op->getOperandTypes(), isOtherFloat)))
+      addFloatTypes(result, types);
+  }
+}
+
+void TypeTrees::findLiveTypes() {
+  DiffOp request = program.request();
+  // Two floats may travel as a double.
+  DenseSet<Type> live{Float64Type::get(request.getContext())};
+  for (BlockArgument argument : program.entry().getArguments())
+    if (request.getActivityOfArg(argument.getArgNumber()) != Activity::Const)
+      addFloatTypes(argument.getType(), live);
+  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id) {
+    const MemoryObject &object = pointsTo.object(id);
+    if (object.kind == ObjectKind::Global &&
+        object.origin->hasAttr(shadowGlobalAttrName))
+      return;
+    if (object.kind == ObjectKind::Argument &&
+        isDuplicated(request.getActivityOfArg(object.argument)))
+      for (const Fact &fact : facts[id])
+        addFloatTypes(fact.type, live);
+  }
+  for (const auto &[op, behavior] : program.ops()) {
+    // A rule may convert anything, and a memref's type is among no facts.
+    if (behavior.treatment == Behavior::Treatment::UseRule ||
+        (behavior.address && isa<BaseMemRefType>(behavior.address.getType())))
+      return;
+    addConvertedTypes(op, behavior, live);
+    if (behavior.kind == Kind::Unknown)
+      for (Type result : op->getResultTypes())
+        addFloatTypes(result, live);
+  }
+  liveTypes = std::move(live);
+}
+
+bool TypeTrees::isInert(Type type) const {
+  return liveTypes && isa<FloatType>(type) && !liveTypes->contains(type);
+}
+
+/// Where facts contradict each other, their offsets are of no use. But if only
+/// one aligned float type among them can be active, every word may be taken for
+/// it: the derivative of anything else is zero. See Note [Tagged unions].
+std::optional<Run> TypeTrees::commonWord(ArrayRef<Fact> seen) const {
+  Type word;
+  bool mayBePointer = false;
+  for (const Fact &fact : seen) {
+    mayBePointer |= holdsPointer(fact.type);
+    if (!isa<FloatType>(fact.type) || isInert(fact.type))
+      continue;
+    if (fact.isUnaligned || (word && word != fact.type))
+      return std::nullopt;
+    word = fact.type;
+  }
+  if (!word)
+    word = Float64Type::get(program.request().getContext());
+  if (mayBePointer && !word.isF64())
+    return std::nullopt;
+  return Run{Run::Kind::Float, 0, strideOf(word), word, false, mayBePointer};
+}
+
+SmallVector<Fact> TypeTrees::factsAt(ArrayRef<Value> addresses,
+                                     int64_t size) const {
+  SmallVector<Fact> seen;
+  for (Value address : addresses)
+    for (Place place : placesOf(address))
+      for (const Fact &fact : facts[place.node])
+        viewThrough(fact, place.offsets, size, seen);
+  return seen;
+}
+
+Layout TypeTrees::layoutOf(Operation *op) const {
+  const Behavior &behavior = program.behavior(op);
+  int64_t size = constantSize(behavior.size);
+  if (auto found = hinted.find(op); found != hinted.end())
+    return {found->second, size};
+  SmallVector<Value> addresses{destinationOf(op, behavior)};
+  if (behavior.source)
+    addresses.push_back(behavior.source);
+  SmallVector<Fact> seen = factsAt(addresses, size);
+  Layout layout(seen, size);
+  std::optional<Run> word =
+      layout.has(isConflict) ? commonWord(seen) : std::nullopt;
+  return word ? Layout(*word) : layout;
+}
+
+/// The runs of `size` untyped bytes at `offset` in a value.
+SmallVector<Run> TypeTrees::settleBits(ArrayRef<Fact> all, int64_t offset,
+                                       int64_t size) const {
+  SmallVector<Fact> seen;
+  for (const Fact &fact : all)
+    viewThrough(fact, {offset, 0}, size, seen);
+  SmallVector<Run> runs = settle(seen, size);
+  std::optional<Run> word =
+      llvm::any_of(runs, isConflict) ? commonWord(seen) : std::nullopt;
+  if (word) {
+    runs.clear();
+    for (; word->offset + word->size <= size; word->offset += word->size)
+      runs.push_back(*word);
+    if (word->offset < size)
+      runs.push_back(
+          {Run::Kind::Integer, word->offset, size - word->offset, Type()});
+  }
+  for (Run &run : runs) {
+    run.offset += offset;
+    // Unlike a copy of bytes, a value that is taken for a pointer must be one.
+    if (run.kind == Run::Kind::Pointer && run.isWeak)
+      run = {Run::Kind::Integer, run.offset, run.size, Type()};
+    if (!run.isFloat())
+      run.type = IntegerType::get(program.request().getContext(), run.size * 8);
+  }
+  return runs;
+}
+
+/// The runs of a value of `type`, where `known` speaks for its integers.
+SmallVector<Run> TypeTrees::runsOfType(Type type, ArrayRef<Fact> known) const {
+  // A float may span several lanes of an integer vector.
+  if (isa<VectorType>(type) && hasUntypedPart(type))
+    return settleBits(known, 0, sizeOf(type));
+  SmallVector<Run> runs;
+  forEachScalar(type, [&](Member scalar) {
+    int64_t size = sizeOf(scalar.type);
+    if (isUntyped(scalar.type))
+      return runs.append(settleBits(known, scalar.offset, size));
+    if (isa<LLVM::LLVMPointerType>(scalar.type) && !isa<VectorType>(type))
+      for (const Fact &fact : known)
+        if (fact.type.isF64() && !fact.isDeclared &&
+            fact.offsets.contains({scalar.offset, 0}))
+          return runs.push_back(
+              {Run::Kind::Float, scalar.offset, size, fact.type, false, true});
+    Run::Kind kind = isa<FloatType>(scalar.type) ? Run::Kind::Float
+                     : holdsFloat(scalar.type)   ? Run::Kind::Conflict
+                     : holdsPointer(scalar.type) ? Run::Kind::Pointer
+                                                 : Run::Kind::Integer;
+    runs.push_back({kind, scalar.offset, size, scalar.type});
+  });
+  return runs;
+}
+
+SmallVector<Run> TypeTrees::runsOf(Value value) const {
+  auto found = valueNodes.find(value);
+  return runsOfType(value.getType(), found == valueNodes.end()
+                                         ? ArrayRef<Fact>()
+                                         : facts[found->second]);
+}
+
+SmallVector<Run> TypeTrees::runsOfAccess(const Behavior &access) const {
+  Type type = access.value.getType();
+  if (!isConstant(access.value) || !hasUntypedPart(type))
+    return runsOf(access.value);
+  SmallVector<Fact> seen = factsAt(access.address, sizeOf(type));
+  if (access.isInteger)
+    for (Place place : placesOf(access.address))
+      seen.push_back({type, {}, Fact::rankOf(place.offsets)});
+  return runsOfType(type, seen);
+}
+
+bool TypeTrees::carriesPointer(Value value) const {
+  return holdsPointer(value.getType()) ||
+         (valueNodes.contains(value) &&
+          llvm::any_of(runsOf(value), [](const Run &run) {
+            return run.kind == Run::Kind::Pointer || run.mayBePointer;
+          }));
+}
+
+bool TypeTrees::disguisesDouble(Value value) const {
+  return valueNodes.contains(value) && mayDisguiseDouble(value) &&
+         llvm::any_of(runsOf(value),
+                      [](const Run &run) { return run.mayBePointer; });
+}
+
+bool TypeTrees::mayHold(const Behavior &store,
+                        function_ref<bool(Type)> test) const {
+  int64_t size = sizeOf(store.value.getType());
+  // Only a local array of floats may be a pool whose bytes change their type.
+  auto isStray = [&](const Fact &fact, Place place) {
+    bool isArgument = pointsTo.object(place.node).kind == ObjectKind::Argument;
+    bool isField = fact.offsets.stride != strideOf(fact.type);
+    return (isArgument || (store.isInteger && isField)) &&
+           fact.rank < Fact::rankOf(place.offsets);
+  };
+  for (Place place : placesOf(store.address))
+    for (const Fact &fact : facts[place.node])
+      if (test(fact.type) && !fact.isDeclared && !isStray(fact, place) &&
+          place.offsets.overlaps(size, fact.offsets, sizeOf(fact.type)))
+        return true;
+  return false;
+}
+
+bool TypeTrees::hidesFloats(Operation *op) const {
+  auto found = hinted.find(op);
+  if (found == hinted.end())
+    return false;
+  const Behavior &behavior = program.behavior(op);
+  auto isHidden = [&](const Fact &fact) {
+    return isa<FloatType>(fact.type) && !fact.isDeclared &&
+           llvm::any_of(found->second, [&](const Fact &stated) {
+             return !isa<FloatType>(stated.type) &&
+                    stated.offsets.overlaps(sizeOf(stated.type), fact.offsets,
+                                            sizeOf(fact.type));
+           });
+  };
+  return llvm::any_of(factsAt(behavior.address, constantSize(behavior.size)),
+                      isHidden);
+}
+
+bool TypeTrees::holdsWhole(const Piece &piece, const Run &run) const {
+  int64_t at = run.offset - piece.to;
+  return at >= 0 && at + run.size <= piece.size &&
+         llvm::any_of(runsOf(piece.operand), [&](const Run &source) {
+           return source.isFloat() && source.type == run.type &&
+                  source.offset - piece.from == at;
+         });
+}
+
+/// The Store of what a Load has read, or the reverse; null if there is none.
+static const Behavior *otherHalfOfMove(const Behavior &access,
+                                       const Program &program) {
+  if (access.kind == Kind::Store) {
+    Operation *load = access.value.getDefiningOp();
+    return load && program.behavior(load).kind == Kind::Load
+               ? &program.behavior(load)
+               : nullptr;
+  }
+  for (Operation *user : access.value.getUsers())
+    if (const auto *found = program.ops().find(user);
+        found != program.ops().end() && found->second.kind == Kind::Store)
+      return &found->second;
+  return nullptr;
+}
+
+bool TypeTrees::isPieceOfFloat(const Behavior &access) const {
+  int64_t size = sizeOf(access.value.getType());
+  // Text, and a member that is declared an integer, are never part of a float.
+  if (access.declaredType || (access.isInteger && size == 1))
+    return false;
+  bool mayMove = !access.isInteger || otherHalfOfMove(access, program);
+  for (Place place : placesOf(access.address)) {
+    for (const Fact &fact : facts[place.node]) {
+      int64_t into = place.offsets.base - fact.offsets.base;
+      if (!isa<FloatType>(fact.type) || fact.isDeclared ||
+          sizeOf(fact.type) <= size)
+        continue;
+      bool startsInside = into >= 0 && into < sizeOf(fact.type);
+      // Either a loop that moves memory in small steps, or a float's high
+      // word. A narrow member at the start of a union is neither.
+      if (place.offsets.stride == size
+              ? mayMove &&
+                    (startsInside || (size == 1 && place.offsets.base == 0))
+              : startsInside && into != 0 &&
+                    fact.offsets.stride == place.offsets.stride &&
+                    (fact.offsets.isExact() ||
+                     fact.offsets.stride == sizeOf(fact.type)))
+        return true;
+    }
+  }
+  return false;
+}
+
+bool TypeTrees::splitsFloat(const Behavior &access) const {
+  if (!isUntyped(access.value.getType()))
+    return false;
+  // Only one side of a move may be known to hold floats.
+  const Behavior *other = otherHalfOfMove(access, program);
+  return isPieceOfFloat(access) || (other && isPieceOfFloat(*other));
+}
