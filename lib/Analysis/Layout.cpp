@@ -169,7 +169,8 @@ SmallVector<Run> autodiff::settle(ArrayRef<Fact> facts, int64_t size) {
       ++runs.back().size;
     else
       runs.push_back({kind, at, 1, isScalar ? byte.type : Type(),
-                      isScalar && byte.isOverruled(), byte.mayBePointer});
+                      isScalar && byte.isOverruled(),
+                      isScalar && byte.mayBePointer});
   }
   // Another scalar of the same rank has taken the rest of its bytes.
   for (Run &run : runs)
@@ -188,7 +189,7 @@ static SmallVector<Run> slice(ArrayRef<Run> runs, int64_t begin, int64_t end) {
     if (from >= to)
       continue;
     if (run.isFloat() && to - from != run.size)
-      run.kind = Run::Kind::Conflict;
+      run = {Run::Kind::Conflict, run.offset, run.size, Type()};
     Type type = run.isFloat() ? run.type : Type();
     if (!merged.empty() && merged.back().kind == run.kind &&
         merged.back().type == type &&

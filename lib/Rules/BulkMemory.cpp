@@ -13,26 +13,48 @@ using namespace mlir::autodiff;
 static bool mayBeFloat(const Run &run) { return run.mayBeFloat(); }
 static bool isMirrored(const Run &run) { return !run.mayBeFloat(); }
 
-static void zeroFloats(Emitter &b, const Layout &layout, Value shadow,
-                       Value size) {
-  forEachRun(b, layout, size, mayBeFloat,
+static void zeroRuns(Emitter &b, const Layout &layout, Value shadow, Value size,
+                     function_ref<bool(const Run &)> wanted) {
+  forEachRun(b, layout, size, wanted,
              [&](const Run &, Value start, Value bytes) {
                emitMemset(b, offsetPointer(b, shadow, start), bytes);
              });
 }
 
-/// The same in the reverse sweep, which must leave pointers where they are.
-static void dropAdjoints(Emitter &b, const Layout &layout, Value shadow,
-                         Value size) {
-  forEachRun(b, layout, size, mayBeFloat,
+/// Emits `visit` for each double that may be a pointer.
+static void
+forEachUnion(Emitter &b, const Layout &layout, Value shadow, Value size,
+             function_ref<void(const ShadowAddress &, const Run &)> visit) {
+  ByteCopy words =
+      ByteCopy{shadow, shadow, shadow, size, {}}.alignedTo(b, layout);
+  auto isUnion = [](const Run &run) { return run.mayBePointer; };
+  forEachRun(b, layout, words.size, isUnion,
              [&](const Run &run, Value start, Value bytes) {
-               if (!run.mayBePointer)
-                 return emitMemset(b, offsetPointer(b, shadow, start), bytes);
                forEachScalarIn(b, run.type, start, bytes, {}, [&](Value at) {
-                 ShadowAddress{offsetPointer(b, shadow, at), {}, 1}.take(b,
-                                                                         run);
+                 visit({offsetPointer(b, words.toShadow, at), {}, 1}, run);
                });
              });
+}
+
+/// Zeroes the floats, but leaves a union's pointer where it is.
+static void dropAdjoints(Emitter &b, const Layout &layout, Value shadow,
+                         Value size) {
+  auto isPlain = [](const Run &run) {
+    return run.mayBeFloat() && !run.mayBePointer;
+  };
+  zeroRuns(b, layout, shadow, size, isPlain);
+  forEachUnion(
+      b, layout, shadow, size,
+      [&](const ShadowAddress &at, const Run &run) { at.take(b, run); });
+}
+
+/// Zeroes the pointers in unions, but leaves a seed where it is.
+static void dropPointers(Emitter &b, const Layout &layout, Value shadow,
+                         Value size) {
+  forEachUnion(b, layout, shadow, size,
+               [&](const ShadowAddress &at, const Run &run) {
+                 at.store(b, at.read(b, run));
+               });
 }
 
 /// The part of the copy that starts with the first word of `layout`. If the two
@@ -126,7 +148,7 @@ void ByteCopy::reverse(ReverseSweep &sweep, const Layout &layout) const {
       [&] {
         forEachRun(sweep, layout, words.size, isFloat, moveBack, descending);
       },
-      [&] { dropAdjoints(sweep, layout, words.toShadow, words.size); });
+      [&] { dropAdjoints(sweep, layout, toShadow, size); });
 }
 
 LogicalResult autodiff::checkCopy(Operation *op, ForwardSweep &sweep, Value to,
@@ -171,10 +193,7 @@ static void dropMirrored(ReverseSweep &sweep, Operation *op,
   if (!sweep.types().hidesFloats(op) ||
       sweep.activity().outlivesRequest(write.address))
     return;
-  forEachRun(sweep, layout, byteCount(sweep, write), isMirrored,
-             [&](const Run &, Value start, Value bytes) {
-               emitMemset(sweep, offsetPointer(sweep, shadow, start), bytes);
-             });
+  zeroRuns(sweep, layout, shadow, byteCount(sweep, write), isMirrored);
 }
 
 /// Emits `visit(to, from, element)` for the shadows of each pair of elements of
@@ -264,7 +283,9 @@ LogicalResult FillRule::forward(Operation *op, ForwardSweep &sweep) const {
                             sweep.primal(fill.value));
                });
     if (sweep.hasTangents())
-      zeroFloats(sweep, layout, shadow, size);
+      zeroRuns(sweep, layout, shadow, size, mayBeFloat);
+    else
+      dropPointers(sweep, layout, shadow, size);
   });
   return success();
 }
@@ -274,11 +295,7 @@ void FillRule::reverse(Operation *op, ReverseSweep &sweep) const {
   ShadowMemory target = sweep.locate(fill.address);
   emitIf(sweep, target.exists, [&] {
     Layout layout = sweep.types().layoutOf(op);
-    Value shadow = target.pointer;
-    ByteCopy words =
-        ByteCopy{shadow, shadow, shadow, byteCount(sweep, fill), {}}.alignedTo(
-            sweep, layout);
-    dropAdjoints(sweep, layout, words.toShadow, words.size);
-    dropMirrored(sweep, op, layout, shadow);
+    dropAdjoints(sweep, layout, target.pointer, byteCount(sweep, fill));
+    dropMirrored(sweep, op, layout, target.pointer);
   });
 }
