@@ -12,7 +12,7 @@ bool ActivityAnalysis::canCarryDerivative(Value value) const {
   Type type = value.getType();
   if (holdsFloat(type))
     return !types.isInert(type);
-  bool found = types.disguisesDouble(value);
+  bool found = types.disguisesFloat(value);
   forEachScalar(type, [&](Member scalar) {
     found |= scalar.type.isSignlessInteger() && !scalar.type.isInteger(1);
   });

@@ -8,6 +8,7 @@ target_sources(EnzymeMLIR PRIVATE
   PointsTo.cpp
   PrintAnalyses.cpp
   Program.cpp
+  Residues.cpp
   TypeQueries.cpp
   TypeTrees.cpp
   Untyped.cpp)

@@ -1,6 +1,6 @@
 #include "EnzymeMLIR/Analysis/PointsTo.h"
 
-#include "Untyped.h"
+#include "Residues.h"
 #include "llvm/ADT/BitVector.h"
 
 using namespace mlir;
@@ -31,23 +31,30 @@ static Targets only(ObjectId id, Offsets offsets = {}) {
 }
 
 bool Targets::add(Target target) {
+  auto key = [](Target t) { return std::pair(t.object, t.needsAlias); };
   auto *place = llvm::partition_point(
-      targets, [&](Target known) { return known.object < target.object; });
-  if (place != targets.end() && place->object == target.object)
+      targets, [&](Target known) { return key(known) < key(target); });
+  if (place != targets.end() && key(*place) == key(target))
     return place->offsets.join(target.offsets);
+  if (target.needsAlias && place != targets.begin() &&
+      std::prev(place)->object == target.object &&
+      std::prev(place)->offsets.contains(target.offsets))
+    return false;
   targets.insert(place, target);
   return true;
 }
 
-bool Targets::add(const Targets &other, Offsets shift) {
+bool Targets::add(const Targets &other, Offsets shift, bool needsAlias) {
   bool changed = false;
   for (Target target : other)
-    changed |= add(Target{target.object, target.offsets + shift});
+    changed |= add(Target{target.object, target.offsets + shift,
+                          target.needsAlias || needsAlias});
   return changed;
 }
 
 PointsTo::PointsTo(Operation *, AnalysisManager &analyses)
-    : program(analyses.getAnalysis<Program>()) {
+    : program(analyses.getAnalysis<Program>()),
+      residues(findResidues(program)) {
   addObject({ObjectKind::World});
   addArguments();
   DenseMap<Value, SmallVector<Value, 1>> sources;
@@ -136,7 +143,8 @@ Targets PointsTo::initialContents(Target from) {
   if (holder.isLocal())
     return found;
   if (!holder.isDistinct && !holder.isReadOnly)
-    found.add(shared);
+    // Pointers that are kept in globals are meant to be found through others.
+    found.add(shared, {}, holder.kind == ObjectKind::Argument);
   if (holder.kind == ObjectKind::Argument) {
     found.add(Target{childOf(from.object, from.offsets), {}});
     return found;
@@ -149,10 +157,10 @@ Targets PointsTo::initialContents(Target from) {
 Targets PointsTo::load(const Targets &address, int64_t size) {
   Targets found;
   for (Target from : address) {
-    found.add(initialContents(from));
+    found.add(initialContents(from), {}, from.needsAlias);
     for (const Slot &slot : contents[from.object])
       if (from.offsets.overlaps(size, slot.offsets, slot.size))
-        found.add(slot.targets);
+        found.add(slot.targets, {}, from.needsAlias);
   }
   return found;
 }
@@ -163,19 +171,21 @@ void PointsTo::store(Target to, int64_t size, const Targets &value,
   if (value.empty() || holder.isReadOnly)
     return;
   if (!holder.isDistinct && isSeenByAliases)
-    changed |= shared.add(value);
+    changed |= shared.add(value, {}, to.needsAlias);
   for (Slot &slot : contents[to.object]) {
     if (slot.size == size && slot.offsets.contains(to.offsets) &&
         to.offsets.contains(slot.offsets)) {
-      changed |= slot.targets.add(value);
+      changed |= slot.targets.add(value, {}, to.needsAlias);
       return;
     }
   }
-  contents[to.object].push_back({to.offsets, size, value});
+  contents[to.object].push_back({to.offsets, size, {}});
+  contents[to.object].back().targets.add(value, {}, to.needsAlias);
   changed = true;
 }
 
 void PointsTo::copy(Target to, Target from, int64_t size) {
+  to.needsAlias |= from.needsAlias;
   store(to, size, initialContents({from.object, Offsets::any()}));
   // A copy, since the two objects may be the same.
   SmallVector<Slot> slots = contents[from.object];
@@ -188,7 +198,7 @@ void PointsTo::copy(Target to, Target from, int64_t size) {
     if (size == unboundedSize || slot.size == unboundedSize ||
         slots.size() > maxCopiedSlots)
       place.join(slot.offsets);
-    store({to.object, place}, slot.size, slot.targets);
+    store({to.object, place, to.needsAlias}, slot.size, slot.targets);
   }
 }
 
@@ -203,17 +213,12 @@ void PointsTo::visitStore(const Behavior &behavior) {
 
 void PointsTo::visitOffset(Operation *op, const Behavior &behavior) {
   Offsets shift{behavior.offset, behavior.isExact ? 0 : 1};
+  // An offset in bytes hides its stride in how it is computed.
   for (ScaledIndex term : behavior.terms)
-    shift = shift + Offsets{0, std::abs(term.scale)};
+    shift = shift + (term.scale == 1
+                         ? residues.lookup_or(term.index, Offsets::any())
+                         : Offsets{0, std::abs(term.scale)});
   update(op->getResult(0), targets(behavior.address), shift);
-}
-
-/// False if hints say that the Copy `op` moves only floats and text.
-static bool mayCopyPointers(Operation *op, const Program &program) {
-  SmallVector<Fact> stated = factsHintedFor(op, program);
-  return stated.empty() || llvm::any_of(stated, [](const Fact &fact) {
-           return canHoldPointer(fact.type);
-         });
 }
 
 void PointsTo::visitCopy(Value to, Value from, int64_t size) {
@@ -322,9 +327,8 @@ void PointsTo::visit(Operation *op, const Behavior &behavior) {
   case Kind::Store:
     return visitStore(behavior);
   case Kind::Copy:
-    if (mayCopyPointers(op, program))
-      visitCopy(behavior.address, behavior.source, constantSize(behavior.size));
-    return;
+    return visitCopy(behavior.address, behavior.source,
+                     constantSize(behavior.size));
   case Kind::Allocate:
   case Kind::Reallocate:
     return visitAllocation(op, behavior);

@@ -15,61 +15,78 @@ static bool isConflict(const Run &run) {
   return run.kind == Run::Kind::Conflict;
 }
 
-static void addFloatTypes(Type type, DenseSet<Type> &types) {
-  forEachScalar(getElementTypeOrSelf(type), [&](Member scalar) {
-    if (isa<FloatType>(scalar.type))
-      types.insert(scalar.type);
+static bool holdsSingles(Type type) {
+  bool found = false;
+  forEachScalar(getElementTypeOrSelf(type),
+                [&](Member scalar) { found |= scalar.type.isF32(); });
+  return found;
+}
+
+/// Whether `bits` may be computed, or be cut out of another float.
+static bool isConverted(Value bits, const Program &program, unsigned depth) {
+  Operation *op = bits.getDefiningOp();
+  if (isa<FloatType>(bits.getType()) || depth == 0)
+    return !bits.getType().isF32();
+  return op && (program.behavior(op).kind == Kind::IntegerMath ||
+                llvm::any_of(program.behavior(op).pieces, [&](const Piece &p) {
+                  return isConverted(p.operand, program, depth - 1);
+                }));
+}
+
+/// Whether `op` may yield an f32 derivative although it gets none.
+static bool makesSingles(Operation *op, const Program &program) {
+  const Behavior &behavior = program.behavior(op);
+  // A rule may convert anything, and a memref's type is among no facts.
+  if (behavior.treatment == Behavior::Treatment::UseRule ||
+      (behavior.address && isa<BaseMemRefType>(behavior.address.getType())))
+    return true;
+  if (llvm::none_of(op->getResultTypes(), holdsSingles))
+    return false;
+  // SIMD code shuffles doubles as if they were floats.
+  Type result = op->getResultTypes().front();
+  if (behavior.kind == Kind::Unknown ||
+      (isa<VectorType>(result) && sizeOf(result) >= 16))
+    return true;
+  if (behavior.kind == Kind::Compute)
+    return llvm::any_of(op->getOperandTypes(), [](Type type) {
+      return holdsFloat(type) && !holdsSingles(type);
+    });
+  constexpr unsigned maxMoves = 6;
+  return llvm::any_of(behavior.pieces, [&](const Piece &piece) {
+    return isConverted(piece.operand, program, maxMoves);
   });
 }
 
-/// Adds the types in which `op` may yield a derivative that it got in another.
-static void addConvertedTypes(Operation *op, const Behavior &behavior,
-                              DenseSet<Type> &types) {
-  for (Type result : op->getResultTypes()) {
-    auto isOtherFloat = [&](Type operand) {
-      return holdsFloat(operand) &&
-             getElementTypeOrSelf(operand) != getElementTypeOrSelf(result);
-    };
-    // SIMD code shuffles doubles as if they were floats.
-    bool isWide = isa<VectorType>(result) && sizeOf(result) >= 16;
-    if (isWide || (behavior.kind == Kind::Compute &&
-                   llvm::any_of(op->getOperandTypes(), isOtherFloat)))
-      addFloatTypes(result, types);
-  }
-}
-
-void TypeTrees::findLiveTypes() {
+bool TypeTrees::mayGetSingles() const {
   DiffOp request = program.request();
-  // Two floats may travel as a double.
-  DenseSet<Type> live{Float64Type::get(request.getContext())};
+  auto isSingle = [](const auto &part) {
+    return part.type && holdsSingles(part.type);
+  };
   for (BlockArgument argument : program.entry().getArguments())
-    if (request.getActivityOfArg(argument.getArgNumber()) != Activity::Const)
-      addFloatTypes(argument.getType(), live);
-  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id) {
+    if (request.getActivityOfArg(argument.getArgNumber()) != Activity::Const &&
+        (holdsSingles(argument.getType()) ||
+         llvm::any_of(factsOfValue(argument), isSingle)))
+      return true;
+  return llvm::any_of(llvm::seq(pointsTo.objectCount()), [&](ObjectId id) {
     const MemoryObject &object = pointsTo.object(id);
-    if (object.kind == ObjectKind::Global &&
-        object.origin->hasAttr(shadowGlobalAttrName))
-      return;
-    if (object.kind == ObjectKind::Argument &&
-        isDuplicated(request.getActivityOfArg(object.argument)))
-      for (const Fact &fact : facts[id])
-        addFloatTypes(fact.type, live);
-  }
-  for (const auto &[op, behavior] : program.ops()) {
-    // A rule may convert anything, and a memref's type is among no facts.
-    if (behavior.treatment == Behavior::Treatment::UseRule ||
-        (behavior.address && isa<BaseMemRefType>(behavior.address.getType())))
-      return;
-    addConvertedTypes(op, behavior, live);
-    if (behavior.kind == Kind::Unknown)
-      for (Type result : op->getResultTypes())
-        addFloatTypes(result, live);
-  }
-  liveTypes = std::move(live);
+    if (object.kind == ObjectKind::Global)
+      return object.origin->hasAttr(shadowGlobalAttrName);
+    return object.kind == ObjectKind::Argument &&
+           isDuplicated(request.getActivityOfArg(object.argument)) &&
+           llvm::any_of(facts[id], isSingle);
+  });
 }
 
-bool TypeTrees::isInert(Type type) const {
-  return liveTypes && isa<FloatType>(type) && !liveTypes->contains(type);
+void TypeTrees::findInertTypes() {
+  areSinglesInert =
+      !mayGetSingles() && llvm::none_of(program.ops(), [&](const auto &entry) {
+        return makesSingles(entry.first, program);
+      });
+}
+
+ArrayRef<Fact> TypeTrees::factsOfValue(Value value) const {
+  auto found = valueNodes.find(value);
+  return found == valueNodes.end() ? ArrayRef<Fact>() : facts[found->second];
 }
 
 /// Where facts contradict each other, their offsets are of no use. But if only
@@ -93,13 +110,15 @@ std::optional<Run> TypeTrees::commonWord(ArrayRef<Fact> seen) const {
   return Run{Run::Kind::Float, 0, strideOf(word), word, false, mayBePointer};
 }
 
+/// What aliases say counts only where nothing else is known.
 SmallVector<Fact> TypeTrees::factsAt(ArrayRef<Value> addresses,
                                      int64_t size) const {
   SmallVector<Fact> seen;
-  for (Value address : addresses)
-    for (Place place : placesOf(address))
-      for (const Fact &fact : facts[place.node])
-        viewThrough(fact, place.offsets, size, seen);
+  for (bool withAliases : {false, true})
+    for (Value address : seen.empty() ? addresses : ArrayRef<Value>())
+      for (Place place : placesOf(address, withAliases))
+        for (const Fact &fact : facts[place.node])
+          viewThrough(fact, place.offsets, size, seen);
   return seen;
 }
 
@@ -146,6 +165,21 @@ SmallVector<Run> TypeTrees::settleBits(ArrayRef<Fact> all, int64_t offset,
   return runs;
 }
 
+/// A union of a pointer and a float may travel as the pointer.
+Run TypeTrees::runOfPointer(Member pointer, ArrayRef<Fact> known) const {
+  Run run{Run::Kind::Pointer, pointer.offset, sizeOf(pointer.type),
+          pointer.type};
+  for (const Fact &fact : known) {
+    if (!isa<FloatType>(fact.type) || fact.isDeclared || isInert(fact.type) ||
+        !fact.offsets.overlaps(sizeOf(fact.type), {run.offset, 0}, run.size))
+      continue;
+    if (!fact.type.isF64())
+      return {Run::Kind::Conflict, run.offset, run.size, pointer.type};
+    run = {Run::Kind::Float, run.offset, run.size, fact.type, false, true};
+  }
+  return run;
+}
+
 /// The runs of a value of `type`, where `known` speaks for its integers.
 SmallVector<Run> TypeTrees::runsOfType(Type type, ArrayRef<Fact> known) const {
   // A float may span several lanes of an integer vector.
@@ -157,11 +191,7 @@ SmallVector<Run> TypeTrees::runsOfType(Type type, ArrayRef<Fact> known) const {
     if (isUntyped(scalar.type))
       return runs.append(settleBits(known, scalar.offset, size));
     if (isa<LLVM::LLVMPointerType>(scalar.type) && !isa<VectorType>(type))
-      for (const Fact &fact : known)
-        if (fact.type.isF64() && !fact.isDeclared &&
-            fact.offsets.contains({scalar.offset, 0}))
-          return runs.push_back(
-              {Run::Kind::Float, scalar.offset, size, fact.type, false, true});
+      return runs.push_back(runOfPointer(scalar, known));
     Run::Kind kind = isa<FloatType>(scalar.type) ? Run::Kind::Float
                      : holdsFloat(scalar.type)   ? Run::Kind::Conflict
                      : holdsPointer(scalar.type) ? Run::Kind::Pointer
@@ -172,10 +202,7 @@ SmallVector<Run> TypeTrees::runsOfType(Type type, ArrayRef<Fact> known) const {
 }
 
 SmallVector<Run> TypeTrees::runsOf(Value value) const {
-  auto found = valueNodes.find(value);
-  return runsOfType(value.getType(), found == valueNodes.end()
-                                         ? ArrayRef<Fact>()
-                                         : facts[found->second]);
+  return runsOfType(value.getType(), factsOfValue(value));
 }
 
 SmallVector<Run> TypeTrees::runsOfAccess(const Behavior &access) const {
@@ -197,20 +224,25 @@ bool TypeTrees::carriesPointer(Value value) const {
           }));
 }
 
-bool TypeTrees::disguisesDouble(Value value) const {
-  return valueNodes.contains(value) && mayDisguiseDouble(value) &&
-         llvm::any_of(runsOf(value),
-                      [](const Run &run) { return run.mayBePointer; });
+bool TypeTrees::disguisesFloat(Value value) const {
+  return valueNodes.contains(value) && mayDisguiseFloat(value) &&
+         llvm::any_of(runsOf(value), [](const Run &run) {
+           return run.mayBePointer || isConflict(run);
+         });
+}
+
+bool TypeTrees::holdsFloats(ObjectId id) const {
+  return llvm::any_of(
+      facts[id], [](const Fact &fact) { return isa<FloatType>(fact.type); });
 }
 
 bool TypeTrees::mayHold(const Behavior &store,
                         function_ref<bool(Type)> test) const {
   int64_t size = sizeOf(store.value.getType());
-  // Only a local array of floats may be a pool whose bytes change their type.
+  // A caller wants the count behind an array mirrored. Elsewhere nothing is
+  // lost by taking it for a part of the array.
   auto isStray = [&](const Fact &fact, Place place) {
-    bool isArgument = pointsTo.object(place.node).kind == ObjectKind::Argument;
-    bool isField = fact.offsets.stride != strideOf(fact.type);
-    return (isArgument || (store.isInteger && isField)) &&
+    return pointsTo.object(place.node).kind == ObjectKind::Argument &&
            fact.rank < Fact::rankOf(place.offsets);
   };
   for (Place place : placesOf(store.address))

@@ -44,7 +44,7 @@ TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
           followBitwise(op);
       }
   }
-  findLiveTypes();
+  findInertTypes();
 }
 
 TypeTrees::Node TypeTrees::nodeOf(Value value) {
@@ -62,12 +62,14 @@ TypeTrees::Node TypeTrees::nodeOf(Value value) {
 }
 
 /// Memrefs, which are typed, take no part. Nor does the world, whose facts
-/// would be a jumble.
-SmallVector<TypeTrees::Place> TypeTrees::placesOf(Value address) const {
+/// would be a jumble, and nor do aliases, which any two pointers may be.
+SmallVector<TypeTrees::Place> TypeTrees::placesOf(Value address,
+                                                  bool withAliases) const {
   SmallVector<Place> places;
   if (!isa<BaseMemRefType>(address.getType()))
     for (Target target : pointsTo.targets(address))
-      if (target.object != PointsTo::world)
+      if (target.object != PointsTo::world &&
+          (withAliases || !target.needsAlias))
         places.push_back({target.object, target.offsets});
   return places;
 }
@@ -81,13 +83,13 @@ void TypeTrees::add(Node node, Fact fact) {
   pending.emplace_back(node, fact);
 }
 
-void TypeTrees::link(Place a, Place b, int64_t size, bool isForDoubles) {
-  links[a.node].push_back({a.offsets, b, size, isForDoubles});
-  links[b.node].push_back({b.offsets, a, size, isForDoubles});
+void TypeTrees::link(Place a, Place b, int64_t size, bool isForFloats) {
+  links[a.node].push_back({a.offsets, b, size, isForFloats});
+  links[b.node].push_back({b.offsets, a, size, isForFloats});
 }
 
 /// False for a pointer that the program makes, is given or is sure to follow.
-bool TypeTrees::mayDisguiseDouble(Value value) const {
+bool TypeTrees::mayDisguiseFloat(Value value) const {
   if (!holdsPointer(value.getType()) || isa<BaseMemRefType>(value.getType()))
     return false;
   Operation *op = value.getDefiningOp();
@@ -104,7 +106,7 @@ void TypeTrees::linkValues(Value a, int64_t aOffset, Value b, int64_t bOffset,
   if (isConstant(a) || isConstant(b))
     return;
   bool isUntyped = hasUntypedPart(a.getType()) || hasUntypedPart(b.getType());
-  if (isUntyped || (mayDisguiseDouble(a) && mayDisguiseDouble(b)))
+  if (isUntyped || (mayDisguiseFloat(a) && mayDisguiseFloat(b)))
     link({nodeOf(a), {aOffset, 0}}, {nodeOf(b), {bOffset, 0}}, size,
          !isUntyped);
 }
@@ -161,9 +163,9 @@ void TypeTrees::visitAccess(const Behavior &access) {
       link({nodeOf(value), {}}, place, sizeOf(value.getType()));
       continue;
     }
-    if (mayDisguiseDouble(value))
+    if (mayDisguiseFloat(value))
       link({nodeOf(value), {}}, place, sizeOf(value.getType()),
-           /*isForDoubles=*/true);
+           /*isForFloats=*/true);
     forEachScalar(value.getType(), [&](Member scalar) {
       Fact fact{scalar.type, place.offsets + Offsets{scalar.offset, 0}, rank};
       // Unaligned vector accesses are the rule even in aligned arrays.
@@ -200,6 +202,17 @@ void TypeTrees::state(Value address, ArrayRef<Fact> stated) {
       add(place.node, moveTo(fact, place.offsets));
 }
 
+/// A work array of doubles is also where programs keep their pointers.
+static bool mayHidePointers(ArrayRef<Fact> stated, Value source,
+                            const PointsTo &pointsTo) {
+  auto holdsPointers = [&](Target target) {
+    return !pointsTo.storedIn(target.object).empty();
+  };
+  return stated.size() == 1 && stated.front().type.isF64() &&
+         !stated.front().offsets.isExact() &&
+         llvm::all_of(pointsTo.targets(source), holdsPointers);
+}
+
 /// Hints right before a move speak of that move, and so are firmer than all
 /// that is known of memory which other moves share.
 bool TypeTrees::takeHints(Operation *op, const Behavior &behavior) {
@@ -208,6 +221,10 @@ bool TypeTrees::takeHints(Operation *op, const Behavior &behavior) {
     return false;
   if (behavior.source)
     state(behavior.source, stated);
+  if (behavior.source && mayHidePointers(stated, behavior.source, pointsTo)) {
+    stated.push_back(stated.front());
+    stated.back().type = LLVM::LLVMPointerType::get(op->getContext());
+  }
   hinted[op] = std::move(stated);
   return true;
 }
@@ -299,14 +316,18 @@ void TypeTrees::propagate() {
   while (!pending.empty()) {
     auto [node, fact] = pending.pop_back_val();
     for (const Link &link : links[node]) {
-      if (link.isForDoubles && (!fact.type.isF64() || fact.isDeclared))
+      if (link.isForFloats && (!isa<FloatType>(fact.type) || fact.isDeclared))
         continue;
       SmallVector<Fact> seen;
       viewThrough(fact, link.from, link.size, seen);
       int64_t shift = std::abs(link.to.offsets.base - link.from.base);
       for (const Fact &view : seen) {
-        // Doubles that seem to start anywhere would disguise every pointer.
-        if (link.isForDoubles && view.rank <= Fact::rankOf(Offsets::any()))
+        // Floats that seem to start anywhere would disguise every pointer.
+        // Other
+        // types than double cannot be told from one, and so need a firmer sign.
+        if (link.isForFloats &&
+            (view.rank <= Fact::rankOf(Offsets::any()) ||
+             (!fact.type.isF64() && view.rank < Fact::rankOf(link.from))))
           continue;
         Fact moved = moveTo(view, link.to.offsets);
         if (shift != 0 && link.size > sizeOf(fact.type) * 64 &&

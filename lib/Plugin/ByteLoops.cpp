@@ -77,6 +77,12 @@ static bool expandRanges(ByteLoop &found, Loop &loop, ScalarEvolution &scev) {
       !(step->isOne() || found.descends))
     return false;
 
+  const SCEV *lead = found.descends ? scev.getMinusSCEV(from, to)
+                                    : scev.getMinusSCEV(to, from);
+  // Such a loop is meant to feed itself, or else it would run the other way.
+  if (!found.swaps() && !isa<SCEVCouldNotCompute>(lead) &&
+      scev.isKnownPositive(lead))
+    return false;
   last = scev.getTruncateOrZeroExtend(last, step->getType());
   auto lowest = [&](const SCEVAddRecExpr *address) {
     return found.descends ? address->evaluateAtIteration(last, scev)

@@ -130,22 +130,29 @@ bool isVtable(const GlobalVariable &global) {
 
 SmallVector<GlobalVariable *> findVtables(const CallBase &call, Module &host) {
   std::string name = classOfObject(call);
-  const GlobalVariable *declared = nullptr;
+  // After a link, classes that were local to their files may share a name.
+  SmallPtrSet<const GlobalVariable *, 2> declared;
   SmallVector<std::pair<GlobalVariable *, Lineage>> classes;
   for (GlobalVariable &vtable : host.globals()) {
     if (!isVtable(vtable) || !vtable.hasInitializer())
       continue;
     classes.emplace_back(&vtable, lineageOf(vtable));
     for (const GlobalVariable *info : classes.back().second)
-      if (!declared && !name.empty() && classNamedBy(info->getName()) == name)
-        declared = info;
+      if (!name.empty() &&
+          classNamedBy(info->getName().split('.').first) == name)
+        declared.insert(info);
   }
   SmallVector<GlobalVariable *> found;
-  for (auto &[vtable, lineage] : classes)
-    if (lineage.contains(declared) ||
-        (none_of(lineage, isStandardException) &&
-         (!declared || mayHideBase(lineage, *declared))))
-      found.push_back(vtable);
+  for (const auto &entry : classes) {
+    const Lineage &lineage = entry.second;
+    auto mayDeriveFrom = [&](const GlobalVariable *base) {
+      return lineage.contains(base) || (none_of(lineage, isStandardException) &&
+                                        mayHideBase(lineage, *base));
+    };
+    if (declared.empty() ? none_of(lineage, isStandardException)
+                         : any_of(declared, mayDeriveFrom))
+      found.push_back(entry.first);
+  }
   return found;
 }
 

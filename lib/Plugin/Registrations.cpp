@@ -85,11 +85,20 @@ static void flatten(Constant *constant, SmallVectorImpl<Constant *> &members) {
     flatten(cast<Constant>(member), members);
 }
 
+/// By the time of a link, AddressSanitizer has put bytes behind each global.
+static Constant *withoutRedZone(Constant *contents) {
+  auto *type = dyn_cast<StructType>(contents->getType());
+  bool isPadded = type && type->isLiteral() && type->getNumElements() == 2 &&
+                  type->getElementType(1)->isArrayTy() &&
+                  contents->getAggregateElement(1)->isNullValue();
+  return isPadded ? contents->getAggregateElement(0U) : contents;
+}
+
 /// The members of a global's initializer, then nulls up to `count`.
 static SmallVector<Constant *> membersOf(GlobalVariable *global, size_t count) {
   SmallVector<Constant *> members;
   if (global && global->hasInitializer())
-    flatten(global->getInitializer(), members);
+    flatten(withoutRedZone(global->getInitializer()), members);
   members.resize(std::max(members.size(), count));
   return members;
 }
@@ -298,7 +307,8 @@ static StringRef findProblem(const GlobalObject &object) {
 
 void readRegistrations(Module &module, Reporter &reporter) {
   for (GlobalVariable &global : module.globals()) {
-    if (!global.hasInitializer())
+    // The sanitizer names its records after what they describe.
+    if (!global.hasInitializer() || global.getName().contains("_asan_"))
       continue;
     if (global.getName() == "llvm.global.annotations")
       for (Value *operand : global.getInitializer()->operand_values())

@@ -6,6 +6,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 
@@ -104,10 +105,14 @@ void isolateScanf(Module &module) {
       Function *function = module.getFunction((prefix + name).str());
       if (!function || !function->isDeclaration())
         continue;
-      for (User *user : to_vector(function->users()))
-        if (auto *call = dyn_cast<CallInst>(user);
-            call && call->getCalledFunction() == function)
-          isolate(*call);
+      for (User *user : to_vector(function->users())) {
+        auto *call = dyn_cast<CallBase>(user);
+        if (!call || call->getCalledFunction() != function)
+          continue;
+        // Only a thread that is cancelled unwinds from here.
+        auto *invoke = dyn_cast<InvokeInst>(call);
+        isolate(invoke ? *changeToCall(invoke) : *cast<CallInst>(call));
+      }
     }
   }
 }

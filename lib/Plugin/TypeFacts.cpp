@@ -289,7 +289,7 @@ bool needsTypeHints(const Module &module) {
 
 /// The engine links the two sides of a copy, so one hint serves both. One for
 /// the destination is final, though, and an array of integers may be storage
-/// for the bits of floats.
+/// for the bits of floats. Null if there is no other side to hint.
 static Value *hintedPointer(Instruction &access, const Layout &layout) {
   auto *move = dyn_cast<MemIntrinsic>(&access);
   if (!move)
@@ -297,8 +297,10 @@ static Value *hintedPointer(Instruction &access, const Layout &layout) {
   bool areIntegers = layout.repeats && all_of(layout.runs, [](const Run &run) {
                        return run.element->isIntegerTy();
                      });
+  if (!areIntegers)
+    return move->getRawDest();
   auto *copy = dyn_cast<MemTransferInst>(move);
-  return copy && areIntegers ? copy->getRawSource() : move->getRawDest();
+  return copy ? copy->getRawSource() : nullptr;
 }
 
 void TypeFacts::materialize(Instruction &instruction) const {
@@ -313,7 +315,8 @@ void TypeFacts::materialize(Instruction &instruction) const {
   }
   if (std::optional<uint64_t> bytes = extentOf(instruction))
     layout = layout.prefix(*bytes, dataLayout);
-  emitHints(instruction, hintedPointer(instruction, layout), layout);
+  if (Value *pointer = hintedPointer(instruction, layout))
+    emitHints(instruction, pointer, layout);
 }
 
 void TypeFacts::materialize(Module &module) const {

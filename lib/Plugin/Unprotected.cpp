@@ -16,15 +16,6 @@ using namespace llvm;
 
 namespace enzyme_mlir {
 
-static bool changesDerivative(StringRef registration) {
-  static constexpr StringLiteral keys[] = {
-      "__enzyme_register_gradient", "__enzyme_register_derivative",
-      "__enzyme_inactive", "__enzyme_function_like",
-      "__enzyme_allocation_like"};
-  return any_of(keys,
-                [&](StringRef key) { return registration.contains(key); });
-}
-
 static Position positionOf(const DIGlobalVariable &variable) {
   SmallString<128> path = variable.getFilename();
   sys::path::make_absolute(variable.getDirectory(), path);
@@ -35,7 +26,7 @@ static Position positionOf(const DIGlobalVariable &variable) {
 static void rejectDropped(Module &module, Reporter &reporter) {
   SmallVector<DIGlobalVariableExpression *> descriptions;
   for (GlobalVariable &global : module.globals())
-    if (changesDerivative(global.getName()))
+    if (isRegistration(global.getName()))
       global.getDebugInfo(descriptions);
   StringSet<> present;
   for (DIGlobalVariableExpression *description : descriptions)
@@ -45,7 +36,7 @@ static void rejectDropped(Module &module, Reporter &reporter) {
     for (DIGlobalVariableExpression *description : unit->getGlobalVariables()) {
       const DIGlobalVariable &variable = *description->getVariable();
       StringRef name = variable.getName();
-      if (changesDerivative(name) && !present.contains(name))
+      if (isRegistration(name) && !present.contains(name))
         reporter.report(DS_Error, positionOf(variable),
                         "'" + name +
                             "' was dropped as unused before the plugin could "

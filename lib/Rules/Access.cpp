@@ -193,20 +193,19 @@ void LoadRule::reverse(Operation *op, ReverseSweep &sweep) const {
   });
 }
 
-/// Text seems to run on over the floats that follow it. Yet a caller needs it
-/// in the shadow, to look up a key.
-static bool isVisibleText(const Sweep &sweep, const Behavior &store) {
-  return store.isInteger && store.value.getType().isInteger(8) &&
-         sweep.activity().outlivesRequest(store.address) &&
-         llvm::any_of(sweep.pointsTo().targets(store.address),
-                      [](Target to) { return !to.offsets.isExact(); });
+/// A byte may be taken for part of a float nearby. Yet a caller needs text and
+/// flags in the shadow, to look up a key or to read an `optional`.
+static bool isVisibleByte(const Sweep &sweep, const Behavior &store) {
+  return store.value.getType().isInteger(8) &&
+         (store.isInteger || !sweep.types().splitsFloat(store)) &&
+         sweep.activity().outlivesRequest(store.address);
 }
 
 /// Whether the shadow gets a copy of this part. If not, it is treated as a
 /// float: an integer in the shadow of a float would pass for a derivative.
 static bool isMirrored(const Sweep &sweep, const Behavior &store,
                        const Run &part) {
-  if (isVisibleText(sweep, store))
+  if (isVisibleByte(sweep, store))
     return true;
   if (part.isWeak && !sweep.isActive(store.value))
     return !sweep.types().mayHold(store, holdsFloat);
@@ -221,10 +220,18 @@ static bool isMirrored(const Sweep &sweep, const Behavior &store,
 static bool reusesMemory(const Sweep &sweep, const Behavior &store,
                          function_ref<bool(Type)> test) {
   return !test(store.value.getType()) && sweep.types().mayHold(store, test) &&
-         !isVisibleText(sweep, store) &&
+         !isVisibleByte(sweep, store) &&
          llvm::all_of(sweep.pointsTo().targets(store.address), [&](Target to) {
            return sweep.pointsTo().object(to.object).kind !=
                   MemoryObject::Kind::Argument;
+         });
+}
+
+/// Whether the store may go to new memory that the caller gets.
+static bool isHandedOver(const Sweep &sweep, const Behavior &store) {
+  return sweep.activity().outlivesRequest(store.address) &&
+         llvm::any_of(sweep.pointsTo().targets(store.address), [&](Target to) {
+           return sweep.pointsTo().object(to.object).isLocal();
          });
 }
 
@@ -297,7 +304,10 @@ void StoreRule::reverse(Operation *op, ReverseSweep &sweep) const {
   if (isActive)
     sweep.accumulate(store.value,
                      readDerivative(sweep, store, &ShadowAddress::take));
-  bool isReused = reusesMemory(sweep, store, holdsFloat);
+  // A caller must be able to follow, and to free, what a shadow links to.
+  bool isReused =
+      reusesMemory(sweep, store, holdsFloat) &&
+      !(holdsPointer(store.value.getType()) && isHandedOver(sweep, store));
   auto cleared = llvm::filter_to_vector(partsOf(sweep, store), [&](Run part) {
     return isMirrored(sweep, store, part) ? isReused
                                           : !isActive || !part.isFloat();

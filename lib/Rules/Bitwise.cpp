@@ -5,8 +5,8 @@
 #include "Common.h"
 
 #include "DoubtfulBits.h"
+#include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -113,9 +113,9 @@ static LogicalResult checkMasks(Operation *op, BitOp kind,
       continue;
     if (hasConstant)
       return failure();
-    cf::AssertOp::create(sweep, simple,
-                         "EnzymeMLIR: cannot differentiate a bitwise operation "
-                         "that changes the magnitude of an active float");
+    stopUnless(sweep, simple,
+               "cannot differentiate a bitwise operation "
+               "that changes the magnitude of an active float");
   }
   return success(!floats.empty());
 }

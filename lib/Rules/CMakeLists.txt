@@ -23,6 +23,7 @@ target_sources(EnzymeMLIR PRIVATE
   SCF.cpp
   ShadowMemory.cpp
   Unwinding.cpp
+  Stop.cpp
   Vector.cpp
   X86.cpp)
 add_subdirectory(Blas)

@@ -6,8 +6,8 @@
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/Demangle/Demangle.h"
 
@@ -165,12 +165,12 @@ static LogicalResult requireShadow(Operation *call, OpOperand &operand,
     warnOfInnerConstants(call, pointer, sweep);
     return success();
   }
-  cf::AssertOp::create(
-      sweep,
-      arith::SelectOp::create(sweep, isNonNull(sweep, sweep.primal(pointer)),
-                              exists, emitBool(sweep, true)),
-      "EnzymeMLIR: cannot use the custom rule of '" + calleeName(call, sweep) +
-          "': " + problem);
+  stopUnless(sweep,
+             arith::SelectOp::create(sweep,
+                                     isNonNull(sweep, sweep.primal(pointer)),
+                                     exists, emitBool(sweep, true)),
+             "cannot use the custom rule of '" + calleeName(call, sweep) +
+                 "': " + problem);
   return success();
 }
 

@@ -13,7 +13,7 @@
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "Stop.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -185,10 +185,9 @@ struct CustomAllocator : Rule {
         return ShadowAllocOp::create(sweep, result.getType(), sweep.arena,
                                      bytes, shadowAlignment);
       Value shadow = sweep.repeat(op, sweep.primals(op->getOperands()));
-      cf::AssertOp::create(
-          sweep, isNonNull(sweep, shadow),
-          "EnzymeMLIR: a registered allocator has no room for "
-          "a shadow; it needs twice the memory of a plain call");
+      stopUnless(sweep, isNonNull(sweep, shadow),
+                 "a registered allocator has no room for "
+                 "a shadow; it needs twice the memory of a plain call");
       emitMemset(sweep, shadow, bytes);
       return shadow;
     };

@@ -1,7 +1,7 @@
 #include "DoubtfulBits.h"
 
+#include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -38,21 +38,6 @@ static Value isNegligible(Emitter &b, Value derivative, const Run &run) {
   return compare(b, Predicate::ult, magnitude,
                  APFloat::getSmallestNormalized(type.getFloatSemantics())
                      .bitcastToAPInt());
-}
-
-static void stopUnless(Sweep &sweep, Value condition) {
-  std::string where;
-  if (auto line = sweep.getLoc()->findInstanceOf<FileLineColLoc>())
-    if (line.getLine() != 0)
-      where =
-          (line.getFilename().getValue() + ":" + Twine(line.getLine()) + ": ")
-              .str();
-  cf::AssertOp::create(
-      sweep, condition,
-      "EnzymeMLIR: " + where +
-          "cannot differentiate integer operations on the bits of an active "
-          "float; use floating-point operations such as fabs, copysign or "
-          "ldexp");
 }
 
 static Value tangentOf(ForwardSweep &sweep, Value value) {
@@ -112,9 +97,10 @@ void autodiff::checkTangent(ForwardSweep &sweep, Value value) {
     if (run.isFloat()) {
       Value top = bitsOf(sweep, tangent, run.offset + sizeOf(run.type) - 2, 2);
       stopUnless(sweep,
-                 compare(sweep, Predicate::ne, top, APInt(16, lostPattern)));
+                 compare(sweep, Predicate::ne, top, APInt(16, lostPattern)),
+                 bitMathMessage);
     } else if (run.type.isInteger(run.size * 8)) {
-      stopUnless(sweep, isNegligible(sweep, tangent, run));
+      stopUnless(sweep, isNegligible(sweep, tangent, run), bitMathMessage);
     }
   }
 }
@@ -122,6 +108,7 @@ void autodiff::checkTangent(ForwardSweep &sweep, Value value) {
 void autodiff::checkAdjoint(ReverseSweep &sweep, Value adjoint, const Run &run,
                             Value excuse) {
   Value isFine = isNegligible(sweep, adjoint, run);
-  stopUnless(sweep, excuse ? sweep.createOrFold<arith::OrIOp>(isFine, excuse)
-                           : isFine);
+  stopUnless(sweep,
+             excuse ? sweep.createOrFold<arith::OrIOp>(isFine, excuse) : isFine,
+             bitMathMessage);
 }

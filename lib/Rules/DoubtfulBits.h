@@ -13,6 +13,10 @@
 
 namespace mlir::autodiff {
 
+constexpr StringLiteral bitMathMessage =
+    "cannot differentiate integer operations on the bits of an active float; "
+    "use floating-point operations such as fabs, copysign or ldexp";
+
 /// The tangent of the result of the IntegerMath `op`.
 Value lostTangent(Operation *op, ForwardSweep &sweep);
 

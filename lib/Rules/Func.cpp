@@ -7,8 +7,8 @@
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
+#include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -94,13 +94,11 @@ struct ExternalCallRule : Rule {
       isHarmless = sweep.createOrFold<arith::SelectOp>(
           isActive, emitBool(sweep, false), isHarmless);
     }
-    cf::AssertOp::create(
+    stopUnless(
         sweep, isHarmless,
-        ("EnzymeMLIR: the derivative of '" + sweep.program().entry().getName() +
-         "' passes active data to a function pointer whose target it cannot "
-         "differentiate; define that function in the same translation unit, "
-         "or use full LTO with the plugin loaded in the linker")
-            .str());
+        "this call passes active data to a function pointer whose target was "
+        "not differentiated; define that function in the same translation "
+        "unit, or use full LTO with the plugin loaded in the linker");
     sweep.clonePrimal(op);
     return success();
   }

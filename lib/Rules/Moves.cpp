@@ -13,10 +13,7 @@ using namespace mlir::autodiff;
 using Kind = Behavior::Kind;
 
 LogicalResult autodiff::reportBitMath(Operation *op, Sweep &sweep) {
-  return sweep.program().error(op)
-         << "cannot differentiate integer operations on the bits of an active "
-            "float; use floating-point operations such as fabs, copysign or "
-            "ldexp";
+  return sweep.program().error(op) << bitMathMessage;
 }
 
 static LogicalResult reportLostPointer(Operation *op, Sweep &sweep) {

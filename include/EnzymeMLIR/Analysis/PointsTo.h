@@ -41,13 +41,15 @@ struct MemoryObject {
 struct Target {
   ObjectId object;
   Offsets offsets;
+  /// It is reached only if memory that the request is given has two names.
+  bool needsAlias = false;
 };
 
-/// A set of targets with one entry for each object.
+/// A set of targets. An object has one entry, and one more that needs an alias.
 class Targets {
 public:
   bool add(Target target);
-  bool add(const Targets &other, Offsets shift = {});
+  bool add(const Targets &other, Offsets shift = {}, bool needsAlias = false);
 
   const Target *begin() const { return targets.begin(); }
   const Target *end() const { return targets.end(); }
@@ -116,6 +118,7 @@ private:
   std::deque<MemoryObject> objects;
   std::deque<SmallVector<Slot>> contents;
   DenseMap<Value, Targets> values;
+  DenseMap<Value, Offsets> residues;
   DenseMap<Operation *, ObjectId> byOrigin;
   std::map<std::tuple<ObjectId, int64_t, int64_t>, ObjectId> children;
   DenseMap<unsigned, ObjectId> deepest;

@@ -31,9 +31,12 @@ public:
   /// Whether `value` holds a pointer, be it disguised as an integer.
   bool carriesPointer(Value value) const;
 
-  /// Whether `value` holds a double that is disguised as a pointer, as a union
+  /// Whether `value` holds a float that is disguised as a pointer, as a union
   /// of the two does in a register.
-  bool disguisesDouble(Value value) const;
+  bool disguisesFloat(Value value) const;
+
+  /// Whether the program uses any of the object as floats.
+  bool holdsFloats(ObjectId id) const;
 
   /// Whether the memory of a Store may ever hold a scalar that passes `test`.
   bool mayHold(const Behavior &store, function_ref<bool(Type)> test) const;
@@ -48,9 +51,9 @@ public:
   /// Whether the float `run` of a Move's result is a float of `piece`.
   bool holdsWhole(const Piece &piece, const Run &run) const;
 
-  /// Whether this is a float type that no derivative can have, since the inputs
-  /// hold none and nothing is converted to it.
-  bool isInert(Type type) const;
+  /// Whether this is f32, and no derivative can be: the inputs hold none, and
+  /// nothing is converted to it. Other types may travel in disguise.
+  bool isInert(Type type) const { return areSinglesInert && type.isF32(); }
 
 private:
   using Node = unsigned;
@@ -66,16 +69,16 @@ private:
     Offsets from;
     Place to;
     int64_t size;
-    /// It joins pointers, which can disguise nothing but a double.
-    bool isForDoubles;
+    /// It joins pointers, which can disguise nothing but a float.
+    bool isForFloats;
   };
 
   Node nodeOf(Value value);
-  SmallVector<Place> placesOf(Value address) const;
+  SmallVector<Place> placesOf(Value address, bool withAliases = false) const;
   SmallVector<Fact> factsAt(ArrayRef<Value> addresses, int64_t size) const;
   void add(Node node, Fact fact);
-  void link(Place a, Place b, int64_t size, bool isForDoubles = false);
-  bool mayDisguiseDouble(Value value) const;
+  void link(Place a, Place b, int64_t size, bool isForFloats = false);
+  bool mayDisguiseFloat(Value value) const;
   void linkValues(Value a, int64_t aOffset, Value b, int64_t bOffset,
                   int64_t size);
   /// `end` is where the offsets of `place` stop, if they repeat.
@@ -90,10 +93,13 @@ private:
   void followPointerMath(Operation *op);
   void followBitwise(Operation *op);
   void propagate();
-  void findLiveTypes();
+  bool mayGetSingles() const;
+  void findInertTypes();
+  ArrayRef<Fact> factsOfValue(Value value) const;
   std::optional<Run> commonWord(ArrayRef<Fact> seen) const;
   SmallVector<Run> settleBits(ArrayRef<Fact> all, int64_t offset,
                               int64_t size) const;
+  Run runOfPointer(Member pointer, ArrayRef<Fact> known) const;
   SmallVector<Run> runsOfType(Type type, ArrayRef<Fact> known) const;
   bool isPieceOfFloat(const Behavior &access) const;
 
@@ -105,8 +111,7 @@ private:
   /// The moves that the hints right before them describe in full.
   DenseMap<Operation *, SmallVector<Fact, 0>> hinted;
   SmallVector<std::pair<Node, Fact>> pending;
-  /// The float types that are not inert; nothing if none is.
-  std::optional<DenseSet<Type>> liveTypes;
+  bool areSinglesInert = false;
 };
 
 } // namespace mlir::autodiff

@@ -5,4 +5,5 @@ target_sources(EnzymeMLIR PRIVATE
   Request.cpp
   ReverseSweep.cpp
   Sweep.cpp
-  Synthesize.cpp)
+  Synthesize.cpp
+  Warnings.cpp)

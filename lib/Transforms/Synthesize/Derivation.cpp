@@ -217,6 +217,7 @@ LogicalResult Derivation::emitAll(func::FuncOp request) {
 FailureOr<func::FuncOp> Derivation::run() {
   if (failed(checkDerivable(*this)))
     return failure();
+  warnOfSurprises(*this);
   DiffOp diff = program.request();
   func::FuncOp request =
       addFunction(program.entry(), isReverse() ? ".gradient" : ".derivative",

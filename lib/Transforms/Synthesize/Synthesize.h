@@ -10,6 +10,8 @@ namespace mlir::autodiff {
 /// Reports every place where a derivative would be lost.
 LogicalResult checkDerivable(const Derivation &derivation);
 
+void warnOfSurprises(const Derivation &derivation);
+
 /// Fills `body`, which takes the operands of the request, with calls of the
 /// derivative of the request's function.
 LogicalResult emitRequest(Derivation &derivation, Block &body);
