@@ -8,6 +8,8 @@ from pathlib import Path
 from benchmarks import report
 from benchmarks.inputs import InputError
 from benchmarks.program import Compiler, ProgramError
+from fuzz import campaign
+from fuzz.trial import Trial
 
 from . import build, docs, lint, suites, toolchain
 from .shell import BUILD, DevError
@@ -28,6 +30,12 @@ def demo(args: argparse.Namespace) -> None:
 def bench(args: argparse.Namespace) -> None:
     names = report.select(args.names)
     report.bench(built_compiler(), names, args.data)
+
+
+def fuzz(args: argparse.Namespace) -> None:
+    compiler, output = built_compiler(), BUILD / "fuzz"
+    if not campaign.run(args, Trial(compiler.clang, compiler.plugin), output):
+        raise DevError(f"some programs failed; they are in {output}")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -52,6 +60,8 @@ def make_parser() -> argparse.ArgumentParser:
     command = add("bench", "time objectives and their gradients", bench)
     command.add_argument("names", nargs="*", help="benchmarks, or prefixes like gmm (default: all)")
     command.add_argument("--data", type=Path, metavar="DIR", help="a folder of ADBench inputs")
+
+    campaign.add_arguments(add("fuzz", "check the derivatives of random programs", fuzz))
 
     command = add("lint", "check format, style and types", lambda args: lint.lint(args.files))
     command.add_argument("files", nargs="*", type=Path, help="default: all")

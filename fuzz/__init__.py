@@ -1,0 +1,1 @@
+"""Tests derivatives on random programs. See docs/development.md."""

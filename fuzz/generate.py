@@ -1,0 +1,215 @@
+"""Makes a program from a seed.
+
+A draft is only likely to be defined and well conditioned. The oracle decides: the statement at
+which it objects is dropped, until the run is clean.
+"""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+from . import storage
+from . import tree as t
+from .datatypes import (
+    CALLBACK,
+    CHAR,
+    CONST_ROW,
+    DOUBLE,
+    FLOAT,
+    INT,
+    LONG,
+    ROW,
+    SPAN,
+    Array,
+    Opaque,
+    Pointer,
+    Record,
+    Scalar,
+    Type,
+)
+from .dual import UnfitError
+from .expressions import Expressions
+from .oracle import Interpreter
+from .statements import Plan, Statements, Writer
+
+MOST_REPAIRS = 8
+INPUTS = 2 * SPAN
+# Each program uses a random part of these, so that one kind does not hide the faults of another.
+KINDS: dict[Callable[[Writer], Statements], float] = {
+    Writer.assign: 4,
+    Writer.retag: 2,
+    Writer.swap: 2,
+    Writer.branch: 2,
+    Writer.switch: 0.7,
+    Writer.leave: 2,
+    Writer.sweep: 2,
+    Writer.walk: 1,
+    Writer.jump: 1.2,
+    storage.allocate: 0.8,
+    storage.use_stack: 0.5,
+    storage.resize: 0.8,
+    storage.link: 0.8,
+    storage.copy_elements: 2,
+    storage.copy_members: 2,
+}
+
+
+class Drafter:
+    def __init__(self, seed: int, rng: random.Random) -> None:
+        self.seed, self.rng, self.names = seed, rng, count()
+        self.helpers = [self.name("f") for _ in range(rng.choice((0, 1, 1, 2, 2, 3)))]
+        self.draw = Expressions(rng, self.helpers[: rng.choice((0, 0, 1, 2))])
+        self.types = self.choose_types()
+
+    def name(self, stem: str) -> str:
+        """One that differs from those of other programs in the same file."""
+        return f"{stem}{next(self.names)}_{self.seed}"
+
+    def either(self, *types: Type) -> Type:
+        return self.rng.choice(types)
+
+    def choose_types(self) -> list[Type]:
+        chance, pick, either = self.draw.chance, self.draw.pick, self.either
+        types: list[Type] = [DOUBLE, INT, Array(DOUBLE, pick(4, 5, 6))]
+        optional: list[list[Type]] = [
+            [FLOAT, either(FLOAT, Array(FLOAT, pick(2, 3, 4)))],
+            [either(LONG, CHAR, Array(INT, 3))],
+            [ROW, either(ROW, Array(ROW, 2), Pointer(DOUBLE, 1))],
+            [CONST_ROW, either(CONST_ROW, Array(CONST_ROW, 2))],
+        ]
+        types += [type for group in optional if chance(0.55) for type in group]
+        if self.draw.callbacks:
+            types.append(either(CALLBACK, Array(CALLBACK, 2)))
+        for _ in range(pick(0, 1, 1, 2, 2, 3)):
+            # Small structs of numbers travel in registers, several members in one.
+            pool = [DOUBLE, FLOAT, FLOAT, INT, CHAR] if chance(0.25) else [DOUBLE, *types]
+            members = tuple(self.rng.choices(pool, k=self.rng.randint(2, 4)))
+            record = self.tagged() if chance(0.3) else Record(self.name("S"), members)
+            if record.size <= 128:
+                types += [record, record, Array(record, pick(2, 3))]
+                types += [Pointer(record, 1)] * chance(0.3)
+        return types
+
+    def tagged(self) -> Record:
+        others: list[Type] = [LONG, INT, Array(INT, 2), self.either(ROW, CONST_ROW)]
+        members = [DOUBLE, *self.rng.sample(others, self.draw.pick(1, 2))]
+        self.rng.shuffle(members)
+        parts = [self.either(INT, CHAR), Record(self.name("U"), tuple(members), union=True)]
+        self.rng.shuffle(parts)
+        return Record(self.name("T"), tuple(parts), tagged=True)
+
+    def node(self) -> Record:
+        name = self.name("Node")
+        members = [DOUBLE, Opaque(name), *self.rng.sample(self.values(), self.draw.pick(0, 1))]
+        self.rng.shuffle(members)
+        return Record(name, tuple(members))
+
+    def values(self) -> list[Type]:
+        return [type for type in self.types if not isinstance(type, Array)]
+
+    def constant(self, type: Type, row: t.Var) -> t.Expr:
+        match type:
+            case Scalar(real=real):
+                return self.draw.number(type) if real else t.Const(type, self.rng.randrange(4))
+            case Array() | Record():
+                return self.draw.aggregate(type, lambda part: self.constant(part, row))
+            case Pointer(target):
+                start = t.Element(DOUBLE, row, t.integer(self.rng.randrange(2)))
+                return t.Address(type, start) if target == DOUBLE else t.Const(type, 0)
+        return t.FunctionName(type, self.rng.choice(self.draw.callbacks))
+
+    def globals(self) -> list[t.Declare]:
+        draw = self.draw
+        row, table = (t.Var(Array(DOUBLE, SPAN + 1), self.name(stem)) for stem in ("g", "table"))
+        variables = [table] if draw.chance(0.4) else []
+        if draw.chance(0.45):
+            types = self.rng.choices(self.types, k=draw.pick(0, 1, 2))
+            variables += [row, *(t.Var(type, self.name("g")) for type in types)]
+        for variable in variables:
+            draw.expose(variable, writable=variable is not table)
+        declarations = [
+            t.Declare(each, self.constant(each.type, row), each is table, static=draw.chance(0.7))
+            for each in variables
+        ]
+        if draw.chance(0.12):
+            scratch = t.Var(ROW, self.name("scratch"))
+            block = t.Allocate(ROW, DOUBLE, t.integer(SPAN), "calloc")
+            declarations.append(t.Declare(scratch, block, static=draw.chance(0.7)))
+            draw.expose(scratch)
+        return declarations
+
+    def header(self, name: str) -> t.Function:
+        result, types = CALLBACK.result, list(CALLBACK.parameters)
+        if name not in self.draw.callbacks:
+            result = self.either(DOUBLE, self.rng.choice(self.values()))
+            types = [INT, ROW, *map(self.parameter, self.rng.sample(self.types, 2))]
+        parameters = tuple(t.Var(type, f"p{next(self.names)}") for type in types)
+        return t.Function(name, result, parameters, t.Block(), inline=self.draw.chance(0.45))
+
+    def parameter(self, type: Type) -> Type:
+        if isinstance(type, Array):
+            return Pointer(type.element, min(type.length, SPAN))
+        return Pointer(type, 1) if self.draw.chance(0.3) else type
+
+    def entry(self) -> t.Function:
+        types: dict[str, Type] = {
+            "depth": INT,
+            "x": ROW,
+            "y": ROW,
+            "c": CONST_ROW,
+            "a": DOUBLE,
+            "n": INT,
+        }
+        parameters = tuple(t.Var(type, name) for name, type in types.items())
+        return t.Function(f"entry_{self.seed}", DOUBLE, parameters, t.Block())
+
+    def point(self) -> t.Point:
+        def numbers(length: int) -> tuple[float, ...]:
+            signs = self.rng.choices((-1, 1), k=length)
+            return tuple(round(sign * self.rng.uniform(0.3, 1.4), 4) for sign in signs)
+
+        return t.Point(
+            memory=numbers(INPUTS),
+            y_offset=self.draw.pick(0, 1, SPAN, SPAN, SPAN),
+            constants=numbers(SPAN),
+            a=numbers(1)[0],
+            depth=self.draw.pick(1, 2, 2),
+            n=self.draw.pick(2, 3, 4),
+            direction=numbers(INPUTS + 1),
+            weights=numbers(INPUTS),
+        )
+
+    def program(self) -> t.Program:
+        variables = self.globals()
+        headers = [*map(self.header, self.helpers), self.entry()]
+        kinds = {kind: weight for kind, weight in KINDS.items() if self.draw.chance(0.55)}
+        kinds |= {Writer.update: 4, Writer.loop: 3, Writer.call: 3}
+        plan = Plan(headers, self.types, self.node(), kinds, self.names)
+        outermost, functions = self.draw.scope, []
+        for header in headers:
+            self.draw.scope = outermost.nested()
+            budget = self.rng.randint(6, 16) if header is headers[-1] else self.rng.randint(2, 7)
+            functions.append(replace(header, body=Writer(self.draw, plan, header, budget).body()))
+        return t.Program(self.seed, tuple(variables), tuple(functions), self.point())
+
+
+def repair(program: t.Program) -> t.Program | None:
+    for _ in range(MOST_REPAIRS):
+        interpreter = Interpreter(program)
+        try:
+            interpreter.run()
+        except UnfitError:
+            if interpreter.culprit is None or isinstance(interpreter.culprit, t.Declare):
+                return None
+            program = t.substitute(program, interpreter.culprit, None)
+        else:
+            return t.prune(program)
+    return None
+
+
+def generate(seed: int) -> t.Program:
+    rng = random.Random(seed)
+    while not (program := repair(Drafter(seed, rng).program())):
+        pass
+    return program
