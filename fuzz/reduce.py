@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from itertools import islice
 
 from . import tree as t
 from .datatypes import Scalar
@@ -31,9 +31,14 @@ def flattened(node: t.Node) -> Iterator[t.Node]:
     if not isinstance(node, t.Block):
         return
     names = [each.name for each in t.walk(node) if isinstance(each, t.Var)]
+
+    def is_unused(statement: t.Stmt) -> bool:
+        return isinstance(statement, t.Declare) and names.count(statement.variable.name) == 1
+
+    yield t.Block(tuple(each for each in node.statements if not is_unused(each)))
     for i, statement in enumerate(node.statements):
         before, after = node.statements[:i], node.statements[i + 1 :]
-        if isinstance(statement, t.Declare) and names.count(statement.variable.name) == 1:
+        if is_unused(statement):
             yield t.Block(before + after)
         for part in [statement, *t.children(statement)]:
             if isinstance(part, t.Block) and part.statements:
@@ -49,12 +54,6 @@ def simpler_values(node: t.Node) -> Iterator[t.Node]:
             yield t.Const(node.type, 0)
     if isinstance(node, t.Op):
         yield from (each for each in node.operands if each.type == node.type)
-    if isinstance(node, t.Aggregate) and any(isinstance(each.type, Scalar) for each in node.items):
-        items = tuple(
-            t.Const(each.type, 1) if isinstance(each.type, Scalar) else each for each in node.items
-        )
-        if items != node.items:
-            yield replace(node, items=items)
 
 
 def is_fit(program: t.Program) -> bool:
@@ -85,14 +84,19 @@ class Reducer:
         return True
 
     def sweep(self, edits: Edits) -> None:
-        """Tries `edits` on each node, from the top down."""
-        position, nodes = 0, t.walk(self.program)
+        """Tries `edits` on each node, from the top down.
+
+        After a success it goes on with the next edit, as the earlier ones would mostly fail again.
+        """
+        position, tried, nodes = 0, 0, t.walk(self.program)
         while position < len(nodes) and self.tries > 0:
-            node = nodes[position]
-            if any(self.accept(t.substitute(self.program, node, new)) for new in edits(node)):
-                nodes = t.walk(self.program)
+            for new in islice(edits(nodes[position]), tried, None):
+                if self.accept(t.substitute(self.program, nodes[position], new)):
+                    nodes = t.walk(self.program)
+                    break
+                tried += 1
             else:
-                position += 1
+                position, tried = position + 1, 0
 
 
 def unshare(node: t.N) -> t.N:
@@ -105,6 +109,6 @@ def reduce(program: t.Program, fails: Callable[[t.Program], bool], tries: int) -
     reducer, before = Reducer(unshare(program), fails, tries), None
     while before is not reducer.program:
         before = reducer.program
-        for edits in (without_statements, flattened, without_statements, simpler_values):
+        for edits in (without_statements, flattened, flattened, simpler_values):
             reducer.sweep(edits)
     return reducer.program

@@ -17,6 +17,8 @@ from .tree import Program
 MODES = ("reverse", "forward")
 COMPILE_SECONDS = 120
 RUN_SECONDS = 10
+# The names, numbers and asides in a message.
+VARYING = r"'.*?'|\(.*\)|\w*\d\w*"
 UNPLANNED = "-mllvm -enzyme-plan-tape=false"
 UNOPTIMIZED = "-mllvm -enzyme-optimize=false"
 CONFIGURATIONS = {
@@ -53,7 +55,7 @@ class Verdict:
     @property
     def kind(self) -> tuple[Outcome, str, str]:
         """What stays the same while a failure is reduced."""
-        detail = "" if self.outcome is Outcome.WRONG else re.sub(r"'.*?'|\w*\d\w*", "", self.detail)
+        detail = "" if self.outcome is Outcome.WRONG else re.sub(VARYING, "", self.detail)
         return self.outcome, self.stage, detail
 
 
@@ -135,7 +137,8 @@ class Trial:
             if process is None:
                 outcome, detail = Outcome.TIMEOUT, ""
             elif process.returncode:
-                outcome, detail = Outcome.CRASH, complaint(process)
+                detail = complaint(process)
+                outcome = Outcome.REFUSED if detail.startswith("EnzymeMLIR:") else Outcome.CRASH
             elif wrong := difference(process.stdout, expect(program.point, truth, mode)):
                 outcome, detail = Outcome.WRONG, wrong
             else:
