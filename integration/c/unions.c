@@ -154,6 +154,24 @@ static double generatorBesideState(double *x, int n) {
   return all.state;
 }
 
+static double chosenMember(double *x, int n) {
+  DoubleFirst held = n < 0 ? (DoubleFirst){1, {.number = 1}}
+                           : (DoubleFirst){0, {.pointer = x}};
+  return held.isNumber ? held.as.number : held.as.pointer[1] * x[0];
+}
+
+static double overwrittenByInteger(double *x, int n) {
+  Number *all = malloc(n * sizeof *all);
+  for (int i = 0; i < n; ++i)
+    all[i].isReal = 1, all[i].real = x[i] * x[i];
+  all[2].isReal = 0, all[2].whole = -5;
+  double total = 0;
+  for (int i = 0; i < n; ++i)
+    total += realOf(all[i]);
+  free(all);
+  return total;
+}
+
 int main(void) {
   CHECK_DERIVATIVES(copiedDoubleFirst, 3);
   CHECK_DERIVATIVES(copiedPointerFirst, 3);
@@ -165,4 +183,6 @@ int main(void) {
   CHECK_DERIVATIVES(wiped, 2);
   CHECK_DERIVATIVES(oneWorkArray, 5);
   CHECK_DERIVATIVES(generatorBesideState, 4);
+  CHECK_DERIVATIVES(chosenMember, 2);
+  CHECK_DERIVATIVES(overwrittenByInteger, 4);
 }

@@ -215,6 +215,36 @@ static void checkMirroredSize(void) {
   EXPECT(seed.stamp, 7);
 }
 
+static void clearWords(unsigned long *words, int first, int count) {
+  memset(words + first, 0, count * sizeof *words);
+}
+
+static double clearedAsIntegers(double *x, int n) {
+  double product = x[0] * x[1];
+  clearWords((unsigned long *)x, 1, n - 2);
+  x[1] += x[3];
+  return product + x[1] * x[1];
+}
+
+static void stash(double *work, int at, const void *from, int count) {
+  memcpy(work + at, from, count * sizeof *work);
+}
+
+static double pointersInWorkArray(double *x, int n) {
+  double *rows[] = {x + 1, x}, *back[2], work[4];
+  stash(work, n, rows, n);
+  memcpy(back, work + n, n * sizeof *back);
+  return *back[0] * *back[0] * *back[1];
+}
+
+static double withinMemberArray(double *x, int n) {
+  static struct Mixed all[3];
+  for (int i = 0; i < n; ++i)
+    all[i].wide[i + 1] = x[i], all[i].narrow[i] = x[0] > 9 ? x[i] : 2;
+  memmove(&all[0].wide[0], &all[n - 1].wide[1], n * sizeof *x);
+  return all[0].wide[1] * all[1].wide[2] * all[1].narrow[1];
+}
+
 int main(void) {
   CHECK_DERIVATIVES(arraysInStructs, 4);
   CHECK_DERIVATIVES(pointerBesideArray, 4);
@@ -225,4 +255,7 @@ int main(void) {
   CHECK_DERIVATIVES(arraysSideBySide, 6);
   checkLongList();
   checkMirroredSize();
+  CHECK_DERIVATIVES(clearedAsIntegers, 4);
+  CHECK_DERIVATIVES(pointersInWorkArray, 2);
+  CHECK_DERIVATIVES(withinMemberArray, 2);
 }

@@ -52,6 +52,8 @@ static double unsignedMantissa(double x) {
 
 static double ordinary(double x) { return (x + 1e6) - 1e6; }
 
+static double plusMebibytes(double x) { return (float)x + 8 * 1024 * 1024; }
+
 int main(void) {
   EXPECT_SLOPE(fraction, 2.25, 1);
   EXPECT_SLOPE(eitherSign, -2.25, -4);
@@ -66,4 +68,5 @@ int main(void) {
                .value,
            mantissa(points[i]));
   EXPECT_SLOPE(ordinary, 2.25, 1);
+  EXPECT_SLOPE(plusMebibytes, 1e9, 1);
 }

@@ -313,6 +313,14 @@ static Fact widen(Fact fact, int64_t shift) {
   return fact;
 }
 void TypeTrees::propagate() {
+  // Floats that seem to start anywhere would disguise every pointer. Other
+  // types than double cannot be told from one as the program runs, so they
+  // count only where a pointer is cast, and not where it merely shares memory
+  // with them.
+  auto isFirmSign = [&](const Fact &view, Node node) {
+    return view.rank > Fact::rankOf(Offsets::any()) &&
+           (view.type.isF64() || node >= pointsTo.objectCount());
+  };
   while (!pending.empty()) {
     auto [node, fact] = pending.pop_back_val();
     for (const Link &link : links[node]) {
@@ -322,12 +330,7 @@ void TypeTrees::propagate() {
       viewThrough(fact, link.from, link.size, seen);
       int64_t shift = std::abs(link.to.offsets.base - link.from.base);
       for (const Fact &view : seen) {
-        // Floats that seem to start anywhere would disguise every pointer.
-        // Other
-        // types than double cannot be told from one, and so need a firmer sign.
-        if (link.isForFloats &&
-            (view.rank <= Fact::rankOf(Offsets::any()) ||
-             (!fact.type.isF64() && view.rank < Fact::rankOf(link.from))))
+        if (link.isForFloats && !isFirmSign(view, node))
           continue;
         Fact moved = moveTo(view, link.to.offsets);
         if (shift != 0 && link.size > sizeOf(fact.type) * 64 &&

@@ -53,7 +53,8 @@ static SmallVector<CallBase *> directCalls(Function &function) {
 static StringRef symbolOf(const Function &function) {
   StringRef name = function.getName();
   bool isStandard = name.starts_with("_ZNS") || name.starts_with("_ZNKS") ||
-                    name.starts_with("_ZNOS") || name.starts_with("_ZSt");
+                    name.starts_with("_ZNOS") || name.starts_with("_ZSt") ||
+                    name.starts_with("_ZN9__gnu_cxx");
   bool isLibrary =
       function.isDeclaration() || (isStandard && name.consume_back(copySuffix));
   return isLibrary ? name : "";

@@ -128,6 +128,11 @@ static Layout layoutOfMove(MemIntrinsic &move) {
   if (auto *length = dyn_cast<ConstantInt>(move.getLength()))
     for (Layout &account : accounts)
       account = account.prefix(length->getZExtValue(), dataLayout);
+  // A move of run-time length that starts in an array stays in it.
+  for (Layout &account : accounts)
+    account.repeats |= !isa<ConstantInt>(move.getLength()) &&
+                       account.uniformElement(dataLayout) &&
+                       account.runs.front().count > 1;
   auto rank = [&](const Layout &layout) {
     return std::pair(layout.repeats && !layout.runs.empty(),
                      layout.knownBytes(dataLayout));
@@ -195,6 +200,12 @@ void TypeFacts::recordMove(MemIntrinsic &move) {
     tagAs(move, element->isDoubleTy() ? "double" : "float");
 }
 
+static bool isReallocation(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  return call && call->arg_size() == 2 &&
+         call->getCalledOperand()->getName() == "realloc";
+}
+
 /// The front end stores each parameter in a variable, which has a debug type.
 static Layout declaredPointee(Argument &parameter) {
   if (!parameter.getType()->isPointerTy())
@@ -228,6 +239,11 @@ void TypeFacts::record(Function &function) {
     keepStride(instruction);
     if (auto *move = dyn_cast<MemIntrinsic>(&instruction))
       recordMove(*move);
+    else if (isReallocation(instruction))
+      instruction.setMetadata(layoutKind,
+                              remember(layoutBehind(instruction.getOperand(0),
+                                                    function.getDataLayout()),
+                                       context));
     // At -O0, which is when Clang adds `optnone`, it emits no tags.
     else if (function.hasOptNone() && taggedName(instruction).empty() &&
              isPlainIntegerAccess(instruction))
@@ -267,6 +283,8 @@ void hintParameter(Argument &parameter, const Layout &pointee) {
 
 /// The number of bytes that an untyped move or access covers, if it is fixed.
 static std::optional<uint64_t> extentOf(Instruction &access) {
+  if (isReallocation(access))
+    return std::nullopt;
   auto *move = dyn_cast<MemIntrinsic>(&access);
   if (!move)
     return access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
@@ -278,7 +296,7 @@ static bool isUntyped(const Instruction &instruction) {
   if (isa<LoadInst, StoreInst>(instruction))
     return getLoadStoreType(&instruction)->isIntOrIntVectorTy() &&
            !namesInteger(taggedName(instruction));
-  return isa<MemIntrinsic>(instruction);
+  return isa<MemIntrinsic>(instruction) || isReallocation(instruction);
 }
 
 bool needsTypeHints(const Module &module) {
@@ -291,6 +309,8 @@ bool needsTypeHints(const Module &module) {
 /// the destination is final, though, and an array of integers may be storage
 /// for the bits of floats. Null if there is no other side to hint.
 static Value *hintedPointer(Instruction &access, const Layout &layout) {
+  if (isReallocation(access))
+    return access.getOperand(0);
   auto *move = dyn_cast<MemIntrinsic>(&access);
   if (!move)
     return getLoadStorePointerOperand(&access);

@@ -91,6 +91,13 @@ Value *Integers::of(Value *value, Instruction *user) {
 void moveUnionsAsIntegers(Function &function) {
   SmallVector<Instruction *> ends;
   for (Instruction &instruction : instructions(function)) {
+    if (auto *store = dyn_cast<StoreInst>(&instruction);
+        store && movesUnknownBytes(*store) &&
+        store->getValueOperand()->getType()->isPointerTy()) {
+      IRBuilder<> builder(store);
+      store->setOperand(0, builder.CreatePtrToInt(store->getValueOperand(),
+                                                  builder.getInt64Ty()));
+    }
     bool isEnd =
         isa<StoreInst>(instruction) ||
         (isa<BitCastInst>(instruction) && instruction.getType()->isIntegerTy());

@@ -69,6 +69,20 @@ static bool updatesCounter(Operation *op) {
          update.getBinOp() != LLVM::AtomicBinOp::xchg;
 }
 
+/// Changes the integer at `address` as the atomic `update` has changed its own.
+static void repeatChange(Emitter &b, Operation *update, Value address) {
+  auto exchange = dyn_cast<LLVM::AtomicCmpXchgOp>(update);
+  if (!exchange)
+    return b.clone(*update)->setOperand(0, address);
+  emitIf(b, LLVM::ExtractValueOp::create(b, exchange, ArrayRef<int64_t>{1}),
+         [&] {
+           LLVM::AtomicRMWOp::create(
+               b, LLVM::AtomicBinOp::add, address,
+               arith::SubIOp::create(b, exchange.getVal(), exchange.getCmp()),
+               LLVM::AtomicOrdering::monotonic);
+         });
+}
+
 namespace {
 struct Load : LoadRule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
@@ -84,13 +98,24 @@ struct Store : StoreRule {
 };
 
 /// Atomic updates of integers, such as reference counts, carry no derivative.
+/// A shadow has owners of its own, so its count gets the same change rather
+/// than the same value.
 struct Atomic : Rule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
     Behavior behavior(updatesCounter(op) ? Kind::Inactive : Kind::Unknown);
-    behavior.written = {op->getOperand(0)};
+    behavior.address = op->getOperand(0);
+    behavior.written = {behavior.address};
     behavior.isVolatile = true;
     behavior.effects.readsWorld = behavior.effects.writesWorld = false;
     return behavior;
+  }
+
+  LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    Operation *primal = sweep.clonePrimal(op);
+    ShadowMemory shadow = sweep.locate(op->getOperand(0));
+    emitIf(sweep, shadow.exists,
+           [&] { repeatChange(sweep, primal, shadow.pointer); });
+    return success();
   }
 };
 

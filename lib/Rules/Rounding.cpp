@@ -59,24 +59,31 @@ static bool isRoundingShift(Value value) {
   return scaled.isExactlyValue(1) || scaled.isExactlyValue(1.5);
 }
 
+static bool takesShift(Operation *op) {
+  return op && llvm::any_of(op->getOperands(), [](Value value) {
+           return isa<FloatType>(getElementTypeOrSelf(value)) &&
+                  isRoundingShift(value);
+         });
+}
+
 /// Whether `user` takes the shift off again, reads the bits, or only keeps an
 /// optimizer from cancelling the two.
 static bool endsRounding(Operation *user) {
-  auto isShift = [](Value value) {
-    return isa<FloatType>(getElementTypeOrSelf(value)) &&
-           isRoundingShift(value);
-  };
   if (auto store = dyn_cast<LLVM::StoreOp>(user))
     return store.getVolatile_();
   return isa<LLVM::BitcastOp, arith::BitcastOp, LLVM::InlineAsmOp,
              LLVM::CallIntrinsicOp>(user) ||
-         llvm::any_of(user->getOperands(), isShift);
+         takesShift(user);
 }
 
 const Rule *autodiff::findSumRule(Operation *op, Function function) {
   unsigned factors = function == Function::Fma ? 2 : 0;
+  auto isShifted = [](Value value) {
+    return takesShift(value.getDefiningOp());
+  };
   if (llvm::any_of(op->getOperands().drop_front(factors), isRoundingShift) &&
-      llvm::any_of(op->getUsers(), endsRounding))
+      (llvm::any_of(op->getUsers(), endsRounding) ||
+       llvm::any_of(op->getOperands(), isShifted)))
     return ruleInstance<DiscreteRule>();
   return ruleOf(function);
 }

@@ -37,6 +37,28 @@ static double byteByByte(double *x, int n) {
   return copy[0] * x[1];
 }
 
+static double truncated(double *x) {
+  float single = x[0];
+  uint32_t bits;
+  memcpy(&bits, &single, sizeof bits);
+  // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: {{.*}}bits of an active float
+  uint16_t half = bits >> 16;
+  __bf16 narrow;
+  memcpy(&narrow, &half, sizeof narrow);
+  return narrow;
+}
+
+union Slot {
+  char *text;
+  float number;
+};
+NOINLINE static float numberIn(union Slot slot) { return slot.number; }
+
+static float asPointer(union Slot *slots, int i) {
+  // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: cannot tell which floats
+  return numberIn(slots[i]);
+}
+
 double fromHandle(intptr_t handle);
 // CHECK-DAG: :[[@LINE+1]]:{{.*}} error: {{.*}}call of 'fromHandle'
 static double asHandle(double *x) { return fromHandle((intptr_t)x); }
@@ -67,6 +89,8 @@ extern int enzyme_const;
 void requests(double *x, double *dx, struct Keyed *k, struct Keyed *dk, int n) {
   __enzyme_autodiff(inHalves, x, dx);
   __enzyme_autodiff(byteByByte, x, dx, n);
+  __enzyme_autodiff(truncated, x, dx);
+  __enzyme_autodiff(asPointer, x, dx, n);
   __enzyme_autodiff(asHandle, x, dx);
   __enzyme_autodiff(inRegister, k, dk, n);
   __enzyme_autodiff(throughScratch, 1.0, enzyme_const, x);

@@ -199,3 +199,8 @@ MODEL("__dynamic_cast", void *, dynamicCast, char *object, void *from, void *to,
   char *found = realDynamicCast(object, from, to, hint);
   return found ? object + (found - object) : NULL;
 }
+
+/// Makes reference counts atomic, which is how the engine knows them.
+MODEL("_ZN9__gnu_cxx20__is_single_threadedEv", bool, isSingleThreaded, void) {
+  return false;
+}

@@ -105,14 +105,22 @@ void autodiff::copyByValueParameters(FunctionOpInterface function) {
   }
 }
 
-/// A slot that is copied may hold other types than it is declared with, and
-/// promotion would move its bytes as those.
+/// Whether promoting `slot` would move bytes as another type than they have.
+static bool hidesTypes(Operation *slot) {
+  auto variable = dyn_cast<LLVM::AllocaOp>(slot);
+  bool isFloat = variable && isa<FloatType>(variable.getElemType());
+  return llvm::any_of(slot->getUsers(), [&](Operation *user) {
+    auto store = dyn_cast<LLVM::StoreOp>(user);
+    return isa<LLVM::MemcpyOp, LLVM::MemmoveOp>(user) ||
+           (isFloat && store &&
+            store.getValue().getType() != variable.getElemType());
+  });
+}
+
 template <typename Allocator>
 static SmallVector<Allocator> allocatorsOf(Region &region) {
-  return llvm::filter_to_vector(region.getOps<Allocator>(), [](Operation *op) {
-    return llvm::none_of(op->getUsers(),
-                         llvm::IsaPred<LLVM::MemcpyOp, LLVM::MemmoveOp>);
-  });
+  return llvm::filter_to_vector(region.getOps<Allocator>(),
+                                [](Operation *op) { return !hidesTypes(op); });
 }
 
 void autodiff::promoteStackSlots(FunctionOpInterface function) {

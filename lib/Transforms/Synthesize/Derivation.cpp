@@ -46,6 +46,9 @@ bool Derivation::isInvolvedItself(Operation *op,
                      activity.needsShadow(operand);
             }));
   case Kind::Inactive:
+    if (behavior.address)
+      return activity.needsShadow(behavior.address) &&
+             activity.outlivesRequest(behavior.address);
     // See Note [Unwinding].
     return behavior.treatment == Behavior::Treatment::UseRule &&
            llvm::any_of(op->getOperands(), [&](Value operand) {
