@@ -13,6 +13,7 @@ target_sources(EnzymeMLIR PRIVATE
   Func.cpp
   Libm.cpp
   Library.cpp
+  Links.cpp
   LLVM.cpp
   LLVMIntrinsics.cpp
   MemRef.cpp

@@ -6,6 +6,7 @@
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "Links.h"
 #include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -130,6 +131,17 @@ static LogicalResult checkValues(Operation *call, const Sweep &sweep) {
 // Pointer arguments
 //===----------------------------------------------------------------------===//
 
+/// Each pointer operand, with its index among the parameters of a reverse rule.
+static SmallVector<std::pair<OpOperand *, unsigned>>
+pointerParameters(Operation *call) {
+  SmallVector<std::pair<OpOperand *, unsigned>> pointers;
+  for (OpOperand &operand : call->getOpOperands())
+    if (isPointer(operand.get()))
+      pointers.emplace_back(&operand,
+                            operand.getOperandNumber() + pointers.size());
+  return pointers;
+}
+
 /// In a shadow, a pointer to constant memory is the primal pointer.
 static void warnOfInnerConstants(Operation *call, Value pointer,
                                  const Sweep &sweep) {
@@ -233,21 +245,30 @@ static bool isShortLived(ObjectId id, const Sweep &sweep) {
   });
 }
 
+static Value withoutOffsets(Value pointer, const Sweep &sweep) {
+  while (pointer.getDefiningOp() &&
+         sweep.behavior(pointer.getDefiningOp()).kind == Kind::Offset)
+    pointer = sweep.behavior(pointer.getDefiningOp()).address;
+  return pointer;
+}
+
+static bool isPlaceKnown(Value pointer, Target target, const Sweep &sweep) {
+  return target.offsets.isExact() ||
+         withoutOffsets(pointer, sweep).getDefiningOp() ==
+             sweep.pointsTo().object(target.object).origin;
+}
+
 /// How far `pointer` is into the one variable that it addresses, or null.
 static Value emitOffset(Value pointer, Target target, ForwardSweep &sweep) {
+  if (!isPlaceKnown(pointer, target, sweep))
+    return {};
   if (target.offsets.isExact())
     return emitInteger(sweep, target.offsets.base);
-  Value base = pointer;
-  while (base.getDefiningOp() &&
-         sweep.behavior(base.getDefiningOp()).kind == Kind::Offset)
-    base = sweep.behavior(base.getDefiningOp()).address;
-  if (base.getDefiningOp() != sweep.pointsTo().object(target.object).origin)
-    return {};
   auto toInteger = [&](Value value) -> Value {
     return LLVM::PtrToIntOp::create(sweep, sweep.getI64Type(),
                                     sweep.primal(value));
   };
-  Value start = toInteger(base);
+  Value start = toInteger(withoutOffsets(pointer, sweep));
   return arith::SubIOp::create(sweep, toInteger(pointer), start);
 }
 
@@ -302,6 +323,121 @@ static FailureOr<Value> keepReadable(Operation *call, OpOperand &operand,
   return copy ? copy : sweep.primal(operand.get());
 }
 
+/// The links that are put back, for the reverse rule, in the shadow of the
+/// variable that `pointer` addresses. Fails unless that is one small variable.
+static FailureOr<SmallVector<Member>> restoredLinks(Value pointer,
+                                                    const Sweep &sweep) {
+  const Targets &targets = sweep.pointsTo().targets(pointer);
+  if (!llvm::hasSingleElement(targets) ||
+      !isPlaceKnown(pointer, *targets.begin(), sweep))
+    return failure();
+  ObjectId id = targets.begin()->object;
+  int64_t size = variableSize(id, sweep);
+  if (size > maxCopiedBytes)
+    return failure();
+  return findLinks(id, size, sweep);
+}
+
+/// Appends the start of the variable that `shadow` is in, and then its `links`.
+static void keepLinks(Value pointer, Value shadow, ArrayRef<Member> links,
+                      ForwardSweep &sweep, SmallVectorImpl<Value> &kept) {
+  if (links.empty())
+    return;
+  Value offset =
+      emitOffset(pointer, *sweep.pointsTo().targets(pointer).begin(), sweep);
+  Value back = sweep.createOrFold<arith::SubIOp>(emitInteger(sweep, 0), offset);
+  Value base =
+      arith::SelectOp::create(sweep, isNonNull(sweep, shadow),
+                              offsetPointer(sweep, shadow, back), shadow);
+  kept.push_back(base);
+  llvm::append_range(kept, loadLinks(sweep, base, links));
+}
+
+/// Warns if the reverse rule may find other links than the call has left. With
+/// `isKept`, those of the variable that `operand` addresses are safe.
+static void warnOfLaterLinks(Operation *call, OpOperand &operand, bool isKept,
+                             bool usesPrimal, const Sweep &sweep) {
+  const PointsTo &pointsTo = sweep.pointsTo();
+  Targets roots = pointsTo.targets(operand.get());
+  if (isKept)
+    roots = pointsTo.storedIn(roots.begin()->object);
+  for (ObjectId id : pointsTo.reachableFrom(roots)) {
+    if (id == PointsTo::world ||
+        (!usesPrimal && !sweep.activity().hasShadow(id)))
+      continue;
+    Operation *write = findLaterLinkWrite(call, id, sweep);
+    if (!write)
+      continue;
+    InFlightDiagnostic warning = sweep.program().warning(call);
+    warning << "the reverse rule of '" << calleeName(call, sweep)
+            << "' uses argument " << operand.getOperandNumber() + 1
+            << ", which leads to pointers or integers that may change after "
+               "this call; save those that it needs, and their shadows, in "
+               "the rule's tape";
+    warning.attachNote(write->getLoc()) << "they may change here";
+    return;
+  }
+}
+
+/// Makes the pointers among `kept`, the arguments of the reverse rule, show
+/// what they do now. Appends what that takes. See Note [Links].
+static LogicalResult keepPointers(Operation *call, LLVM::LLVMFuncOp reverse,
+                                  ForwardSweep &sweep,
+                                  SmallVectorImpl<Value> &kept) {
+  for (auto [operand, index] : pointerParameters(call)) {
+    Value pointer = operand->get();
+    bool usesPrimal = usesParameter(reverse, index);
+    bool usesShadow = usesParameter(reverse, index + 1), isKept = true;
+    if (usesPrimal) {
+      FailureOr<Value> readable = keepReadable(call, *operand, sweep);
+      if (failed(readable))
+        return failure();
+      isKept = *readable != sweep.primal(pointer);
+      kept[index] = *readable;
+    }
+    if (usesShadow) {
+      FailureOr<SmallVector<Member>> links = restoredLinks(pointer, sweep);
+      isKept &= succeeded(links);
+      keepLinks(pointer, kept[index + 1], links.value_or(SmallVector<Member>()),
+                sweep, kept);
+    }
+    if (usesPrimal || usesShadow)
+      warnOfLaterLinks(call, *operand, isKept, usesPrimal, sweep);
+  }
+  return success();
+}
+
+/// Calls the reverse rule while the shadows hold the links that are remembered
+/// from `next` on.
+static Value callWithLinks(Operation *call, LLVM::LLVMFuncOp rule,
+                           ValueRange arguments, unsigned next,
+                           ReverseSweep &sweep) {
+  struct Variable {
+    Value base;
+    SmallVector<Member> links;
+    SmallVector<Value> current;
+  };
+  SmallVector<Variable, 0> variables;
+  for (auto [operand, index] : pointerParameters(call)) {
+    if (!usesParameter(rule, index + 1))
+      continue;
+    SmallVector<Member> links =
+        restoredLinks(operand->get(), sweep).value_or(SmallVector<Member>());
+    if (links.empty())
+      continue;
+    Value base = sweep.recall(call, next++);
+    SmallVector<Value> saved(links.size());
+    for (Value &value : saved)
+      value = sweep.recall(call, next++);
+    variables.push_back({base, links, loadLinks(sweep, base, links)});
+    storeLinks(sweep, base, links, saved);
+  }
+  Value record = LLVM::CallOp::create(sweep, rule, arguments).getResult();
+  for (const Variable &variable : llvm::reverse(variables))
+    storeLinks(sweep, variable.base, variable.links, variable.current);
+  return record;
+}
+
 //===----------------------------------------------------------------------===//
 // The sweeps
 //===----------------------------------------------------------------------===//
@@ -348,7 +484,7 @@ static LogicalResult emitTangent(Operation *call, ForwardSweep &sweep) {
   return success();
 }
 
-/// Remembers the arguments of the reverse rule, and then any tape.
+/// Remembers the arguments of the reverse rule, any tape, and then links.
 static LogicalResult emitForward(Operation *call, ForwardSweep &sweep) {
   LLVM::LLVMFuncOp forward = ruleOf(call, sweep, forwardRuleAttrName);
   LLVM::LLVMFuncOp reverse = ruleOf(call, sweep, reverseRuleAttrName);
@@ -368,18 +504,10 @@ static LogicalResult emitForward(Operation *call, ForwardSweep &sweep) {
   }
 
   SmallVector<Value> kept = std::move(*arguments);
-  unsigned index = 0;
-  for (OpOperand &operand : call->getOpOperands()) {
-    if (isPointer(operand.get()) && usesParameter(reverse, index)) {
-      FailureOr<Value> readable = keepReadable(call, operand, sweep);
-      if (failed(readable))
-        return failure();
-      kept[index] = *readable;
-    }
-    index += isPointer(operand.get()) ? 2 : 1;
-  }
   if (hasTape(reverse))
     kept.push_back(member(sweep, record, 0));
+  if (failed(keepPointers(call, reverse, sweep, kept)))
+    return failure();
   sweep.remember(call, kept);
   return success();
 }
@@ -418,7 +546,8 @@ struct CustomRule : Rule {
     arguments.push_back(
         hasTape(rule) ? sweep.recall(op, count)
                       : emitPoison(sweep, rule.getArgumentTypes().back()));
-    Value record = LLVM::CallOp::create(sweep, rule, arguments).getResult();
+    Value record =
+        callWithLinks(op, rule, arguments, count + hasTape(rule), sweep);
 
     bool isOnlySource =
         llvm::none_of(op->getOperands(), isPointer) && !hasPointerResult(op);
