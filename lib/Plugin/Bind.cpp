@@ -3,6 +3,7 @@
 #include "Bind.h"
 
 #include "Names.h"
+#include "PackedFloats.h"
 #include "Record.h"
 #include "Registrations.h"
 #include "Resolve.h"
@@ -75,6 +76,10 @@ Value *Binder::convert(Value *value, Type *type, bool isUnsigned) {
   if (!type->isAggregateType())
     return builder.CreateCast(
         CastInst::getCastOpcode(value, !isUnsigned, type, true), value, type);
+  if (value->getType()->isIntegerTy())
+    value = builder.CreateIntCast(
+        value, builder.getIntNTy(layout.getTypeAllocSizeInBits(type)),
+        !isUnsigned);
   AllocaInst *variable = temporary(value->getType());
   builder.CreateStore(value, variable);
   return builder.CreateLoad(type, variable);
@@ -243,6 +248,25 @@ static bool pairsHalvesOfStruct(const Request &request) {
   return false;
 }
 
+/// Whether the request seems to want the derivative of an integer register that
+/// no body explains. Clang marks a true integer `noundef`, but for C's results.
+static bool mayHideFloats(const Request &request) {
+  Function &callee = *request.callee;
+  if (!callee.isDeclaration())
+    return false;
+  const RequestArgument *next = request.arguments.begin();
+  for (Argument &parameter : callee.args())
+    if (!parameter.hasStructRetAttr() &&
+        (next++)->activity != Activity::Const &&
+        parameter.getType()->isIntegerTy(64) &&
+        !parameter.hasAttribute(Attribute::NoUndef))
+      return true;
+  return !request.call->use_empty() &&
+         !callee.hasRetAttribute(Attribute::NoUndef) &&
+         any_of(scalarsOf(callee.getReturnType(), callee.getDataLayout()),
+                [](Scalar part) { return part.type->isIntegerTy(64); });
+}
+
 Error checkHasDerivative(const Function &callee, Mode mode) {
   if (!callee.isDeclaration() || isLibraryFunction(callee) ||
       hasRegisteredDerivative(callee, mode == Mode::Reverse))
@@ -262,6 +286,17 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
   Expected<Request> request = parseRequest(call, callee);
   if (!request)
     return request.takeError();
+  if (pairsHalvesOfStruct(*request))
+    reporter.warning(call, "a struct in two registers is two parameters, so "
+                           "its second half is taken for the shadow of its "
+                           "first; pass each member followed by its shadow");
+  if (mayHideFloats(*request))
+    reporter.warning(call,
+                     "'" + readableName(callee.getName()) +
+                         "' has no body here, so a float that it passes "
+                         "in one register with an integer gets no "
+                         "derivative; pass such a struct through a pointer");
+  request->callee = withUnpackedFloats(*request);
   Expected<Fit> fit = fitRecord(*request);
   if (!fit)
     return fit.takeError();
@@ -270,10 +305,6 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
                                Twine(recordType(*request)->getNumElements()) +
                                " values that the request returns; declare a "
                                "struct to receive them all");
-  if (pairsHalvesOfStruct(*request))
-    reporter.warning(call, "a struct in two registers is two parameters, so "
-                           "its second half is taken for the shadow of its "
-                           "first; pass each member followed by its shadow");
   return Binder(*request, *fit).bind();
 }
 

@@ -26,6 +26,7 @@ target_sources(EnzymeMLIR PRIVATE
   Names.cpp
   NewFunctions.cpp
   Originals.cpp
+  PackedFloats.cpp
   PrivateGlobals.cpp
   Record.cpp
   Registrations.cpp

@@ -4,6 +4,7 @@
 
 #include "Layout.h"
 #include "Names.h"
+#include "PackedFloats.h"
 #include "Resolve.h"
 #include "Signature.h"
 
@@ -149,7 +150,7 @@ Activity Parser::defaultActivity(Argument &parameter) const {
 }
 
 Error Parser::parseResult() {
-  Type *type = resultType(*request.callee);
+  Type *type = unpackedResultType(*request.callee);
   Argument *hidden = hiddenResult(*request.callee);
   if (type->isVoidTy()) {
     if (request.flags.withPrimal && !isReverse())
@@ -278,7 +279,7 @@ Expected<Operand> Parser::take(Operands &from, Argument &parameter,
 
 Error Parser::checkActivity(Argument &parameter, Activity activity) const {
   Type *type = parameter.hasByValAttr() ? parameter.getParamByValType()
-                                        : parameter.getType();
+                                        : unpackedType(parameter);
   if (activity == Activity::Active && !isReverse())
     return fail("'enzyme_out' is for reverse mode; pass " + nameOf(parameter) +
                 " as 'enzyme_dup' with a tangent");
