@@ -34,7 +34,7 @@ void constantFactor(double *x, double *dx, int n) {
 static void withoutRule(double *x, int n) {
   int pivots[4], info;
   double work[4];
-  // ERROR-DAG: blas.c:[[@LINE+1]]:3: error: cannot differentiate this call of 'cblas_drot'
+  // ERROR-DAG: blas.c:[[@LINE+1]]:3: error: cannot differentiate this call of 'cblas_drot'{{.*}}; give it a custom rule, or use a routine
   cblas_drot(n, x, 1, x + n, 1, 0.6, 0.8);
   // ERROR-DAG: blas.c:[[@LINE+1]]:3: error: cannot differentiate this call of 'dgetri_'
   dgetri_(&n, x, &n, pivots, work, &n, &info);

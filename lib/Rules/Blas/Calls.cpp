@@ -385,3 +385,7 @@ const Rule *autodiff::findBlasRule(FunctionOpInterface callee,
   return isLibraryRoutine(callee.getName()) ? ruleInstance<OtherRoutineRule>()
                                             : nullptr;
 }
+
+bool autodiff::isBlasRoutine(StringRef symbol) {
+  return isLibraryRoutine(symbol);
+}

@@ -2,6 +2,7 @@
 
 #include "Synthesize.h"
 
+#include "../../Rules/Blas/Blas.h"
 #include "llvm/Demangle/Demangle.h"
 
 using namespace mlir;
@@ -53,12 +54,17 @@ LogicalResult Checker::checkUnknown(Operation *op,
       llvm::none_of(pointsTo.touchedBy(op, /*writing=*/true), hasShadow))
     return success();
   InFlightDiagnostic error = program.error(op);
-  if (behavior.symbol)
+  if (behavior.symbol) {
+    StringRef name = SymbolTable::getSymbolName(behavior.symbol);
     return error << "cannot differentiate this call of '"
-                 << llvm::demangle(
-                        SymbolTable::getSymbolName(behavior.symbol).getValue())
+                 << llvm::demangle(name)
                  << "': it has no body and no derivative rule, and it may use "
-                    "or change active data; define it in this translation unit";
+                    "or change active data; "
+                 << (isBlasRoutine(name)
+                         ? "give it a custom rule, or use a routine that has a "
+                           "derivative"
+                         : "define it in this translation unit");
+  }
   if (isa<CallOpInterface>(op))
     return error << "cannot differentiate this call, which may use or change "
                     "active data: it is indirect, variadic or of a function "
