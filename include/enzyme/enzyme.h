@@ -4,6 +4,8 @@
 #ifndef ENZYME_ENZYME_H
 #define ENZYME_ENZYME_H
 
+#include <stddef.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -16,6 +18,15 @@ extern int enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed, enzyme_dupv,
 extern int enzyme_interleave, enzyme_width, enzyme_primal_return, enzyme_noret,
     enzyme_const_return, enzyme_active_return, enzyme_dup_return,
     enzyme_runtime_activity, enzyme_strong_zero;
+
+// What the memory at `address` holds. A number of bytes may follow.
+void __enzyme_double(const void *address, ...);
+void __enzyme_float(const void *address, ...);
+void __enzyme_integer(const void *address, ...);
+void __enzyme_pointer(const void *address, ...);
+
+size_t __enzyme_iter(size_t count, size_t perRequest);
+void *__enzyme_virtualreverse(void *function);
 
 #ifdef __cplusplus
 }

@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-unsigned long __enzyme_iter(unsigned long, unsigned long);
-void *__enzyme_virtualreverse(void *);
-
 static double registered(double x) { return x * x; }
 void *__enzyme_inactivefn[] = {registered, opaque};
 ENZYME_INACTIVE static double annotated(double x) { return x + 1; }
