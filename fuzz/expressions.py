@@ -70,6 +70,8 @@ class Expressions:
         self.rng = rng
         self.callbacks = callbacks
         self.scope = Scope()
+        # With many constants, much is inactive, or active on some paths only.
+        self.constant_share = self.pick(0.1, 0.1, 0.3, 0.6)
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -171,7 +173,7 @@ class Expressions:
     def real_leaf(self, type: Type) -> t.Expr:
         if self.chance(0.04):
             return t.cast(type, self.integer(0))
-        if self.chance(0.1):
+        if self.chance(self.constant_share):
             return self.number(type)
         place = self.place(lambda each: is_real(each) or isinstance(each, Record) and each.tagged)
         return t.cast(type, self.digest(place)) if place else self.number(type)

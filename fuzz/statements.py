@@ -81,7 +81,8 @@ class Writer:
             while self.budget > 0:
                 statements += self.statement()
         for variable in (*others[:2], *(each.variable for each in declared)):
-            statements.append(self.absorb(variable))
+            if self.draw.chance(0.8):
+                statements.append(self.absorb(variable))
         return t.block(*self.prologue, *statements, *self.epilogue, t.Return(self.result()))
 
     def result(self) -> t.Expr:
