@@ -104,10 +104,20 @@ static void checkCallersList(void) {
   EXPECT(__enzyme_fwddiff(listProduct, &head, &dHead), 10 * 10 + 6 * 6);
 }
 
+static double storedElementAddress(double *x, int n) {
+  double local[] = {x[0], x[1] * x[1], 2};
+  double **table = malloc(n * sizeof *table);
+  table[n - 1] = &local[0];
+  double product = table[1][1] * local[0];
+  free(table);
+  return product;
+}
+
 int main(void) {
   CHECK_DERIVATIVES(rowPointers, 4);
   CHECK_DERIVATIVES(linkedList, 5);
   CHECK_DERIVATIVES(searchTree, 7);
   CHECK_DERIVATIVES(views, 6);
   checkCallersList();
+  CHECK_DERIVATIVES(storedElementAddress, 2);
 }

@@ -172,6 +172,29 @@ static double overwrittenByInteger(double *x, int n) {
   return total;
 }
 
+NOINLINE static double readBothWays(const PointerFirst *held, int n) {
+  double product = held->isNumber ? held->as.number : held->as.pointer[1];
+  for (int i = 0; i < n; ++i)
+    product *= held->isNumber ? held->as.number : held->as.pointer[i];
+  return product;
+}
+
+static double target[2];
+PointerFirst pointsAtTarget = {0, {.pointer = target}};
+
+static double readOnce(double *x, int n) {
+  PointerFirst local = {0, {.pointer = x}};
+  target[0] = x[1], target[1] = x[0] * x[0];
+  return readBothWays(&local, n) + readBothWays(&pointsAtTarget, n);
+}
+
+static double retagged(double *x, int n) {
+  Any held = {2, {.wide = x[0] * x[1]}};
+  if (x[n - 1] > 0)
+    held.kind = 0, held.whole = n;
+  return x[0] * (held.kind == 0 ? held.whole : held.wide);
+}
+
 int main(void) {
   CHECK_DERIVATIVES(copiedDoubleFirst, 3);
   CHECK_DERIVATIVES(copiedPointerFirst, 3);
@@ -185,4 +208,7 @@ int main(void) {
   CHECK_DERIVATIVES(generatorBesideState, 4);
   CHECK_DERIVATIVES(chosenMember, 2);
   CHECK_DERIVATIVES(overwrittenByInteger, 4);
+  CHECK_DERIVATIVES(readOnce, 2);
+  CHECK_DERIVATIVES(retagged, 2);
+  CHECK_DERIVATIVES(retagged, 3);
 }

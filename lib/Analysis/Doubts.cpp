@@ -190,6 +190,15 @@ bool ActivityAnalysis::movesWholeFloats(Operation *op) const {
   });
 }
 
+/// Storing a narrow member of a union leaves the rest of its double in place.
+static bool keepsHighWord(const Behavior &move,
+                          const ActivityAnalysis &activity) {
+  return llvm::all_of(move.pieces, [&](const Piece &piece) {
+    return !activity.isActive(piece.operand) ||
+           (piece.from == piece.to && piece.to + piece.size == 8);
+  });
+}
+
 void ActivityAnalysis::findDoubts() {
   auto isSuspect = [&](Operation *op, const Behavior &behavior) {
     if (behavior.kind == Kind::Load || behavior.kind == Kind::Store)
@@ -205,10 +214,10 @@ void ActivityAnalysis::findDoubts() {
       continue;
     if (!tracer)
       tracer.emplace(program, pointsTo, types, *this);
-    // Storing a narrow member of a union keeps the rest of the float there.
     Value bits = behavior.value ? behavior.value : op->getResult(0);
     if (!tracer->comesFromFloat(bits) ||
-        (behavior.kind == Kind::Move && !tracer->becomesFloat(bits)))
+        (behavior.kind == Kind::Move &&
+         (!tracer->becomesFloat(bits) || keepsHighWord(behavior, *this))))
       doubtful.insert(op);
   }
 }

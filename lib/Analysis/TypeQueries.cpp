@@ -272,10 +272,7 @@ bool TypeTrees::hidesFloats(Operation *op) const {
 
 bool TypeTrees::holdsWhole(const Piece &piece, const Run &run) const {
   int64_t at = run.offset - piece.to;
-  // A narrow member of a union replaces the low word of its double, which is
-  // too little to change a derivative.
-  int64_t spared = run.type.isF64() ? 4 : 0;
-  return at >= -spared && at + run.size <= piece.size &&
+  return at >= 0 && at + run.size <= piece.size &&
          llvm::any_of(runsOf(piece.operand), [&](const Run &source) {
            return source.isFloat() && source.type == run.type &&
                   source.offset - piece.from == at;

@@ -29,6 +29,11 @@ static bool mayBeUnion(Value *value) {
   return false;
 }
 
+/// LLVM reads a union once, and casts what it got for the other member.
+static bool mayBecomePointer(const Instruction &cast) {
+  return any_of(cast.users(), IsaPred<IntToPtrInst, PHINode, SelectInst>);
+}
+
 namespace {
 /// Repeats the loads and choices that lead to a double, on integers.
 class Integers {
@@ -102,7 +107,7 @@ void moveUnionsAsIntegers(Function &function) {
         isa<StoreInst>(instruction) ||
         (isa<BitCastInst>(instruction) && instruction.getType()->isIntegerTy());
     if (isEnd && instruction.getOperand(0)->getType()->isDoubleTy() &&
-        (movesUnknownBytes(instruction) ||
+        (movesUnknownBytes(instruction) || mayBecomePointer(instruction) ||
          mayBeUnion(instruction.getOperand(0))))
       ends.push_back(&instruction);
   }

@@ -117,10 +117,21 @@ static bool hidesTypes(Operation *slot) {
   });
 }
 
+/// Upstream splits a slot even if the address of a part is stored, from where
+/// the program may go on to the other parts.
+static bool leaksPart(Value address) {
+  return llvm::any_of(address.getUsers(), [&](Operation *user) {
+    auto store = dyn_cast<LLVM::StoreOp>(user);
+    return store ? store.getValue() == address
+                 : isa<LLVM::GEPOp>(user) && leaksPart(user->getResult(0));
+  });
+}
+
 template <typename Allocator>
 static SmallVector<Allocator> allocatorsOf(Region &region) {
-  return llvm::filter_to_vector(region.getOps<Allocator>(),
-                                [](Operation *op) { return !hidesTypes(op); });
+  return llvm::filter_to_vector(region.getOps<Allocator>(), [](Operation *op) {
+    return !hidesTypes(op) && !leaksPart(op->getResult(0));
+  });
 }
 
 void autodiff::promoteStackSlots(FunctionOpInterface function) {
