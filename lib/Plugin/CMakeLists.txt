@@ -1,54 +1,54 @@
 target_sources(EnzymeMLIR PRIVATE
-  Addresses.cpp
-  Bind.cpp
-  Builtins.cpp
-  ByteLoops.cpp
-  CallTargets.cpp
-  Classes.cpp
-  Copy.cpp
-  Deferred.cpp
   Differentiate.cpp
-  Engine.cpp
-  ErrorPaths.cpp
-  Exceptions.cpp
-  FloatPairs.cpp
-  HostCopies.cpp
-  IndirectCalls.cpp
-  LandingPads.cpp
-  Lanes.cpp
-  Layout.cpp
-  LineTables.cpp
-  LinkBack.cpp
-  Locations.cpp
-  Mirror.cpp
-  Mantissas.cpp
-  Models.cpp
   Names.cpp
-  NewFunctions.cpp
-  Originals.cpp
-  PackedFloats.cpp
-  PrivateGlobals.cpp
-  Record.cpp
-  Registrations.cpp
   Reporter.cpp
-  Request.cpp
-  Resolve.cpp
-  RuleAdapters.cpp
-  Scanf.cpp
-  Shield.cpp
-  Signature.cpp
-  Simplify.cpp
-  Snapshot.cpp
-  SourceTypes.cpp
-  StandIns.cpp
-  TypeFacts.cpp
-  Unmerge.cpp
-  Unprotected.cpp
-  Unions.cpp
-  Unwind.cpp
-  Variadics.cpp
-  Wrappers.cpp
-  X86Intrinsics.cpp)
+  Copy/CallTargets.cpp
+  Copy/Classes.cpp
+  Copy/Copy.cpp
+  Copy/IndirectCalls.cpp
+  Copy/LineTables.cpp
+  Engine/Engine.cpp
+  Engine/LinkBack.cpp
+  Engine/Locations.cpp
+  Engine/PrivateGlobals.cpp
+  Exceptions/ErrorPaths.cpp
+  Exceptions/Exceptions.cpp
+  Exceptions/HostCopies.cpp
+  Exceptions/LandingPads.cpp
+  Exceptions/Mirror.cpp
+  Exceptions/Unwind.cpp
+  LTO/Deferred.cpp
+  LTO/NewFunctions.cpp
+  LTO/Originals.cpp
+  LTO/Snapshot.cpp
+  LTO/Unprotected.cpp
+  Registrations/Registrations.cpp
+  Registrations/RuleAdapters.cpp
+  Registrations/StandIns.cpp
+  Requests/Bind.cpp
+  Requests/Builtins.cpp
+  Requests/PackedFloats.cpp
+  Requests/Record.cpp
+  Requests/Request.cpp
+  Requests/Resolve.cpp
+  Requests/Signature.cpp
+  Requests/Unmerge.cpp
+  Requests/Wrappers.cpp
+  Simplify/Addresses.cpp
+  Simplify/ByteLoops.cpp
+  Simplify/FloatPairs.cpp
+  Simplify/Lanes.cpp
+  Simplify/Mantissas.cpp
+  Simplify/Models.cpp
+  Simplify/Scanf.cpp
+  Simplify/Shield.cpp
+  Simplify/Simplify.cpp
+  Simplify/Unions.cpp
+  Simplify/Variadics.cpp
+  Simplify/X86Intrinsics.cpp
+  Types/Layout.cpp
+  Types/SourceTypes.cpp
+  Types/TypeFacts.cpp)
 
 add_library(EnzymeMLIRPlugin MODULE Plugin.cpp)
 target_link_libraries(EnzymeMLIRPlugin PRIVATE EnzymeMLIR)
@@ -64,7 +64,7 @@ find_path(ENZYME_MLIR_CLANG_HEADERS clang/Basic/ParsedAttrInfo.h
 if(ENZYME_MLIR_CLANG_HEADERS)
   find_program(ENZYME_MLIR_OBJCOPY llvm-objcopy
                PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-  add_library(EnzymeMLIRAttributes OBJECT Attributes.cpp)
+  add_library(EnzymeMLIRAttributes OBJECT Registrations/Attributes.cpp)
   add_custom_command(OUTPUT WeakAttributes.o
     COMMAND ${ENZYME_MLIR_OBJCOPY} --wildcard --weaken-symbol=*5clang*
             $<TARGET_OBJECTS:EnzymeMLIRAttributes> WeakAttributes.o

@@ -1,9 +1,9 @@
 // The pass plugin: puts `differentiateModule` into Clang, opt and lld.
 
 #include "EnzymeMLIR/Plugin/Differentiate.h"
+#include "LTO/NewFunctions.h"
+#include "LTO/Snapshot.h"
 #include "Names.h"
-#include "NewFunctions.h"
-#include "Snapshot.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"

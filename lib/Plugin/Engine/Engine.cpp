@@ -1,0 +1,210 @@
+// Imports the scratch module, adds what LLVM IR cannot say, runs the pipeline
+// and exports the result.
+
+#include "Engine.h"
+
+#include "../Copy/IndirectCalls.h"
+#include "../Names.h"
+#include "../Types/SourceTypes.h"
+#include "../Types/TypeFacts.h"
+#include "EnzymeMLIR/Dialect/Annotations.h"
+#include "EnzymeMLIR/Registration.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "Locations.h"
+#include "PrivateGlobals.h"
+#include "mlir/Dialect/DLTI/DLTI.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "mlir/Target/LLVMIR/Import.h"
+#include "llvm/IR/Verifier.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+namespace enzyme_mlir {
+
+/// Replaces the one call in a stub by the request that it stands for.
+static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
+  const Stub &stub = *scratchStub.stub;
+  auto function = symbols.lookup<LLVM::LLVMFuncOp>(stub.declaration->getName());
+  auto callee = symbols.lookup<LLVM::LLVMFuncOp>(scratchStub.callee);
+  Location loc = locationOf(stub.position, function.getContext());
+  function.walk([&](Operation *op) { op->setLoc(loc); });
+  LLVM::CallOp call = *function.getOps<LLVM::CallOp>().begin();
+
+  OpBuilder builder(call);
+  auto request =
+      DiffOp::create(builder, loc, stub.flags.mode, callee, call.getOperands(),
+                     stub.arguments, stub.results, stub.flags.withPrimal);
+  request.setRuntimeActivity(stub.flags.runtimeActivity);
+  request.setStrongZero(stub.flags.strongZero);
+  SmallVector<Value> results = request.getResults();
+  if (results.size() > 1) {
+    Value packed =
+        LLVM::PoisonOp::create(builder, loc, call.getResult().getType());
+    for (auto [i, result] : llvm::enumerate(results))
+      packed = LLVM::InsertValueOp::create(builder, loc, packed, result,
+                                           static_cast<int64_t>(i));
+    results = {packed};
+  }
+  call->replaceAllUsesWith(results);
+  call.erase();
+}
+
+static void buildTypeHint(LLVM::CallOp call) {
+  auto operand = [&](unsigned index) {
+    IntegerAttr value;
+    matchPattern(call.getOperand(index), m_Constant(&value));
+    return value;
+  };
+  IntegerAttr bytes = operand(3);
+  OpBuilder builder(call);
+  TypeHintOp::create(builder, call.getLoc(), call.getOperand(0),
+                     TypeAttr::get(call.getOperand(1).getType()), operand(2),
+                     bytes.getInt() == unboundedBytes ? nullptr : bytes,
+                     operand(4));
+  call.erase();
+}
+
+static bool isTaggedInteger(LLVM::AliasAnalysisOpInterface access, Type type) {
+  ArrayAttr tags = access.getTBAATagsOrNull();
+  if (!tags || tags.size() != 1 || !type.isInteger())
+    return false;
+  return namesInteger(cast<LLVM::TBAATagAttr>(tags[0]).getAccessType().getId());
+}
+
+static void addTypeFacts(ModuleOp module) {
+  auto unit = UnitAttr::get(module.getContext());
+  module.walk([&](Operation *op) {
+    if (auto call = dyn_cast<LLVM::CallOp>(op)) {
+      if (call.getCallee().value_or("").starts_with(typeHintPrefix))
+        buildTypeHint(call);
+    } else if (auto load = dyn_cast<LLVM::LoadOp>(op)) {
+      if (isTaggedInteger(load, load.getType()))
+        op->setAttr(integerAccessAttrName, unit);
+    } else if (auto store = dyn_cast<LLVM::StoreOp>(op)) {
+      if (isTaggedInteger(store, store.getValue().getType()))
+        op->setAttr(integerAccessAttrName, unit);
+    }
+  });
+}
+
+static void prepareSymbols(ModuleOp module, const Scratch &scratch,
+                           const llvm::StringSet<> &privateGlobals) {
+  for (auto global : module.getOps<LLVM::GlobalOp>())
+    if (privateGlobals.contains(global.getName()))
+      global->setAttr(privateGlobalAttrName,
+                      UnitAttr::get(global.getContext()));
+  for (auto function :
+       llvm::make_early_inc_range(module.getOps<LLVM::LLVMFuncOp>())) {
+    StringRef name = function.getName();
+    if (name.starts_with(requestPrefix) || name.starts_with(typeHintPrefix)) {
+      function.erase();
+    } else if (!function.isExternal() && !scratch.hostObjects.contains(name)) {
+      function.setLinkage(LLVM::Linkage::Internal);
+      function.setPrivate();
+    }
+  }
+}
+
+static void addMark(const Mark &mark, SymbolTable &symbols) {
+  Operation *symbol = symbols.lookup(mark.symbol);
+  MLIRContext *context = symbol->getContext();
+  Attribute value = UnitAttr::get(context);
+  if (mark.attribute == functionLikeAttrName)
+    value = StringAttr::get(context, mark.value);
+  else if (mark.attribute == allocatorAttrName ||
+           mark.attribute == deallocatorAttrName)
+    value = Builder(context).getI64IntegerAttr(std::stol(mark.value));
+  else if (!mark.value.empty())
+    value = FlatSymbolRefAttr::get(context, mark.value);
+  symbol->setAttr(mark.attribute, value);
+}
+
+static OwningOpRef<ModuleOp> importScratch(Scratch &scratch,
+                                           MLIRContext &context) {
+  // The importer warns of metadata that it drops, which is no user's concern.
+  ScopedDiagnosticHandler ignoreWarnings(&context, [](Diagnostic &diagnostic) {
+    return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
+  });
+  llvm::StringSet<> privateGlobals = findPrivateGlobals(scratch);
+  context.loadDialect<AutodiffDialect, DLTIDialect>();
+  OwningOpRef<ModuleOp> module = translateLLVMIRToModule(
+      std::move(scratch.module), &context, /*emitExpensiveWarnings=*/false,
+      /*dropDICompositeTypeElements=*/true, /*loadAllDialects=*/false,
+      /*preferUnregisteredIntrinsics=*/false, /*importStructsAsLiterals=*/true);
+  if (!module)
+    return nullptr;
+  detachScopes(*module);
+  SymbolTable symbols(*module);
+  for (const ScratchStub &stub : scratch.stubs)
+    buildRequest(stub, symbols);
+  for (const Mark &mark : scratch.marks)
+    addMark(mark, symbols);
+  addTypeFacts(*module);
+  markForeignCalls(*module);
+  prepareSymbols(*module, scratch, privateGlobals);
+  return module;
+}
+
+static Derivatives exportDerivatives(ModuleOp module,
+                                     const llvm::Module &host) {
+  Derivatives derivatives;
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    if (auto primal = function->getAttrOfType<StringAttr>(derivativeOfAttrName))
+      derivatives.primalOf[function.getName()] = originalName(primal);
+  if (!host.debug_compile_units().empty())
+    attachScopes(module);
+  derivatives.module = translateModuleToLLVMIR(
+      module, host.getContext(), "autodiff", /*disableVerification=*/true);
+
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
+  if (derivatives.module && llvm::verifyModule(*derivatives.module, &stream)) {
+    emitError(module.getLoc(), "internal error: the derivative is invalid: ")
+        << problems;
+    return {};
+  }
+  return derivatives;
+}
+
+Derivatives runEngine(Scratch &scratch, const PipelineOptions &options,
+                      raw_ostream *dump, Reporter &reporter) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  registerLLVMDialectImport(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+
+  const Stub &first = *scratch.stubs.front().stub;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    forwardDiagnostic(diagnostic, first.position, reporter);
+  });
+  OwningOpRef<ModuleOp> module = importScratch(scratch, context);
+  if (!module)
+    return {};
+  if (dump)
+    *dump << *module << '\n';
+
+  PassManager passes(&context);
+  // No request reaches a rule until the derivative that calls it exists.
+  if (scratch.hasCopiedRules) {
+    RaisePassOptions everything;
+    everything.all = true;
+    passes.addPass(createRaisePass(everything));
+  }
+  buildAutodiffToLLVMPipeline(passes, options);
+  if (failed(verify(*module)) || failed(passes.run(*module)))
+    return {};
+  return exportDerivatives(*module, *first.declaration->getParent());
+}
+
+} // namespace enzyme_mlir

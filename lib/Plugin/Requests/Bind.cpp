@@ -1,0 +1,357 @@
+// Emits the code around a stub: argument conversions and the result record.
+
+#include "Bind.h"
+
+#include "../Names.h"
+#include "../Registrations/Registrations.h"
+#include "PackedFloats.h"
+#include "Record.h"
+#include "Resolve.h"
+#include "Signature.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+namespace enzyme_mlir {
+
+namespace {
+/// Rewrites one request.
+class Binder {
+public:
+  Binder(const Request &request, Fit fit)
+      : request(request), fit(fit), call(*request.call),
+        layout(call.getDataLayout()), builder(&call),
+        record(recordType(request)) {}
+
+  Stub bind();
+
+private:
+  AllocaInst *temporary(Type *type);
+  Value *convert(Value *value, Type *type, bool isUnsigned);
+  Value *evaluate(const Operand &operand, Type *type);
+  void allocateRecord();
+  Value *member(unsigned index);
+  Value *zeroedMember(unsigned index);
+  void passResult(Argument &parameter);
+  void pass(Argument &parameter, const RequestArgument &argument);
+  void callStub();
+  void deliverRecord();
+
+  const Request &request;
+  Fit fit;
+  CallBase &call;
+  const DataLayout &layout;
+  IRBuilder<> builder;
+  StructType *record;
+  Value *recordAddress = nullptr;
+  /// The member of the record that the next gradient goes to.
+  unsigned nextGradient = 0;
+
+  Stub stub;
+  SmallVector<Value *> operands;
+  /// The types of the stub's results, and the members that they go to.
+  SmallVector<Type *> resultTypes;
+  SmallVector<unsigned> resultMembers;
+};
+} // namespace
+
+AllocaInst *Binder::temporary(Type *type) {
+  // A struct's LLVM type does not show an `alignas`; vector code needs no more.
+  constexpr Align vectorAlignment = Align::Constant<64>();
+  BasicBlock &entry = call.getFunction()->getEntryBlock();
+  AllocaInst *variable = IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
+  Align natural(
+      PowerOf2Ceil(std::max<uint64_t>(layout.getTypeAllocSize(type), 1)));
+  variable->setAlignment(
+      std::max(variable->getAlign(), std::min(natural, vectorAlignment)));
+  return variable;
+}
+
+Value *Binder::convert(Value *value, Type *type, bool isUnsigned) {
+  if (value->getType() == type)
+    return value;
+  if (type->isIntegerTy(1))
+    return builder.CreateIsNotNull(value);
+  if (!type->isAggregateType())
+    return builder.CreateCast(
+        CastInst::getCastOpcode(value, !isUnsigned, type, true), value, type);
+  if (value->getType()->isIntegerTy())
+    value = builder.CreateIntCast(
+        value, builder.getIntNTy(layout.getTypeAllocSizeInBits(type)),
+        !isUnsigned);
+  AllocaInst *variable = temporary(value->getType());
+  builder.CreateStore(value, variable);
+  return builder.CreateLoad(type, variable);
+}
+
+Value *Binder::evaluate(const Operand &operand, Type *type) {
+  if (operand.loadOffset) {
+    Value *address = builder.CreatePtrAdd(
+        operand.value, builder.getInt64(*operand.loadOffset));
+    return builder.CreateAlignedLoad(type, address, Align(1));
+  }
+  if (!operand.byValue)
+    return convert(operand.value, type, operand.isUnsigned);
+  AllocaInst *copy = temporary(operand.byValue);
+  builder.CreateMemCpy(copy, copy->getAlign(), operand.value, Align(1),
+                       layout.getTypeAllocSize(operand.byValue));
+  return copy;
+}
+
+/// A C++ object may point into itself, so it is built where it is to stay.
+void Binder::allocateRecord() {
+  Type *declared = declaredType(call);
+  if (fit == Fit::Everything && declared != call.getType()) {
+    recordAddress = call.getArgOperand(0);
+  } else if (record->getNumElements() > 0) {
+    bool padded = fit != Fit::Nothing && layout.getTypeAllocSize(declared) >
+                                             layout.getTypeAllocSize(record);
+    recordAddress = temporary(padded ? declared : record);
+  }
+}
+
+Value *Binder::member(unsigned index) {
+  return builder.CreateStructGEP(record, recordAddress, index);
+}
+
+Value *Binder::zeroedMember(unsigned index) {
+  Value *address = member(index);
+  builder.CreateMemSet(address, builder.getInt8(0),
+                       layout.getTypeAllocSize(record->getElementType(index)),
+                       Align(1));
+  return address;
+}
+
+/// To the stub, a result in memory is one more duplicated argument.
+void Binder::passResult(Argument &parameter) {
+  Type *type = parameter.getParamStructRetType();
+  bool withPrimal = request.flags.withPrimal;
+  stub.arguments.push_back(request.result);
+  stub.pointees.push_back(layoutOfType(type, layout));
+  operands.push_back(withPrimal ? member(0) : temporary(type));
+  if (request.result == Activity::Const)
+    return;
+  operands.push_back(request.flags.mode == Mode::Forward
+                         ? zeroedMember(withPrimal)
+                         : evaluate(request.seed, parameter.getType()));
+}
+
+void Binder::pass(Argument &parameter, const RequestArgument &argument) {
+  Type *type = withoutNames(parameter.getType());
+  Value *primal = evaluate(argument.primal, type);
+  operands.push_back(primal);
+  stub.pointees.push_back(type->isPointerTy() ? layoutBehind(primal, layout)
+                                              : Layout());
+  Activity activity = argument.activity;
+  if (isDuplicated(activity)) {
+    operands.push_back(evaluate(argument.shadow, type));
+  } else if (activity == Activity::Active && parameter.hasByValAttr()) {
+    // The gradient of a struct in memory is accumulated in the record.
+    activity = Activity::Dup;
+    operands.push_back(zeroedMember(nextGradient++));
+  } else if (activity == Activity::Active) {
+    resultTypes.push_back(type);
+    resultMembers.push_back(nextGradient++);
+  }
+  stub.arguments.push_back(activity);
+}
+
+void Binder::callStub() {
+  Type *returned = StructType::get(call.getContext(), resultTypes);
+  if (resultTypes.size() < 2)
+    returned = resultTypes.empty() ? builder.getVoidTy() : resultTypes.front();
+  auto types = map_to_vector(operands, [](Value *v) { return v->getType(); });
+  StringRef kind =
+      request.flags.mode == Mode::Forward ? "tangent." : "gradient.";
+  stub.declaration = Function::Create(
+      FunctionType::get(returned, types, /*isVarArg=*/false),
+      GlobalValue::ExternalLinkage,
+      stubPrefix + kind + request.callee->getName(), call.getModule());
+
+  Value *results = builder.CreateCall(stub.declaration, operands);
+  for (auto [i, index] : enumerate(resultMembers)) {
+    Value *result = resultMembers.size() == 1
+                        ? results
+                        : builder.CreateExtractValue(results, i);
+    builder.CreateAlignedStore(result, member(index), Align(1));
+  }
+}
+
+void Binder::deliverRecord() {
+  Type *declared = declaredType(call);
+  if (declared != call.getType()) {
+    if (fit == Fit::FirstMember)
+      builder.CreateMemCpy(call.getArgOperand(0), Align(1), recordAddress,
+                           Align(1), layout.getTypeAllocSize(declared));
+  } else if (!declared->isVoidTy()) {
+    Value *result = Constant::getNullValue(declared);
+    if (fit != Fit::Nothing)
+      result = builder.CreateAlignedLoad(declared, recordAddress, Align(1));
+    call.replaceAllUsesWith(result);
+  }
+}
+
+Stub Binder::bind() {
+  Function &callee = *request.callee;
+  stub.callee = &callee;
+  stub.requester = call.getFunction();
+  stub.position = positionOf(call);
+  stub.flags = request.flags;
+  allocateRecord();
+
+  bool hasTangent =
+      request.flags.mode == Mode::Forward && request.result != Activity::Const;
+  nextGradient = request.flags.withPrimal + hasTangent;
+  if (callee.getReturnType()->isVoidTy()) {
+    stub.flags.withPrimal = false;
+  } else {
+    stub.results.push_back(request.result);
+    resultTypes.assign(nextGradient, withoutNames(callee.getReturnType()));
+    append_range(resultMembers, seq(nextGradient));
+  }
+  const RequestArgument *argument = request.arguments.begin();
+  for (Argument &parameter : callee.args()) {
+    if (parameter.hasStructRetAttr())
+      passResult(parameter);
+    else
+      pass(parameter, *argument++);
+  }
+  callStub();
+  deliverRecord();
+
+  SmallVector<WeakTrackingVH> unused(call.args());
+  call.eraseFromParent();
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(unused);
+  return stub;
+}
+
+/// Whether the function of `request` is `callee`.
+static Value *isRequestFor(CallBase &request, Function &callee) {
+  IRBuilder<> builder(&request);
+  Value *chosen = request.getArgOperand(calleeIndex(request));
+  return builder.CreateICmpEQ(
+      chosen, builder.CreateBitOrPointerCast(&callee, chosen->getType()));
+}
+
+/// `f, s, ds` looks right, but takes half of `s` for the shadow of the other.
+static bool pairsHalvesOfStruct(const Request &request) {
+  const RequestArgument *next = request.arguments.begin();
+  for (Argument &parameter : request.callee->args()) {
+    if (parameter.hasStructRetAttr())
+      continue;
+    const RequestArgument &argument = *next++;
+    if (isDuplicated(argument.activity) && isHalfOfStruct(parameter) &&
+        areHalvesOfStruct(argument.primal.value, argument.shadow.value))
+      return true;
+  }
+  return false;
+}
+
+/// Whether the request seems to want the derivative of an integer register that
+/// no body explains. Clang marks a true integer `noundef`, but for C's results.
+static bool mayHideFloats(const Request &request) {
+  Function &callee = *request.callee;
+  if (!callee.isDeclaration())
+    return false;
+  const RequestArgument *next = request.arguments.begin();
+  for (Argument &parameter : callee.args())
+    if (!parameter.hasStructRetAttr() &&
+        (next++)->activity != Activity::Const &&
+        parameter.getType()->isIntegerTy(64) &&
+        !parameter.hasAttribute(Attribute::NoUndef))
+      return true;
+  return !request.call->use_empty() &&
+         !callee.hasRetAttribute(Attribute::NoUndef) &&
+         any_of(scalarsOf(callee.getReturnType(), callee.getDataLayout()),
+                [](Scalar part) { return part.type->isIntegerTy(64); });
+}
+
+Error checkHasDerivative(const Function &callee, Mode mode) {
+  if (!callee.isDeclaration() || isLibraryFunction(callee) ||
+      hasRegisteredDerivative(callee, mode == Mode::Reverse))
+    return Error::success();
+  return createStringError("cannot differentiate '" +
+                           readableName(callee.getName()) +
+                           "', which has no body here; " + missingBodyAdvice);
+}
+
+static Expected<Stub> bindRequest(CallBase &call, Function &callee,
+                                  bool canWait, Reporter &reporter) {
+  Mode mode =
+      entryPointOf(call) == EntryPoint::Reverse ? Mode::Reverse : Mode::Forward;
+  if (Error error =
+          canWait ? Error::success() : checkHasDerivative(callee, mode))
+    return error;
+  Expected<Request> request = parseRequest(call, callee);
+  if (!request)
+    return request.takeError();
+  if (pairsHalvesOfStruct(*request))
+    reporter.warning(call, "a struct in two registers is two parameters, so "
+                           "its second half is taken for the shadow of its "
+                           "first; pass each member followed by its shadow");
+  if (mayHideFloats(*request))
+    reporter.warning(call,
+                     "'" + readableName(callee.getName()) +
+                         "' has no body here, so a float that it passes "
+                         "in one register with an integer gets no "
+                         "derivative; pass such a struct through a pointer");
+  request->callee = withUnpackedFloats(*request);
+  Expected<Fit> fit = fitRecord(*request);
+  if (!fit)
+    return fit.takeError();
+  if (*fit == Fit::FirstMember)
+    reporter.warning(call, "the declared result holds only the first of the " +
+                               Twine(recordType(*request)->getNumElements()) +
+                               " values that the request returns; declare a "
+                               "struct to receive them all");
+  return Binder(*request, *fit).bind();
+}
+
+static SmallVector<Function *> findCallees(CallBase &call, bool canWait,
+                                           Reporter &reporter) {
+  if (calleeIndex(call) >= call.arg_size()) {
+    reporter.error(call, "the function to differentiate is missing");
+    return {};
+  }
+  Value *operand = call.getArgOperand(calleeIndex(call));
+  SmallVector<Function *> callees = resolveFunctions(operand);
+  if (!callees.empty() || canWait)
+    return callees;
+  bool isOpenWrapper =
+      isa<Argument>(operand) && !call.getFunction()->isDiscardableIfUnused();
+  reporter.error(
+      call, Twine("the function to differentiate is not known at compile "
+                  "time; ") +
+                (isOpenWrapper ? "make this wrapper 'static' or 'inline', so "
+                                 "that all its callers are known"
+                               : "name it in the first argument"));
+  return {};
+}
+
+std::vector<Stub> bindRequests(Module &module, bool canWait,
+                               Reporter &reporter) {
+  // An invoke's result is not available where the record is to be read.
+  for (CallBase *call : findRequests(module))
+    if (auto *invoke = dyn_cast<InvokeInst>(call))
+      changeToCall(invoke);
+  for (CallBase *call : findRequests(module))
+    separateMergedRequests(*call);
+
+  std::vector<Stub> stubs;
+  for (CallBase *call : findRequests(module)) {
+    SmallVector<Function *> callees = findCallees(*call, canWait, reporter);
+    for (Function *callee : callees) {
+      CallBase &site = callee == callees.back()
+                           ? *call
+                           : splitOffCase(*call, isRequestFor(*call, *callee));
+      if (Expected<Stub> stub = bindRequest(site, *callee, canWait, reporter))
+        stubs.push_back(std::move(*stub));
+      else
+        reporter.error(site, toString(stub.takeError()));
+    }
+  }
+  return stubs;
+}
+
+} // namespace enzyme_mlir

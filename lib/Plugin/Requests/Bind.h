@@ -1,0 +1,44 @@
+// Replaces each request in the host by a call of a stub.
+
+#ifndef ENZYMEMLIR_PLUGIN_BIND_H
+#define ENZYMEMLIR_PLUGIN_BIND_H
+
+#include "../Reporter.h"
+#include "../Types/Layout.h"
+#include "Request.h"
+
+#include <vector>
+
+namespace enzyme_mlir {
+
+/// A function that is to hold one `autodiff.diff`. It takes the op's operands
+/// except the seed, and returns its results, in a struct if there are several.
+struct Stub {
+  /// In the host, without a body until the derivative is linked in.
+  llvm::Function *declaration = nullptr;
+  llvm::Function *callee = nullptr;
+  llvm::Function *requester = nullptr;
+  Position position;
+  RequestFlags flags;
+  /// Whether its calls are counted for `__enzyme_iter`.
+  bool isCounted = false;
+  /// One for each parameter of the callee.
+  llvm::SmallVector<Activity> arguments;
+  /// What each parameter points to, as far as the requester knows.
+  llvm::SmallVector<Layout, 0> pointees;
+  /// Empty if the callee returns nothing in registers.
+  llvm::SmallVector<Activity, 1> results;
+};
+
+/// Fails if `callee` has neither a body nor a known derivative.
+llvm::Error checkHasDerivative(const llvm::Function &callee, Mode mode);
+
+/// Binds every well-formed request of `module` and reports the others. With
+/// `canWait`, a link follows: a function needs no body yet, and a request whose
+/// function is unknown stays as it is.
+std::vector<Stub> bindRequests(llvm::Module &module, bool canWait,
+                               Reporter &reporter);
+
+} // namespace enzyme_mlir
+
+#endif // ENZYMEMLIR_PLUGIN_BIND_H

@@ -1,0 +1,374 @@
+// Parses the operands of a request: markers, arguments and shadows.
+
+#include "Request.h"
+
+#include "../Names.h"
+#include "../Types/Layout.h"
+#include "PackedFloats.h"
+#include "Resolve.h"
+#include "Signature.h"
+
+#include <deque>
+
+using namespace llvm;
+
+namespace enzyme_mlir {
+
+static Error fail(const Twine &message) { return createStringError(message); }
+
+namespace {
+using Operands = std::deque<Operand>;
+
+class Parser {
+public:
+  /// With `recordsAreOut`, a struct of floats that is passed by value in memory
+  /// defaults to `enzyme_out`, like a smaller one, rather than to `enzyme_dup`,
+  /// like the pointer it is lowered to.
+  Parser(CallBase &call, Function &callee, bool recordsAreOut)
+      : layout(call.getDataLayout()), recordsAreOut(recordsAreOut) {
+    request.call = &call;
+    request.callee = &callee;
+    request.flags.mode = entryPointOf(call) == EntryPoint::Forward
+                             ? Mode::Forward
+                             : Mode::Reverse;
+  }
+
+  Expected<Request> parse();
+
+private:
+  /// What the markers before one argument say.
+  struct Prefix {
+    std::optional<Activity> activity;
+    std::optional<int64_t> byRefSize;
+  };
+
+  Error readOperands();
+  bool applyFlag(Marker marker);
+  Error parseResult();
+  Expected<Prefix> parsePrefix();
+  Error parseArgument(Argument &parameter);
+  Activity defaultActivity(Type *type) const;
+  Activity defaultActivity(Argument &parameter) const;
+  Error checkActivity(Argument &parameter, Activity activity) const;
+  Expected<Operand> take(Operands &from, Argument &parameter, StringRef role,
+                         bool byRef);
+  void splitSpilledStruct(Operands &from, Argument &parameter) const;
+
+  bool isReverse() const { return request.flags.mode == Mode::Reverse; }
+  std::string calleeName() const {
+    return "'" + readableName(request.callee->getName()) + "'";
+  }
+  std::string nameOf(Argument &parameter) const {
+    Argument *hidden = hiddenResult(*request.callee);
+    if (&parameter == hidden)
+      return "the result of " + calleeName();
+    bool shifted = hidden && hidden->getArgNo() < parameter.getArgNo();
+    return "parameter " + std::to_string(parameter.getArgNo() + !shifted) +
+           " of " + calleeName();
+  }
+
+  const DataLayout &layout;
+  bool recordsAreOut;
+  Request request;
+  /// The operands still to be parsed. `shadows` follow `enzyme_interleave`.
+  Operands operands, shadows;
+  bool interleaved = false;
+  Activity previous = Activity::Dup;
+  std::optional<Marker> resultMarker;
+};
+} // namespace
+
+/// Returns false if `marker` is not a flag of the whole call.
+bool Parser::applyFlag(Marker marker) {
+  switch (marker) {
+  case Marker::Interleave:
+    interleaved = true;
+    return true;
+  case Marker::PrimalReturn:
+  case Marker::NoReturn:
+    request.flags.withPrimal = marker == Marker::PrimalReturn;
+    return true;
+  case Marker::ConstReturn:
+  case Marker::ActiveReturn:
+  case Marker::DupReturn:
+    resultMarker = marker;
+    return true;
+  case Marker::RuntimeActivity:
+    request.flags.runtimeActivity = true;
+    return true;
+  case Marker::StrongZero:
+    request.flags.strongZero = true;
+    return true;
+  default:
+    return false;
+  }
+}
+
+/// Applies the flags, which may stand anywhere, and queues the other operands.
+Error Parser::readOperands() {
+  CallBase &call = *request.call;
+  for (unsigned i = calleeIndex(call) + 1, e = call.arg_size(); i < e; ++i) {
+    Value *value = call.getArgOperand(i);
+    StringRef name = resolveMarker(value);
+    std::optional<Marker> marker = markerNamed(name);
+    if (marker == Marker::Unsupported)
+      return fail("'" + name + "' is not supported");
+    if (marker == Marker::Width) {
+      std::optional<int64_t> width =
+          ++i < e ? resolveInteger(call.getArgOperand(i)) : std::nullopt;
+      if (!width)
+        return fail("'enzyme_width' must be followed by a constant");
+      if (*width != 1)
+        return fail("'enzyme_width' other than 1 is not supported; make one "
+                    "request for each direction");
+    } else if (!marker || !applyFlag(*marker)) {
+      bool isUnsigned = call.paramHasAttr(i, Attribute::ZExt) ||
+                        value->getType()->isIntegerTy(1);
+      (interleaved ? shadows : operands)
+          .push_back(
+              {value, call.getParamByValType(i), std::nullopt, isUnsigned});
+    }
+  }
+  return Error::success();
+}
+
+Activity Parser::defaultActivity(Type *type) const {
+  if (holdsPointer(type))
+    return Activity::Dup;
+  if (!holdsFloat(type))
+    return Activity::Const;
+  return isReverse() ? Activity::Active : Activity::Dup;
+}
+
+Activity Parser::defaultActivity(Argument &parameter) const {
+  if (interleaved)
+    return previous;
+  if (recordsAreOut && parameter.hasByValAttr() && !operands.empty() &&
+      operands.front().byValue)
+    return defaultActivity(parameter.getParamByValType());
+  return defaultActivity(parameter.getType());
+}
+
+Error Parser::parseResult() {
+  Type *type = unpackedResultType(*request.callee);
+  Argument *hidden = hiddenResult(*request.callee);
+  if (type->isVoidTy()) {
+    if (request.flags.withPrimal && !isReverse())
+      return fail("'enzyme_primal_return' needs a result, but " + calleeName() +
+                  " returns nothing");
+    request.flags.withPrimal = false;
+    return Error::success();
+  }
+  if (resultMarker == Marker::ConstReturn)
+    return Error::success();
+  if (!isReverse()) {
+    if (hidden || resultMarker || defaultActivity(type) == Activity::Dup)
+      request.result = Activity::Dup;
+    return Error::success();
+  }
+  if (hidden) {
+    if (operands.empty() || !operands.front().value->getType()->isPointerTy())
+      return fail(calleeName() + " returns its result in memory, so a pointer "
+                                 "to the result's seed must follow it");
+    request.result = Activity::Dup;
+    request.seed = operands.front();
+    operands.pop_front();
+    return Error::success();
+  }
+  if (resultMarker == Marker::ActiveReturn && !holdsFloat(type))
+    return fail("'enzyme_active_return' needs a floating result, but " +
+                calleeName() + " returns " + describe(type));
+  if (resultMarker == Marker::DupReturn && holdsFloat(type) &&
+      !holdsPointer(type))
+    return fail("in reverse mode a floating result has no shadow; use "
+                "'enzyme_active_return' instead of 'enzyme_dup_return'");
+  if (holdsFloat(type) && resultMarker != Marker::DupReturn)
+    request.result = Activity::Active;
+  return Error::success();
+}
+
+static std::optional<Activity> activityOf(Marker marker) {
+  switch (marker) {
+  case Marker::Const:
+    return Activity::Const;
+  case Marker::Out:
+    return Activity::Active;
+  case Marker::Dup:
+  case Marker::DupV:
+    return Activity::Dup;
+  case Marker::DupNoNeed:
+  case Marker::DupNoNeedV:
+    return Activity::DupNoNeed;
+  default:
+    return std::nullopt;
+  }
+}
+
+Expected<Parser::Prefix> Parser::parsePrefix() {
+  Prefix prefix;
+  while (!operands.empty()) {
+    StringRef name = resolveMarker(operands.front().value);
+    std::optional<Marker> marker = markerNamed(name);
+    // After an activity, a variable of the user's may have a reserved name.
+    if (name.empty() || (!marker && prefix.activity))
+      break;
+    if (!marker)
+      return fail("'" + name + "' is not a known marker");
+    operands.pop_front();
+    if (std::optional<Activity> activity = activityOf(*marker)) {
+      if (prefix.activity)
+        return fail("'" + name + "' follows another activity marker");
+      prefix.activity = activity;
+    }
+    if (marker != Marker::ByRef && marker != Marker::DupV &&
+        marker != Marker::DupNoNeedV)
+      continue;
+    if (operands.empty() || !operands.front().value->getType()->isIntegerTy())
+      return fail("'" + name + "' must be followed by a number of bytes");
+    // The stride of `dupv` is unused: the only lane is at the base.
+    if (marker == Marker::ByRef) {
+      prefix.byRefSize = resolveInteger(operands.front().value);
+      if (!prefix.byRefSize)
+        return fail("the size after 'enzyme_byref' must be a constant");
+    }
+    operands.pop_front();
+  }
+  return prefix;
+}
+
+/// A small struct goes to the stack when the request has used up the registers,
+/// though the function takes it in registers, as one parameter for each word.
+void Parser::splitSpilledStruct(Operands &from, Argument &parameter) const {
+  constexpr uint64_t word = 8;
+  Operand whole = from.front();
+  if (!whole.byValue || parameter.hasByValAttr() ||
+      parameter.getDereferenceableBytes() > 0)
+    return;
+  uint64_t size = layout.getTypeAllocSize(whole.byValue);
+  if (size > 2 * word ||
+      (parameter.getType()->isPointerTy() && !holdsPointer(whole.byValue)))
+    return;
+  from.pop_front();
+  if (size > word)
+    from.push_front({whole.value, nullptr, word});
+  from.push_front({whole.value, nullptr, 0});
+}
+
+Expected<Operand> Parser::take(Operands &from, Argument &parameter,
+                               StringRef role, bool byRef) {
+  std::string what = (role + " for " + nameOf(parameter)).str();
+  if (from.empty())
+    return fail("too few arguments: the " + what + " is missing");
+  if (StringRef name = resolveMarker(from.front().value); markerNamed(name))
+    return fail("expected the " + what + ", but found '" + name + "'");
+  splitSpilledStruct(from, parameter);
+  Operand operand = from.front();
+  from.pop_front();
+
+  Type *given = operand.value->getType();
+  if (byRef && !given->isPointerTy())
+    return fail("after 'enzyme_byref', the " + what + " must be a pointer");
+  if (byRef && !parameter.hasByValAttr())
+    operand.loadOffset = 0;
+  if (!operand.loadOffset &&
+      !isConvertible(operand.value, parameter.getType(), layout))
+    return fail("the " + what + " must be " + describe(parameter.getType()) +
+                ", but is " + describe(given));
+  return operand;
+}
+
+Error Parser::checkActivity(Argument &parameter, Activity activity) const {
+  Type *type = parameter.hasByValAttr() ? parameter.getParamByValType()
+                                        : unpackedType(parameter);
+  if (activity == Activity::Active && !isReverse())
+    return fail("'enzyme_out' is for reverse mode; pass " + nameOf(parameter) +
+                " as 'enzyme_dup' with a tangent");
+  if (activity == Activity::Active && holdsPointer(type))
+    return fail("'enzyme_out' cannot return the gradient of " +
+                nameOf(parameter) +
+                ", which holds a pointer; use 'enzyme_dup' with a shadow");
+  if (isDuplicated(activity) && isReverse() && !parameter.hasByValAttr() &&
+      defaultActivity(type) == Activity::Active)
+    return fail(nameOf(parameter) +
+                " is passed by value, so a shadow cannot return its gradient; "
+                "use 'enzyme_out'");
+  return Error::success();
+}
+
+Error Parser::parseArgument(Argument &parameter) {
+  Expected<Prefix> prefix = parsePrefix();
+  if (!prefix)
+    return prefix.takeError();
+  RequestArgument &argument = request.arguments.emplace_back();
+  argument.activity = previous =
+      prefix->activity.value_or(defaultActivity(parameter));
+  if (Error error = checkActivity(parameter, argument.activity))
+    return error;
+
+  Type *type = parameter.getType();
+  Type *stored =
+      parameter.hasByValAttr() ? parameter.getParamByValType() : type;
+  auto needed = static_cast<int64_t>(layout.getTypeStoreSize(stored));
+  std::optional<int64_t> byRefSize = prefix->byRefSize;
+  if (byRefSize && *byRefSize < needed)
+    return fail("'enzyme_byref' gives " + Twine(*byRefSize) + " bytes, but " +
+                nameOf(parameter) + " takes " + Twine(needed));
+  if (Error error = take(operands, parameter, "value", byRefSize.has_value())
+                        .moveInto(argument.primal))
+    return error;
+  if (!isDuplicated(argument.activity))
+    return Error::success();
+
+  Operands &from = interleaved ? shadows : operands;
+  bool shadowByRef = byRefSize && !type->isPointerTy() && !from.empty() &&
+                     from.front().value->getType()->isPointerTy();
+  if (Error error =
+          take(from, parameter, isReverse() ? "shadow" : "tangent", shadowByRef)
+              .moveInto(argument.shadow))
+    return error;
+  if (Type *copied = argument.shadow.byValue;
+      copied && defaultActivity(copied) == Activity::Active)
+    return fail("the shadow for " + nameOf(parameter) +
+                " is passed by value, so its gradient would be lost; pass its "
+                "address");
+  return Error::success();
+}
+
+Expected<Request> Parser::parse() {
+  if (request.callee->isVarArg())
+    return fail("cannot differentiate " + calleeName() +
+                ", which is variadic; wrap it in a function that is not");
+  if (Error error = readOperands())
+    return error;
+  if (Error error = parseResult())
+    return error;
+  for (Argument &parameter : request.callee->args())
+    if (!parameter.hasStructRetAttr())
+      if (Error error = parseArgument(parameter))
+        return error;
+
+  size_t extra = operands.size() + shadows.size();
+  if (extra == 0)
+    return request;
+  if (Expected<Prefix> trailing = parsePrefix(); !trailing)
+    return trailing.takeError();
+  return fail("too many arguments for " + calleeName() + ": " + Twine(extra) +
+              " left over");
+}
+
+Expected<Request> parseRequest(CallBase &call, Function &callee) {
+  Expected<Request> request =
+      Parser(call, callee, /*recordsAreOut=*/false).parse();
+  if (request)
+    return request;
+  Expected<Request> other =
+      Parser(call, callee, /*recordsAreOut=*/true).parse();
+  if (!other) {
+    consumeError(other.takeError());
+    return request;
+  }
+  consumeError(request.takeError());
+  return other;
+}
+
+} // namespace enzyme_mlir

@@ -1,0 +1,138 @@
+// Links the models that a module needs out of the embedded bitcode.
+
+#include "Models.h"
+
+#include "../Names.h"
+#include "EnzymeMLIR/Rules/Libm.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Linker/Linker.h"
+
+using namespace llvm;
+
+namespace enzyme_mlir {
+
+/// Starts the name of a model; the library's symbol follows.
+static constexpr StringLiteral modelPrefix = "model.";
+
+alignas(uint32_t) static constexpr unsigned char bitcode[] = {
+#include "EnzymeMLIR/Models.inc"
+};
+
+/// Null if `module` is for another platform than the models, whose types and
+/// symbols follow its ABI.
+static std::unique_ptr<Module> loadModels(const Module &module) {
+  StringRef bytes(reinterpret_cast<const char *>(bitcode), sizeof(bitcode));
+  std::unique_ptr<Module> models = cantFail(getLazyBitcodeModule(
+      MemoryBufferRef(bytes, "models"), module.getContext()));
+  const Triple &own = models->getTargetTriple();
+  const Triple &target = module.getTargetTriple();
+  if (own.getArch() != target.getArch() || own.getOS() != target.getOS() ||
+      models->getDataLayout() != module.getDataLayout())
+    return nullptr;
+  models->setTargetTriple(target);
+  cantFail(models->materializeMetadata());
+  while (!models->named_metadata_empty())
+    models->eraseNamedMetadata(&*models->named_metadata_begin());
+  return models;
+}
+
+static SmallVector<CallBase *> directCalls(Function &function) {
+  SmallVector<CallBase *> calls;
+  for (Use &use : function.uses())
+    if (auto *call = dyn_cast<CallBase>(use.getUser());
+        call && call->isCallee(&use))
+      calls.push_back(call);
+  return calls;
+}
+
+/// The library's symbol that `function` stands for, if any. A template of the
+/// standard library is the library's even where the host instantiates it.
+static StringRef symbolOf(const Function &function) {
+  StringRef name = function.getName();
+  bool isStandard = name.starts_with("_ZNS") || name.starts_with("_ZNKS") ||
+                    name.starts_with("_ZNOS") || name.starts_with("_ZSt") ||
+                    name.starts_with("_ZN9__gnu_cxx");
+  bool isLibrary =
+      function.isDeclaration() || (isStandard && name.consume_back(copySuffix));
+  return isLibrary ? name : "";
+}
+
+/// The one of several names for the same code that has the model.
+static std::string preferredName(StringRef symbol) {
+  // A string is constructed alike as a base and as a variable.
+  constexpr StringLiteral string =
+      "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE";
+  if (StringRef rest = symbol;
+      rest.consume_front(string) && rest.consume_front("C2"))
+    return (string + "C1" + rest).str();
+  return mlir::autodiff::standardMathName(symbol);
+}
+
+/// Points the calls of `function` at a declaration of its model, if it has one.
+static bool requestModel(Function &function, const Module &models) {
+  const Function *model = models.getFunction(
+      (modelPrefix + preferredName(symbolOf(function))).str());
+  if (!model)
+    return false;
+  FunctionType *type = model->getFunctionType();
+  for (CallBase *call : directCalls(function))
+    if (call->getFunctionType() == type)
+      call->setCalledFunction(
+          function.getParent()->getOrInsertFunction(model->getName(), type));
+  return true;
+}
+
+/// A `char` may be a piece of anything, but in a model it is always text. The
+/// tag has a root of its own, so it makes no claim about aliasing.
+static void tagCharactersAsIntegers(Function &model) {
+  MDBuilder builder(model.getContext());
+  MDNode *type = builder.createTBAAScalarTypeNode(
+      "int", builder.createTBAARoot("EnzymeMLIR text"));
+  for (Instruction &access : instructions(model))
+    if (isa<LoadInst, StoreInst>(access) &&
+        getLoadStoreType(&access)->isIntegerTy(8))
+      access.setMetadata(LLVMContext::MD_tbaa,
+                         builder.createTBAAStructTagNode(type, type, 0));
+}
+
+/// Lets a model be inlined into code for any processor, and names it as a copy
+/// of the function that it stands for.
+static void adoptModel(Function &model) {
+  model.setLinkage(GlobalValue::InternalLinkage);
+  for (StringRef name : {"target-cpu", "target-features", "tune-cpu"})
+    model.removeFnAttr(name);
+  // No model writes to an argument that is passed by value, so none needs the
+  // copy. The attributes of a call describe the library's function.
+  for (Argument &parameter : model.args())
+    parameter.removeAttr(Attribute::ByVal);
+  for (CallBase *call : directCalls(model))
+    call->setAttributes({});
+  tagCharactersAsIntegers(model);
+  StringRef symbol = model.getName();
+  symbol.consume_front(modelPrefix);
+  model.setName((symbol + copySuffix + ".model").str());
+}
+
+void linkModels(Module &module) {
+  std::unique_ptr<Module> models = loadModels(module);
+  if (!models)
+    return;
+  SmallPtrSet<Function *, 32> defined;
+  bool isNeeded = false;
+  for (Function &function : module) {
+    isNeeded |= requestModel(function, *models);
+    if (!function.isDeclaration())
+      defined.insert(&function);
+  }
+  if (!isNeeded ||
+      Linker::linkModules(module, std::move(models), Linker::LinkOnlyNeeded))
+    return;
+  for (Function &function : module)
+    if (!function.isDeclaration() && !defined.contains(&function))
+      adoptModel(function);
+}
+
+} // namespace enzyme_mlir
