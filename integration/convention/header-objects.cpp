@@ -1,21 +1,31 @@
 // The C++ wrapper on views, methods, function objects and small results.
 // RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned \
-// RUN:   --skip unoptimized %s -- -std=c++20 -lstdc++
+// RUN:   --skip unoptimized %s -- -lstdc++
 
 #include "check.h"
 
 #include "../../include/enzyme/enzyme"
 
 #include <optional>
-#include <span>
 
 using namespace enzyme;
 
-static void checkView() {
+/// Like `std::span`.
+struct Span {
+  using element_type = double;
+  double *data;
+  int size;
+};
+
+struct Range {
+  double *begin, *end;
+};
+
+static void checkViews() {
   double x[] = {2, 3}, dx[] = {0, 0};
-  auto product = [](std::span<const double> s) { return s[0] * s[1]; };
-  autodiff<Reverse>(product,
-                    Duplicated{std::span<double>(x), std::span<double>(dx)});
+  auto product = [](Span s, Range r) { return s.data[s.size - 1] * *r.begin; };
+  autodiff<Reverse>(product, Duplicated{Span{x, 2}, Span{dx, 2}},
+                    Duplicated{Range{x, x + 2}, Range{dx, dx + 2}});
   EXPECT(dx[0], 3);
   EXPECT(dx[1], 2);
 }
@@ -73,7 +83,7 @@ static double copied(double x) {
 }
 
 int main() {
-  checkView();
+  checkViews();
   checkObjects();
   checkPackedResults();
   EXPECT_SLOPE((void *)copied, 2, 12);
