@@ -1,5 +1,5 @@
 // <algorithm>, <numeric> and <random>, with lambdas.
-// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized %s -- -lstdc++
+// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized %s -- -lstdc++ -fno-exceptions
 
 #include "check.h"
 
