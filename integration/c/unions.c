@@ -85,7 +85,7 @@ static double stackMachine(double *x, int n) {
 typedef struct {
   int kind;
   union {
-    int whole;
+    int whole, pair[2];
     float narrow;
     double wide, *pointer;
   };
@@ -192,7 +192,11 @@ static double retagged(double *x, int n) {
   Any held = {2, {.wide = x[0] * x[1]}};
   if (x[n - 1] > 0)
     held.kind = 0, held.whole = n;
-  return x[0] * (held.kind == 0 ? held.whole : held.wide);
+  if (n > 3)
+    held.kind = 4, held.pair[1] = n;
+  return x[0] * (held.kind == 0   ? held.whole
+                 : held.kind == 4 ? held.pair[1]
+                                  : held.wide);
 }
 
 int main(void) {
@@ -211,4 +215,5 @@ int main(void) {
   CHECK_DERIVATIVES(readOnce, 2);
   CHECK_DERIVATIVES(retagged, 2);
   CHECK_DERIVATIVES(retagged, 3);
+  CHECK_DERIVATIVES(retagged, 5);
 }

@@ -191,12 +191,16 @@ bool ActivityAnalysis::movesWholeFloats(Operation *op) const {
 }
 
 /// Storing a narrow member of a union leaves the rest of its double in place.
-static bool keepsHighWord(const Behavior &move,
-                          const ActivityAnalysis &activity) {
-  return llvm::all_of(move.pieces, [&](const Piece &piece) {
-    return !activity.isActive(piece.operand) ||
-           (piece.from == piece.to && piece.to + piece.size == 8);
-  });
+static bool keepsRest(const Behavior &move, const ActivityAnalysis &activity) {
+  int64_t kept = 0;
+  for (const Piece &piece : move.pieces) {
+    if (!activity.isActive(piece.operand))
+      continue;
+    if (piece.from != piece.to || sizeOf(piece.operand.getType()) != 8)
+      return false;
+    kept += piece.size;
+  }
+  return kept < 8;
 }
 
 void ActivityAnalysis::findDoubts() {
@@ -217,7 +221,7 @@ void ActivityAnalysis::findDoubts() {
     Value bits = behavior.value ? behavior.value : op->getResult(0);
     if (!tracer->comesFromFloat(bits) ||
         (behavior.kind == Kind::Move &&
-         (!tracer->becomesFloat(bits) || keepsHighWord(behavior, *this))))
+         (!tracer->becomesFloat(bits) || keepsRest(behavior, *this))))
       doubtful.insert(op);
   }
 }
