@@ -9,6 +9,7 @@
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
