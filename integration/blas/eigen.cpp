@@ -7,7 +7,7 @@
 #define EIGEN_USE_BLAS
 #include "check.h"
 
-#include <Eigen/Core>
+#include <eigen3/Eigen/Core>
 #include <vector>
 
 static double products(double *x, int n) {

@@ -193,11 +193,12 @@ void LoadRule::reverse(Operation *op, ReverseSweep &sweep) const {
   });
 }
 
-/// A byte may be taken for part of a float nearby. Yet a caller needs text and
-/// flags in the shadow, to look up a key or to read an `optional`.
-static bool isVisibleByte(const Sweep &sweep, const Behavior &store) {
-  return store.value.getType().isInteger(8) &&
-         (store.isInteger || !sweep.types().splitsFloat(store)) &&
+/// A byte or an integer member may be taken for part of a float nearby. Yet a
+/// caller needs them in the shadow, to look up a key or to read an `optional`.
+static bool isVisibleInteger(const Sweep &sweep, const Behavior &store) {
+  bool isByte = store.value.getType().isInteger(8) &&
+                (store.isInteger || !sweep.types().splitsFloat(store));
+  return (isByte || (store.declaredType && !sweep.needsShadow(store.value))) &&
          sweep.activity().outlivesRequest(store.address);
 }
 
@@ -205,7 +206,7 @@ static bool isVisibleByte(const Sweep &sweep, const Behavior &store) {
 /// float: an integer in the shadow of a float would pass for a derivative.
 static bool isMirrored(const Sweep &sweep, const Behavior &store,
                        const Run &part) {
-  if (isVisibleByte(sweep, store))
+  if (isVisibleInteger(sweep, store))
     return true;
   if (part.isWeak && !sweep.isActive(store.value))
     return !sweep.types().mayHold(store, holdsFloat);
@@ -220,7 +221,7 @@ static bool isMirrored(const Sweep &sweep, const Behavior &store,
 static bool reusesMemory(const Sweep &sweep, const Behavior &store,
                          function_ref<bool(Type)> test) {
   return !test(store.value.getType()) && sweep.types().mayHold(store, test) &&
-         !isVisibleByte(sweep, store) &&
+         !isVisibleInteger(sweep, store) &&
          llvm::all_of(sweep.pointsTo().targets(store.address), [&](Target to) {
            return sweep.pointsTo().object(to.object).kind !=
                   MemoryObject::Kind::Argument;
