@@ -71,10 +71,22 @@ static double members(double *x, int n) {
   return model.weights[0] * model.weights[1] * all.size();
 }
 
+/// With a destructor in scope, the call may unwind.
+static double scannedBesideVector(double *x, int n) {
+  std::vector<double> values(x, x + n);
+  char text[] = "2.5";
+  FILE *file = fmemopen(text, 3, "r");
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
+  const int count = fscanf(file, "%lf", &values[1]);
+  fclose(file);
+  return count * values[0] * values[1];
+}
+
 int main() {
   CHECK_DERIVATIVES(members, 3);
   CHECK_DERIVATIVES(scanned, 3);
   CHECK_DERIVATIVES(fromFile, 3);
   CHECK_DERIVATIVES(streamed, 3);
   CHECK_DERIVATIVES(converted, 3);
+  CHECK_DERIVATIVES(scannedBesideVector, 2);
 }

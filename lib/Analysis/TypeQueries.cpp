@@ -239,10 +239,13 @@ bool TypeTrees::holdsFloats(ObjectId id) const {
 bool TypeTrees::mayHold(const Behavior &store,
                         function_ref<bool(Type)> test) const {
   int64_t size = sizeOf(store.value.getType());
-  // A caller wants the count behind an array mirrored. Elsewhere nothing is
-  // lost by taking it for a part of the array.
+  // A caller wants the count behind an array mirrored, and the fields of a node
+  // that it is handed. Elsewhere nothing is lost by taking them for floats.
   auto isStray = [&](const Fact &fact, Place place) {
-    return pointsTo.object(place.node).kind == ObjectKind::Argument &&
+    ObjectKind kind = pointsTo.object(place.node).kind;
+    bool isGuess = store.isInteger && fact.rank <= Fact::rankOf(Offsets::any());
+    return (kind == ObjectKind::Argument ||
+            (kind == ObjectKind::Heap && isGuess)) &&
            fact.rank < Fact::rankOf(place.offsets);
   };
   for (Place place : placesOf(store.address))

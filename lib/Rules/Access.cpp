@@ -193,12 +193,11 @@ void LoadRule::reverse(Operation *op, ReverseSweep &sweep) const {
   });
 }
 
-/// A byte or an integer member may be taken for part of a float nearby. Yet a
-/// caller needs them in the shadow, to look up a key or to read an `optional`.
-static bool isVisibleInteger(const Sweep &sweep, const Behavior &store) {
-  bool isByte = store.value.getType().isInteger(8) &&
-                (store.isInteger || !sweep.types().splitsFloat(store));
-  return (isByte || (store.declaredType && !sweep.needsShadow(store.value))) &&
+/// A byte may be taken for part of a float nearby. Yet a caller needs text and
+/// flags in the shadow, to look up a key or to read an `optional`.
+static bool isVisibleByte(const Sweep &sweep, const Behavior &store) {
+  return store.value.getType().isInteger(8) &&
+         (store.isInteger || !sweep.types().splitsFloat(store)) &&
          sweep.activity().outlivesRequest(store.address);
 }
 
@@ -206,7 +205,7 @@ static bool isVisibleInteger(const Sweep &sweep, const Behavior &store) {
 /// float: an integer in the shadow of a float would pass for a derivative.
 static bool isMirrored(const Sweep &sweep, const Behavior &store,
                        const Run &part) {
-  if (isVisibleInteger(sweep, store))
+  if (isVisibleByte(sweep, store))
     return true;
   if (part.isWeak && !sweep.isActive(store.value))
     return !sweep.types().mayHold(store, holdsFloat);
@@ -221,7 +220,7 @@ static bool isMirrored(const Sweep &sweep, const Behavior &store,
 static bool reusesMemory(const Sweep &sweep, const Behavior &store,
                          function_ref<bool(Type)> test) {
   return !test(store.value.getType()) && sweep.types().mayHold(store, test) &&
-         !isVisibleInteger(sweep, store) &&
+         !isVisibleByte(sweep, store) &&
          llvm::all_of(sweep.pointsTo().targets(store.address), [&](Target to) {
            return sweep.pointsTo().object(to.object).kind !=
                   MemoryObject::Kind::Argument;

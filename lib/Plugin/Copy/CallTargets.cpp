@@ -130,7 +130,12 @@ void TargetFinder::guessVirtual(std::optional<int64_t> offset) {
   int64_t slotSize = host.getDataLayout().getPointerSize();
   for (GlobalVariable *group : findVtables(call, host)) {
     // A class has one table for each base that does not start the object.
-    for (Value *member : group->getInitializer()->operand_values()) {
+    Constant *tables = group->getInitializer();
+    // AddressSanitizer wraps them in a struct, with its padding.
+    if (auto *inner = dyn_cast_if_present<ConstantStruct>(
+            tables->getAggregateElement(0U)))
+      tables = inner;
+    for (Value *member : tables->operand_values()) {
       auto *table = dyn_cast<ConstantArray>(member);
       if (!table)
         continue;
