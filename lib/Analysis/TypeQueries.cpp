@@ -59,9 +59,7 @@ static bool makesSingles(Operation *op, const Program &program) {
 
 bool TypeTrees::mayGetSingles() const {
   DiffOp request = program.request();
-  auto isSingle = [](const auto &part) {
-    return part.type && holdsSingles(part.type);
-  };
+  auto isSingle = [](const Fact &fact) { return holdsSingles(fact.type); };
   for (BlockArgument argument : program.entry().getArguments())
     if (request.getActivityOfArg(argument.getArgNumber()) != Activity::Const &&
         (holdsSingles(argument.getType()) ||
@@ -114,11 +112,15 @@ std::optional<Run> TypeTrees::commonWord(ArrayRef<Fact> seen) const {
 SmallVector<Fact> TypeTrees::factsAt(ArrayRef<Value> addresses,
                                      int64_t size) const {
   SmallVector<Fact> seen;
-  for (bool withAliases : {false, true})
-    for (Value address : seen.empty() ? addresses : ArrayRef<Value>())
+  auto collect = [&](bool withAliases) {
+    for (Value address : addresses)
       for (Place place : placesOf(address, withAliases))
         for (const Fact &fact : facts[place.node])
           viewThrough(fact, place.offsets, size, seen);
+  };
+  collect(/*withAliases=*/false);
+  if (seen.empty())
+    collect(/*withAliases=*/true);
   return seen;
 }
 

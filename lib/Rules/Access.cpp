@@ -169,12 +169,13 @@ LogicalResult LoadRule::forward(Operation *op, ForwardSweep &sweep) const {
   sweep.clonePrimal(op);
   if (sweep.needsShadow(value) && sweep.needsShadow(access.address))
     sweep.setShadow(value, loadShadow(sweep, op));
+  if (!sweep.hasTangents() || !sweep.isActive(value))
+    return success();
   bool isPiece =
       sweep.activity().hasDoubts() && sweep.types().splitsFloat(access);
-  if (sweep.hasTangents() && sweep.isActive(value))
-    sweep.setTangent(
-        value, isPiece ? Derivative{readPiece(sweep, access), {}}
-                       : readDerivative(sweep, access, &ShadowAddress::read));
+  sweep.setTangent(
+      value, isPiece ? Derivative{readPiece(sweep, access), {}}
+                     : readDerivative(sweep, access, &ShadowAddress::read));
   return success();
 }
 

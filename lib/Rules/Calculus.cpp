@@ -1,6 +1,7 @@
 #include "Calculus.h"
 
 #include "EnzymeMLIR/Rules/Elementwise.h"
+#include "EnzymeMLIR/Support/Libm.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -120,14 +121,6 @@ static Term digamma(Term x) {
   Term turn = pi * (x - x.apply<math::RoundEvenOp>());
   return select(isReflected, value - x.constant(pi) / turn.apply<math::TanOp>(),
                 value);
-}
-
-static StringRef libmSuffix(Type type) {
-  if (type.isF32())
-    return "f";
-  if (type.isF80())
-    return "l";
-  return type.isF128() ? "f128" : "";
 }
 
 /// For both kinds, twice the slope is the difference of the adjacent orders.

@@ -7,6 +7,7 @@
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "Links.h"
+#include "OpaqueCall.h"
 #include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -513,14 +514,11 @@ static LogicalResult emitForward(Operation *call, ForwardSweep &sweep) {
 }
 
 namespace {
-struct CustomRule : Rule {
+struct CustomRule : OpaqueCallRule {
   Behavior describe(Operation *op,
                     SymbolTableCollection &symbols) const override {
-    Behavior behavior;
-    behavior.symbol =
-        cast<CallOpInterface>(op).resolveCallableInTable(&symbols);
+    Behavior behavior = OpaqueCallRule::describe(op, symbols);
     behavior.treatment = Behavior::Treatment::UseRule;
-    behavior.effects.readsWorld = behavior.effects.writesWorld = false;
     return behavior;
   }
 

@@ -4,6 +4,7 @@
 
 #include "Common.h"
 
+#include "OpaqueCall.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -80,24 +81,12 @@ struct Jump : Rule {
   }
 };
 
-/// Has no derivative, and touches only what its operands lead to.
-struct Opaque : Rule {
-  Behavior describe(Operation *op,
-                    SymbolTableCollection &symbols) const override {
-    Behavior behavior;
-    behavior.symbol =
-        cast<CallOpInterface>(op).resolveCallableInTable(&symbols);
-    behavior.effects = {true, true, false, false};
-    return behavior;
-  }
-};
-
 /// Carries no derivative, but may put pointers to memory of its own in all that
 /// its operands lead to.
-struct Manager : Opaque {
+struct Manager : OpaqueCallRule {
   Behavior describe(Operation *op,
                     SymbolTableCollection &symbols) const override {
-    Behavior behavior = Opaque::describe(op, symbols);
+    Behavior behavior = OpaqueCallRule::describe(op, symbols);
     behavior.treatment = Behavior::Treatment::Ignore;
     return behavior;
   }
@@ -196,7 +185,7 @@ static ArrayRef<Row> cRows() {
       {"clock_gettime", "-ip", ruleInstance<Writer<1>>()},
       {"fread scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf "
        "__isoc99_sscanf frexp frexpf modf modff sincos sincosf lgamma_r",
-       "", ruleInstance<Opaque>()},
+       "", ruleInstance<OpaqueCallRule>()},
   };
   return rows;
 }
@@ -238,7 +227,7 @@ static ArrayRef<Row> cppRows() {
       {"_ZNSirsERd _ZNSirsERe _ZNSirsERf _ZNSirsERPv _ZNSi10_M_extractId* "
        "_ZNSi10_M_extractIe* _ZNSi10_M_extractIf* _ZNSi10_M_extractIPv* "
        "_ZNSi4read* _ZNSi8readsome*",
-       "-p", ruleInstance<Opaque>()},
+       "-p", ruleInstance<OpaqueCallRule>()},
       {"_ZNSiC* _ZNSiD* _ZNSiaS* _ZNSi4swap* _ZNSi6sentry*", "-p",
        ruleInstance<Manager>()},
       {"_ZNSi* _ZNKSi* _ZSt2wsI* _ZStrsIcSt11char_traitsIcEE* "
@@ -289,7 +278,7 @@ static const Rule *findStringRule(StringRef name) {
                "15_M_check_length* 11_M_disjunct*",
                name))
     return ruleInstance<InactiveRule>();
-  return ruleInstance<Opaque>();
+  return ruleInstance<OpaqueCallRule>();
 }
 
 const Rule *autodiff::findLibraryRule(StringRef name, Operation *call) {

@@ -5,6 +5,7 @@
 #include "Blas.h"
 #include "Decoder.h"
 
+#include "../OpaqueCall.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -362,18 +363,6 @@ struct RoutineRule : Rule {
     Call(op, sweep).reverse(sweep);
   }
 };
-
-/// A routine without a derivative, which touches only its operands.
-struct OtherRoutineRule : Rule {
-  Behavior describe(Operation *op,
-                    SymbolTableCollection &symbols) const override {
-    Behavior behavior;
-    behavior.symbol =
-        cast<CallOpInterface>(op).resolveCallableInTable(&symbols);
-    behavior.effects.readsWorld = behavior.effects.writesWorld = false;
-    return behavior;
-  }
-};
 } // namespace
 
 const Rule *autodiff::findBlasRule(FunctionOpInterface callee,
@@ -382,7 +371,7 @@ const Rule *autodiff::findBlasRule(FunctionOpInterface callee,
     return ruleInstance<RoutineRule>();
   if (isQuery(callee.getName()))
     return ruleInstance<InactiveRule>();
-  return isLibraryRoutine(callee.getName()) ? ruleInstance<OtherRoutineRule>()
+  return isLibraryRoutine(callee.getName()) ? ruleInstance<OpaqueCallRule>()
                                             : nullptr;
 }
 

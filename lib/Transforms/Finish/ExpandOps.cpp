@@ -1,5 +1,6 @@
 // The --autodiff-expand-ops pass.
 
+#include "EnzymeMLIR/Support/Libm.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -27,14 +28,6 @@ using namespace mlir::autodiff;
 static bool needsLibm(Operation *op) {
   return isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
              math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op);
-}
-
-static StringRef libmSuffix(Type type) {
-  if (type.isF32())
-    return "f";
-  if (type.isF80())
-    return "l";
-  return type.isF128() ? "f128" : "";
 }
 
 /// Finds or declares the libm function of `op` on `type`.
