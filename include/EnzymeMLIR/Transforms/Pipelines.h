@@ -11,14 +11,17 @@ class OpPassManager;
 
 namespace autodiff {
 
-/// Optional stages. Each changes time and memory, never a result beyond
-/// rounding.
+/// Optional stages. None changes a result beyond rounding.
 struct PipelineOptions {
   /// Inline, canonicalize and hoist before differentiating.
   bool optimize = true;
   /// Recompute what is cheap and size buffers once, instead of saving every
   /// value that the reverse sweep reads.
   bool planTape = true;
+  /// Stop the program at the first derivative that is NaN or infinite.
+  bool checkFinite = false;
+  /// Emit remarks on what is taped, and why.
+  bool remarks = false;
 };
 
 /// Expands every request; leaves upstream dialects only.
