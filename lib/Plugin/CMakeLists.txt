@@ -11,6 +11,7 @@ target_sources(EnzymeMLIR PRIVATE
   Engine/LinkBack.cpp
   Engine/Locations.cpp
   Engine/PrivateGlobals.cpp
+  Engine/Remarks.cpp
   Exceptions/ErrorPaths.cpp
   Exceptions/Exceptions.cpp
   Exceptions/HostCopies.cpp

@@ -48,7 +48,7 @@ std::string formatNote(const Position &position, const Twine &text) {
   return ("\nnote: " + describe(position) + text).str();
 }
 
-static DebugLoc toDebugLoc(const Position &position, DISubprogram &subprogram) {
+DebugLoc toDebugLoc(const Position &position, DISubprogram &subprogram) {
   LLVMContext &context = subprogram.getContext();
   DIFile *file =
       DIFile::get(context, position.file, subprogram.getUnit()->getDirectory());

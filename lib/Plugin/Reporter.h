@@ -31,6 +31,10 @@ std::string pathOf(const llvm::DILocalScope &scope);
 /// Where an instruction of the host, or of a copy, came from.
 Position positionOf(const llvm::Instruction &instruction);
 
+/// `position` as the host's diagnostics take it, in the scope of `subprogram`.
+llvm::DebugLoc toDebugLoc(const Position &position,
+                          llvm::DISubprogram &subprogram);
+
 /// The line that a note adds to the end of a message.
 std::string formatNote(const Position &position, const llvm::Twine &text);
 

@@ -27,8 +27,7 @@ static StringAttr functionOf(LLVM::DIScopeAttr scope) {
   return subprogram ? subprogram.getName() : StringAttr();
 }
 
-/// The innermost position in `location`, whether or not it has debug scopes.
-static Position positionOf(Location location) {
+Position positionOf(Location location) {
   while (auto call = dyn_cast<CallSiteLoc>(location))
     location = call.getCallee();
   Position position;

@@ -12,6 +12,9 @@ namespace enzyme_mlir {
 /// A `NameLoc` of the function, around the file and line if they are known.
 mlir::Location locationOf(const Position &position, mlir::MLIRContext *context);
 
+/// The innermost position in `location`, whether or not it has debug scopes.
+Position positionOf(mlir::Location location);
+
 /// Replaces the debug scopes of an imported module by `locationOf` positions,
 /// which stay valid when ops move from one function to another.
 void detachScopes(mlir::ModuleOp module);
