@@ -1,0 +1,1 @@
+"""Checks that mutated IR gives a derivative or an error, and never a crash."""
