@@ -27,7 +27,9 @@ config.substitutions += [
     ("%check-mlir", f"{harness}.run_mlir --output %t"),
     ("%check-rules", f"{python} -m integration.rules.driver --plugin %plugin --output %t"),
     ("%python", python),
-    ("%plugin", plugin),
+    ("%plugin", f'"{plugin}"'),
+    # The checkout's path may have spaces. Double quotes also work inside sh -c '...'.
+    *[(path, f'"{path}"') for path in ("%s", "%S", "%t")],
 ]
 
 if adbench := os.environ.get("ADBENCH_DIR"):

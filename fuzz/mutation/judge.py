@@ -24,7 +24,7 @@ FINDINGS = (Outcome.CRASH, Outcome.TIMEOUT, Outcome.INVALID, Outcome.SILENT)
 STATISTICS = "Pass statistics report"
 UNREADABLE_LLVM = re.compile(r"^\S*opt: |cannot be read as LLVM|invalid LLVM IR", re.MULTILINE)
 # In LLVM input, an op that fails verification can only be one that the plugin has made.
-INTERNAL = re.compile(r"internal error|Broken module|LLVM IR failed to verify")
+INTERNAL = re.compile(r"internal error|LLVM IR failed to verify")
 FAILED_OP = re.compile(r"error: .*'\w+\.[\w.]+' op (?!is on an active path)|does not dominate")
 
 

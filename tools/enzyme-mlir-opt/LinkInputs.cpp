@@ -11,6 +11,8 @@
 #include "llvm/Object/Archive.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/Endian.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/WithColor.h"
 
@@ -87,6 +89,15 @@ private:
 };
 } // namespace
 
+/// LLVM's readers abort on some invalid modules, such as any with debug
+/// information.
+static void exitWithError(void *input, const char *reason, bool) {
+  WithColor::error(errs(),
+                   static_cast<MemoryBufferRef *>(input)->getBufferIdentifier())
+      << "invalid LLVM IR: " << reason << "\n";
+  sys::Process::Exit(1, /*NoCleanup=*/true);
+}
+
 /// These say how a file was to be linked, and would conflict between files.
 static void dropLTOFlags(Module &module) {
   NamedMDNode *flags = module.getModuleFlagsMetadata();
@@ -114,6 +125,7 @@ Error Program::link(std::unique_ptr<Module> next) {
 }
 
 Error Program::addText(MemoryBufferRef input) {
+  ScopedFatalErrorHandler handler(exitWithError, &input);
   SMDiagnostic diagnostic;
   if (std::unique_ptr<Module> parsed = parseIR(input, diagnostic, context))
     return link(std::move(parsed));
@@ -123,6 +135,7 @@ Error Program::addText(MemoryBufferRef input) {
 
 /// A ThinLTO file may be split into two modules.
 Error Program::addBitcode(MemoryBufferRef bitcode) {
+  ScopedFatalErrorHandler handler(exitWithError, &bitcode);
   Expected<std::vector<BitcodeModule>> parts = getBitcodeModuleList(bitcode);
   if (!parts)
     return parts.takeError();

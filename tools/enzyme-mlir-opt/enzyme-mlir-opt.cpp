@@ -13,8 +13,12 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/WithColor.h"
 
@@ -61,6 +65,36 @@ static LogicalResult fail(const Twine &message) {
   return failure();
 }
 
+/// Whether `text` is UTF-16 or UTF-32: by its byte-order mark, or by the zero
+/// bytes around its first two characters.
+static bool isWideText(StringRef text) {
+  if (llvm::hasUTF16ByteOrderMark(ArrayRef(text.data(), text.size())))
+    return true;
+  StringRef start = text.take_front(4);
+  return start.count('\0') >= 2 && llvm::all_of(start, [](char byte) {
+           return byte == '\0' || llvm::isPrint(byte) || llvm::isSpace(byte);
+         });
+}
+
+/// The file without a byte-order mark, which neither parser takes; null after
+/// reporting an error.
+static std::unique_ptr<llvm::MemoryBuffer> readFile(StringRef path) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file) {
+    (void)fail("cannot read '" + path + "': " + file.getError().message());
+    return nullptr;
+  }
+  StringRef contents = (*file)->getBuffer();
+  StringRef name = (*file)->getBufferIdentifier();
+  if (isWideText(contents)) {
+    (void)fail("'" + name + "' is UTF-16 or UTF-32 text; save it as UTF-8");
+    return nullptr;
+  }
+  if (contents.consume_front("\xEF\xBB\xBF"))
+    return llvm::MemoryBuffer::getMemBufferCopy(contents, name);
+  return std::move(*file);
+}
+
 /// The inputs as MLIR text or bytecode; null after reporting an error.
 static std::unique_ptr<llvm::MemoryBuffer>
 readInputs(const DialectRegistry &registry, const MlirOptMainConfig &config,
@@ -73,21 +107,19 @@ readInputs(const DialectRegistry &registry, const MlirOptMainConfig &config,
   SmallVector<std::unique_ptr<llvm::MemoryBuffer>> files;
   SmallVector<llvm::MemoryBufferRef> inputs;
   for (StringRef path : paths) {
-    auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-    if (!file) {
-      (void)fail("cannot read '" + path + "': " + file.getError().message());
+    std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
+    if (!file)
       return nullptr;
-    }
-    bool isLLVM = isLLVMInput(**file);
+    bool isLLVM = isLLVMInput(*file);
     if (!isLLVM && paths.size() == 1)
-      return std::move(*file);
+      return file;
     if (!isLLVM) {
       (void)fail("'" + path +
                  "' is not LLVM IR, an object or an archive; only "
                  "those can be linked with other inputs");
       return nullptr;
     }
-    inputs.push_back(*files.emplace_back(std::move(*file)));
+    inputs.push_back(*files.emplace_back(std::move(file)));
   }
   // Building the passes once tells whether they include an autodiff pipeline.
   MLIRContext context(MLIRContext::Threading::DISABLED);
@@ -133,13 +165,17 @@ static llvm::Error writeOutput(StringRef path, StringRef contents) {
     llvm::raw_fd_ostream stream(path, error);
     return error ? llvm::errorCodeToError(error) : writeAll(stream, contents);
   }
-  llvm::Expected<fs::TempFile> draft = fs::TempFile::create(path + ".%%%%%%");
-  if (!draft)
-    return draft.takeError();
-  llvm::raw_fd_ostream stream(draft->FD, /*shouldClose=*/false);
-  if (llvm::Error error = writeAll(stream, contents))
-    return llvm::joinErrors(std::move(error), draft->discard());
-  return draft->keep(path);
+  // `TempFile` would take any % in the folder's name for a random digit.
+  std::string draft =
+      (path + "." + Twine(llvm::sys::Process::GetRandomNumber())).str();
+  std::error_code error;
+  llvm::raw_fd_ostream stream(draft, error, fs::CD_CreateNew);
+  if (error)
+    return llvm::errorCodeToError(error);
+  llvm::FileRemover remover(draft);
+  if (llvm::Error failure = writeAll(stream, contents))
+    return failure;
+  return llvm::errorCodeToError(fs::rename(draft, path));
 }
 
 static LogicalResult run(int argc, char **argv) {
