@@ -3,17 +3,25 @@
 import argparse
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .generate import generate
+from .generate import Case, generate
+from .languages import LANGUAGES, Tools
+from .planted import FAULTS, plant
 from .reduce import reduce
-from .tree import Program
-from .trial import CONFIGURATIONS, MODES, Outcome, Trial, Verdict
+from .trial import MODES, Outcome, Trial, Verdict
 
-BATCH = 5
+# How many programs share a file.
+BATCH = 10
+PROGRESS = 100
+
+
+class UsageError(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,16 @@ class Batch:
     seeds: range
     tries: int
     output: Path
+
+
+@dataclass(frozen=True)
+class Result:
+    language: str
+    outcome: Outcome
+    failure: str
+
+
+Mapper = Callable[[Callable[[Batch], list[Result]], Iterable[Batch]], Iterable[list[Result]]]
 
 
 def natural(text: str) -> int:
@@ -41,11 +59,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=natural, default=0, help="of the first program (default: 0)")
     add("--count", type=positive, default=1000, help="how many programs (default: 1000)")
     add("--jobs", type=positive, default=1, help="how many processes (default: 1)")
-    add(
-        "--config",
-        choices=[*CONFIGURATIONS, "all"],
-        help="how to compile (default: each way in turn, one for each program)",
-    )
+    add("--language", choices=LANGUAGES, help="of the programs (default: each in turn)")
+    names = dict.fromkeys(name for each in LANGUAGES.values() for name in each.configurations)
+    add("--config", choices=[*names, "all"], help="how to compile (default: each way in turn)")
     add(
         "--reduce",
         type=natural,
@@ -53,26 +69,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="compile at most N smaller versions of a failure (default: 300)",
     )
-    add("flags", nargs="*", help="more flags for Clang, after --")
+    add(
+        "--stop",
+        action="store_true",
+        help="end each language at its first failure; uses one process",
+    )
+    add("--plant", choices=FAULTS, help="test a copy of the engine that has this fault")
+    add("flags", nargs="*", help="after --, more flags for Clang or for enzyme-mlir-opt")
 
 
-def batches(args: argparse.Namespace, trial: Trial, output: Path) -> Iterator[Batch]:
-    """A seed has the same configuration in every range."""
-    names, end = list(CONFIGURATIONS), args.seed + args.count
+def trials(args: argparse.Namespace, tools: Tools) -> list[list[Trial]]:
+    """For each chosen language, the chosen ways to build it."""
+    if args.flags and not args.language:
+        raise UsageError("flags belong to one language; choose it with --language")
+    chosen = [
+        [
+            Trial(language, tools, name, tuple(args.flags))
+            for name in language.configurations
+            if args.config in (None, "all", name)
+        ]
+        for language in LANGUAGES.values()
+        if args.language in (None, language.name)
+    ]
+    if not any(chosen):
+        raise UsageError(f"{args.language} has no configuration {args.config}")
+    return [each for each in chosen if each]
+
+
+def batches(args: argparse.Namespace, tools: Tools, output: Path) -> Iterator[Batch]:
+    """A seed has the same configuration in every range.
+
+    Languages alternate, so each needs an odd number of configurations to meet them all.
+    """
+    languages, end = trials(args, tools), args.seed + args.count
     for group in range(args.seed // BATCH, (end - 1) // BATCH + 1):
         seeds = range(max(group * BATCH, args.seed), min((group + 1) * BATCH, end))
-        for name in names if args.config == "all" else [args.config or names[group % len(names)]]:
-            configured = replace(trial, configuration=name, flags=tuple(args.flags))
-            yield Batch(configured, seeds, args.reduce, output)
+        ways = languages[group % len(languages)]
+        for trial in ways if args.config == "all" else [ways[group % len(ways)]]:
+            yield Batch(trial, seeds, args.reduce, output)
 
 
-def shrink(trial: Trial, program: Program, verdict: Verdict, tries: int) -> Verdict:
+def shrink(trial: Trial, case: Case, verdict: Verdict, tries: int) -> Verdict:
     """The verdict on a smaller program that fails in the same way."""
     if verdict.stage in MODES:
         trial = replace(trial, modes=(verdict.stage,))
     smallest = verdict
 
-    def fails(candidate: Program) -> bool:
+    def fails(candidate: Case) -> bool:
         nonlocal smallest
         [new] = trial.judge([candidate])
         if new.kind == verdict.kind:
@@ -80,45 +123,81 @@ def shrink(trial: Trial, program: Program, verdict: Verdict, tries: int) -> Verd
         return new is smallest
 
     # Each try at a timeout would take as long again.
-    if fails(program) and verdict.outcome is not Outcome.TIMEOUT:
-        reduce(program, fails, tries)
+    if verdict.outcome is not Outcome.TIMEOUT and fails(case):
+        reduce(case.program, fails, tries)
     return smallest
 
 
-def save(batch: Batch, program: Program, verdict: Verdict) -> str:
+def save(batch: Batch, case: Case, verdict: Verdict) -> str:
     """Returns a line that describes the failure."""
-    trial = batch.trial
-    verdict = shrink(trial, program, verdict, batch.tries)
-    path = batch.output / f"{program.seed}-{trial.configuration}.c"
-    summary = f"{verdict.outcome.value} ({verdict.stage}): {verdict.detail}"
-    command = shlex.join(trial.command(path, Path("a.out")))
+    trial, seed = batch.trial, case.program.seed
+    verdict = shrink(trial, case, verdict, batch.tries)
+    assert verdict.job
+    path = batch.output / f"{seed}-{trial.configuration}.{trial.language.name}"
+    commands = trial.language.commands(replace(verdict.job, source=path, executable=Path("a.out")))
     if verdict.stage != "compile":
-        command += f" && ./a.out {program.seed} {verdict.stage}"
-    path.write_text(f"// {summary}\n// {command}\n{verdict.source}")
+        commands.append(["./a.out", str(seed), verdict.stage])
+    summary = f"{verdict.outcome.value} ({verdict.stage}): {verdict.detail}"
+    source = trial.language.source(verdict.job.programs, verdict.job.modes)
+    path.write_text(f"// {summary}\n// {' && '.join(map(shlex.join, commands))}\n{source}")
     return f"{path}: {summary}"
 
 
-def run_batch(batch: Batch) -> list[tuple[Outcome, str]]:
-    programs = [generate(seed) for seed in batch.seeds]
-    return [
-        (verdict.outcome, "" if verdict.outcome is Outcome.RIGHT else save(batch, program, verdict))
-        for program, verdict in zip(programs, batch.trial.judge(programs), strict=True)
-    ]
+def run_batch(batch: Batch) -> list[Result]:
+    language = batch.trial.language
+    cases = [generate(seed, language.drafter) for seed in batch.seeds]
+    results = []
+    for case, verdict in zip(cases, batch.trial.judge(cases), strict=True):
+        failure = "" if verdict.outcome is Outcome.RIGHT else save(batch, case, verdict)
+        results.append(Result(language.name, verdict.outcome, failure))
+    return results
 
 
-def run(args: argparse.Namespace, trial: Trial, output: Path) -> bool:
-    """Prints progress, and says whether every program was right."""
+def tally(counts: Counter[Outcome]) -> str:
+    return ", ".join(f"{counts[each]} {each.value}" for each in Outcome)
+
+
+class Progress:
+    def __init__(self, total: int) -> None:
+        self.total = total
+        self.counts: dict[str, Counter[Outcome]] = {}
+
+    def add(self, result: Result) -> None:
+        self.counts.setdefault(result.language, Counter())[result.outcome] += 1
+        if result.failure:
+            print(result.failure, flush=True)
+        overall = sum(self.counts.values(), Counter[Outcome]())
+        if overall.total() % PROGRESS == 0:
+            print(f"{overall.total()} of {self.total}: {tally(overall)}", flush=True)
+
+    def has_failed(self, language: str) -> bool:
+        return any(each is not Outcome.RIGHT for each in self.counts.get(language, ()))
+
+
+@contextmanager
+def mapper(jobs: int) -> Iterator[Mapper]:
+    if jobs == 1:
+        yield map
+        return
+    pool = ProcessPoolExecutor(jobs)
+    try:
+        yield pool.map
+    finally:
+        # An interrupt must not wait for the batches that have not begun.
+        pool.shutdown(cancel_futures=True)
+
+
+def run(args: argparse.Namespace, tools: Tools, output: Path) -> bool:
+    """Ends with a tally for each language, and says whether every program was right."""
+    work = list(batches(args, plant(args.plant, tools) if args.plant else tools, output))
     output.mkdir(parents=True, exist_ok=True)
-    work = list(batches(args, trial, output))
-    total = sum(len(batch.seeds) for batch in work)
-    counts: Counter[Outcome] = Counter()
-    with ProcessPoolExecutor(args.jobs) as pool:
-        for results in pool.map(run_batch, work):
-            for outcome, line in results:
-                counts[outcome] += 1
-                if line:
-                    print(line, flush=True)
-                if counts.total() % 25 == 0 or counts.total() == total:
-                    tally = ", ".join(f"{counts[each]} {each.value}" for each in Outcome)
-                    print(f"{counts.total()} of {total}: {tally}", flush=True)
-    return counts[Outcome.RIGHT] == total
+    progress = Progress(sum(len(batch.seeds) for batch in work))
+    # A pool would take all batches at once, before any has failed.
+    wanted = (b for b in work if not (args.stop and progress.has_failed(b.trial.language.name)))
+    with mapper(1 if args.stop else args.jobs) as apply:
+        for results in apply(run_batch, wanted):
+            for result in results:
+                progress.add(result)
+    for name, each in sorted(progress.counts.items()):
+        print(f"{name}: {tally(each)}", flush=True)
+    return not any(map(progress.has_failed, progress.counts))

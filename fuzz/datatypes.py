@@ -52,6 +52,11 @@ class Array:
 
 
 @dataclass(frozen=True)
+class Vector(Array):
+    """An array that is a value, whose lanes have no address. Only MLIR programs have them."""
+
+
+@dataclass(frozen=True)
 class Record:
     """A struct or a union. A tagged struct has an integer and the union that it describes."""
 
@@ -81,6 +86,7 @@ FLOAT = Scalar("float", 4, real=True)
 LONG = Scalar("long", 8)
 INT = Scalar("int", 4)
 CHAR = Scalar("char", 1)
+VOID = Scalar("void", 0)
 
 SPAN = 4
 ROW = Pointer(DOUBLE, SPAN)

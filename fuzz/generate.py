@@ -6,10 +6,10 @@ which it objects is dropped, until the run is clean.
 
 import random
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 
-from . import storage
+from . import kernels, storage
 from . import tree as t
 from .datatypes import (
     CALLBACK,
@@ -21,6 +21,7 @@ from .datatypes import (
     LONG,
     ROW,
     SPAN,
+    VOID,
     Array,
     Opaque,
     Pointer,
@@ -30,7 +31,7 @@ from .datatypes import (
 )
 from .dual import UnfitError
 from .expressions import Expressions
-from .oracle import Interpreter
+from .oracle import Interpreter, Truth
 from .statements import Plan, Statements, Writer
 
 MOST_REPAIRS = 8
@@ -46,6 +47,9 @@ KINDS: dict[Callable[[Writer], Statements], float] = {
     Writer.sweep: 2,
     Writer.walk: 1,
     Writer.jump: 1.2,
+    kernels.samples: 0.8,
+    kernels.stencil: 1,
+    kernels.triangle: 1,
     storage.allocate: 0.8,
     storage.use_stack: 0.5,
     storage.resize: 0.8,
@@ -55,12 +59,26 @@ KINDS: dict[Callable[[Writer], Statements], float] = {
 }
 
 
+@dataclass(frozen=True)
+class Case:
+    program: t.Program
+    truth: Truth
+
+
 class Drafter:
+    """Drafts a C program."""
+
+    kinds = KINDS
+    y_offsets: tuple[int, ...] = (0, 1, SPAN, SPAN, SPAN)
+
     def __init__(self, seed: int, rng: random.Random) -> None:
         self.seed, self.rng, self.names = seed, rng, count()
         self.helpers = [self.name("f") for _ in range(rng.choice((0, 1, 1, 2, 2, 3)))]
-        self.draw = Expressions(rng, self.helpers[: rng.choice((0, 0, 1, 2))])
+        self.draw = self.expressions()
         self.types = self.choose_types()
+
+    def expressions(self) -> Expressions:
+        return Expressions(self.rng, self.helpers[: self.rng.choice((0, 0, 1, 2))])
 
     def name(self, stem: str) -> str:
         """One that differs from those of other programs in the same file."""
@@ -145,71 +163,90 @@ class Drafter:
             result = self.either(DOUBLE, self.rng.choice(self.values()))
             types = [INT, ROW, *map(self.parameter, self.rng.sample(self.types, 2))]
         parameters = tuple(t.Var(type, f"p{next(self.names)}") for type in types)
-        return t.Function(name, result, parameters, t.Block(), inline=self.draw.chance(0.45))
+        inline, restricted = self.draw.chance(0.45), self.restrict(parameters, 0.25)
+        return t.Function(name, result, parameters, t.Block(), inline, restricted)
+
+    def restrict(self, parameters: tuple[t.Var, ...], probability: float) -> frozenset[str]:
+        pointers = [each.name for each in parameters if isinstance(each.type, Pointer)]
+        chosen = frozenset(name for name in pointers if self.draw.chance(0.85))
+        return chosen if self.draw.chance(probability) else frozenset()
 
     def parameter(self, type: Type) -> Type:
         if isinstance(type, Array):
             return Pointer(type.element, min(type.length, SPAN))
         return Pointer(type, 1) if self.draw.chance(0.3) else type
 
-    def entry(self) -> t.Function:
+    def entry(self, point: t.Point) -> t.Function:
         types: dict[str, Type] = {
             "depth": INT,
             "x": ROW,
             "y": ROW,
             "c": CONST_ROW,
             "a": DOUBLE,
+            "b": FLOAT,
             "n": INT,
         }
         parameters = tuple(t.Var(type, name) for name, type in types.items())
-        return t.Function(f"entry_{self.seed}", DOUBLE, parameters, t.Block())
+        restricted = self.restrict(parameters, 0.6 if point.y_offset == SPAN else 0.1)
+        result = VOID if self.draw.chance(0.25) else DOUBLE
+        return t.Function(f"entry_{self.seed}", result, parameters, t.Block(), True, restricted)
 
     def point(self) -> t.Point:
         def numbers(length: int) -> tuple[float, ...]:
             signs = self.rng.choices((-1, 1), k=length)
             return tuple(round(sign * self.rng.uniform(0.3, 1.4), 4) for sign in signs)
 
+        chance, y_offset = self.draw.chance, self.draw.pick(*self.y_offsets)
+        active = (chance(0.85), chance(0.4))
+        tangents = (self.draw.number(FLOAT).value if each else 0.0 for each in active)
         return t.Point(
             memory=numbers(INPUTS),
-            y_offset=self.draw.pick(0, 1, SPAN, SPAN, SPAN),
+            y_offset=y_offset,
             constants=numbers(SPAN),
-            a=numbers(1)[0],
+            scalars=(*numbers(1), self.draw.number(FLOAT).value),
             depth=self.draw.pick(1, 2, 2),
             n=self.draw.pick(2, 3, 4),
-            direction=numbers(INPUTS + 1),
+            direction=(*numbers(INPUTS), *tangents),
             weights=numbers(INPUTS),
+            active=active,
+            with_primal=chance(0.6),
+            needs_y=y_offset != SPAN or chance(0.8),
         )
 
+    def body(self, plan: Plan, header: t.Function) -> t.Block:
+        if header is not plan.headers[-1]:
+            return Writer(self.draw, plan, header, self.rng.randint(2, 7)).body()
+        if self.draw.chance(0.25):
+            return kernels.Objective(self.draw, plan, header, 4).body()
+        return Writer(self.draw, plan, header, self.rng.randint(6, 16)).body()
+
     def program(self) -> t.Program:
-        variables = self.globals()
-        headers = [*map(self.header, self.helpers), self.entry()]
-        kinds = {kind: weight for kind, weight in KINDS.items() if self.draw.chance(0.55)}
+        variables, point = self.globals(), self.point()
+        headers = [*map(self.header, self.helpers), self.entry(point)]
+        kinds = {kind: weight for kind, weight in self.kinds.items() if self.draw.chance(0.55)}
         kinds |= {Writer.update: 4, Writer.loop: 3, Writer.call: 3}
         plan = Plan(headers, self.types, self.node(), kinds, self.names)
         outermost, functions = self.draw.scope, []
         for header in headers:
             self.draw.scope = outermost.nested()
-            budget = self.rng.randint(6, 16) if header is headers[-1] else self.rng.randint(2, 7)
-            functions.append(replace(header, body=Writer(self.draw, plan, header, budget).body()))
-        return t.Program(self.seed, tuple(variables), tuple(functions), self.point())
+            functions.append(replace(header, body=self.body(plan, header)))
+        return t.Program(self.seed, tuple(variables), tuple(functions), point)
 
 
-def repair(program: t.Program) -> t.Program | None:
+def repair(program: t.Program) -> Case | None:
     for _ in range(MOST_REPAIRS):
-        interpreter = Interpreter(program)
+        interpreter = Interpreter(program := t.prune(program))
         try:
-            interpreter.run()
+            return Case(program, interpreter.run())
         except UnfitError:
             if interpreter.culprit is None or isinstance(interpreter.culprit, t.Declare):
                 return None
             program = t.substitute(program, interpreter.culprit, None)
-        else:
-            return t.prune(program)
     return None
 
 
-def generate(seed: int) -> t.Program:
+def generate(seed: int, drafter: type[Drafter]) -> Case:
     rng = random.Random(seed)
-    while not (program := repair(Drafter(seed, rng).program())):
+    while not (case := repair(drafter(seed, rng).program())):
         pass
-    return program
+    return case

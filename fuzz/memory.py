@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .datatypes import Array, Record, Scalar, Type, is_real
@@ -25,30 +25,59 @@ UNSET, ZERO = Cell(None), Cell(None)
 
 
 @dataclass(eq=False, slots=True)
+class Loan:
+    """The bytes of an object that were accessed during a call with a `restrict` pointer to it."""
+
+    through: set[int] = field(default_factory=set)
+    otherwise: set[int] = field(default_factory=set)
+    written: set[int] = field(default_factory=set)
+
+
+@dataclass(eq=False, slots=True)
 class Object:
     content: Bytes
     heap: bool = False
     writable: bool = True
     alive: bool = True
+    loans: tuple[Loan, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Location:
     object: Object
     offset: int = 0
+    # Those of the `restrict` pointers that this one is based on.
+    loans: tuple[Loan, ...] = field(default=(), compare=False)
 
     def plus(self, size: int) -> Location:
-        return Location(self.object, self.offset + size)
+        return Location(self.object, self.offset + size, self.loans)
 
-    def read(self, size: int) -> Bytes:
+    def restricted(self) -> Location:
+        loan = Loan()
+        self.object.loans += (loan,)
+        return Location(self.object, self.offset, (*self.loans, loan))
+
+    def end_restriction(self) -> None:
+        self.object.loans = tuple(each for each in self.object.loans if each is not self.loans[-1])
+
+    def access(self, size: int, writes: bool) -> None:
         if not self.object.alive:
             raise UnfitError("a dangling pointer")
         if not 0 <= self.offset <= self.offset + size <= len(self.object.content):
             raise UnfitError("out of bounds")
+        for loan in self.object.loans:
+            touched = range(self.offset, self.offset + size)
+            (loan.through if self.loans.count(loan) else loan.otherwise).update(touched)
+            loan.written.update(touched if writes else ())
+            if loan.written & loan.through & loan.otherwise:
+                raise UnfitError("an access that `restrict` rules out")
+
+    def read(self, size: int) -> Bytes:
+        self.access(size, writes=False)
         return self.object.content[self.offset : self.offset + size]
 
     def write(self, content: Bytes) -> None:
-        self.read(len(content))
+        self.access(len(content), writes=True)
         if not self.object.writable:
             raise UnfitError("a store to a constant")
         self.object.content[self.offset : self.offset + len(content)] = content

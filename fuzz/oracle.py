@@ -1,13 +1,14 @@
 """Interprets a program on dual numbers. It shares nothing with the engine."""
 
+import functools
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import dual
 from . import tree as t
-from .datatypes import DOUBLE, Array, Record, Scalar, is_real
+from .datatypes import DOUBLE, Array, Record, Scalar, Vector, is_real
 from .dual import Dual, UnfitError
-from .memory import UNSET, ZERO, Location, Value, encode, fresh, release, usable
+from .memory import UNSET, ZERO, Location, Object, Value, encode, fresh, release, usable
 
 MOST_STEPS = 2500
 MOST_DEPTH = 12
@@ -59,6 +60,22 @@ def calculate(name: str, size: int, operands: list[int]) -> int:
     return result
 
 
+def operate_on_lanes(op: t.Op, operands: list[Value]) -> Value:
+    type = op.operands[0].type if op.name == "sum" else op.type
+    assert isinstance(type, Vector)
+    if op.name == "broadcast":
+        return encode(type.element, operands[0]) * type.length
+    vectors = [Location(Object(each)) for each in operands]
+    starts = range(0, type.size, type.element.size)
+    lanes = [[each.plus(start).load(type.element) for each in vectors] for start in starts]
+    if op.name == "sum":
+        return functools.reduce(
+            lambda x, y: dual.apply("+", op.type, (x, y)), (lane[0] for lane in lanes)
+        )
+    results = (dual.apply(op.name, type.element, lane) for lane in lanes)
+    return [byte for result in results for byte in encode(type.element, result)]
+
+
 class Interpreter:
     def __init__(self, program: t.Program) -> None:
         self.program = program
@@ -77,15 +94,17 @@ class Interpreter:
             self.perform(each, None)
             where.object.writable = not each.const
         point = self.program.point
-        values = (*point.memory, point.a)
-        *inputs, a = (
+        values = (*point.memory, *point.scalars)
+        *inputs, a, b = (
             Dual(value, slopes=[float(i == j) for j in range(len(values))], reach=1)
             for i, value in enumerate(values)
         )
+        # The gradient of a `float` is one too.
+        b = replace(b, slope_error=2.0**-23)
         x, c = self.row(inputs), self.row([Dual(value) for value in point.constants])
         c.object.writable = False
-        arguments = [point.depth, x, x.plus(8 * point.y_offset), c, a, point.n]
-        result = self.call(self.program.functions[-1], arguments)
+        arguments = [point.depth, x, x.plus(8 * point.y_offset), c, a, b, point.n]
+        result = self.call(self.program.entry, arguments) or Dual(0)
         memory = [x.plus(8 * i).load(DOUBLE) for i in range(len(inputs))]
         numbers = [self.value(t.cast(DOUBLE, place)) for place in t.observed(self.program)]
         return Truth(result, memory, numbers, any(each.object.alive for each in self.heap))
@@ -99,12 +118,17 @@ class Interpreter:
         if self.depth == MOST_DEPTH:
             raise UnfitError("too deep")
         outer, self.locals = self.locals, {}
+        restricted = []
         for parameter, argument in zip(function.parameters, arguments, strict=True):
+            if parameter.name in function.restricted and argument:
+                restricted.append(argument := argument.restricted())
             self.locals[parameter.name] = fresh(parameter.type.size)
             self.locals[parameter.name].store(parameter.type, argument)
         self.depth += 1
         exit = self.block(function.body, None)
         self.depth -= 1
+        for pointer in restricted:
+            pointer.end_restriction()
         for where in self.locals.values():
             where.object.alive = False
         self.locals = outer
@@ -251,6 +275,8 @@ class Interpreter:
                 bool(first if bool(first) == (op.name == "||") else self.value(op.operands[1]))
             )
         operands = [first, *map(self.value, op.operands[1:])]
+        if isinstance(op.type, Vector) or op.name == "sum":
+            return operate_on_lanes(op, operands)
         if op.name in COMPARISONS:
             if isinstance(first, Dual):
                 dual.require_apart(*operands)

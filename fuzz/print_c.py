@@ -2,9 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from . import tree as t
-from .datatypes import FLOAT, Array, Opaque, Pointer, Record, Scalar, Signature, Type, parts
+from .datatypes import (
+    DOUBLE,
+    FLOAT,
+    VOID,
+    Array,
+    Opaque,
+    Pointer,
+    Record,
+    Scalar,
+    Signature,
+    Type,
+    parts,
+)
 
 PREAMBLE = """\
 #include <math.h>
@@ -12,9 +25,7 @@ PREAMBLE = """\
 #include <stdlib.h>
 #include <string.h>
 
-struct Pair { double primal, derivative; };
-struct Pair __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...);
-extern int enzyme_const, enzyme_primal_return;
+extern int enzyme_const, enzyme_out, enzyme_dupnoneed, enzyme_primal_return;
 typedef double (*Callback)(int, double *, double);
 
 __attribute__((noinline)) static void *allocate(size_t size) { return malloc(size); }
@@ -163,7 +174,7 @@ def statement(stmt: t.Stmt) -> str:
         case t.Goto(label):
             return f"goto {label};"
         case t.Return(value):
-            return f"return {expression(value)};"
+            return "return;" if value.type == VOID else f"return {expression(value)};"
         case t.Copy():
             return copying(stmt)
         case t.Free(pointer):
@@ -187,7 +198,10 @@ def records(program: t.Program) -> list[str]:
 
 
 def prototype(function: t.Function) -> str:
-    parameters = ", ".join(declarator(each.type, each.name) for each in function.parameters)
+    parameters = ", ".join(
+        declarator(each.type, "restrict " * (each.name in function.restricted) + each.name)
+        for each in function.parameters
+    )
     attribute = "" if function.inline else "__attribute__((noinline)) "
     return f"{attribute}static {declarator(function.result, function.name)}({parameters})"
 
@@ -202,33 +216,58 @@ def global_variable(declare: t.Declare) -> str:
     return statement(replace(declare, value=None) if is_late else declare)
 
 
+def array(name: str, values: Iterable[object]) -> str:
+    return f"double {name}[] = {{{', '.join(map(str, values))}}};"
+
+
+def request_name(program: t.Program, mode: str) -> str:
+    return f"__enzyme_{'autodiff' if mode == 'reverse' else 'fwddiff'}_{program.seed}"
+
+
+def outputs(program: t.Program, mode: str) -> list[tuple[str, Type]]:
+    """The members of a request's record, each with the name that it is shown under."""
+    point, result = program.point, [DOUBLE] * (program.entry.result != VOID)
+    derivatives = result if mode == "forward" else compress((DOUBLE, FLOAT), point.active)
+    primal = [("result", type) for type in result if point.with_primal]
+    return [*primal, *(("derivative", type) for type in derivatives)]
+
+
+def prototype_of_request(program: t.Program, mode: str) -> str:
+    members = "".join(f"{spell(type)} m{i}; " for i, (_, type) in enumerate(outputs(program, mode)))
+    result = f"struct {mode}_{program.seed} {{ {members}}}" if members else "void"
+    return f"{result} {request_name(program, mode)}(void *, ...);"
+
+
+def request(program: t.Program, mode: str) -> list[str]:
+    point, members = program.point, outputs(program, mode)
+    size, y, is_forward = len(point.memory), point.y_offset, mode == "forward"
+    arguments = [program.entry.name]
+    arguments += ["enzyme_primal_return"] * any(name == "result" for name, _ in members)
+    arguments += ["depth, x, dx", *["enzyme_dupnoneed"] * (not point.needs_y)]
+    arguments += [f"x + {y}, dx + {y}, enzyme_const, c"]
+    for name, active, tangent in zip("ab", point.active, point.direction[size:], strict=True):
+        marked = f"{name}, {tangent}" if is_forward else "enzyme_out, " * (name == "b") + name
+        arguments.append(marked if active else f"enzyme_const, {name}")
+    call = f"{request_name(program, mode)}({', '.join(arguments)}, n);"
+    return [
+        array("dx", point.direction[:size] if is_forward else point.weights),
+        f"struct {mode}_{program.seed} r = {call}" if members else call,
+        *(f'show("{name}", &(double){{r.m{i}}}, 1);' for i, (name, _) in enumerate(members)),
+        f'show("shadow", dx, {size});',
+    ]
+
+
 def driver(program: t.Program, modes: Sequence[str]) -> str:
-    point, entry = program.point, program.functions[-1].name
-    size, y = len(point.memory), point.y_offset
-
-    def array(name: str, values: Iterable[object]) -> str:
-        return f"double {name}[] = {{{', '.join(map(str, values))}}};"
-
-    def request(name: str, seeds: Sequence[float], a: str) -> list[str]:
-        rows = f"x, dx, x + {y}, dx + {y}, enzyme_const, c"
-        return [
-            array("dx", seeds),
-            f"r = {name}({entry}, enzyme_primal_return, depth, {rows}, {a}, n);",
-            'show("derivative", &r.derivative, 1);',
-            f'show("shadow", dx, {size});',
-        ]
-
-    runs = {
-        "plain": [f"r.primal = {entry}(depth, x, x + {y}, c, a, n);"],
-        "reverse": request("__enzyme_autodiff", point.weights, "a"),
-        "forward": request("__enzyme_fwddiff", point.direction[:-1], f"a, {point.direction[-1]}"),
-    }
-    lines = [array("x", point.memory), array("c", point.constants), "struct Pair r = {0};"]
-    lines += [f"volatile double a = {point.a};"]
+    point = program.point
+    call = f"{program.entry.name}(depth, x, x + {point.y_offset}, c, a, b, n)"
+    plain = call if program.entry.result == VOID else f'show("result", &(double){{{call}}}, 1)'
+    runs = {"plain": [f"{plain};"]} | {mode: request(program, mode) for mode in modes}
+    lines = [array("x", point.memory), array("c", point.constants)]
+    lines += ["volatile double a = {};\nvolatile float b = {};".format(*point.scalars)]
     lines += [f"volatile int depth = {point.depth}, n = {point.n};"]
     lines += [statement(t.Assign(each.variable, block)) for each, block in startup(program)]
-    lines += [f'if (!strcmp(mode, "{mode}")) {braced(runs[mode])}' for mode in ("plain", *modes)]
-    lines += ['show("result", &r.primal, 1);', f'show("memory", x, {size});']
+    lines += [f'if (!strcmp(mode, "{mode}")) {braced(run)}' for mode, run in runs.items()]
+    lines += [f'show("memory", x, {point.defined});']
     lines += [f'show("constants", c, {len(point.constants)});']
     if places := t.observed(program):
         lines += [array("globals", map(expression, places))]
@@ -244,7 +283,8 @@ def source(programs: Sequence[t.Program], modes: Sequence[str]) -> str:
         pieces += [f"{prototype(function)};" for function in program.functions[:-1]]
         pieces += map(global_variable, program.globals)
         pieces += [f"\n{prototype(each)} {statement(each.body)}" for each in program.functions]
-        pieces.append(f"\n{driver(program, modes)}\n")
+        pieces += ["", *(prototype_of_request(program, mode) for mode in modes)]
+        pieces.append(f"{driver(program, modes)}\n")
     calls = [f'if (!strcmp(argv[1], "{p.seed}")) run_{p.seed}(argv[2]);' for p in programs]
     pieces.append(f"int main(int argc, char **argv) {braced(calls)}\n")
     return "\n".join(pieces)

@@ -7,6 +7,7 @@ from itertools import islice
 from . import tree as t
 from .datatypes import Scalar
 from .dual import UnfitError
+from .generate import Case
 from .oracle import Interpreter
 
 Edits = Callable[[t.Node], Iterator[t.Node]]
@@ -56,18 +57,17 @@ def simpler_values(node: t.Node) -> Iterator[t.Node]:
         yield from (each for each in node.operands if each.type == node.type)
 
 
-def is_fit(program: t.Program) -> bool:
+def interpret(program: t.Program) -> Case | None:
     if any(isinstance(n, t.Assign) and isinstance(n.place, t.Const) for n in t.walk(program)):
-        return False
+        return None
     try:
-        Interpreter(program).run()
+        return Case(program, Interpreter(program).run())
     except UnfitError:
-        return False
-    return True
+        return None
 
 
 class Reducer:
-    def __init__(self, program: t.Program, fails: Callable[[t.Program], bool], tries: int) -> None:
+    def __init__(self, program: t.Program, fails: Callable[[Case], bool], tries: int) -> None:
         self.program, self.fails, self.tries = program, fails, tries
         self.seen = {hash(program)}
 
@@ -75,10 +75,10 @@ class Reducer:
         if self.tries <= 0 or (key := hash(candidate := t.prune(candidate))) in self.seen:
             return False
         self.seen.add(key)
-        if not is_fit(candidate):
+        if not (case := interpret(candidate)):
             return False
         self.tries -= 1
-        if not self.fails(candidate):
+        if not self.fails(case):
             return False
         self.program = candidate
         return True
@@ -104,7 +104,7 @@ def unshare(node: t.N) -> t.N:
     return t.rewrite(node, lambda child: copy.copy(unshare(child)))
 
 
-def reduce(program: t.Program, fails: Callable[[t.Program], bool], tries: int) -> t.Program:
+def reduce(program: t.Program, fails: Callable[[Case], bool], tries: int) -> t.Program:
     """Calls `fails` at most `tries` times, and only on programs that the oracle accepts."""
     reducer, before = Reducer(unshare(program), fails, tries), None
     while before is not reducer.program:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from . import tree as t
-from .datatypes import CALLBACK, DOUBLE, INT, LONG, Array, Pointer, Record, Type, is_real
+from .datatypes import CALLBACK, DOUBLE, INT, LONG, VOID, Array, Pointer, Record, Type, is_real
 from .expressions import Expressions, tag_and_union
 
 Statements = list[t.Stmt]
@@ -83,10 +83,21 @@ class Writer:
         for variable in (*others[:2], *(each.variable for each in declared)):
             if self.draw.chance(0.8):
                 statements.append(self.absorb(variable))
-        return t.block(*self.prologue, *statements, *self.epilogue, t.Return(self.result()))
+        return self.finish(statements)
+
+    def finish(self, statements: Statements) -> t.Block:
+        statements = [*self.prologue, *statements, *self.epilogue]
+        if self.header.result == VOID:
+            statements.append(t.Assign(self.output(), self.total))
+        return t.block(*statements, t.Return(self.result()))
+
+    def output(self) -> t.Expr:
+        """An element of the entry's `y`."""
+        return t.Element(DOUBLE, self.header.parameters[2], t.integer(self.draw.pick(0, 0, 3)))
 
     def result(self) -> t.Expr:
-        type = self.header.result
+        if (type := self.header.result) == VOID:
+            return t.Const(VOID, 0)
         return t.cast(type, self.total) if is_real(type) else self.draw.value(type, 1)
 
     def absorb(self, place: t.Expr) -> t.Assign:

@@ -61,7 +61,10 @@ class Address(Expr):
 
 @dataclass(frozen=True)
 class Op(Expr):
-    """An operator of C, a function of `dual.FUNCTIONS`, "cast" or "select"."""
+    """An operator of C, a function of `dual.FUNCTIONS`, "cast" or "select".
+
+    On vectors it works lane by lane, or is "broadcast" or "sum".
+    """
 
     name: str
     operands: tuple[Expr, ...]
@@ -193,24 +196,36 @@ class Function(Node):
     parameters: tuple[Var, ...]
     body: Block
     inline: bool = True
+    # The names of the parameters that are `restrict`.
+    restricted: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Point:
-    """The arguments of `double entry(int depth, x, y, c, double a, int n)`, and the seeds.
+    """The arguments of `entry(int depth, x, y, c, double a, float b, int n)`, and the request.
 
     The rows `x` and `y` start at 0 and at `y_offset` in `memory`; the row `c` is constant.
-    `direction` has the tangents of `memory` and `a`, and `weights` the seed of `memory`.
+    `direction` has the tangents of `memory`, `a` and `b`, and `weights` the seed of `memory`.
     """
 
     memory: tuple[float, ...]
     y_offset: int
     constants: tuple[float, ...]
-    a: float
+    scalars: tuple[float, ...]
     depth: int
     n: int
     direction: tuple[float, ...]
     weights: tuple[float, ...]
+    # For `a` and `b`, whether it has a derivative.
+    active: tuple[bool, ...]
+    with_primal: bool
+    # If not, `y` is `dupnoneed`.
+    needs_y: bool
+
+    @property
+    def defined(self) -> int:
+        """How much of `memory` a request leaves defined."""
+        return len(self.memory) if self.needs_y else self.y_offset
 
 
 @dataclass(frozen=True)
@@ -221,6 +236,10 @@ class Program(Node):
     globals: tuple[Declare, ...]
     functions: tuple[Function, ...]
     point: Point
+
+    @property
+    def entry(self) -> Function:
+        return self.functions[-1]
 
 
 N = TypeVar("N", bound=Node)
@@ -298,20 +317,22 @@ def prune(program: Program) -> Program:
     """Drops the functions and globals that the entry cannot reach, and jumps without a label."""
     definitions: dict[str, Node] = {each.variable.name: each for each in program.globals}
     definitions.update((each.name, each) for each in program.functions)
-    reached, labels = [definitions.pop(program.functions[-1].name)], set()
+    reached, labels, targets = [definitions.pop(program.entry.name)], set(), set()
     for definition in reached:
         for node in walk(definition):
             if isinstance(node, Var | FunctionName) and node.name in definitions:
                 reached.append(definitions.pop(node.name))
             elif isinstance(node, Label):
                 labels.add(node.name)
+            elif isinstance(node, Goto):
+                targets.add(node.label)
     unused = set(map(id, definitions.values()))
 
     def keep(node: Node) -> Node | None:
         lost = isinstance(node, Goto) and node.label not in labels
         return None if lost or id(node) in unused else node
 
-    return rewrite(program, keep)
+    return rewrite(program, keep) if unused or targets - labels else program
 
 
 def observed(program: Program) -> list[Expr]:

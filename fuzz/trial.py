@@ -9,29 +9,15 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
-from . import print_c
 from .compare import difference, expect
-from .oracle import Interpreter
-from .tree import Program
+from .generate import Case
+from .languages import Job, Language, Tools
 
 MODES = ("reverse", "forward")
 COMPILE_SECONDS = 120
 RUN_SECONDS = 10
 # The names, numbers and asides in a message.
 VARYING = r"'.*?'|\(.*\)|\w*\d\w*"
-UNPLANNED = "-mllvm -enzyme-plan-tape=false"
-UNOPTIMIZED = "-mllvm -enzyme-optimize=false"
-CONFIGURATIONS = {
-    "O0": "-O0",
-    "O2": "-O2",
-    "O1-unplanned": f"-O1 {UNPLANNED}",
-    "O0-unoptimized": f"-O0 -g {UNOPTIMIZED}",
-    "O3": "-O3 -g -march=native -fno-math-errno",
-    "O2-unoptimized": f"-O2 {UNOPTIMIZED}",
-    "O0-bare": f"-O0 {UNPLANNED} {UNOPTIMIZED}",
-    "fast-math": "-O2 -ffast-math",
-    "asan": "-O1 -fsanitize=address",
-}
 
 
 class Outcome(Enum):
@@ -40,7 +26,7 @@ class Outcome(Enum):
     CRASH = "crashed"
     TIMEOUT = "timed out"
     REFUSED = "refused"
-    # Not the engine's fault: the program is not C, or a plain call disagrees with the oracle.
+    # Not the engine's fault: the program is malformed, or a plain call disagrees with the oracle.
     INVALID = "invalid"
 
 
@@ -50,7 +36,7 @@ class Verdict:
     # "compile", "plain" or a mode.
     stage: str = ""
     detail: str = ""
-    source: str = field(default="", repr=False)
+    job: Job | None = field(default=None, repr=False)
 
     @property
     def kind(self) -> tuple[Outcome, str, str]:
@@ -87,49 +73,48 @@ def complaint(process: subprocess.CompletedProcess[str]) -> str:
 class Trial:
     """One way to build programs."""
 
-    clang: Path
-    plugin: Path
-    configuration: str = "O0"
+    language: Language
+    tools: Tools
+    configuration: str
     flags: tuple[str, ...] = ()
     modes: tuple[str, ...] = MODES
 
-    def command(self, source: Path, executable: Path) -> list[str]:
-        flags = [*CONFIGURATIONS[self.configuration].split(), *self.flags]
-        start = [str(self.clang), f"-fpass-plugin={self.plugin}", *flags, "-w", "-fuse-ld=lld"]
-        return [*start, str(source), "-lm", "-o", str(executable)]
+    def job(self, cases: Sequence[Case], source: Path, executable: Path) -> Job:
+        programs = [each.program for each in cases]
+        settings = self.tools, self.configuration, self.flags
+        return Job(*settings, programs, self.modes, source, executable)
 
-    def judge(self, programs: Sequence[Program]) -> list[Verdict]:
-        """Programs share a file, which is cheaper, unless that does not compile."""
-        text = print_c.source(programs, self.modes)
+    def judge(self, cases: Sequence[Case]) -> list[Verdict]:
+        """Programs share a file, which is cheaper. One that does not compile is halved."""
         with tempfile.TemporaryDirectory(prefix="fuzz-") as folder:
-            source, executable = Path(folder, "program.c"), Path(folder, "program")
-            source.write_text(text)
-            if not (failure := self.compile(source, executable)):
-                return [replace(self.run(each, executable), source=text) for each in programs]
-        alone = [self.judge([each])[0] for each in programs] if len(programs) > 1 else []
-        if any(verdict.stage == "compile" for verdict in alone):
-            return alone
-        return [replace(failure, source=text), *alone[1:]]
+            executable = Path(folder, "program")
+            job = self.job(cases, executable.with_suffix(f".{self.language.name}"), executable)
+            job.source.write_text(self.language.source(job.programs, self.modes))
+            if not (failure := self.compile(job)):
+                return [replace(self.run(each, executable), job=job) for each in cases]
+        half = len(cases) // 2
+        apart = [*self.judge(cases[:half]), *self.judge(cases[half:])] if half else []
+        if any(verdict.stage == "compile" for verdict in apart):
+            return apart
+        return [replace(failure, job=job), *apart[1:]]
 
-    def compile(self, source: Path, executable: Path) -> Verdict | None:
-        command = [*self.command(source, executable), "-fno-crash-diagnostics"]
-        process = execute(command, COMPILE_SECONDS, LLVM_DISABLE_SYMBOLIZATION="1")
-        if process is None:
-            return Verdict(Outcome.TIMEOUT, "compile")
-        if process.returncode == 0:
-            return None
-        outcome = Outcome.REFUSED
-        broken = re.search("Stack dump|error in backend|linker command failed", process.stderr)
-        if broken or process.returncode != 1:
+    def compile(self, job: Job) -> Verdict | None:
+        for position, command in enumerate(self.language.commands(job)):
+            process = execute(command, COMPILE_SECONDS, LLVM_DISABLE_SYMBOLIZATION="1")
+            if process is None:
+                return Verdict(Outcome.TIMEOUT, "compile")
+            if process.returncode == 0:
+                continue
+            broken = re.search("Stack dump|error in backend|linker command failed", process.stderr)
             outcome = Outcome.CRASH
-        else:
-            syntax = execute([*command, "-fsyntax-only"], COMPILE_SECONDS)
-            if syntax and syntax.returncode:
-                outcome = Outcome.INVALID
-        return Verdict(outcome, "compile", complaint(process))
+            if not broken and process.returncode == 1 and position == 0:
+                check = execute(self.language.check(job), COMPILE_SECONDS)
+                outcome = Outcome.INVALID if check and check.returncode else Outcome.REFUSED
+            return Verdict(outcome, "compile", complaint(process))
+        return None
 
-    def run(self, program: Program, executable: Path) -> Verdict:
-        truth = Interpreter(program).run()
+    def run(self, case: Case, executable: Path) -> Verdict:
+        program, truth = case.program, case.truth
         sanitizer = f"detect_leaks={int(not truth.leaks)}:symbolize=0"
         for mode in ("plain", *self.modes):
             command = [str(executable), str(program.seed), mode]
@@ -139,7 +124,7 @@ class Trial:
             elif process.returncode:
                 detail = complaint(process)
                 outcome = Outcome.REFUSED if detail.startswith("EnzymeMLIR:") else Outcome.CRASH
-            elif wrong := difference(process.stdout, expect(program.point, truth, mode)):
+            elif wrong := difference(process.stdout, expect(program, truth, mode)):
                 outcome, detail = Outcome.WRONG, wrong
             else:
                 continue

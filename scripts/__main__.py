@@ -9,12 +9,16 @@ from benchmarks import report
 from benchmarks.inputs import InputError
 from benchmarks.program import Compiler, ProgramError
 from fuzz import campaign
-from fuzz.trial import Trial
+from fuzz.languages import Tools
+from fuzz.mutation import campaign as mutations
+from fuzz.mutation.tools import Tools as MutationTools
+from fuzz.planted import PlantError
 
 from . import build, docs, lint, suites, toolchain
 from .shell import BUILD, DevError
 
 Action = Callable[[argparse.Namespace], object]
+TOOL = BUILD / "bin" / "enzyme-mlir-opt"
 
 
 def built_compiler() -> Compiler:
@@ -34,8 +38,14 @@ def bench(args: argparse.Namespace) -> None:
 
 def fuzz(args: argparse.Namespace) -> None:
     compiler, output = built_compiler(), BUILD / "fuzz"
-    if not campaign.run(args, Trial(compiler.clang, compiler.plugin), output):
+    if not campaign.run(args, Tools(compiler.clang, compiler.plugin, TOOL), output):
         raise DevError(f"some programs failed; they are in {output}")
+
+
+def mutate(args: argparse.Namespace) -> None:
+    compiler, output = built_compiler(), BUILD / "mutations"
+    if not mutations.run(args, MutationTools(compiler.clang.parent, TOOL, compiler.plugin), output):
+        raise DevError(f"some mutations were mishandled; they are in {output}")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -62,6 +72,7 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("--data", type=Path, metavar="DIR", help="a folder of ADBench inputs")
 
     campaign.add_arguments(add("fuzz", "check the derivatives of random programs", fuzz))
+    mutations.add_arguments(add("mutate", "check that mutated IR crashes nothing", mutate))
 
     command = add("lint", "check format, style and types", lambda args: lint.lint(args.files))
     command.add_argument("files", nargs="*", type=Path, help="default: all")
@@ -77,7 +88,7 @@ def main() -> int:
     args = make_parser().parse_args()
     try:
         args.action(args)
-    except (DevError, InputError, ProgramError) as error:
+    except (DevError, InputError, ProgramError, PlantError, campaign.UsageError) as error:
         print(f"dev: error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
