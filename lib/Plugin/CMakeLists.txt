@@ -38,6 +38,7 @@ target_sources(EnzymeMLIR PRIVATE
   Simplify/Addresses.cpp
   Simplify/ByteLoops.cpp
   Simplify/FloatPairs.cpp
+  Simplify/InlineBudget.cpp
   Simplify/Lanes.cpp
   Simplify/Mantissas.cpp
   Simplify/Models.cpp
