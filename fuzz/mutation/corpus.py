@@ -13,7 +13,8 @@ from .tools import Tools, execute
 ROOT = Path(__file__).parents[2]
 MLIR_TESTS = ["test/**/*.mlir", "integration/**/*.mlir"]
 LLVM_TESTS = ["integration/c/*.c", "integration/convention/*.[cl]*", "integration/traps/*.c"]
-LLVM_TESTS += ["integration/blas/programs.c", "integration/cpp/exceptions.cpp"]
+LLVM_TESTS += ["integration/blas/programs.c", "integration/cpp/exceptions*.cpp"]
+LLVM_TESTS += ["integration/cpp/calls-*.cpp", "integration/libraries/[fitv]*.c"]
 STAGES = [f"--autodiff-{name}" for name in ("raise", "synthesize", "plan-tape", "combine", "lower")]
 # Passes that may run on the IR of any stage.
 ASIDES = ["--autodiff-licm=all", "--autodiff-inline=all", "--autodiff-raise=all", "--canonicalize"]
@@ -87,7 +88,7 @@ def draw_mlir(rng: Random, tools: Tools) -> Sample:
     if len(lines) > MAX_MLIR_LINES:
         raise NoPlaceError
     whole = [["--autodiff-to-llvm"], ["--autodiff-pipeline=optimize=false", "--emit-llvm"]]
-    endings = [*whole, *[STAGES[stage:]] * 2, [rng.choice(STAGES)], [rng.choice(ASIDES)]]
+    endings = [*whole * 2, *[STAGES[stage:]] * 2, [rng.choice(STAGES)], [rng.choice(ASIDES)]]
     commands = [tools.mlir(*flags) for flags in endings]
     return Sample(f"{origin} before {STAGES[stage]}", True, lines, commands)
 

@@ -23,9 +23,10 @@ FINDINGS = (Outcome.CRASH, Outcome.TIMEOUT, Outcome.INVALID, Outcome.SILENT)
 # MLIR prints this after any run of passes.
 STATISTICS = "Pass statistics report"
 UNREADABLE_LLVM = re.compile(r"^\S*opt: |cannot be read as LLVM|invalid LLVM IR", re.MULTILINE)
-# In LLVM input, an op that fails verification can only be one that the plugin has made.
 INTERNAL = re.compile(r"internal error|LLVM IR failed to verify")
+# In LLVM input, an op that fails verification can only be one that the plugin has made.
 FAILED_OP = re.compile(r"error: .*'\w+\.[\w.]+' op (?!is on an active path)|does not dominate")
+MISREAD_TAPE = re.compile(r"error: '(autodiff\.(?:unpack|tape_\w+))' op")
 
 
 def first_error(result: Exit) -> str:
@@ -45,6 +46,9 @@ def is_upstream(tools: Tools, is_mlir: bool, data: bytes) -> bool:
 def judge_mlir_error(command: list[str], data: bytes, result: Exit) -> Outcome:
     if STATISTICS not in result.messages:
         return Outcome.MALFORMED
+    # Inlining shows the verifier both ends of a tape that the input has got wrong.
+    if (misread := MISREAD_TAPE.search(result.messages)) and misread[1].encode() in data:
+        return Outcome.REFUSED
     # An error that goes away without verification is about what a pass has made.
     unverified = execute([*command, "--verify-each=false"], data)
     return Outcome.REFUSED if first_error(result) in unverified.messages else Outcome.INVALID

@@ -38,7 +38,7 @@ TYPES = {
 ODD_TYPES = [
     *["i1", "i8", "i64", "i128", "float", "double", "x86_fp80", "ptr", "ptr addrspace(1)", "{}"],
     *["<3 x float>", "<2 x ptr>", "<vscale x 2 x double>", "{ double, ptr }", "[0 x double]"],
-    "[100000 x double]",
+    *["[100000 x double]", "<vscale x 2 x i64>", "<9 x i1>", "i65", "i8388608", "ppc_fp128"],
 ]
 MARKERS = """
     const dup out dupnoneed dupv byref interleave width primal_return noret const_return
@@ -143,6 +143,8 @@ def change_access(rng: Random, lines: list[str]) -> None:
             [f"  {name} = va_arg ptr {source}, double", f"  store double {name}, ptr {target}"],
             [f"  call void @llvm.memmove.p0.p0.i64(ptr {target}, ptr {source}, i64 {size}, i1 0)"],
             [f"  call void @llvm.memset.p0.i64(ptr {target}, i8 1, i64 {size}, i1 0)"],
+            [f"  call void @llvm.memset.p0.i128(ptr {target}, i8 0, i128 {size}0, i1 0)"],
+            [f"  {name} = alloca {kind}, i64 {size}", f"  store ptr {name}, ptr {target}"],
         ]
     )
 

@@ -46,6 +46,11 @@ ATTRIBUTES = """
     tangent_rule forward_rule reverse_rule like allocator deallocator shadow private inactive
     foreign integer stable reverse combined derivative_of
 """.split()  # noqa: SIM905
+WRAPPERS = [
+    ("scf.execute_region", "scf.yield"),
+    ("memref.alloca_scope", "memref.alloca_scope.return"),
+]
+REQUIRED = re.compile(r"value|callee|predicate|mode|fields|sym_name|\w+_(type|name|activity)")
 TERMINATOR = re.compile(r"return|yield|condition|br$|switch|unreachable")
 
 
@@ -129,7 +134,7 @@ def change_type(rng: Random, lines: list[str]) -> None:
         text = re.sub(r"value = (\S+) : f64", r"value = dense<\1> : f64", text)
     if old == "!llvm.ptr":
         text = re.sub(r"(?<![\w.])ptr\b", "ptr<1>", text)
-    kept = r"\b(?!value\b)[\w.]+ = -?\d+ : \w+|array<i\d+"
+    kept = r"\b(?!value\b)[\w.]+ = -?\d+ : \w+|array<i\d+|dlti.dl_spec = .*"
     text = re.sub(rf"({kept})|{re.escape(old)}(?!\d)", lambda match: match[1] or new, text)
     lines[:] = text.split("\n")
 
@@ -162,10 +167,26 @@ def add_attribute(rng: Random, lines: list[str]) -> None:
 def drop_attribute(rng: Random, lines: list[str]) -> None:
     def without_one(match: re.Match[str]) -> str:
         entries = split_list(match[0])
-        entries.remove(pick(rng, entries))
+        entries.remove(pick(rng, [each for each in entries if not REQUIRED.match(each)]))
         return ", ".join(entries)
 
     replace_one(rng, lines, [op.last for op in parse(lines)], r"(?<={)[^{}]+(?=})", without_one)
+
+
+def wrap_op(rng: Random, lines: list[str]) -> None:
+    """Puts an op into a region of its own."""
+    op = pick(rng, movable_ops(lines))
+    name, end = rng.choice(WRAPPERS)
+    indent, inner = " " * op.depth, f"%inner{len(lines)}"
+    body = ["  " + line for line in lines[op.first : op.last + 1]]
+    body[0] = re.sub(r"^( *)%\w+", rf"\1{inner}", body[0])
+    values = ", ".join(re.sub(r"%\w+", inner, result) for result in op.results)
+    lines[op.first : op.last + 1] = [
+        lines[op.first].partition('"')[0] + f'"{name}"() ({{',
+        *body,
+        f'{indent}  "{end}"({values}) : {signature(op.result_types, [])}',
+        f"{indent}}}) : {signature([], op.result_types)}",
+    ]
 
 
 def change_symbol(rng: Random, lines: list[str]) -> None:
@@ -188,6 +209,7 @@ def drop_body(rng: Random, lines: list[str]) -> None:
     head = re.sub(r"linkage<\w+>", "linkage<external>", lines[op.first])
     if "sym_visibility" not in head and op.name == "func.func":
         head = head.replace("<{", '<{sym_visibility = "private", ', 1)
+    lines[op.last] = lines[op.last].replace("linkage<internal>", "linkage<external>")
     lines[op.first : op.last] = [head]
 
 
@@ -203,6 +225,7 @@ EDITS = {
     delete_op: 3,
     repeat_op: 2,
     hoist_op: 2,
+    wrap_op: 1,
     rename_op: 2,
     change_number: 4,
     change_type: 3,

@@ -74,18 +74,28 @@ Operation *AutodiffDialect::materializeConstant(OpBuilder &builder,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
-/// Whether `type`, or any member or lane of it, is one of `Leaves`.
+/// Whether `type`, or any member or lane of it, is one of `Leaves`. Each struct
+/// is visited once, since MLIR lets one contain itself.
 template <typename... Leaves>
 static bool holds(Type type) {
-  if (auto record = dyn_cast<LLVM::LLVMStructType>(type))
-    return llvm::any_of(record.getBody(), holds<Leaves...>);
-  if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
-    return holds<Leaves...>(array.getElementType());
-  if (isa<VectorType, TensorType>(type))
-    return holds<Leaves...>(cast<ShapedType>(type).getElementType());
-  if (auto complex = dyn_cast<ComplexType>(type))
-    return holds<Leaves...>(complex.getElementType());
-  return isa<Leaves...>(type);
+  SmallVector<Type> pending{type};
+  llvm::SmallDenseSet<Type> seen;
+  while (!pending.empty()) {
+    type = pending.pop_back_val();
+    if (isa<Leaves...>(type))
+      return true;
+    if (auto record = dyn_cast<LLVM::LLVMStructType>(type)) {
+      if (seen.insert(record).second)
+        llvm::append_range(pending, record.getBody());
+    } else if (auto array = dyn_cast<LLVM::LLVMArrayType>(type)) {
+      pending.push_back(array.getElementType());
+    } else if (isa<VectorType, TensorType>(type)) {
+      pending.push_back(cast<ShapedType>(type).getElementType());
+    } else if (auto complex = dyn_cast<ComplexType>(type)) {
+      pending.push_back(complex.getElementType());
+    }
+  }
+  return false;
 }
 
 bool autodiff::holdsFloat(Type type) { return holds<FloatType>(type); }

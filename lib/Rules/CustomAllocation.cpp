@@ -29,7 +29,7 @@ static Value operandAt(Operation *call, Operation *callee,
                        StringRef attribute) {
   auto index = callee->getAttrOfType<IntegerAttr>(attribute);
   return index && index.getValue().ult(call->getNumOperands())
-             ? call->getOperand(index.getInt())
+             ? call->getOperand(index.getValue().getZExtValue())
              : Value();
 }
 
@@ -224,8 +224,8 @@ struct CustomDeallocator : Rule {
 const Rule *autodiff::findAllocatorRule(Operation *call, Operation *callee) {
   auto isPointer = llvm::IsaPred<LLVM::LLVMPointerType>;
   Value size = operandAt(call, callee, allocatorAttrName);
-  if (size && size.getType().isInteger() && call->getNumResults() == 1 &&
-      isPointer(call->getResult(0).getType()))
+  if (size && size.getType().isSignlessInteger() &&
+      call->getNumResults() == 1 && isPointer(call->getResult(0).getType()))
     return ruleInstance<CustomAllocator>();
   Value freed = operandAt(call, callee, deallocatorAttrName);
   return freed && isPointer(freed.getType()) ? ruleInstance<CustomDeallocator>()

@@ -117,7 +117,7 @@ static bool fits(StringRef signature, Operation *call) {
            auto [letter, type] = pair;
            if (letter == 'p')
              return isa_and_present<LLVM::LLVMPointerType>(type);
-           return letter == '-' || isa_and_present<IntegerType>(type);
+           return letter == '-' || (type && type.isSignlessInteger());
          });
 }
 

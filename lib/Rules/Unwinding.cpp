@@ -18,6 +18,11 @@ struct ShadowCarrier : Rule {
   }
 
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    auto call = dyn_cast<LLVM::CallOp>(op);
+    if (!call || !call.getVarCalleeType() || op->getNumOperands() == 0)
+      return sweep.program().error(op)
+             << "names that start with '" << unwindMarkerPrefix
+             << "' are reserved; give this function another";
     auto marker = cast<LLVM::CallOp>(sweep.clonePrimal(op));
     for (Value value : op->getOperands().drop_front())
       marker.getCalleeOperandsMutable().append(sweep.shadow(value));
@@ -34,14 +39,16 @@ const Rule *autodiff::findUnwindRule(StringRef name) {
 }
 
 static LLVM::LLVMFuncOp findMarker(Emitter &b, StringRef name) {
-  return SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(
+  auto marker = SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(
       b.getBlock()->getParentOp(), b.getStringAttr(name));
+  bool fits = marker && marker.isVarArg() && marker.getNumArguments() == 0;
+  return fits ? marker : nullptr;
 }
 
 Value autodiff::emitGuard(Emitter &b, Value pointer,
                           function_ref<void(Emitter &, Value)> cleanup) {
   LLVM::LLVMFuncOp marker = findMarker(b, guardMarker);
-  if (!marker)
+  if (!marker || !findMarker(b, endMarker))
     return {};
   Emitter inside(b.getUnknownLoc(), b.getContext());
   auto function = LLVM::LLVMFuncOp::create(

@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Support/Emit.h"
 
+#include "EnzymeMLIR/Support/TakenNames.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -138,11 +139,27 @@ void autodiff::emitElementLoop(Emitter &b, Value memref,
   body(indices);
 }
 
+/// Whether `symbol` can be the function that is wanted. A declaration in the
+/// LLVM dialect may lack a prototype, or have a loose one.
+static bool canServe(Operation *symbol, Type result, TypeRange parameters) {
+  if (!isa<func::FuncOp, LLVM::LLVMFuncOp>(symbol))
+    return false;
+  auto function = cast<FunctionOpInterface>(symbol);
+  if (isa<LLVM::LLVMFuncOp>(symbol) && function.isExternal())
+    return true;
+  bool isResultUsed = result && !isa<LLVM::LLVMVoidType>(result);
+  if (isResultUsed && function.getResultTypes() != ArrayRef(result))
+    return false;
+  return llvm::equal(function.getArgumentTypes(), parameters);
+}
+
 Value autodiff::callLibrary(Emitter &b, StringRef name, Type result,
                             ValueRange arguments) {
   Operation *table =
       SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp());
   Operation *known = SymbolTable::lookupSymbolIn(table, name);
+  if (known && !canServe(known, result, arguments.getTypes()))
+    return callLibrary(b, (takenNamePrefix + name).str(), result, arguments);
   auto first = [](Operation *call) {
     return call->getNumResults() == 0 ? Value() : call->getResult(0);
   };
@@ -152,14 +169,13 @@ Value autodiff::callLibrary(Emitter &b, StringRef name, Type result,
   auto type = LLVM::LLVMFunctionType::get(
       result ? result : LLVM::LLVMVoidType::get(b.getContext()),
       llvm::to_vector(arguments.getTypes()));
-  auto function = dyn_cast_or_null<LLVM::LLVMFuncOp>(known);
+  auto function = cast_or_null<LLVM::LLVMFuncOp>(known);
   if (!function) {
     auto top = OpBuilder::atBlockBegin(&table->getRegion(0).front());
     function = LLVM::LLVMFuncOp::create(top, b.getUnknownLoc(), name, type);
   }
   if (function.getFunctionType() == type)
     return first(LLVM::CallOp::create(b, function, arguments));
-  // The user's declaration has no prototype, or a loose one.
   SmallVector<Value> operands{LLVM::AddressOfOp::create(b, function)};
   llvm::append_range(operands, arguments);
   return first(LLVM::CallOp::create(b, type, operands));

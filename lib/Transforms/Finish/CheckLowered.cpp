@@ -1,6 +1,7 @@
 // The --autodiff-check-lowered pass.
 
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/TakenNames.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -11,6 +12,21 @@ namespace mlir::autodiff {
 
 using namespace mlir;
 using namespace mlir::autodiff;
+
+static LogicalResult checkLibraryNames(ModuleOp module) {
+  WalkResult walk = module.walk([](LLVM::LLVMFuncOp standIn) {
+    StringRef name = standIn.getName();
+    if (!name.consume_front(takenNamePrefix))
+      return WalkResult::advance();
+    Operation *taken = SymbolTable::lookupNearestSymbolFrom(
+        standIn, StringAttr::get(standIn.getContext(), name));
+    emitError((taken ? taken : standIn)->getLoc())
+        << "derivatives need the library function '" << name << "', of type "
+        << standIn.getFunctionType() << "; give this another name";
+    return WalkResult::interrupt();
+  });
+  return failure(walk.wasInterrupted());
+}
 
 namespace {
 struct CheckLoweredPass
@@ -25,6 +41,8 @@ struct CheckLoweredPass
   }
 
   void runOnOperation() override {
+    if (failed(checkLibraryNames(getOperation())))
+      return signalPassFailure();
     // Casts surround any op that was not converted, so prefer to blame the op.
     Operation *culprit = nullptr;
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {

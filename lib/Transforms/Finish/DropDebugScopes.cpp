@@ -1,6 +1,7 @@
 // The --autodiff-drop-debug-scopes pass.
 
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/Parts.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 
@@ -27,7 +28,8 @@ struct DropDebugScopesPass
     : autodiff::impl::DropDebugScopesPassBase<DropDebugScopesPass> {
   void runOnOperation() override {
     getOperation().walk([](FunctionOpInterface function) {
-      if (function->hasAttr(derivativeOfAttrName))
+      if (function->hasAttr(derivativeOfAttrName) ||
+          function->hasAttr(partAttrName))
         function->walk(dropDebugScope);
     });
   }

@@ -1,6 +1,8 @@
 // The --autodiff-grad pass: defines a function that holds one request.
 
+#include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/Limits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -142,25 +144,24 @@ static LogicalResult checkDeclaration(Operation *existing,
 }
 
 /// A value of `type` whose floats are all 1, or null if there is no constant of
-/// that type.
-static Value createSeed(OpBuilder &builder, Location loc, Type type) {
+/// that type. Each member uses up one of `budget`.
+static Value createSeed(OpBuilder &builder, Location loc, Type type,
+                        int64_t &budget) {
   auto shaped = dyn_cast<ShapedType>(type);
   if (isa<FloatType>(type) || (shaped && shaped.hasStaticShape() &&
                                isa<FloatType>(shaped.getElementType())))
     return arith::ConstantOp::create(builder, loc, builder.getOneAttr(type));
-  SmallVector<Type> members;
-  if (auto record = dyn_cast<LLVM::LLVMStructType>(type))
-    llvm::append_range(members, record.getBody());
-  else if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
-    members.assign(array.getNumElements(), array.getElementType());
-  else
+  auto record = dyn_cast<LLVM::LLVMStructType>(type);
+  auto array = dyn_cast<LLVM::LLVMArrayType>(type);
+  if (!record && !array)
     return nullptr;
   Value seed = LLVM::ZeroOp::create(builder, loc, type);
-  for (auto [index, member] : llvm::enumerate(members))
-    if (Value part = createSeed(builder, loc, member))
-      seed = LLVM::InsertValueOp::create(builder, loc, seed, part,
-                                         static_cast<int64_t>(index));
-  return seed;
+  for (int64_t index = 0; index < memberCount(type) && --budget >= 0; ++index) {
+    Type member = record ? record.getBody()[index] : array.getElementType();
+    if (Value part = createSeed(builder, loc, member, budget))
+      seed = LLVM::InsertValueOp::create(builder, loc, seed, part, index);
+  }
+  return budget < 0 ? nullptr : seed;
 }
 
 static void createReturn(OpBuilder &builder, Location loc,
@@ -196,7 +197,9 @@ static LogicalResult defineGradient(FunctionOpInterface gradient,
       continue;
     }
     results.push_back(Activity::Active);
-    inputs.push_back(createSeed(builder, loc, type));
+    // Inner structs and arrays count as members too.
+    int64_t budget = 2 * maxValueScalars;
+    inputs.push_back(createSeed(builder, loc, type, budget));
     if (!inputs.back())
       return emitError(loc) << "cannot seed a result of the type " << type
                             << "; write an autodiff.diff that passes a seed";

@@ -1,0 +1,53 @@
+// Valid but unlikely input gives an error, not a crash or invalid IR.
+// RUN: enzyme-mlir-opt %s --split-input-file --verify-diagnostics \
+// RUN:   --autodiff-grad=func=f --autodiff-to-llvm -o /dev/null
+
+// expected-error @below {{derivatives need the library function 'write', of type '!llvm.func<i64 (i32, ptr, i64)>'; give this another name}}
+func.func private @write(f32)
+
+func.func @f(%x: f64, %ok: i1) -> f64 {
+  cf.assert %ok, "failed"
+  return %x : f64
+}
+
+// -----
+
+// expected-error @below {{derivatives need the library function 'abort'}}
+memref.global @abort : memref<f64>
+
+func.func @f(%x: f64, %ok: i1) -> f64 {
+  cf.assert %ok, "failed"
+  return %x : f64
+}
+
+// -----
+
+// expected-error @below {{derivatives need the library function 'pthread_getspecific'}}
+llvm.func @pthread_getspecific(%x: f64) -> f64 {
+  llvm.return %x : f64
+}
+
+func.func @f(%x: f64, %n: index) -> f64 {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %power = scf.for %i = %zero to %n step %one iter_args(%y = %x) -> f64 {
+    %square = arith.mulf %y, %y : f64
+    scf.yield %square : f64
+  }
+  return %power : f64
+}
+
+// -----
+
+// expected-error @below {{cannot seed a result of the type}}
+func.func @f(%x: !llvm.array<1000000000 x f64>) -> !llvm.array<1000000000 x f64> {
+  return %x : !llvm.array<1000000000 x f64>
+}
+
+// -----
+
+!endless = !llvm.struct<"endless", (f64, struct<"endless">)>
+// expected-error @below {{cannot seed a result of the type}}
+func.func @f(%x: !endless) -> !endless {
+  return %x : !endless
+}
