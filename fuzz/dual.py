@@ -13,7 +13,7 @@ class UnfitError(Exception):
     """The run is undefined, too long, ill conditioned or near a tie."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Dual:
     value: float
     error: float = 0.0

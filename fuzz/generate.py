@@ -50,6 +50,7 @@ KINDS: dict[Callable[[Writer], Statements], float] = {
     kernels.samples: 0.8,
     kernels.stencil: 1,
     kernels.triangle: 1,
+    kernels.ping_pong: 1,
     storage.allocate: 0.8,
     storage.use_stack: 0.5,
     storage.resize: 0.8,

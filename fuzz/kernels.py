@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from . import storage
 from . import tree as t
-from .datatypes import DOUBLE, INT, SPAN, Array
+from .datatypes import DOUBLE, INT, ROW, SPAN, Array
 from .expressions import Run
 from .statements import Statements, Writer, increment
 
@@ -70,8 +70,17 @@ class Samples:
             before.append(t.Declare(self.work, self.draw.value(self.work.type)))
         statements: Statements = []
         with self.writer.sealed(statements):
-            statements += self.writer.count(self.draw.pick(3, 4, 4), self.iteration)
+            statements += self.count(self.draw.pick(3, 4, 4))
         return [t.block(*before, *statements)]
+
+    def count(self, limit: int) -> Statements:
+        writer = self.writer
+        if self.draw.chance(0.35):
+            return writer.count(limit, self.iteration)
+        counter, end = writer.counter(), extent(writer, limit)
+        with writer.scope():
+            self.draw.scope.counters.append((counter, limit))
+            return upward(counter, t.integer(0), end, self.iteration())
 
     @contextmanager
     def isolated(self) -> Iterator[None]:
@@ -225,6 +234,28 @@ def stencil(writer: Writer) -> Statements:
     if draw.chance(0.4):
         sweep = upward(writer.counter(), t.integer(0), extent(writer, 3), *sweep)
     return [*sweep, add_to(writer.total, t.op("sin", target.at(draw.index(target.length))))]
+
+
+def ping_pong(writer: Writer) -> Statements:
+    """Steps from one row to another, and swaps the two pointers after each step."""
+    draw = writer.draw
+    first, second = draw.address(ROW), draw.address(ROW)
+    if isinstance(first, t.Const) or isinstance(second, t.Const):
+        return []
+    old, new, held = (writer.variable(ROW, stem) for stem in ("old", "new", "held"))
+    counter, step = writer.counter(), writer.counter()
+    with writer.scope():
+        draw.scope.places, draw.scope.counters = [], [(counter, SPAN - 1)]
+        draw.expose(old, writable=False)
+        value = t.op("+", t.op("sin", t.Element(DOUBLE, old, counter)), draw.real(DOUBLE, 1))
+        update = t.Assign(t.Element(DOUBLE, new, draw.index(SPAN)), value)
+        draw.scope.counters = []
+        use = writer.absorb(old)
+    sweep = upward(counter, t.integer(0), extent(writer, SPAN - 1), update)
+    swap = t.block(t.Declare(held, old), t.Assign(old, new), t.Assign(new, held))
+    body = [*sweep, t.If(draw.test(0), swap) if draw.chance(0.2) else swap]
+    steps = upward(step, t.integer(0), extent(writer, draw.pick(3, 4)), *body)
+    return [t.block(t.Declare(old, first), t.Declare(new, second), *steps, use)]
 
 
 def triangle(writer: Writer) -> Statements:

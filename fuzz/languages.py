@@ -105,6 +105,7 @@ class MLIR(Language):
         flags = [each.replace(",", " ") for each in self.configurations[job.configuration].split()]
         # Verifying after each pass nearly doubles the time.
         flags += ["--verify-each=false"] * (job.configuration not in ("O0", "O0-bare"))
+        flags.append("--mlir-disable-threading")
         passes = [*module.grad_options(job.programs, job.modes), *flags, *job.flags]
         llvm, runtime = (
             job.executable.with_suffix(".ll"),

@@ -10,6 +10,7 @@ from .dual import Dual, UnfitError
 
 # A `Dual`, an int, a `Location` or None, a function's name, or the `Bytes` of an aggregate.
 Value = Any
+AGGREGATES = Array | Record
 
 
 @dataclass(eq=False, slots=True)
@@ -42,7 +43,7 @@ class Object:
     loans: tuple[Loan, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Location:
     object: Object
     offset: int = 0
@@ -84,14 +85,14 @@ class Location:
 
     def load(self, type: Type) -> Value:
         content = self.read(type.size)
-        if isinstance(type, Array | Record):
+        if isinstance(type, AGGREGATES):
             return content
         cell = content[0]
         if content.count(cell) < type.size:
             raise UnfitError("a torn value")
         if cell is ZERO:
             return Dual(0) if is_real(type) else 0 if isinstance(type, Scalar) else None
-        if cell.type != type:
+        if cell.type is not type and cell.type != type:
             raise UnfitError("an unset value, or one of another type")
         return usable(cell.value)
 
@@ -106,7 +107,7 @@ def usable(value: Value) -> Value:
 
 
 def encode(type: Type, value: Value) -> Bytes:
-    return list(value) if isinstance(type, Array | Record) else [Cell(type, value)] * type.size
+    return list(value) if isinstance(type, AGGREGATES) else [Cell(type, value)] * type.size
 
 
 def fresh(size: int, fill: Cell = UNSET, heap: bool = False) -> Location:

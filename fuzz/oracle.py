@@ -40,11 +40,10 @@ class Truth:
     leaks: bool
 
 
-def holds_label(statement: t.Node, label: str) -> bool:
+def holds_label(statement: t.Stmt, label: str) -> bool:
     if isinstance(statement, t.Label):
         return statement.name == label
-    inner = (child for child in t.children(statement) if isinstance(child, t.Stmt))
-    return any(holds_label(child, label) for child in inner)
+    return any(holds_label(child, label) for child in t.substatements(statement))
 
 
 def find_label(statements: tuple[t.Stmt, ...], label: str) -> int | None:
@@ -232,7 +231,7 @@ class Interpreter:
 
     def place(self, expr: t.Expr) -> Location:
         match expr:
-            case t.Var(_, name) if where := self.locals.get(name) or self.globals.get(name):
+            case t.Var() if where := self.locals.get(expr.name) or self.globals.get(expr.name):
                 return where
             case t.Member(_, t.Expr(Record() as record) as base, position):
                 return self.place(base).plus(record.offsets[position])
@@ -246,14 +245,14 @@ class Interpreter:
 
     def value(self, expr: t.Expr) -> Value:
         match expr:
+            case t.Op():
+                return self.operate(expr)
             case t.Var() | t.Element() | t.Member():
                 return self.place(expr).load(expr.type)
             case t.Const(type, value) if is_real(type):
                 return Dual(value)
             case t.Const(type, value):
                 return value if isinstance(type, Scalar) else None
-            case t.Op():
-                return self.operate(expr)
             case t.Address(_, place):
                 return usable(self.place(place))
             case t.FunctionName(_, name):

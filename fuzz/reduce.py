@@ -57,8 +57,15 @@ def simpler_values(node: t.Node) -> Iterator[t.Node]:
         yield from (each for each in node.operands if each.type == node.type)
 
 
+def is_malformed(node: t.Node) -> bool:
+    """The oracle sees this only in code that runs."""
+    if isinstance(node, t.Function):
+        return t.leaves(node.body, (t.Break, t.Continue))
+    return isinstance(node, t.Assign | t.Address) and isinstance(node.place, t.Const)
+
+
 def interpret(program: t.Program) -> Case | None:
-    if any(isinstance(n, t.Assign) and isinstance(n.place, t.Const) for n in t.walk(program)):
+    if any(map(is_malformed, t.walk(program))):
         return None
     try:
         return Case(program, Interpreter(program).run())

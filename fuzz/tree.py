@@ -6,7 +6,7 @@ value of its statement, so the order of evaluation never matters. Names are uniq
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -279,12 +279,34 @@ def children(node: Node) -> Iterator[Node]:
             yield from value
 
 
+def substatements(statement: Stmt) -> Sequence[Stmt]:
+    match statement:
+        case Block():
+            return statement.statements
+        case If():
+            return statement.then, statement.otherwise
+        case Loop():
+            return statement.step, statement.body
+        case Switch():
+            return statement.cases
+    return ()
+
+
 def walk(node: Node) -> list[Node]:
     """`node` and all below it, level by level."""
     nodes = [node]
     for parent in nodes:
         nodes.extend(children(parent))
     return nodes
+
+
+def leaves(statement: Stmt, exits: tuple[type, ...]) -> bool:
+    """Whether `statement` holds one of `exits` that leads out of it."""
+    if isinstance(statement, Loop | Switch):
+        caught = (Break, Continue) if isinstance(statement, Loop) else (Break,)
+        exits = tuple(each for each in exits if each not in caught)
+    inner = substatements(statement)
+    return isinstance(statement, exits) or any(leaves(child, exits) for child in inner)
 
 
 def rewrite(node: N, change: Callable[[Node], Node | None]) -> N:

@@ -16,6 +16,7 @@ from .languages import Job, Language, Tools
 MODES = ("reverse", "forward")
 COMPILE_SECONDS = 120
 RUN_SECONDS = 10
+INHERITED = dict(os.environ)
 # The names, numbers and asides in a message.
 VARYING = r"'.*?'|\(.*\)|\w*\d\w*"
 
@@ -56,7 +57,7 @@ def execute(
             text=True,
             errors="replace",
             timeout=seconds,
-            env=os.environ | environment,
+            env={**INHERITED, **environment},
             check=False,
         )
     except subprocess.TimeoutExpired:

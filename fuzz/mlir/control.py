@@ -34,6 +34,8 @@ class Control(Values):
             if self.gotos[name]
         }
         self.exits: dict[type, Target] = {}
+        self.outlines = style.outlines
+        self.outlined: list[str] = []
 
     def text(self) -> str:
         function, parameters = self.function, []
@@ -43,10 +45,33 @@ class Control(Values):
                 declared([value]) + " {llvm.noalias}" * (each.name in function.restricted)
             )
         self.run(function.body)
-        result = "" if function.result == VOID else f" -> {self.kind(function.result)}"
-        attributes = "" if function.inline else " attributes {no_inline}"
-        header = f"func.func private @{function.name}({commas(parameters)}){result}{attributes} {{"
+        results = [] if function.result == VOID else [self.kind(function.result)]
+        own = self.definition(function.name, commas(parameters), results)
+        return "\n\n".join([*self.outlined, own])
+
+    def definition(self, name: str, parameters: str, results: Sequence[Kind]) -> str:
+        arrow = f" -> ({commas(results)})" if results else ""
+        attributes = "" if self.function.inline else " attributes {no_inline}"
+        header = f"func.func private @{name}({parameters}){arrow}{attributes} {{"
         return "\n".join([header, *indented(self.top + self.lines), "}"])
+
+    def outline(self, loop: t.Loop) -> None:
+        inner, names = Control(self.style, self.functions, self.function), self.carried(loop)
+        used = {each.name for each in t.walk(loop) if isinstance(each, t.Var)}
+        values = {name: value for name, value in self.variables.items() if name in used}
+        slots = {name: slot for name, slot in self.slots.items() if name in used}
+        inner.variables = {name: inner.fresh(each.kind, name) for name, each in values.items()}
+        inner.slots = {name: inner.fresh(each.kind, name) for name, each in slots.items()}
+        parameters = declared([*inner.variables.values(), *inner.slots.values()])
+        inner.outlines = False
+        inner.run(loop)
+        inner.terminate(f"return {typed(inner.current(names))}")
+        name, results = f"{self.function.name}_loop{len(self.outlined)}", self.kinds_of(names)
+        self.outlined.append(inner.definition(name, parameters, results))
+        arguments = [*values.values(), *slots.values()]
+        signature = f"({kinds(arguments)}) -> ({commas(results)})"
+        call = f"func.call @{name}({commas(arguments)}) : {signature}"
+        self.bind(names, self.define(results, call))
 
     def has_slot(self, variable: t.Var) -> bool:
         in_memory = self.style.slots and is_real(variable.type) or is_aggregate(variable.type)
@@ -58,7 +83,7 @@ class Control(Values):
         if self.has_slot(variable):
             kind = buffer(variable.type, self.style)
             emit = self.op if self.style.local_stack and not self.gotos else self.hoisted
-            self.slots[variable.name] = emit(f"memref.alloca() : {kind}", kind)
+            self.slots[variable.name] = self.local(kind, emit)
             if value:
                 self.assign(variable, value)
         else:
@@ -83,6 +108,8 @@ class Control(Values):
                 self.assign(place, value)
             case t.If():
                 self.branch(statement)
+            case t.Loop() if self.outlines and shapes.is_closed(t.block(statement), self.gotos):
+                self.outline(statement)
             case t.Loop():
                 self.loop(statement)
             case t.Switch():

@@ -10,9 +10,8 @@ from ..datatypes import Vector
 def nested(statement: t.Stmt) -> Iterator[t.Stmt]:
     """`statement` and all the statements in it."""
     yield statement
-    for child in t.children(statement):
-        if isinstance(child, t.Stmt):
-            yield from nested(child)
+    for child in t.substatements(statement):
+        yield from nested(child)
 
 
 def assigned(statement: t.Stmt) -> set[str]:
@@ -31,20 +30,10 @@ def gotos(statement: t.Stmt) -> Counter[str]:
     return Counter(each.label for each in nested(statement) if isinstance(each, t.Goto))
 
 
-def leaves(statement: t.Stmt, exits: tuple[type, ...] = (t.Return, t.Break, t.Continue)) -> bool:
-    if isinstance(statement, exits):
-        return True
-    if isinstance(statement, t.Loop | t.Switch):
-        caught = (t.Break, t.Continue) if isinstance(statement, t.Loop) else (t.Break,)
-        exits = tuple(each for each in exits if each not in caught)
-    inner = (child for child in t.children(statement) if isinstance(child, t.Stmt))
-    return any(leaves(child, exits) for child in inner)
-
-
 def is_closed(block: t.Block, all_gotos: Counter[str]) -> bool:
     """Whether control enters `block` only at its start, and leaves only at its end."""
     inward = Counter({label: all_gotos[label] for label in labels(block)})
-    return gotos(block) == inward and not leaves(block)
+    return gotos(block) == inward and not t.leaves(block, (t.Return, t.Break, t.Continue))
 
 
 def separate_cases(switch: t.Switch) -> list[t.Block] | None:
@@ -74,6 +63,6 @@ def visible_at_labels(statement: t.Stmt, outer: tuple[t.Var, ...]) -> dict[str, 
     """For each label, the variables of the blocks around it."""
     if isinstance(statement, t.Label):
         return {statement.name: outer}
-    inner = [child for child in t.children(statement) if isinstance(child, t.Stmt)]
+    inner = t.substatements(statement)
     outer += tuple(each.variable for each in inner if isinstance(each, t.Declare))
     return {name: seen for each in inner for name, seen in visible_at_labels(each, outer).items()}

@@ -16,6 +16,10 @@ class Style:
     # An `alloca` stays in its block, not in the function's first.
     local_stack: bool
     fast_math: bool
+    # The op that makes a matrix from another allocation, if any does.
+    reshape: str | None
+    # Each outermost loop is a function, which returns all that it assigns.
+    outlines: bool
 
     @staticmethod
     def of(seed: int) -> "Style":
@@ -27,4 +31,6 @@ class Style:
             slots=rng.random() < 0.15,
             local_stack=rng.random() < 0.5,
             fast_math=rng.random() < 0.2,
+            reshape=rng.choice((None, "expand_shape", "collapse_shape", "reinterpret_cast")),
+            outlines=rng.random() < 0.2,
         )

@@ -155,6 +155,28 @@ class Values(Builder):
         kind = MemRef((length.constant or None, *kind.shape[1:]), kind.element)
         return self.op(f"memref.{name}({'' if length.constant else length}) : {kind}", kind)
 
+    def local(self, kind: MemRef, emit: Callable[[str, Kind], Value]) -> Value:
+        """Stack memory, which for a matrix may be a view of another shape."""
+        if len(kind.shape) != 2 or not self.style.reshape:
+            return emit(f"memref.alloca() : {kind}", kind)
+        rows, columns = (size or 0 for size in kind.shape)
+        shape, middle, word = {
+            "expand_shape": (
+                (rows * columns,),
+                f"[[0, 1]] output_shape [{rows}, {columns}]",
+                "into",
+            ),
+            "collapse_shape": ((rows, 2, columns // 2), "[[0], [1, 2]]", "into"),
+            "reinterpret_cast": (
+                (columns, rows),
+                f"to offset: [0], sizes: [{rows}, {columns}], strides: [{columns}, 1]",
+                "to",
+            ),
+        }[self.style.reshape]
+        other = MemRef(shape, kind.element)
+        memory = emit(f"memref.alloca() : {other}", other)
+        return emit(f"memref.{self.style.reshape} {memory} {middle} : {other} {word} {kind}", kind)
+
     def copy_view(self, source: Value, target: Value) -> None:
         self.emit(f"memref.copy {source}, {target} : {source.kind} to {target.kind}")
 
