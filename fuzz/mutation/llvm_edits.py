@@ -149,6 +149,21 @@ def change_access(rng: Random, lines: list[str]) -> None:
     )
 
 
+def call_known_name(rng: Random, lines: list[str]) -> None:
+    """Calls a function of a library with whatever is at hand."""
+    row = pick(rng, focus(lines, r"^ .*\b(load|store) "))
+    name = pick(rng, [each for each in KNOWN_NAMES if f"@{each}" not in definitions(lines)])
+    values = [pick(rng, values_before(lines, row)) for _ in range(rng.randrange(4))]
+    kind, result = rng.choice(["double", "ptr", "i32"]), f"%new{len(lines)}"
+    target = pick(rng, [value for each, value in values_before(lines, row) if each == "ptr"])
+    lines[row:row] = [
+        f"  {result} = call {kind} @{name}({', '.join(map(' '.join, values))})",
+        f"  store {kind} {result}, ptr {target}",
+    ]
+    parameters = rng.choice([", ".join(each for each, _ in values), "..."])
+    lines.append(f"declare {kind} @{name}({parameters}) {rng.choice(['', 'memory(none)'])}")
+
+
 def change_word(rng: Random, lines: list[str]) -> None:
     replace_in_family(rng, lines, focus(lines), FAMILIES)
 
@@ -268,6 +283,7 @@ EDITS = {
     change_operand: 4,
     delete_instruction: 1,
     change_access: 3,
+    call_known_name: 2,
     change_word: 2,
     change_number: 3,
     change_type: 2,

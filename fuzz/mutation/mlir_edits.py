@@ -46,6 +46,7 @@ ATTRIBUTES = """
     tangent_rule forward_rule reverse_rule like allocator deallocator shadow private inactive
     foreign integer stable reverse combined derivative_of
 """.split()  # noqa: SIM905
+CAST = "builtin.unrealized_conversion_cast"
 WRAPPERS = [
     ("scf.execute_region", "scf.yield"),
     ("memref.alloca_scope", "memref.alloca_scope.return"),
@@ -87,7 +88,7 @@ def drop_operand(rng: Random, lines: list[str]) -> None:
 
 def delete_op(rng: Random, lines: list[str]) -> None:
     op = pick(rng, movable_ops(lines))
-    source = "ub.poison" if len(op.results) == 1 else "builtin.unrealized_conversion_cast"
+    source = "ub.poison" if len(op.results) == 1 else CAST
     names = lines[op.first].partition('"')[0]
     stand_in = f'{names}"{source}"() : {signature([], op.result_types)}'
     lines[op.first : op.last + 1] = [stand_in] * bool(op.results)
@@ -145,7 +146,7 @@ def change_result_type(rng: Random, lines: list[str]) -> None:
     new = rng.choice(["f32", "i64", "i1", "!llvm.ptr", "vector<3xf64>", "!llvm.array<99999 x f64>"])
     head = lines[op.first].partition('"')[2].rpartition(" : ")[0]
     names, other = lines[op.first].partition('"')[0], f"%other{len(lines)}"
-    cast = f'{names}"builtin.unrealized_conversion_cast"({other}) : {signature([new], op.result_types)}'
+    cast = f'{names}"{CAST}"({other}) : {signature([new], op.result_types)}'
     lines[op.first : op.first + 1] = [
         f'{" " * op.depth}{other} = "{head} : {signature(op.operand_types, [new])}',
         *[cast] * bool(op.results),

@@ -192,8 +192,17 @@ static LogicalResult run(int argc, char **argv) {
   registerAutodiffPasses();
   registerPipelines(
       [&](const PipelineOptions &built) { options.pipeline = built; });
+  // MLIR keeps pointers into the arguments, so those of a response file must
+  // outlive the parser.
+  llvm::BumpPtrAllocator storage;
+  SmallVector<const char *> arguments(argv, argv + argc);
+  if (llvm::Error error =
+          cl::ExpansionContext(storage, cl::TokenizeGNUCommandLine)
+              .expandResponseFiles(arguments))
+    return fail(toString(std::move(error)));
   cl::ParseCommandLineOptions(
-      argc, argv, registerCLIOptions("EnzymeMLIR optimizer\n", registry));
+      static_cast<int>(arguments.size()), arguments.data(),
+      registerCLIOptions("EnzymeMLIR optimizer\n", registry));
   const std::string &outputPath = options.output;
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
   if (options.getLevel() && !options.emitLLVM)
