@@ -1,12 +1,16 @@
 target_sources(EnzymeMLIR PRIVATE
+  ../Transforms/Synthesize/ReadBack.cpp
+  ../Transforms/Synthesize/ShadowGuards.cpp
   Differentiate.cpp
   Names.cpp
   Reporter.cpp
+  Trace.cpp
   Copy/CallTargets.cpp
   Copy/Classes.cpp
   Copy/Copy.cpp
   Copy/IndirectCalls.cpp
   Copy/LineTables.cpp
+  Engine/Diagnostics.cpp
   Engine/Engine.cpp
   Engine/LinkBack.cpp
   Engine/Locations.cpp
@@ -32,6 +36,7 @@ target_sources(EnzymeMLIR PRIVATE
   Requests/Record.cpp
   Requests/Request.cpp
   Requests/Resolve.cpp
+  Requests/Shadows.cpp
   Requests/Signature.cpp
   Requests/Unmerge.cpp
   Requests/Wrappers.cpp

@@ -3,9 +3,12 @@
 #include "Reporter.h"
 
 #include "Names.h"
+#include "Trace.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+
+#include <dlfcn.h>
 
 using namespace llvm;
 using mlir::autodiff::BuildStage;
@@ -22,15 +25,29 @@ std::string pathOf(const DILocalScope &scope) {
   return std::string(path);
 }
 
-Position positionOf(const Instruction &instruction) {
-  const DILocation *location = instruction.getDebugLoc();
-  if (!location)
-    return {originalName(instruction.getFunction()->getName()).str(), ""};
-  const DISubprogram *subprogram = location->getScope()->getSubprogram();
+bool isUnemitted(const DISubprogram &subprogram) {
+  const DICompileUnit *unit = subprogram.getUnit();
+  return unit && unit->getEmissionKind() == DICompileUnit::NoDebug;
+}
+
+Position positionOf(const DILocation &location) {
+  const DISubprogram *subprogram = location.getScope()->getSubprogram();
   StringRef symbol = subprogram->getLinkageName();
   return {(symbol.empty() ? subprogram->getName() : symbol).str(),
-          pathOf(*location->getScope()), location->getLine(),
-          location->getColumn()};
+          pathOf(*location.getScope()), location.getLine(),
+          location.getColumn(), isUnemitted(*subprogram)};
+}
+
+Position positionOf(const Instruction &instruction) {
+  StringRef function = originalName(instruction.getFunction()->getName());
+  const DILocation *location = instruction.getDebugLoc();
+  if (!location)
+    return {function.str(), ""};
+  Position position = positionOf(*location);
+  // Line tables have no mangled names.
+  if (!location->getInlinedAt())
+    position.function = function;
+  return position;
 }
 
 static std::string describe(const Position &position) {
@@ -57,6 +74,15 @@ DebugLoc toDebugLoc(const Position &position, DISubprogram &subprogram) {
       DILexicalBlockFile::get(context, &subprogram, file, /*Discriminator=*/0));
 }
 
+/// `linkFlags`, with the path by which this plugin was loaded.
+static std::string ownLinkFlags() {
+  Dl_info self{};
+  if (dladdr(reinterpret_cast<void *>(&ownLinkFlags), &self) == 0 ||
+      !StringRef(self.dli_fname).ends_with(".so"))
+    return linkFlags.str();
+  return (linkFlags.split('<').first + self.dli_fname).str();
+}
+
 /// Says how a missing body can be supplied at this stage.
 static std::string withRemedy(StringRef message, BuildStage stage) {
   if (!message.consume_back(missingBodyAdvice))
@@ -74,16 +100,39 @@ static std::string withRemedy(StringRef message, BuildStage stage) {
           ? ", or use full LTO, since ThinLTO does not bring it "
             "here: compile with -flto instead of -flto=thin"
           : ", or use LTO: compile each file with -flto";
-  return (message + missingBodyAdvice + remedy + ", and link with " + linkFlags)
+  return (message + missingBodyAdvice + remedy + ", and link with " +
+          ownLinkFlags())
       .str();
 }
 
 void Reporter::report(DiagnosticSeverity severity, const Position &position,
                       const Twine &message, StringRef notes) {
-  errors += severity == DS_Error;
-  Message whole{severity, position, withRemedy(message.str(), stage),
-                notes.str()};
-  if (!reported.insert(describe(position) + whole.text).second)
+  Trace trace;
+  trace.frames.push_back(position);
+  report(severity, trace, message, notes);
+}
+
+void Reporter::report(DiagnosticSeverity severity, Trace trace,
+                      const Twine &message, StringRef notes) {
+  if (!trace.request)
+    trace.findRequest(host);
+  std::string text = withRemedy(message.str(), stage);
+  if (trace.startsInLibrary())
+    text.insert(0, "in library code that is called here: ");
+  add({severity, trace.anchor(), text, trace.notes() + notes.str()});
+}
+
+void Reporter::error(const Instruction &at, const Twine &message) {
+  report(DS_Error, traceOf(at), message);
+}
+
+void Reporter::warning(const Instruction &at, const Twine &message) {
+  report(DS_Warning, traceOf(at), message);
+}
+
+void Reporter::add(Message whole) {
+  errors += whole.severity == DS_Error;
+  if (!reported.insert(describe(whole.position) + whole.text).second)
     return;
   if (held)
     held->push_back(std::move(whole));
@@ -101,7 +150,7 @@ Reporter::tryQuietly(function_ref<void(Reporter &)> attempt) {
     if (message.severity == DS_Error)
       return formatNote(message.position, message.text) + message.notes;
   for (const Message &message : messages)
-    report(message.severity, message.position, message.text, message.notes);
+    add(message);
   return std::nullopt;
 }
 
@@ -110,6 +159,13 @@ void Reporter::emit(const Message &whole) const {
   std::string located = describe(position) + message;
   LLVMContext &context = host.getContext();
   const Function *function = host.getFunction(position.function);
+  // Clang finds a line by its file, and takes any function along with it.
+  if (position.line && (!function || !function->getSubprogram())) {
+    auto other = find_if(host, [](const Function &candidate) {
+      return !candidate.isDeclaration() && candidate.getSubprogram();
+    });
+    function = other == host.end() ? function : &*other;
+  }
   // A linker has no source to show, and would print the type of the function.
   if (isInLinker() || !function || function->isDeclaration()) {
     context.diagnose(DiagnosticInfoGeneric(located + notes, severity));

@@ -23,10 +23,19 @@ struct Position {
   std::string file;
   unsigned line = 0;
   unsigned column = 0;
+  /// The line was tracked for messages alone, and must not reach the object.
+  bool isUnemitted = false;
 };
+
+struct Trace;
+
+/// Whether the lines of `subprogram` are tracked, but not for debugging.
+bool isUnemitted(const llvm::DISubprogram &subprogram);
 
 /// The path of the file of `scope`, as `Position` holds it.
 std::string pathOf(const llvm::DILocalScope &scope);
+
+Position positionOf(const llvm::DILocation &location);
 
 /// Where an instruction of the host, or of a copy, came from.
 Position positionOf(const llvm::Instruction &instruction);
@@ -63,12 +72,12 @@ public:
   void report(llvm::DiagnosticSeverity severity, const Position &position,
               const llvm::Twine &message, llvm::StringRef notes = "");
 
-  void error(const llvm::Instruction &at, const llvm::Twine &message) {
-    report(llvm::DS_Error, positionOf(at), message);
-  }
-  void warning(const llvm::Instruction &at, const llvm::Twine &message) {
-    report(llvm::DS_Warning, positionOf(at), message);
-  }
+  /// The same, at the user's own part of `trace`, with the rest as notes.
+  void report(llvm::DiagnosticSeverity severity, Trace trace,
+              const llvm::Twine &message, llvm::StringRef notes = "");
+
+  void error(const llvm::Instruction &at, const llvm::Twine &message);
+  void warning(const llvm::Instruction &at, const llvm::Twine &message);
 
   bool isInLinker() const {
     return stage == mlir::autodiff::BuildStage::Link ||
@@ -85,6 +94,7 @@ private:
     std::string text, notes;
   };
 
+  void add(Message whole);
   void emit(const Message &message) const;
 
   const llvm::Module &host;

@@ -17,6 +17,11 @@ constexpr StringLiteral bitMathMessage =
     "cannot differentiate integer operations on the bits of an active float; "
     "use floating-point operations such as fabs, copysign or ldexp";
 
+/// Reports each computation on the bits of an active float, once. `known` is
+/// one that a sweep has found, or null.
+void reportAllBitMath(const Program &program, const ActivityAnalysis &activity,
+                      Operation *known = nullptr);
+
 /// The tangent of the result of the IntegerMath `op`.
 Value lostTangent(Operation *op, ForwardSweep &sweep);
 

@@ -3,6 +3,7 @@
 #include "Common.h"
 
 #include "DoubtfulBits.h"
+#include "EnzymeMLIR/Support/Wording.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -12,8 +13,43 @@ using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
 
+/// Whether `op` cannot be differentiated, whatever its operands are.
+static bool isBitMath(Operation *op, const Behavior &behavior,
+                      const ActivityAnalysis &activity) {
+  return behavior.kind == Kind::IntegerMath && !behavior.isBitwise &&
+         op->getNumResults() == 1 && activity.isActive(op->getResult(0)) &&
+         !activity.isDoubtful(op);
+}
+
+void autodiff::reportAllBitMath(const Program &program,
+                                const ActivityAnalysis &activity,
+                                Operation *known) {
+  // The later steps of a computation are part of the same fault.
+  DenseSet<Value> spoiled;
+  for (const auto &[op, behavior] : program.ops()) {
+    bool isLater = llvm::any_of(op->getOperands(), [&](Value value) {
+      return spoiled.contains(value);
+    });
+    bool isFault =
+        op == known || (!isLater && isBitMath(op, behavior, activity));
+    if (isFault) {
+      InFlightDiagnostic error = program.error(op) << bitMathMessage;
+      if (isFromSource(op))
+        advise(error, op)
+            << "if its function approximates a math function, declare it with "
+               "__attribute__((enzyme_function_like(\"name\"))); if no "
+               "derivative should pass through it, with "
+               "__attribute__((enzyme_inactive))";
+    }
+    for (Value result : op->getResults())
+      if ((isFault || isLater) && !holdsFloat(result.getType()))
+        spoiled.insert(result);
+  }
+}
+
 LogicalResult autodiff::reportBitMath(Operation *op, Sweep &sweep) {
-  return sweep.program().error(op) << bitMathMessage;
+  reportAllBitMath(sweep.program(), sweep.activity(), op);
+  return failure();
 }
 
 static LogicalResult reportLostPointer(Operation *op, Sweep &sweep) {

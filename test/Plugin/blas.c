@@ -46,7 +46,7 @@ static double namesake(double *x) {
 }
 
 static double throughConstant(double *x, double *scratch) {
-  // ERROR-DAG: blas.c:[[@LINE+1]]:3: warning: active data is stored in the constant argument 1
+  // ERROR-DAG: blas.c:[[@LINE+1]]:3: warning: active data is stored in the constant argument 2
   cblas_dcopy(2, x, 1, scratch, 1);
   return cblas_ddot(2, scratch, 1, scratch, 1);
 }

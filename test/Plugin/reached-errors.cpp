@@ -1,7 +1,9 @@
 // Errors in the code that requests reach. One does not hide the others.
 // RUN: not clang -g -O2 -fpass-plugin=%plugin -c %s -o %t.o 2>%t.lines
 // RUN: FileCheck %s <%t.lines
-// RUN: not clang -fpass-plugin=%plugin -c %s -o %t.o 2>%t.functions
+// RUN: not clang -fpass-plugin=%plugin -c %s -o %t.o 2>&1 | FileCheck %s
+// Lines are not tracked for a link.
+// RUN: not clang -flto=thin -fpass-plugin=%plugin -c %s -o %t.o 2>%t.functions
 // RUN: FileCheck %s --check-prefix=NO-DEBUG <%t.functions
 
 double __enzyme_autodiff(void *, ...);

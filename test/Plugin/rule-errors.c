@@ -10,9 +10,9 @@ double a(double), b(double), c(double), d(double), e(double);
 double forward(double), reverse(double, double), pair(double, float);
 void nothing(double, double);
 
-// CHECK-DAG: rule-errors.c:[[@LINE+1]]:1: '__enzyme_register_gradient' must be initialized with {function, augmented
+// CHECK-DAG: rule-errors.c:[[@LINE+1]]:1: error: '__enzyme_register_gradient' must be initialized with {function, augmented {{.*}}, but holds {a, forward}
 void *__enzyme_register_gradient_short[] = {a, forward};
-// CHECK-DAG: :[[@LINE+1]]:1: '__enzyme_inactivefn' must be initialized with the address
+// CHECK-DAG: :[[@LINE+1]]:1: error: '__enzyme_inactivefn' must be initialized with the address
 void *__enzyme_inactivefn = 0;
 
 void *__enzyme_register_derivative_b[] = {b, forward};
@@ -59,5 +59,5 @@ void requests(double *p) {
 
 void *get(int pool, long bytes);
 void put(int pool, void *block);
-// CHECK-DAG: :[[@LINE+1]]:1: '__enzyme_allocation_like' must be initialized with {allocator,
+// CHECK-DAG: :[[@LINE+1]]:1: error: '__enzyme_allocation_like' must be initialized with {allocator,
 void *__enzyme_allocation_like[] = {get, (void *)1, "-1", put};

@@ -14,7 +14,7 @@ static double factorial(double x) {
 }
 
 static double grow(double **values) {
-  // CHECK-DAG: :[[@LINE+1]]:{{.*}} warning: if this replaces the memory of argument 0
+  // CHECK-DAG: :[[@LINE+1]]:{{.*}} warning: if this replaces the memory of argument 1
   *values = realloc(*values, 2 * sizeof(double));
   return (*values)[0] * 2;
 }
@@ -22,7 +22,7 @@ static double grow(double **values) {
 static void produce(double x, double **result) {
   double *values = malloc(sizeof(double));
   *values = x * x;
-  // CHECK-DAG: :[[@LINE+1]]:{{.*}} warning: if this replaces the memory of argument 1
+  // CHECK-DAG: :[[@LINE+1]]:{{.*}} warning: if this replaces the memory of argument 2
   *result = values;
 }
 

@@ -5,24 +5,30 @@
 #include "../Reporter.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/Passes/PassBuilder.h"
 
 using namespace llvm;
 
 namespace enzyme_mlir {
 
-LineTables::LineTables(Module &scratch) : builder(scratch) {
-  builder.createCompileUnit(DISourceLanguageName(dwarf::DW_LANG_C),
-                            builder.createFile(scratch.getName(), ""),
-                            "EnzymeMLIR", /*isOptimized=*/true, /*Flags=*/"",
-                            /*RV=*/0, /*SplitName=*/"",
-                            DICompileUnit::LineTablesOnly);
+LineTables::LineTables(Module &scratch) : emitted(scratch), unemitted(scratch) {
+  auto addUnit = [&](DIBuilder &builder,
+                     DICompileUnit::DebugEmissionKind kind) {
+    builder.createCompileUnit(DISourceLanguageName(dwarf::DW_LANG_C),
+                              builder.createFile(scratch.getName(), ""),
+                              "EnzymeMLIR", /*isOptimized=*/true, /*Flags=*/"",
+                              /*RV=*/0, /*SplitName=*/"", kind);
+  };
+  addUnit(emitted, DICompileUnit::LineTablesOnly);
+  addUnit(unemitted, DICompileUnit::NoDebug);
 }
 
 void LineTables::describe(Function &copy, const Function &original) {
+  const DISubprogram *source = original.getSubprogram();
+  DIBuilder &builder = source && isUnemitted(*source) ? unemitted : emitted;
   auto fileOf = [&](const DILocalScope *scope) {
     return builder.createFile(scope ? pathOf(*scope) : "", "");
   };
-  const DISubprogram *source = original.getSubprogram();
   unsigned line = source ? source->getLine() : 0;
   DIFile *file = fileOf(source);
   DISubprogram *subprogram = builder.createFunction(
@@ -46,6 +52,31 @@ void LineTables::describe(Function &copy, const Function &original) {
           builder.createLexicalBlockFile(subprogram, fileOf(old->getScope())));
     instruction.setDebugLoc(location);
   }
+}
+
+namespace {
+struct DropLines : PassInfoMixin<DropLines> {
+  static PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    StripDebugInfo(module);
+    if (NamedMDNode *flags = module.getModuleFlagsMetadata()) {
+      SmallVector<MDNode *> all(flags->operands());
+      flags->clearOperands();
+      for (MDNode *flag : all)
+        if (!flag->getOperand(1).equalsStr("Debug Info Version"))
+          flags->addOperand(flag);
+    }
+    return PreservedAnalyses::none();
+  }
+
+  static bool isRequired() { return true; }
+};
+} // namespace
+
+void dropLinesAfterStart(PassBuilder &builder) {
+  builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel) {
+        passes.addPass(DropLines());
+      });
 }
 
 } // namespace enzyme_mlir

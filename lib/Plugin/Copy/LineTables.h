@@ -6,6 +6,10 @@
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/Module.h"
 
+namespace llvm {
+class PassBuilder;
+} // namespace llvm
+
 namespace enzyme_mlir {
 
 class LineTables {
@@ -17,8 +21,12 @@ public:
   void describe(llvm::Function &copy, const llvm::Function &original);
 
 private:
-  llvm::DIBuilder builder;
+  /// See `Position::isUnemitted`.
+  llvm::DIBuilder emitted, unemitted;
 };
+
+/// Removes all debug information after the passes that start the pipeline.
+void dropLinesAfterStart(llvm::PassBuilder &builder);
 
 } // namespace enzyme_mlir
 

@@ -1,10 +1,10 @@
-// Locations on their way through MLIR, and the diagnostics that carry them.
+// Locations on their way through MLIR.
 
 #include "Locations.h"
 
 #include "../Names.h"
+#include "EnzymeMLIR/Support/Wording.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 
 using namespace mlir;
@@ -15,32 +15,47 @@ Location locationOf(const Position &position, MLIRContext *context) {
   auto name = StringAttr::get(context, position.function);
   if (position.line == 0)
     return NameLoc::get(name);
-  return NameLoc::get(name,
-                      FileLineColLoc::get(context, position.file, position.line,
-                                          position.column));
+  Location line = FileLineColLoc::get(context, position.file, position.line,
+                                      position.column);
+  if (!position.isUnemitted)
+    return NameLoc::get(name, line);
+  // In an array, the line escapes the searches that put it in a run-time
+  // message.
+  return FusedLoc::get({NameLoc::get(name)},
+                       ArrayAttr::get(context, {LocationAttr(line)}), context);
 }
 
-static StringAttr functionOf(LLVM::DIScopeAttr scope) {
+static LLVM::DISubprogramAttr subprogramOf(LLVM::DIScopeAttr scope) {
   while (auto block = dyn_cast<LLVM::DILexicalBlockFileAttr>(scope))
     scope = block.getScope();
-  auto subprogram = dyn_cast<LLVM::DISubprogramAttr>(scope);
-  return subprogram ? subprogram.getName() : StringAttr();
+  return dyn_cast<LLVM::DISubprogramAttr>(scope);
 }
 
 Position positionOf(Location location) {
   while (auto call = dyn_cast<CallSiteLoc>(location))
     location = call.getCallee();
   Position position;
-  StringAttr function;
-  if (auto scoped = dyn_cast<FusedLocWith<LLVM::DIScopeAttr>>(location))
-    function = functionOf(scoped.getMetadata());
-  else if (auto named = location->findInstanceOf<NameLoc>())
-    function = named.getName();
-  if (function)
-    position.function = originalName(function);
-  if (auto line = location->findInstanceOf<FileLineColLoc>())
-    return {position.function, line.getFilename().str(), line.getLine(),
-            line.getColumn()};
+  auto line = location->findInstanceOf<FileLineColLoc>();
+  if (auto scoped = dyn_cast<FusedLocWith<LLVM::DIScopeAttr>>(location)) {
+    if (auto subprogram = subprogramOf(scoped.getMetadata());
+        subprogram && subprogram.getName()) {
+      position.function = originalName(subprogram.getName());
+      LLVM::DICompileUnitAttr unit = subprogram.getCompileUnit();
+      position.isUnemitted =
+          unit && unit.getEmissionKind() == LLVM::DIEmissionKind::None;
+    }
+  } else if (auto named = location->findInstanceOf<NameLoc>()) {
+    position.function = originalName(named.getName());
+    if (auto hidden = location->findInstanceOf<FusedLocWith<ArrayAttr>>()) {
+      line = cast<FileLineColLoc>(hidden.getMetadata()[0]);
+      position.isUnemitted = true;
+    }
+  }
+  if (line) {
+    position.file = line.getFilename().str();
+    position.line = line.getLine();
+    position.column = line.getColumn();
+  }
   return position;
 }
 
@@ -83,6 +98,8 @@ static void rewriteLocations(Operation *root,
 void detachScopes(ModuleOp module) {
   ScopeRemover remover;
   rewriteLocations(module, remover);
+  module->setAttr(autodiff::fromSourceAttrName,
+                  UnitAttr::get(module.getContext()));
 }
 
 // A derivative mixes code from many functions and runs it in a new order, so it
@@ -122,48 +139,6 @@ void attachScopes(ModuleOp module) {
     function->setLoc(
         FusedLoc::get({locationOf(start, context)}, subprogram, context));
   }
-}
-
-/// Spells the symbols in a message as the user wrote them.
-static std::string withReadableNames(StringRef message) {
-  auto isSymbolCharacter = [](char c) {
-    return llvm::isAlnum(c) || c == '_' || c == '.' || c == '$';
-  };
-  std::string text;
-  while (!message.empty()) {
-    StringRef word = message.take_while(isSymbolCharacter);
-    if (word.empty())
-      word = message.take_front();
-    text +=
-        word.starts_with("_Z") ? readableName(word) : originalName(word).str();
-    message = message.drop_front(word.size());
-  }
-  return text;
-}
-
-/// One note for each call that the code at `location` was inlined through.
-static std::string describeCallers(Location location) {
-  auto call = dyn_cast<CallSiteLoc>(location);
-  if (!call)
-    return "";
-  return describeCallers(call.getCallee()) +
-         formatNote(positionOf(call.getCaller()), "called from here") +
-         describeCallers(call.getCaller());
-}
-
-void forwardDiagnostic(Diagnostic &diagnostic, const Position &fallback,
-                       Reporter &reporter) {
-  bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
-  if (!isError && diagnostic.getSeverity() != DiagnosticSeverity::Warning)
-    return;
-  std::string notes = describeCallers(diagnostic.getLocation());
-  for (Diagnostic &note : diagnostic.getNotes())
-    notes += formatNote(positionOf(note.getLocation()),
-                        withReadableNames(note.str()));
-  Position position = positionOf(diagnostic.getLocation());
-  reporter.report(isError ? llvm::DS_Error : llvm::DS_Warning,
-                  position.function.empty() ? fallback : position,
-                  withReadableNames(diagnostic.str()), notes);
 }
 
 } // namespace enzyme_mlir

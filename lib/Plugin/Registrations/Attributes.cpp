@@ -1,11 +1,12 @@
 // Teaches Clang the convention's attributes, by rewriting each as `annotate`,
-// and keeps it from dropping what the pass must see.
+// and keeps it from dropping what the pass must see, source lines included.
 //
 // The build makes every reference to Clang in this file weak, so that the
 // plugin still loads in opt and lld. There, none of this code runs.
 
 #include "Registrations.h"
 
+#include "../Copy/LineTables.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/ASTMutationListener.h"
 #include "clang/AST/Attr.h"
@@ -181,6 +182,27 @@ static VarDecl *createCarrier(const ValueDecl &subject, StringRef text,
   return carrier;
 }
 
+/// Has Clang track lines for our messages, as it does for -Rpass. They are
+/// dropped after our pass, so only if that runs now, and not at a link. Only a
+/// file that mentions Enzyme pays for them.
+static void trackLines(CompilerInstance &compiler) {
+  CodeGenOptions &options = compiler.getCodeGenOpts();
+  const SourceManager &sources = compiler.getSourceManager();
+  bool generatesCode =
+      llvm::is_contained({frontend::EmitObj, frontend::EmitAssembly,
+                          frontend::EmitLLVM, frontend::EmitBC},
+                         compiler.getFrontendOpts().ProgramAction);
+  if (!generatesCode || options.PrepareForLTO || options.DisableLLVMPasses ||
+      options.FatLTO || compiler.getLangOpts().Modules ||
+      options.getDebugInfo() != llvm::codegenoptions::NoDebugInfo ||
+      !sources.getBufferDataOrNone(sources.getMainFileID())
+           .value_or("")
+           .contains("enzyme"))
+    return;
+  options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
+  options.PassBuilderCallbacks.emplace_back(enzyme_mlir::dropLinesAfterStart);
+}
+
 namespace {
 /// Sees each declaration before the code generator does.
 class Keeper : public ASTConsumer, ASTMutationListener {
@@ -220,6 +242,7 @@ private:
 struct KeeperAction : PluginASTAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  StringRef) override {
+    trackLines(compiler);
     return std::make_unique<Keeper>(compiler);
   }
 

@@ -5,10 +5,12 @@
 
 #include "../Names.h"
 #include "../Types/Layout.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 
@@ -120,8 +122,9 @@ static Position positionOf(const GlobalObject &object) {
   if (descriptions.empty())
     return {object.getName().str(), ""};
   const DIGlobalVariable *source = descriptions.front()->getVariable();
-  return {object.getName().str(), source->getFilename().str(),
-          source->getLine(), 1};
+  SmallString<128> path = source->getFilename();
+  sys::path::make_absolute(source->getDirectory(), path);
+  return {object.getName().str(), std::string(path), source->getLine(), 1};
 }
 
 // Each reader returns whether the registration was well formed.
@@ -181,7 +184,7 @@ static int64_t indexOf(Constant *constant) {
       cast && cast->getOpcode() == Instruction::IntToPtr)
     constant = cast->getOperand(0);
   if (auto *integer = dyn_cast_or_null<ConstantInt>(constant))
-    return integer->getSExtValue();
+    return integer->getValue().trySExtValue().value_or(-1);
   return constant && constant->isNullValue() ? 0 : -1;
 }
 
@@ -252,6 +255,22 @@ bool isRegistration(StringRef name) {
   });
 }
 
+static std::string describeMember(Constant *member) {
+  if (auto *function = objectOf<Function>(member))
+    return readableName(function->getName());
+  if (StringRef text = stringOf(member); !text.empty())
+    return ("\"" + text + "\"").str();
+  if (auto *global = objectOf<GlobalVariable>(member))
+    return "&" + readableName(global->getName());
+  return indexOf(member) >= 0 ? itostr(indexOf(member)) : "?";
+}
+
+/// The initializer of a registration, much as it was written.
+static std::string describeMembers(GlobalVariable &global) {
+  return "{" +
+         join(map_to_vector(membersOf(&global, 0), describeMember), ", ") + "}";
+}
+
 /// Reads one entry of the array in which Clang gathers `annotate` attributes.
 static void readAnnotation(ConstantStruct &entry, Reporter &reporter) {
   auto *subject = objectOf<GlobalObject>(entry.getAggregateElement(0U));
@@ -319,7 +338,8 @@ void readRegistrations(Module &module, Reporter &reporter) {
           !kind.read(membersOf(&global, kind.minMembers)))
         reporter.report(DS_Error, positionOf(global),
                         "'" + kind.key + "' must be initialized with " +
-                            kind.form);
+                            kind.form + ", but holds " +
+                            describeMembers(global));
   }
   for (GlobalObject &object : module.global_objects())
     if (StringRef problem = findProblem(object); !problem.empty())

@@ -394,6 +394,17 @@ Expected<SmallVector<Adapter, 2>> adaptRules(Function &primal, bool isReverse) {
         "' cannot have a custom rule, since it is variadic or returns a "
         "struct with a pointer; give it fixed parameters, with one for its "
         "output");
+  auto isScalable = [&](StringRef key) {
+    Function *rule = ruleOf(primal, key);
+    return rule && hasScalable(rule->getFunctionType());
+  };
+  if (hasScalable(primal.getFunctionType()) ||
+      (isReverse ? isScalable(augmentKey) || isScalable(gradientKey)
+                 : isScalable(derivativeKey)))
+    return createStringError(
+        "'" + readableName(primal.getName()) +
+        "' cannot have a custom rule, since it or the rule passes a scalable "
+        "vector; use vectors of fixed size");
   Expected<Function *> first =
       isReverse ? adaptForward(primal) : adaptTangent(primal);
   if (!first)

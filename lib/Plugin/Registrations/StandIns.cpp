@@ -4,6 +4,7 @@
 
 #include "../Names.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
+#include "EnzymeMLIR/Support/Wording.h"
 #include "Registrations.h"
 #include "RuleAdapters.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -15,6 +16,9 @@ using namespace llvm;
 namespace autodiff = mlir::autodiff;
 
 namespace enzyme_mlir {
+
+/// On the identity that stores to inactive globals go through.
+static constexpr StringLiteral freezeKey = "enzyme_freeze";
 
 bool needsStandIn(const Function &function, Modes modes) {
   return ((modes & InForward) && hasRegisteredDerivative(function, false)) ||
@@ -93,6 +97,7 @@ void StandIns::freezeStores(Function &copy) {
     Value *value = store->getValueOperand();
     Function *identity =
         inactiveIdentity(value->getType(), *original->getParent());
+    identity->addFnAttr(freezeKey);
     CallInst *frozen = IRBuilder<>(store).CreateCall(identity, value);
     pointAt(*frozen, *identity);
     store->setOperand(0, frozen);
@@ -135,6 +140,8 @@ void StandIns::addMarks(
     auto [original, inactive] = key;
     if (!standIn.declaration)
       continue;
+    if (original->hasFnAttribute(freezeKey))
+      mark(*standIn.declaration, autodiff::freezeAttrName);
     if (inactive)
       mark(*standIn.declaration, autodiff::inactiveAttrName);
     else if (StringRef name = mathNameOf(*original); !name.empty())

@@ -4,9 +4,11 @@
 
 #include "../Names.h"
 #include "../Registrations/Registrations.h"
+#include "../Trace.h"
 #include "PackedFloats.h"
 #include "Record.h"
 #include "Resolve.h"
+#include "Shadows.h"
 #include "Signature.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -196,7 +198,7 @@ Stub Binder::bind() {
   Function &callee = *request.callee;
   stub.callee = &callee;
   stub.requester = call.getFunction();
-  stub.position = positionOf(call);
+  stub.position = positionOfRequest(call);
   stub.flags = request.flags;
   allocateRecord();
 
@@ -283,9 +285,16 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
   if (Error error =
           canWait ? Error::success() : checkHasDerivative(callee, mode))
     return error;
+  if (hasScalable(callee.getFunctionType()) || call.getType()->isScalableTy() ||
+      any_of(call.args(),
+             [](Value *value) { return value->getType()->isScalableTy(); }))
+    return createStringError("a request cannot pass or return a scalable "
+                             "vector; use vectors of fixed size");
   Expected<Request> request = parseRequest(call, callee);
   if (!request)
     return request.takeError();
+  if (Error error = checkShadows(*request, reporter))
+    return error;
   if (pairsHalvesOfStruct(*request))
     reporter.warning(call, "a struct in two registers is two parameters, so "
                            "its second half is taken for the shadow of its "

@@ -7,6 +7,7 @@
 #include "PackedFloats.h"
 #include "Resolve.h"
 #include "Signature.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <deque>
 
@@ -54,6 +55,8 @@ private:
                          bool byRef);
   void splitSpilledStruct(Operands &from, Argument &parameter) const;
 
+  std::string usage() const;
+
   bool isReverse() const { return request.flags.mode == Mode::Reverse; }
   std::string calleeName() const {
     return "'" + readableName(request.callee->getName()) + "'";
@@ -77,6 +80,45 @@ private:
   std::optional<Marker> resultMarker;
 };
 } // namespace
+
+/// A type as C spells it, as far as IR can tell.
+static std::string spell(Type *type) {
+  if (type->isPointerTy())
+    return "pointer";
+  if (type->isIntegerTy())
+    return type->isIntegerTy(1)
+               ? "bool"
+               : "int" + std::to_string(type->getIntegerBitWidth());
+  return StringRef(describe(type)).trim('\'').str();
+}
+
+/// What should follow the function, and what does.
+std::string Parser::usage() const {
+  SmallVector<std::string> expected, given;
+  if (isReverse() && hiddenResult(*request.callee) &&
+      resultMarker != Marker::ConstReturn)
+    expected.emplace_back("seed");
+  const RequestArgument *parsed = request.arguments.begin();
+  for (Argument &parameter : request.callee->args()) {
+    if (parameter.hasStructRetAttr())
+      continue;
+    Activity usual = defaultActivity(parameter.getType());
+    Activity activity =
+        parsed == request.arguments.end() ? usual : (parsed++)->activity;
+    if (activity == Activity::Const && usual != Activity::Const)
+      expected.emplace_back("enzyme_const");
+    expected.push_back(spell(parameter.getType()));
+    if (isDuplicated(activity))
+      expected.emplace_back(isReverse() ? "its shadow" : "its tangent");
+  }
+  for (Value *value :
+       drop_begin(request.call->args(), calleeIndex(*request.call) + 1)) {
+    StringRef marker = resolveMarker(value);
+    given.push_back(marker.empty() ? spell(value->getType()) : marker.str());
+  }
+  return "after the function, expected (" + join(expected, ", ") +
+         ") but got (" + join(given, ", ") + ")";
+}
 
 /// Returns false if `marker` is not a flag of the whole call.
 bool Parser::applyFlag(Marker marker) {
@@ -213,11 +255,15 @@ Expected<Parser::Prefix> Parser::parsePrefix() {
     if (name.empty() || (!marker && prefix.activity))
       break;
     if (!marker)
-      return fail("'" + name + "' is not a known marker");
+      return fail("'" + name +
+                  "' is not a known marker; write 'enzyme_const', 'enzyme_dup' "
+                  "or 'enzyme_out', or rename the variable");
     operands.pop_front();
     if (std::optional<Activity> activity = activityOf(*marker)) {
       if (prefix.activity)
-        return fail("'" + name + "' follows another activity marker");
+        return fail(
+            "'" + name +
+            "' follows another activity marker; give each argument one");
       prefix.activity = activity;
     }
     if (marker != Marker::ByRef && marker != Marker::DupV &&
@@ -258,9 +304,10 @@ Expected<Operand> Parser::take(Operands &from, Argument &parameter,
                                StringRef role, bool byRef) {
   std::string what = (role + " for " + nameOf(parameter)).str();
   if (from.empty())
-    return fail("too few arguments: the " + what + " is missing");
+    return fail("too few arguments: the " + what + " is missing; " + usage());
   if (StringRef name = resolveMarker(from.front().value); markerNamed(name))
-    return fail("expected the " + what + ", but found '" + name + "'");
+    return fail("expected the " + what + ", but found '" + name + "'; " +
+                usage());
   splitSpilledStruct(from, parameter);
   Operand operand = from.front();
   from.pop_front();
@@ -273,7 +320,7 @@ Expected<Operand> Parser::take(Operands &from, Argument &parameter,
   if (!operand.loadOffset &&
       !isConvertible(operand.value, parameter.getType(), layout))
     return fail("the " + what + " must be " + describe(parameter.getType()) +
-                ", but is " + describe(given));
+                ", but is " + describe(given) + "; " + usage());
   return operand;
 }
 
@@ -353,7 +400,7 @@ Expected<Request> Parser::parse() {
   if (Expected<Prefix> trailing = parsePrefix(); !trailing)
     return trailing.takeError();
   return fail("too many arguments for " + calleeName() + ": " + Twine(extra) +
-              " left over");
+              " left over; " + usage());
 }
 
 Expected<Request> parseRequest(CallBase &call, Function &callee) {

@@ -23,6 +23,11 @@ Type *resultType(Function &function) {
   return hidden ? hidden->getParamStructRetType() : function.getReturnType();
 }
 
+bool hasScalable(FunctionType *type) {
+  return any_of(type->subtypes(),
+                [](Type *each) { return each->isScalableTy(); });
+}
+
 std::string describe(Type *type) {
   if (type->isPointerTy())
     return "a pointer";

@@ -35,6 +35,9 @@ bool isHalfOfStruct(const llvm::Argument &parameter);
 /// Whether it shows that two arguments are the two registers of one struct.
 bool areHalvesOfStruct(const llvm::Value *first, const llvm::Value *second);
 
+/// Whether `type` takes or returns a vector whose length is not fixed.
+bool hasScalable(llvm::FunctionType *type);
+
 } // namespace enzyme_mlir
 
 #endif // ENZYMEMLIR_PLUGIN_SIGNATURE_H

@@ -3,41 +3,229 @@
 #include "Synthesize.h"
 
 #include "../../Rules/Blas/Blas.h"
+#include "../../Rules/DoubtfulBits.h"
+#include "EnzymeMLIR/Support/Wording.h"
+#include "ReadBack.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
+using ObjectKind = MemoryObject::Kind;
 
 namespace {
 class Checker {
 public:
-  explicit Checker(const Derivation &derivation);
-  LogicalResult run();
+  explicit Checker(const Derivation &derivation)
+      : program(derivation.program), pointsTo(derivation.pointsTo),
+        activity(derivation.activity), symbols(derivation.symbols),
+        isReverse(derivation.isReverse()) {}
+
+  LogicalResult run() const;
 
 private:
+  bool meetsActiveData(Operation *op) const;
+  bool isActiveMemory(ObjectId id) const;
+  std::string routeThrough(Value operand) const;
+  std::string routeThroughGlobals(Operation *op) const;
+  std::string routeTo(Operation *op) const;
+  void reportMissingBody(Operation *op, Operation *callee) const;
+  void reportOtherCall(CallOpInterface call) const;
+  void reportMissingRule(Operation *op) const;
   LogicalResult checkUnknown(Operation *op, const Behavior &behavior) const;
-  void checkWrite(Operation *op, const Behavior &behavior, Value address) const;
   LogicalResult checkTypes(Operation *op, ValueRange values) const;
-  bool losesDerivative(Operation *op, const Behavior &behavior,
-                       ObjectId holder) const;
 
   const Program &program;
   const PointsTo &pointsTo;
   const ActivityAnalysis &activity;
-  /// The objects from which a pointer to active memory may be loaded.
-  DenseSet<ObjectId> pointerSources;
+  SymbolTableCollection &symbols;
+  bool isReverse;
 };
 } // namespace
 
-Checker::Checker(const Derivation &derivation)
-    : program(derivation.program), pointsTo(derivation.pointsTo),
-      activity(derivation.activity) {
-  for (const auto &[op, behavior] : program.ops())
-    if (behavior.kind == Kind::Load && activity.needsShadow(behavior.value))
-      for (Target target : pointsTo.targets(behavior.address))
-        pointerSources.insert(target.object);
+bool Checker::meetsActiveData(Operation *op) const {
+  auto hasShadow = [&](ObjectId id) { return activity.hasShadow(id); };
+  auto needsShadow = [&](Value value) { return activity.needsShadow(value); };
+  return activity.isActive(op) || llvm::any_of(op->getResults(), needsShadow) ||
+         llvm::any_of(pointsTo.touchedBy(op, /*writing=*/true), hasShadow);
+}
+
+/// Unknown code makes the world seem active, which explains nothing.
+bool Checker::isActiveMemory(ObjectId id) const {
+  return id != PointsTo::world && activity.hasShadow(id);
+}
+
+/// Ends a sentence about an operand that brings active data; or is empty.
+std::string Checker::routeThrough(Value operand) const {
+  bool isPointer = holdsPointer(operand.getType());
+  if (!isPointer && holdsFloat(operand.getType()))
+    return activity.isVaried(operand) ? "is active" : "";
+  auto isActive = [&](ObjectId id) { return isActiveMemory(id); };
+  if (llvm::none_of(pointsTo.reachableFrom(pointsTo.targets(operand)),
+                    isActive))
+    return activity.isVaried(operand) ? "holds the bits of an active float"
+                                      : "";
+  if (!isPointer)
+    return "is an integer that may hold the address of active memory";
+  for (Target target : pointsTo.targets(operand))
+    for (Target inner : pointsTo.storedIn(target.object))
+      if (inner.object != target.object &&
+          pointsTo.object(inner.object).kind != ObjectKind::Global &&
+          isActive(inner.object))
+        return "points to memory that holds a pointer to active memory";
+  return "points to active memory";
+}
+
+/// Names a global that `op` can see, and in which the program puts active data.
+std::string Checker::routeThroughGlobals(Operation *op) const {
+  SmallVector<ObjectId> seen = pointsTo.touchedBy(op, /*writing=*/false);
+  for (const auto &[write, behavior] : program.ops()) {
+    if (behavior.kind != Kind::Store && behavior.kind != Kind::Copy)
+      continue;
+    bool isPointer = behavior.value && activity.needsShadow(behavior.value);
+    if (!isPointer && !(behavior.value ? activity.isVaried(behavior.value)
+                                       : activity.isVaried(write)))
+      continue;
+    for (Target target : pointsTo.targets(behavior.address)) {
+      const MemoryObject &object = pointsTo.object(target.object);
+      if (object.kind == ObjectKind::Global &&
+          llvm::is_contained(seen, target.object))
+        return "it can see the global '" +
+               SymbolTable::getSymbolName(object.origin).str() + "', which " +
+               (isPointer ? "points to active memory" : "holds active data");
+    }
+  }
+  return "";
+}
+
+/// How active data gets to `op`.
+std::string Checker::routeTo(Operation *op) const {
+  auto call = dyn_cast<CallOpInterface>(op);
+  OperandRange operands = call ? call.getArgOperands() : op->getOperands();
+  for (auto [index, operand] : llvm::enumerate(operands))
+    if (std::string route = routeThrough(operand); !route.empty())
+      return (call ? "its argument " : "its input ") +
+             std::to_string(index + 1) + " " + route;
+  std::string route = routeThroughGlobals(op);
+  return route.empty() ? "it may reach active data through globals, or through "
+                         "what other code without a body has kept"
+                       : route;
+}
+
+static void adviseMark(InFlightDiagnostic &error, Operation *op) {
+  advise(error, op) << "if no derivative should pass through it, declare it "
+                       "with __attribute__((enzyme_inactive))";
+}
+
+/// The name by which source takes the address of `symbol`.
+static std::string nameInSource(StringRef symbol) {
+  std::string mangled = symbol.split('.').first.str();
+  llvm::ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(mangled.c_str()))
+    return mangled;
+  std::unique_ptr<char, decltype(&free)> name(
+      demangler.getFunctionName(nullptr, nullptr), free);
+  return name ? name.get() : mangled;
+}
+
+/// Says how to register a rule for the function `symbol`.
+static void adviseRule(InFlightDiagnostic &error, Operation *op,
+                       StringRef symbol, bool isReverse) {
+  std::string function = nameInSource(symbol), suffix = function;
+  llvm::erase_if(suffix, [](char c) { return !llvm::isAlnum(c); });
+  advise(error, op)
+      << "to give it a custom rule, write: void *__enzyme_register_"
+      << (isReverse ? "gradient_" : "derivative_") << suffix << "[] = {(void *)"
+      << function
+      << (isReverse ? ", (void *)forward, (void *)reverse};"
+                    : ", (void *)tangent};")
+      << (symbol.starts_with("_Z")
+              ? " (for a method or an overload, register a plain function "
+                "that calls it, and call that)"
+              : "");
+}
+
+void Checker::reportMissingBody(Operation *op, Operation *callee) const {
+  StringRef name = SymbolTable::getSymbolName(callee);
+  InFlightDiagnostic error = program.error(op);
+  error << "cannot differentiate this call of '" << llvm::demangle(name)
+        << "': it has no body and no derivative rule, and it may use or change "
+           "active data; ";
+  if (isBlasRoutine(name))
+    error << "give it a custom rule, or use a routine that has a derivative";
+  else if (isFromSource(op))
+    error << "define it in this translation unit";
+  else
+    error << "define it in this module, or give it the attribute '"
+          << inactiveAttrName << "' if no derivative should pass through it";
+  if (!isFromSource(op))
+    return;
+  advise(error, op) << routeTo(op);
+  if (auto function = dyn_cast<LLVM::LLVMFuncOp>(callee);
+      !function || !function.isVarArg())
+    adviseRule(error, op, name, isReverse);
+  adviseMark(error, op);
+}
+
+void Checker::reportOtherCall(CallOpInterface call) const {
+  InFlightDiagnostic error = program.error(call);
+  error << "cannot differentiate this call, which may use or change active "
+           "data: ";
+  Operation *callee = isa<SymbolRefAttr>(call.getCallableForCallee())
+                          ? call.resolveCallableInTable(&symbols)
+                          : nullptr;
+  auto function = dyn_cast_or_null<LLVM::LLVMFuncOp>(callee);
+  if (function && function.isVarArg())
+    error << "its function is variadic; call one with fixed parameters";
+  else if (callee)
+    error << "its function has unstructured control flow; run "
+             "--autodiff-raise first";
+  else if (!isFromSource(call))
+    error << "it is indirect; call a function by name, or give the call the "
+             "attribute '"
+          << inactiveAttrName << "'";
+  else
+    error << "it goes through a pointer, and no function that is defined here "
+             "can be its target; define the target in this translation unit "
+             "and take its address there, or compile with -flto";
+  if (!isFromSource(call))
+    return;
+  advise(error, call) << routeTo(call);
+  advise(error, call) << "if no derivative should pass through it, make the "
+                         "call in a function that is declared with "
+                         "__attribute__((enzyme_inactive))";
+}
+
+/// What the author of the source calls `op`.
+static std::string describeInSource(Operation *op) {
+  if (isa<LLVM::InlineAsmOp>(op))
+    return "inline assembly";
+  if (isa<LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>(op))
+    return "an atomic update";
+  StringRef name = op->getName().stripDialect();
+  if (auto intrinsic = dyn_cast<LLVM::CallIntrinsicOp>(op))
+    name = intrinsic.getIntrin();
+  bool isBuiltin = name.consume_front("llvm.") || name.consume_front("intr.");
+  return ((isBuiltin ? "the builtin '" : "the operation '") + name + "'").str();
+}
+
+void Checker::reportMissingRule(Operation *op) const {
+  InFlightDiagnostic error = program.error(op);
+  if (!isFromSource(op)) {
+    error << "'" << op->getName()
+          << "' is on an active path but has no derivative rule; use ops that "
+             "have one, or implement DifferentiableOpInterface for it";
+    return;
+  }
+  error << "cannot differentiate " << describeInSource(op)
+        << " that may use or change active data; use ordinary arithmetic, or "
+           "move it into a function 'f' that has a custom rule or is inactive";
+  advise(error, op) << routeTo(op);
+  adviseRule(error, op, "f", isReverse);
+  adviseMark(error, op);
 }
 
 LogicalResult Checker::checkUnknown(Operation *op,
@@ -46,63 +234,15 @@ LogicalResult Checker::checkUnknown(Operation *op,
     return program.error(op)
            << "cannot differentiate a call that returns twice, such as setjmp; "
               "return an error code instead";
-  if (behavior.treatment != Behavior::Treatment::Refuse)
+  if (behavior.treatment != Behavior::Treatment::Refuse || !meetsActiveData(op))
     return success();
-  auto hasShadow = [&](ObjectId id) { return activity.hasShadow(id); };
-  auto needsShadow = [&](Value value) { return activity.needsShadow(value); };
-  if (!activity.isActive(op) && llvm::none_of(op->getResults(), needsShadow) &&
-      llvm::none_of(pointsTo.touchedBy(op, /*writing=*/true), hasShadow))
-    return success();
-  InFlightDiagnostic error = program.error(op);
-  if (behavior.symbol) {
-    StringRef name = SymbolTable::getSymbolName(behavior.symbol);
-    return error << "cannot differentiate this call of '"
-                 << llvm::demangle(name)
-                 << "': it has no body and no derivative rule, and it may use "
-                    "or change active data; "
-                 << (isBlasRoutine(name)
-                         ? "give it a custom rule, or use a routine that has a "
-                           "derivative"
-                         : "define it in this translation unit");
-  }
-  if (isa<CallOpInterface>(op))
-    return error << "cannot differentiate this call, which may use or change "
-                    "active data: it is indirect, variadic or of a function "
-                    "that was not raised; call a function with fixed "
-                    "parameters by name";
-  return error
-         << "'" << op->getName()
-         << "' is on an active path but has no derivative rule; use ops "
-            "that have one, or implement DifferentiableOpInterface for it";
-}
-
-/// Whether this write puts something in `holder` that is read back without the
-/// derivative that it had.
-bool Checker::losesDerivative(Operation *op, const Behavior &behavior,
-                              ObjectId holder) const {
-  if (activity.canHaveShadow(holder) ||
-      pointsTo.object(holder).kind != MemoryObject::Kind::Argument)
-    return false;
-  if (behavior.kind != Kind::Store)
-    return activity.isUseful(holder) && activity.isVaried(op);
-  if (activity.needsShadow(behavior.value))
-    return pointerSources.contains(holder);
-  return holdsFloat(behavior.value.getType()) && activity.isUseful(holder) &&
-         activity.isVaried(behavior.value);
-}
-
-void Checker::checkWrite(Operation *op, const Behavior &behavior,
-                         Value address) const {
-  for (Target target : pointsTo.targets(address)) {
-    if (!losesDerivative(op, behavior, target.object))
-      continue;
-    program.warning(op)
-        << "active data is stored in the constant argument "
-        << pointsTo.object(target.object).argument
-        << " and may be read back without its derivative; give that argument a "
-           "shadow if it is scratch space";
-    return;
-  }
+  if (behavior.symbol)
+    reportMissingBody(op, behavior.symbol);
+  else if (auto call = dyn_cast<CallOpInterface>(op))
+    reportOtherCall(call);
+  else
+    reportMissingRule(op);
+  return failure();
 }
 
 LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
@@ -112,30 +252,30 @@ LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
             ? sizeOf(type) == 0
             : isa<UnrankedMemRefType>(type) && activity.needsShadow(value))
       return program.error(op)
-             << "cannot differentiate a value of type " << type
-             << "; use scalars, vectors of fixed size and ranked memrefs";
+             << "cannot differentiate a value of type " << type << "; use "
+             << (isFromSource(op)
+                     ? "scalars and vectors of fixed size"
+                     : "scalars, vectors of fixed size and ranked memrefs");
   }
   return success();
 }
 
-LogicalResult Checker::run() {
+LogicalResult Checker::run() const {
   bool ok = true;
-  for (const auto &[op, behavior] : program.ops()) {
+  for (const auto &[op, behavior] : program.ops())
     if (behavior.kind == Kind::Unknown)
       ok &= succeeded(checkUnknown(op, behavior));
-    else if (behavior.kind == Kind::Store || behavior.kind == Kind::Copy)
-      checkWrite(op, behavior, behavior.address);
-    for (const FloatArray &array : behavior.arrays)
-      if (array.isWritten && !array.isIndependent)
-        checkWrite(op, behavior, array.address);
-  }
   // One report is enough for a type, which would repeat at every use.
   for (const auto &[op, behavior] : program.ops())
     if (ok && behavior.kind != Kind::Unknown && behavior.kind != Kind::Inactive)
       ok = succeeded(checkTypes(op, op->getOperands()));
+  // No sweep will run to find these.
+  if (!ok)
+    reportAllBitMath(program, activity);
   return success(ok);
 }
 
 LogicalResult autodiff::checkDerivable(const Derivation &derivation) {
+  warnOfReadBack(derivation);
   return Checker(derivation).run();
 }

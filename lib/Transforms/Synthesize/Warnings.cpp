@@ -3,6 +3,8 @@
 
 #include "Synthesize.h"
 
+#include "EnzymeMLIR/Support/Wording.h"
+
 using namespace mlir;
 using namespace mlir::autodiff;
 
@@ -73,7 +75,8 @@ static void warnOfReplacedMemory(const Derivation &derivation) {
     if (!argument)
       continue;
     program.warning(op)
-        << "if this replaces the memory of argument " << *argument
+        << "if this replaces the memory of "
+        << nameArgument(program.entry(), *argument)
         << ", the new memory has no seed and the gradient of the old is lost; "
            "give containers their final size before the request, and copy "
            "into them rather than move";

@@ -1,0 +1,113 @@
+// Only what is evident counts: a pointer to integers may well be its own
+// shadow.
+
+#include "Shadows.h"
+
+#include "../Names.h"
+#include "../Registrations/Registrations.h"
+#include "../Types/Layout.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace enzyme_mlir {
+
+/// Unoptimized code computes an address anew each time that it is written.
+static bool isSameAddress(const Value *a, const Value *b) {
+  if (a->stripPointerCasts() == b->stripPointerCasts())
+    return true;
+  const auto *first = dyn_cast<LoadInst>(a), *second = dyn_cast<LoadInst>(b);
+  return first && second && first->getNextNode() == second &&
+         first->isSimple() && first->isIdenticalTo(second);
+}
+
+static bool pointsToFloats(Value *pointer, const DataLayout &layout) {
+  Type *element = layoutBehind(pointer, layout).uniformElement(layout);
+  return element && element->isFloatingPointTy();
+}
+
+/// Whether a body stores its parameter in a variable and never looks at it.
+static bool isUnused(const Argument &parameter) {
+  return !parameter.getParent()->isDeclaration() &&
+         all_of(parameter.users(), [&](const User *user) {
+           const auto *store = dyn_cast<StoreInst>(user);
+           return store && isa<AllocaInst>(store->getPointerOperand()) &&
+                  store->getPointerOperand()->hasOneUse();
+         });
+}
+
+/// An instruction that uses `global`, in `root` or in what that calls by name.
+static const Instruction *findUse(const GlobalVariable &global,
+                                  const Function &root) {
+  SetVector<const Function *> reached;
+  reached.insert(&root);
+  for (unsigned i = 0; i < reached.size(); ++i) {
+    if (isInactive(*reached[i]))
+      continue;
+    for (const Instruction &instruction : instructions(*reached[i])) {
+      for (const Value *operand : instruction.operand_values()) {
+        if (const auto *callee = dyn_cast<Function>(operand))
+          reached.insert(callee);
+        else if (isa<Constant>(operand) &&
+                 getUnderlyingObject(operand) == &global)
+          return &instruction;
+      }
+    }
+  }
+  return nullptr;
+}
+
+static void warnOfNamedGlobal(const Request &request, Value *primal,
+                              StringRef parameter, Reporter &reporter) {
+  auto *global = dyn_cast<GlobalVariable>(getUnderlyingObject(primal));
+  if (!global || shadowOf(*global) || isInactive(*global) ||
+      !holdsFloat(global->getValueType()))
+    return;
+  const Instruction *use = findUse(*global, *request.callee);
+  if (!use)
+    return;
+  reporter.report(
+      DS_Warning, positionOf(*request.call),
+      "the global '" + readableName(global->getName()) + "' is passed for " +
+          parameter +
+          ", which also uses it by name, and those uses do not see this "
+          "shadow; use only the parameter, or define the global with "
+          "__attribute__((annotate(\"enzyme_shadow\", &shadow)))",
+      formatNote(positionOf(*use), "it is used by name here"));
+}
+
+Error checkShadows(const Request &request, Reporter &reporter) {
+  const RequestArgument *next = request.arguments.begin();
+  for (Argument &parameter : request.callee->args()) {
+    if (parameter.hasStructRetAttr())
+      continue;
+    const RequestArgument &argument = *next++;
+    Value *primal = argument.primal.value, *shadow = argument.shadow.value;
+    if (!isDuplicated(argument.activity) || argument.primal.loadOffset ||
+        argument.primal.byValue || !primal->getType()->isPointerTy() ||
+        isUnused(parameter))
+      continue;
+    std::string name = "parameter " +
+                       std::to_string(next - request.arguments.begin()) +
+                       " of '" + readableName(request.callee->getName()) + "'";
+    bool isNull =
+        isa<Constant>(shadow) && cast<Constant>(shadow)->isNullValue();
+    bool isOwn = isSameAddress(primal, shadow);
+    // A tangent is only read, and may equal its value.
+    bool isWrong = isNull || (isOwn && request.flags.mode == Mode::Reverse &&
+                              !request.flags.runtimeActivity);
+    if (isWrong && pointsToFloats(primal, request.call->getDataLayout()))
+      return createStringError(
+          "the shadow for " + name +
+          (isNull ? " is null" : " is the same pointer as its value") +
+          "; pass separate memory, or 'enzyme_const' and the value alone");
+    if (!isOwn)
+      warnOfNamedGlobal(request, primal, name, reporter);
+  }
+  return Error::success();
+}
+
+} // namespace enzyme_mlir

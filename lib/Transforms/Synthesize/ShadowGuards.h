@@ -1,0 +1,16 @@
+// The run-time check of the shadows that a request is given.
+
+#ifndef ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SHADOWGUARDS_H
+#define ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SHADOWGUARDS_H
+
+#include "EnzymeMLIR/Rules/Sweeps.h"
+
+namespace mlir::autodiff {
+
+/// Stops the program if an argument that points to active floats has a null
+/// shadow, or is its own. `sweep` must have bound the entry's arguments.
+void guardShadows(ForwardSweep &sweep);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SHADOWGUARDS_H
