@@ -18,6 +18,7 @@ static constexpr int64_t maxStackBytes = 8192;
 /// A shadow space has a pointer for each of the runtime's 256 windows.
 static constexpr int64_t spaceBytes = 256 * word;
 static constexpr StringLiteral spaceDeallocator = "__enzyme_mlir_unmap";
+
 static Type pointerType(Emitter &b) {
   return b.getType<LLVM::LLVMPointerType>();
 }
@@ -49,8 +50,9 @@ static bool runsOnceIn(Emitter &b, Value arena) {
   return true;
 }
 
-Arenas::Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage)
-    : storage(storage) {
+Arenas::Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage,
+               Messages &messages)
+    : storage(storage), messages(messages) {
   if (storage == TapeStorage::Plain)
     deallocators.insert("free");
   for (FunctionOpInterface function : functions) {
@@ -75,13 +77,26 @@ Value Arenas::listHead(Emitter &b, Value arena, StringRef deallocator) const {
   return offsetPointer(b, castHandle(b, arena), (firstListWord + list) * word);
 }
 
+/// A block of its own, which an outer derivative can give a shadow.
+Value Arenas::allocatePlainly(Emitter &b, Value bytes,
+                              int64_t alignment) const {
+  Value memory = callLibrary(b, "memalign", pointerType(b),
+                             {emitInteger(b, alignment), bytes});
+  emitIf(
+      b, isNonNull(b, memory), [] {},
+      [&] {
+        Value format = messages.addressOf(b, "%s: it needs %lu more bytes\n");
+        Messages::stop(b, format, {messages.outOfMemory(b), bytes});
+      });
+  return memory;
+}
+
 /// A node of a list holds the next node, and the pointer to free.
 void Arenas::defer(Emitter &b, Value arena, Value pointer,
                    StringRef deallocator) const {
   Value bytes = emitInteger(b, 2 * word);
-  Value node = storage == TapeStorage::Plain
-                   ? callLibrary(b, "malloc", pointerType(b), bytes)
-                   : allocate(b, arena, bytes, word);
+  Value node = storage == TapeStorage::Plain ? allocatePlainly(b, bytes, word)
+                                             : allocate(b, arena, bytes, word);
   Value head = listHead(b, arena, deallocator);
   LLVM::StoreOp::create(b, loadPointer(b, head), node, word);
   LLVM::StoreOp::create(b, pointer, offsetPointer(b, node, word), word);
@@ -100,8 +115,7 @@ Value Arenas::allocate(Emitter &b, Value arena, Value bytes,
   if (constantSize(bytes) <= maxStackBytes && runsOnceIn(b, arena))
     return allocateOnStack(b, constantSize(bytes), alignment);
   if (storage == TapeStorage::Plain) {
-    Value memory = callLibrary(b, "memalign", pointerType(b),
-                               {emitInteger(b, alignment), bytes});
+    Value memory = allocatePlainly(b, bytes, alignment);
     defer(b, arena, memory, "free");
     return memory;
   }
@@ -109,7 +123,8 @@ Value Arenas::allocate(Emitter &b, Value arena, Value bytes,
   int64_t slack = std::max(alignment, word) - 1;
   bytes = b.createOrFold<arith::AddIOp>(bytes, emitInteger(b, slack));
   bytes = b.createOrFold<arith::AndIOp>(bytes, emitInteger(b, -word));
-  Value memory = callRuntime(b, "allocate", {castHandle(b, arena), bytes});
+  Value memory = callRuntime(
+      b, "allocate", {castHandle(b, arena), bytes, messages.outOfMemory(b)});
   return alignment > word ? alignUp(b, memory, alignment) : memory;
 }
 
@@ -120,6 +135,7 @@ Value Arenas::createSpace(Emitter &b, Value arena) const {
   defer(b, arena, space, spaceDeallocator);
   return space;
 }
+
 void Arenas::release(Emitter &b, Value arena) const {
   if (deallocators.contains(spaceDeallocator))
     addRuntime(b);

@@ -23,16 +23,16 @@ llvm.func @malloc(i64) -> !ptr
 llvm.func @free(!ptr)
 llvm.func @mmap(!ptr, i64, i32, i32, i32, i64) -> !ptr
 llvm.func @munmap(!ptr, i64) -> i32
-llvm.func @perror(!ptr)
-llvm.func @abort()
+// Stands for Messages::stop.
+llvm.func @stop(!ptr, ...)
 llvm.func @pthread_key_create(!ptr, !ptr) -> i32
 llvm.func @pthread_key_delete(i32) -> i32
 llvm.func @pthread_getspecific(i32) -> !ptr
 llvm.func @pthread_setspecific(i32, !ptr) -> i32
 
 llvm.mlir.global linkonce_odr @__enzyme_mlir_key_plus_one(0 : i32) : i32
-llvm.mlir.global private constant @__enzyme_mlir_no_memory("EnzymeMLIR: cannot allocate the tape\00")
-llvm.mlir.global private constant @__enzyme_mlir_no_space("EnzymeMLIR: cannot reserve addresses for the shadow of memory behind a global pointer\00")
+llvm.mlir.global private constant @__enzyme_mlir_no_memory("%s: it holds %lu bytes and needs %lu more\0A\00")
+llvm.mlir.global private constant @__enzyme_mlir_no_space("EnzymeMLIR: cannot reserve addresses for the shadow of memory behind a global pointer: %m\0A\00")
 
 func.func private @__enzyme_mlir_key() -> i32 {
   %zero = arith.constant 0 : i32
@@ -98,8 +98,26 @@ func.func private @__enzyme_mlir_swap_kept(%chunk: !ptr) -> !ptr {
   return %loose : !ptr
 }
 
-// A chunk with room for %bytes, linked to %previous.
-func.func private @__enzyme_mlir_grow(%previous: !ptr, %bytes: i64) -> !ptr
+// The size of a list of chunks.
+func.func private @__enzyme_mlir_total(%last: !ptr) -> i64 {
+  %null = llvm.mlir.zero : !ptr
+  %zero = arith.constant 0 : i64
+  %end, %total = scf.while (%chunk = %last, %sum = %zero)
+      : (!ptr, i64) -> (!ptr, i64) {
+    %more = llvm.icmp "ne" %chunk, %null : !ptr
+    scf.condition(%more) %chunk, %sum : !ptr, i64
+  } do {
+  ^bb0(%chunk: !ptr, %sum: i64):
+    %size = func.call @__enzyme_mlir_size(%chunk) : (!ptr) -> i64
+    %next = llvm.load %chunk : !ptr -> !ptr
+    %more = arith.addi %sum, %size : i64
+    scf.yield %next, %more : !ptr, i64
+  }
+  return %total : i64
+}
+
+// A chunk with room for %bytes, linked to %previous. %failure names the tape.
+func.func private @__enzyme_mlir_grow(%previous: !ptr, %bytes: i64, %failure: !ptr) -> !ptr
     attributes {no_inline} {
   %null = llvm.mlir.zero : !ptr
   %header = arith.constant 16 : i64
@@ -125,15 +143,16 @@ func.func private @__enzyme_mlir_grow(%previous: !ptr, %bytes: i64) -> !ptr
   %failed = llvm.icmp "eq" %chunk, %null : !ptr
   scf.if %failed {
     %message = llvm.mlir.addressof @__enzyme_mlir_no_memory : !ptr
-    llvm.call @perror(%message) : (!ptr) -> ()
-    llvm.call @abort() : () -> ()
+    %held = func.call @__enzyme_mlir_total(%previous) : (!ptr) -> i64
+    llvm.call @stop(%message, %failure, %held, %bytes)
+        vararg(!llvm.func<void (ptr, ...)>) : (!ptr, !ptr, i64, i64) -> ()
   }
   llvm.store %previous, %chunk : !ptr, !ptr
   return %chunk : !ptr
 }
 
 // The arena itself is not passed on, so LLVM can keep it in registers.
-func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64) -> !ptr {
+func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64, %failure: !ptr) -> !ptr {
   %endField = llvm.getelementptr %arena[1] : (!ptr) -> !ptr, !ptr
   %next = llvm.load %arena : !ptr -> !ptr
   %end = llvm.load %endField : !ptr -> !ptr
@@ -146,7 +165,8 @@ func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64) -> !ptr {
   %start = scf.if %rarely -> !ptr {
     %chunkField = llvm.getelementptr %arena[2] : (!ptr) -> !ptr, !ptr
     %previous = llvm.load %chunkField : !ptr -> !ptr
-    %chunk = func.call @__enzyme_mlir_grow(%previous, %bytes) : (!ptr, i64) -> !ptr
+    %chunk = func.call @__enzyme_mlir_grow(%previous, %bytes, %failure)
+        : (!ptr, i64, !ptr) -> !ptr
     llvm.store %chunk, %chunkField : !ptr, !ptr
     %sizeField = llvm.getelementptr %chunk[1] : (!ptr) -> !ptr, i64
     %size = llvm.load %sizeField : !ptr -> i64
@@ -165,7 +185,6 @@ func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64) -> !ptr {
 // Gives up a list of chunks. A thread keeps at most 1 GiB.
 func.func private @__enzyme_mlir_release(%last: !ptr) attributes {no_inline} {
   %null = llvm.mlir.zero : !ptr
-  %zero = arith.constant 0 : i64
   %most = arith.constant 1073741824 : i64
   %previous = llvm.load %last : !ptr -> !ptr
   %lastSize = call @__enzyme_mlir_size(%last) : (!ptr) -> i64
@@ -175,17 +194,15 @@ func.func private @__enzyme_mlir_release(%last: !ptr) attributes {no_inline} {
   %keep = scf.if %reusable -> !ptr {
     scf.yield %last : !ptr
   } else {
-    %end, %total = scf.while (%chunk = %last, %sum = %zero)
-        : (!ptr, i64) -> (!ptr, i64) {
+    %total = func.call @__enzyme_mlir_total(%last) : (!ptr) -> i64
+    %end = scf.while (%chunk = %last) : (!ptr) -> !ptr {
       %more = llvm.icmp "ne" %chunk, %null : !ptr
-      scf.condition(%more) %chunk, %sum : !ptr, i64
+      scf.condition(%more) %chunk : !ptr
     } do {
-    ^bb0(%chunk: !ptr, %sum: i64):
-      %size = func.call @__enzyme_mlir_size(%chunk) : (!ptr) -> i64
+    ^bb0(%chunk: !ptr):
       %next = llvm.load %chunk : !ptr -> !ptr
       llvm.call @free(%chunk) : (!ptr) -> ()
-      %more = arith.addi %sum, %size : i64
-      scf.yield %next, %more : !ptr, i64
+      scf.yield %next : !ptr
     }
     %size = arith.minui %total, %most : i64
     %new = func.call @__enzyme_mlir_new_chunk(%size) : (i64) -> !ptr
@@ -212,8 +229,7 @@ func.func private @__enzyme_mlir_map(%entry: !ptr) -> !ptr attributes {no_inline
   %failed = arith.cmpi eq, %address, %error : i64
   scf.if %failed {
     %message = llvm.mlir.addressof @__enzyme_mlir_no_space : !ptr
-    llvm.call @perror(%message) : (!ptr) -> ()
-    llvm.call @abort() : () -> ()
+    llvm.call @stop(%message) vararg(!llvm.func<void (ptr, ...)>) : (!ptr) -> ()
   }
   llvm.store %window, %entry : !ptr, !ptr
   return %window : !ptr
@@ -264,6 +280,10 @@ func.func private @__enzyme_mlir_unmap(%space: !ptr) {
 static void bindLibrary(Operation *function, Operation *table) {
   function->walk([](LLVM::CallOp call) {
     Emitter b(call.getLoc(), call);
+    if (call.getCallee() == "stop") {
+      Messages::stop(b, call.getOperand(0), call.getOperands().drop_front());
+      return call.erase();
+    }
     Value result = call.getResult();
     Value bound =
         callLibrary(b, *call.getCallee(), result ? result.getType() : Type(),
@@ -299,11 +319,12 @@ void autodiff::addRuntime(Emitter &b) {
            region.empty() ? Block::BlockArgListType() : region.getArguments())
         argument.setLoc(op->getLoc());
   });
-  Block &body = table->getRegion(0).front();
+  // At the top, where a lookup finds them soon.
+  Operation *first = &table->getRegion(0).front().front();
   for (Operation &op : llvm::make_early_inc_range(*runtime->getBody())) {
     if (isa<LLVM::LLVMFuncOp>(op))
       continue;
-    op.moveBefore(&body, body.end());
+    op.moveBefore(first);
     if (isa<func::FuncOp>(op))
       op.setAttr("llvm.linkage",
                  LLVM::LinkageAttr::get(context, LLVM::Linkage::Internal));

@@ -4,4 +4,5 @@ target_sources(EnzymeMLIR PRIVATE
   ArenaRuntime.cpp
   LowerAutodiff.cpp
   LowerShadow.cpp
-  LowerTape.cpp)
+  LowerTape.cpp
+  Messages.cpp)

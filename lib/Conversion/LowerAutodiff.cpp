@@ -5,13 +5,12 @@
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "EnzymeMLIR/Transforms/Tape.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/xxhash.h"
 
 namespace mlir::autodiff {
 #define GEN_PASS_DEF_LOWERPASS
@@ -30,9 +29,10 @@ Value autodiff::castHandle(Emitter &b, Value handle, Type type) {
 /// An arena calls the C library, so the module must not use those names for
 /// something else.
 static LogicalResult checkLibraryNames(Operation *arena) {
+  constexpr unsigned variadic = ~0U;
   static constexpr std::tuple<StringLiteral, unsigned, unsigned> signatures[] =
-      {{"malloc", 1, 1}, {"free", 1, 0}, {"abort", 0, 0},
-       {"perror", 1, 0}, {"mmap", 6, 1}, {"munmap", 2, 1}};
+      {{"malloc", 1, 1}, {"free", 1, 0},   {"abort", 0, 0},
+       {"mmap", 6, 1},   {"munmap", 2, 1}, {"dprintf", variadic, 1}};
   for (auto [name, arguments, results] : signatures) {
     Operation *symbol = SymbolTable::lookupNearestSymbolFrom(
         arena, StringAttr::get(arena->getContext(), name));
@@ -130,38 +130,8 @@ static void hoistVariables(FunctionOpInterface function) {
   }
 }
 
-/// Upstream prints the message to buffered output, which the abort then loses.
-static void lowerAssertions(FunctionOpInterface function) {
-  function->walk([&](cf::AssertOp check) {
-    Emitter b(check.getLoc(), check);
-    std::string text = (check.getMsg() + "\n").str();
-    std::string name =
-        "__enzyme_mlir_message." + llvm::utohexstr(llvm::xxh3_64bits(text));
-    emitIf(
-        b, check.getArg(), [] {},
-        [&] {
-          auto known = SymbolTable::lookupNearestSymbolFrom<LLVM::GlobalOp>(
-              function, b.getStringAttr(name));
-          if (!known) {
-            OpBuilder outside(function);
-            known = LLVM::GlobalOp::create(
-                outside, b.getUnknownLoc(),
-                LLVM::LLVMArrayType::get(b.getI8Type(), text.size()),
-                /*isConstant=*/true, LLVM::Linkage::Private, name,
-                b.getStringAttr(text));
-          }
-          Value standardError = emitInteger(b, 2, 32),
-                message = LLVM::AddressOfOp::create(b, known);
-          callLibrary(b, "write", b.getI64Type(),
-                      {standardError, message,
-                       emitInteger(b, static_cast<int64_t>(text.size()))});
-          callLibrary(b, "abort", {}, {});
-        });
-    check.erase();
-  });
-}
 static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
-                          const AliasScopes *scopes) {
+                          const AliasScopes *scopes, Messages &messages) {
   // Hand-written shadow ops make no promise about the memory around them.
   if (!function->hasAttr(derivativeOfAttrName))
     scopes = nullptr;
@@ -169,11 +139,12 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
     hoistVariables(function);
   if (scopes) {
     scopes->markPrimal(function);
-    lowerAssertions(function);
+    messages.lowerAssertions(function);
   }
   function->walk([&](Operation *op) {
     for (StringRef name :
-         {stableLoadAttrName, reverseSweepAttrName, combinedAttrName})
+         {stableLoadAttrName, reverseSweepAttrName, combinedAttrName,
+          separableAttrName, fusionRemarkAttrName, overwrittenAttrName})
       op->removeDiscardableAttr(name);
     Emitter b(op->getLoc(), op);
     if (isa<TypeHintOp>(op) || lowerShadowOp(b, op, arenas, scopes) ||
@@ -192,12 +163,14 @@ autodiff::lowerAutodiffOps(ArrayRef<FunctionOpInterface> functions,
       return failure();
   if (functions.empty())
     return success();
-  Arenas arenas(functions, storage);
+  Messages messages(functions);
+  Arenas arenas(functions, storage, messages);
   AliasScopes scopes(functions.front()->getContext());
   for (FunctionOpInterface function : functions) {
     if (!function.isExternal())
       lowerFunction(function, arenas,
-                    storage == TapeStorage::Pooled ? &scopes : nullptr);
+                    storage == TapeStorage::Pooled ? &scopes : nullptr,
+                    messages);
     replaceHandleTypes(function);
   }
   return success();

@@ -27,10 +27,31 @@ private:
   SmallVector<Attribute> scopes;
 };
 
+/// Emits what a derivative prints before it aborts. Each text is one global.
+class Messages {
+public:
+  explicit Messages(ArrayRef<FunctionOpInterface> functions);
+
+  Value addressOf(Emitter &b, const Twine &text);
+
+  /// Says which tape cannot be allocated, for an op at the insertion point.
+  Value outOfMemory(Emitter &b);
+
+  /// Prints `values` as `printf` would, but unbuffered, and aborts.
+  static void stop(Emitter &b, Value format, ValueRange values);
+
+  /// Upstream prints to buffered output, which the abort then loses.
+  void lowerAssertions(FunctionOpInterface function);
+
+private:
+  DenseMap<std::pair<Block *, StringAttr>, LLVM::GlobalOp> known;
+};
+
 /// Emits the code of arenas. An arena is a few words on its request's stack.
 class Arenas {
 public:
-  Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage);
+  Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage,
+         Messages &messages);
 
   Value create(Emitter &b) const;
   void release(Emitter &b, Value arena) const;
@@ -39,6 +60,7 @@ public:
 
   /// The table of a shadow space, which goes with `arena`.
   Value createSpace(Emitter &b, Value arena) const;
+
   /// Memory that lasts as long as `arena`, for an op at the insertion point.
   Value allocate(Emitter &b, Value arena, Value bytes, int64_t alignment) const;
 
@@ -46,7 +68,9 @@ public:
 
 private:
   Value listHead(Emitter &b, Value arena, StringRef deallocator) const;
+  Value allocatePlainly(Emitter &b, Value bytes, int64_t alignment) const;
 
+  Messages &messages;
   /// An arena has one list of deferred frees for each.
   llvm::SetVector<StringRef> deallocators;
 };

@@ -1,5 +1,6 @@
 // The pass plugin: puts `differentiateModule` into Clang, opt and lld.
 
+#include "Engine/Remarks.h"
 #include "EnzymeMLIR/Plugin/Differentiate.h"
 #include "LTO/NewFunctions.h"
 #include "LTO/Snapshot.h"
@@ -22,12 +23,15 @@ static cl::opt<bool>
 static cl::opt<bool>
     planTapeFlag("enzyme-plan-tape", cl::init(true),
                  cl::desc("Recompute cheap values instead of saving them"));
+static cl::opt<bool> checkFiniteFlag(
+    "enzyme-check-finite",
+    cl::desc("Stop at the first derivative that is NaN or infinite"));
 static cl::opt<bool>
     printFlag("enzyme-print-mlir",
               cl::desc("Print the MLIR module that is to be differentiated"));
 
 static PipelineOptions optionsFromFlags() {
-  return {optimizeFlag, planTapeFlag};
+  return {optimizeFlag, planTapeFlag, checkFiniteFlag};
 }
 
 static BuildStage stageOf(ThinOrFullLTOPhase phase) {
@@ -38,7 +42,8 @@ static BuildStage stageOf(ThinOrFullLTOPhase phase) {
 }
 
 static PreservedAnalyses differentiate(Module &module, BuildStage stage,
-                                       const PipelineOptions &options) {
+                                       PipelineOptions options) {
+  options.remarks = wantsRemarks(module.getContext());
   bool changes =
       stage == BuildStage::BeforeLink || mlir::autodiff::hasRequests(module);
   // The host learns of a failure through its diagnostic handler.
@@ -65,7 +70,7 @@ struct EnzymePass : PassInfoMixin<EnzymePass> {
 };
 } // namespace
 
-/// Parses `enzyme` or `enzyme<no-optimize;no-plan-tape>`.
+/// Parses `enzyme` or `enzyme<no-optimize;no-plan-tape;check-finite>`.
 static bool parsePass(StringRef text, ModulePassManager &passes,
                       ArrayRef<PassBuilder::PipelineElement>) {
   if (!text.consume_front("enzyme"))
@@ -81,6 +86,8 @@ static bool parsePass(StringRef text, ModulePassManager &passes,
       options.optimize = enable;
     else if (parameter == "plan-tape")
       options.planTape = enable;
+    else if (parameter == "check-finite")
+      options.checkFinite = enable;
     else
       return false;
   }

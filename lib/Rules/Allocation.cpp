@@ -5,6 +5,7 @@
 
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
+#include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -22,6 +23,13 @@ static Value allocatedBytes(ForwardSweep &sweep, const Behavior &allocation) {
 
 static Value allocateZeroed(Emitter &b, Type pointer, Value bytes) {
   return callLibrary(b, "calloc", pointer, {bytes, emitInteger(b, 1)});
+}
+
+/// If `primal` is null too, the program handles that as it always does.
+static void checkAllocated(Emitter &b, Value shadow, Value primal) {
+  Value isFine = arith::SelectOp::create(
+      b, isNonNull(b, primal), isNonNull(b, shadow), emitBool(b, true));
+  stopUnless(b, isFine, "out of memory for the shadow of this allocation");
 }
 
 /// A shadow that doubles a large frame could overflow the stack.
@@ -52,6 +60,7 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
   if (isLargeVariable(op, allocation)) {
     Value block = allocateZeroed(sweep, result.getType(),
                                  allocatedBytes(sweep, allocation));
+    checkAllocated(sweep, block, sweep.primal(result));
     sweep.frameBlocks.push_back(block);
     emitGuard(sweep, block, [](Emitter &b, Value pointer) {
       callLibrary(b, "free", {}, pointer);
@@ -64,12 +73,14 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
   operands.map(op->getOperands(), sweep.primals(op->getOperands()));
   Value shadow = sweep.clone(*op, operands)->getResult(0);
   sweep.setShadow(result, shadow);
-  if (memref)
+  if (memref) {
     zeroShadowMemref(sweep, shadow);
-  else
-    emitIf(sweep, allocation.isStack ? Value() : isNonNull(sweep, shadow), [&] {
-      emitMemset(sweep, shadow, allocatedBytes(sweep, allocation));
-    });
+    return success();
+  }
+  if (!allocation.isStack)
+    checkAllocated(sweep, shadow, sweep.primal(result));
+  emitIf(sweep, allocation.isStack ? Value() : isNonNull(sweep, shadow),
+         [&] { emitMemset(sweep, shadow, allocatedBytes(sweep, allocation)); });
   return success();
 }
 
@@ -117,6 +128,8 @@ LogicalResult ReallocateRule::forward(Operation *op,
       return failure();
     Value bytes = allocatedBytes(sweep, behavior);
     Value shadow = allocateZeroed(sweep, result.getType(), bytes);
+    stopUnless(sweep, isNonNull(sweep, shadow),
+               "out of memory for the shadow of this allocation");
     Value size = arith::MinUIOp::create(sweep, bytes,
                                         callLibrary(sweep, "malloc_usable_size",
                                                     sweep.getI64Type(),

@@ -154,15 +154,17 @@ struct Row {
 // clang-format off
 #define ROW(NAME, TIME, FORMULA) \
   Row{Function::NAME, {[](Partial &p, Term d) { return FORMULA; }, TIME}}
+#define SUM(NAME, ADDENDS, FORMULA) \
+  Row{Function::NAME, {[](Partial &p, Term d) { return FORMULA; }, Cheap, ADDENDS}}
 
 const Rule *autodiff::ruleOf(Function function) {
   static const Row table[] = {
-      ROW(Add,      Cheap,   d),
-      ROW(Sub,      Cheap,   p.operand == 0 ? d : -d),
+      SUM(Add,      0b11,    d),
+      SUM(Sub,      0b01,    p.operand == 0 ? d : -d),
       ROW(Mul,      Cheap,   d * p.x(1 - p.operand)),
       ROW(Div,      Slow,    quotient(p, d)),
       ROW(Neg,      Cheap,   -d),
-      ROW(Fma,      Cheap,   p.operand == 2 ? d : d * p.x(1 - p.operand)),
+      SUM(Fma,      0b100,   p.operand == 2 ? d : d * p.x(1 - p.operand)),
       ROW(Rem,      Library, rest(p, d)),
       ROW(Convert,  Cheap,   d.to(p.target)),
       ROW(Abs,      Cheap,   absolute(p, d)),

@@ -83,7 +83,9 @@ Behavior ElementwiseRule::describe(Operation *op,
                                    SymbolTableCollection &) const {
   if (!llvm::all_of(op->getResultTypes(), sizeOf))
     return describeOpaque(op);
-  return Behavior::Kind::Compute;
+  Behavior behavior(Behavior::Kind::Compute);
+  behavior.addends = addends;
+  return behavior;
 }
 
 Derivative ElementwiseRule::scale(Sweep &sweep, Partial partial,

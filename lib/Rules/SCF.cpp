@@ -4,6 +4,7 @@
 
 #include "Common.h"
 
+#include "EnzymeMLIR/Rules/Derivation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -162,6 +163,7 @@ LogicalResult ForRule::forward(Operation *op, ForwardSweep &sweep) const {
     tape = TapeNewOp::create(sweep, sweep.arena, count, sweep.getArrayAttr({}));
   scf::ForOp copy =
       startLoop(sweep, count, sweep.flatten(slots, loop.getInitArgs()));
+  sweep.derivation().markLoop(op, copy);
 
   Value variable = loop.getInductionVar();
   Value steps = castInteger(sweep, copy.getInductionVar(), variable.getType());
@@ -193,6 +195,7 @@ void ForRule::reverse(Operation *op, ReverseSweep &sweep) const {
   auto noWrap = arith::IntegerOverflowFlags::nsw;
   Value last = arith::SubIOp::create(sweep, count, emitInteger(sweep, 1));
   scf::ForOp copy = startLoop(sweep, count, inits);
+  sweep.derivation().markLoop(op, copy);
 
   sweep.readRecord(
       *loop.getBody(),
@@ -244,6 +247,7 @@ LogicalResult WhileRule::forward(Operation *op, ForwardSweep &sweep) const {
   SmallVector<Type> types = sweep.flatTypes(exit);
   llvm::append_range(types, TypeRange(ValueRange(extras)));
   scf::WhileOp copy = startWhile(sweep, types, flat);
+  sweep.derivation().markLoop(op, copy);
 
   extras =
       sweep.bind(entry, loop.getBeforeArguments(), copy.getBeforeArguments());

@@ -7,8 +7,12 @@
 
 namespace mlir::autodiff {
 
-/// Unless `condition` holds, the program prints `message` after the source
-/// line, if that is known, and aborts.
+/// How the program's message starts if it stops at `loc`: with the source line
+/// if that is known, and otherwise with the function.
+std::string startOfStop(Location loc);
+
+/// Unless `condition` holds, the program prints `message` with the insertion
+/// point's place in the source, and aborts.
 void stopUnless(Emitter &b, Value condition, const Twine &message);
 
 } // namespace mlir::autodiff

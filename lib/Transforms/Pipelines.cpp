@@ -42,10 +42,15 @@ static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
 /// Expands the requests, plans the tapes and lowers the autodiff ops.
 static void addDifferentiation(OpPassManager &pm,
                                const PipelineOptions &options) {
-  pm.addPass(createSynthesizePass({options.planTape}));
+  pm.addPass(createSynthesizePass(
+      {options.planTape, options.checkFinite, options.remarks}));
   if (options.planTape)
     pm.addPass(createPlanTapePass());
   pm.addPass(createCombinePass());
+  if (options.planTape)
+    pm.addPass(createFuseLoopsPass());
+  if (options.remarks)
+    pm.addPass(createReportTapePass({options.planTape}));
   pm.addPass(createLowerPass());
 }
 
@@ -96,6 +101,11 @@ struct TextualOptions : PassPipelineOptions<TextualOptions> {
       *this, "plan-tape",
       llvm::cl::desc("Recompute cheap values and size tapes once"),
       llvm::cl::init(PipelineOptions().planTape)};
+  Option<bool> checkFinite{
+      *this, "check-finite",
+      llvm::cl::desc("Stop at the first derivative that is NaN or infinite")};
+  Option<bool> remarks{*this, "remarks",
+                       llvm::cl::desc("Report what is taped, and why")};
 };
 } // namespace
 
@@ -104,7 +114,8 @@ void autodiff::registerPipelines(const PipelineObserver &observer) {
     PassPipelineRegistration<TextualOptions>(
         name, description,
         [build, observer](OpPassManager &pm, const TextualOptions &text) {
-          PipelineOptions options{text.optimize, text.planTape};
+          PipelineOptions options{text.optimize, text.planTape,
+                                  text.checkFinite, text.remarks};
           if (observer)
             observer(options);
           build(pm, options);

@@ -19,13 +19,13 @@ func.func @small(%x: f64, %k: i32, %i: i64) {
 
 // The runtime uses the module's own declaration of a C function.
 func.func private @malloc(i64) -> !llvm.ptr
-// CHECK-LABEL: @sized_at_run_time
+// CHECK-LABEL: func.func private @__enzyme_mlir_new_chunk
+// CHECK: = call @malloc
+// CHECK-LABEL: func.func @sized_at_run_time
 // CHECK: call @__enzyme_mlir_allocate
 // CHECK: scf.while
 // CHECK: llvm.call @_ZdlPv
 // CHECK: call @__enzyme_mlir_release
-// CHECK-LABEL: func.func private @__enzyme_mlir_new_chunk
-// CHECK: = call @malloc
 func.func @sized_at_run_time(%n: i64, %p: !llvm.ptr) {
   %arena = autodiff.arena_new
   %tape = autodiff.tape_new %arena[%n] of [f64]

@@ -114,6 +114,7 @@ struct Behavior {
     /// An error even where it is inactive, because it returns more than once.
     Forbid,
   };
+
   Behavior(Kind kind = Kind::Unknown) : kind(kind) {}
 
   Kind kind;
@@ -151,6 +152,12 @@ struct Behavior {
   bool isVolatile = false;
   /// The source program accesses an integer here.
   bool isInteger = false;
+  /// For a Compute, a bit for each operand that it just adds to the rest.
+  uint8_t addends = 0;
+
+  bool hasAddend(unsigned operand) const {
+    return operand < 8 && (addends >> operand & 1) != 0;
+  }
 
   /// Whether the op only computes its results from its operands.
   bool isPure() const {

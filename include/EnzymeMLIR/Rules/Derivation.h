@@ -3,7 +3,9 @@
 #ifndef ENZYMEMLIR_RULES_DERIVATION_H
 #define ENZYMEMLIR_RULES_DERIVATION_H
 
+#include "EnzymeMLIR/Analysis/Separation.h"
 #include "EnzymeMLIR/Rules/Sweeps.h"
+#include "EnzymeMLIR/Transforms/Pipelines.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::autodiff {
@@ -23,7 +25,8 @@ struct DerivedFunction {
 
 class Derivation {
 public:
-  Derivation(AnalysisManager analyses, SymbolTableCollection &symbols);
+  Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
+             const PipelineOptions &options);
 
   /// Builds a function of the request's own type, and all that it calls.
   /// Leaves the module as it was on failure.
@@ -54,6 +57,13 @@ public:
 
   /// Whether code outside the module can reach active memory by itself.
   bool hasPublicShadows() const;
+
+  /// The ops of `block` but its terminator, in the order of the forward sweep.
+  SmallVector<Operation *> opsOf(Block &block) const;
+
+  /// Tells fusion about `copy`, which a sweep has made of the primal `loop`.
+  void markLoop(Operation *loop, Operation *copy) const;
+
   /// A number that pairs the writer of a record with its reader.
   int64_t nextSite() { return sites++; }
 
@@ -63,6 +73,7 @@ public:
   const ActivityAnalysis &activity;
   const Overwrites &overwrites;
   SymbolTableCollection &symbols;
+  const PipelineOptions options;
 
 private:
   bool carriesDerivative(ValueRange values) const;
@@ -74,6 +85,8 @@ private:
                            const DerivedFunction &derived);
   LogicalResult emitAll(func::FuncOp request);
 
+  /// Null unless loops are to be fused.
+  const Separation *separation = nullptr;
   DenseSet<Operation *> involved;
   llvm::MapVector<Operation *, Operation *> globals;
   llvm::MapVector<Operation *, DerivedFunction> derived;

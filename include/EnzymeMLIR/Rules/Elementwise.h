@@ -77,8 +77,8 @@ using Formula = Term (*)(Partial &, Term d);
 
 class ElementwiseRule : public Rule {
 public:
-  constexpr ElementwiseRule(Formula formula, unsigned time)
-      : formula(formula), time(time) {}
+  constexpr ElementwiseRule(Formula formula, unsigned time, uint8_t addends = 0)
+      : formula(formula), time(time), addends(addends) {}
 
   Behavior describe(Operation *op, SymbolTableCollection &) const override;
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override;
@@ -90,6 +90,8 @@ private:
 
   Formula formula;
   unsigned time;
+  /// See `Behavior::addends`.
+  uint8_t addends;
 };
 
 } // namespace mlir::autodiff

@@ -40,8 +40,14 @@ def SynthesizePass : Pass<"autodiff-synthesize", "::mlir::ModuleOp"> {
     code.
   }];
   let options = [
-    Option<"planNested", "plan-nested", "bool", "true",
-           "Plan the tapes of inner requests">
+    Option<"planTape", "plan-tape", "bool", "true",
+           "Mark the loops that can be fused, and plan the tapes of inner "
+           "requests">,
+    Option<"checkFinite", "check-finite", "bool", "false",
+           "Stop the program at the first derivative that is NaN or infinite">,
+    Option<"remarks", "remarks", "bool", "false",
+           "Keep the reasons for `--autodiff-report-tape`, and report inner "
+           "requests">
   ];
   let dependentDialects = DerivativeDialects;
 }
@@ -59,6 +65,22 @@ def PlanTapePass : Pass<"autodiff-plan-tape", "::mlir::ModuleOp"> {
 def CombinePass : Pass<"autodiff-combine", "::mlir::ModuleOp"> {
   let summary = "Inline the two sweeps of each request, and drop unneeded work";
   let dependentDialects = ["::mlir::ub::UBDialect"];
+}
+
+def FuseLoopsPass : Pass<"autodiff-fuse-loops", "::mlir::ModuleOp"> {
+  let summary = "Reverse each iteration of a loop right after running it";
+  let description = [{
+    Works on combined sweeps, and on the loops whose iterations synthesis has
+    found to meet only in sums. The tape of a fused loop holds one iteration.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def ReportTapePass : Pass<"autodiff-report-tape", "::mlir::ModuleOp"> {
+  let summary = "Emit remarks on what is taped and why, and on fused loops";
+  let options = [
+    Option<"planned", "planned", "bool", "true", "The tapes have been planned">
+  ];
 }
 
 def LowerPass : Pass<"autodiff-lower", "::mlir::ModuleOp"> {

@@ -40,6 +40,17 @@ private:
 /// The records of a pair of sweeps, by their block of the forward sweep.
 using Records = llvm::MapVector<Block *, Record>;
 
+/// On a loop of a forward sweep and on its reverse: each iteration may be
+/// reversed right after it has run.
+constexpr StringLiteral separableAttrName = "autodiff.separable";
+
+/// On a loop: what `remarkOnFusion` has said.
+constexpr StringLiteral fusionRemarkAttrName = "autodiff.fusion";
+
+/// On a load: the location of an op that may overwrite its memory. On a
+/// `shadow_alloc`: it is for a copy of such memory.
+constexpr StringLiteral overwrittenAttrName = "autodiff.overwritten";
+
 /// Whether `value` costs nothing to make again, anywhere.
 bool isFreeToRemake(Value value);
 
@@ -48,6 +59,17 @@ void planTape(FunctionOpInterface forward, SymbolTableCollection &symbols);
 
 /// Inlines the sweeps that `request`, a request's function, calls.
 void combineSweeps(FunctionOpInterface request, SymbolTableCollection &symbols);
+
+/// Fuses the separable loop of `request`, whose sweeps have been combined.
+void fuseLoops(FunctionOpInterface request, SymbolTableCollection &symbols);
+
+/// Leaves for the report what has become of `loop`. The line of `culprit` is
+/// named after `text`.
+void remarkOnFusion(Operation *loop, StringRef text, LocationAttr culprit = {});
+
+/// Emits remarks on the tapes and loops of combined sweeps.
+void reportTapes(ArrayRef<FunctionOpInterface> functions, bool isPlanned,
+                 SymbolTableCollection &symbols);
 
 /// Erases all that neither a side effect nor a result of `function` depends
 /// on, cycles through loops included.

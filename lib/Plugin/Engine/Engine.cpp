@@ -12,6 +12,7 @@
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "Locations.h"
 #include "PrivateGlobals.h"
+#include "Remarks.h"
 #include "mlir/Dialect/DLTI/DLTI.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
@@ -186,7 +187,10 @@ Derivatives runEngine(Scratch &scratch, const PipelineOptions &options,
 
   const Stub &first = *scratch.stubs.front().stub;
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
-    forwardDiagnostic(diagnostic, first.position, reporter);
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Remark)
+      forwardRemark(diagnostic, *first.declaration);
+    else
+      forwardDiagnostic(diagnostic, first.position, reporter);
   });
   OwningOpRef<ModuleOp> module = importScratch(scratch, context);
   if (!module)

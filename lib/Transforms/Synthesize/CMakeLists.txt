@@ -1,6 +1,7 @@
 target_sources(EnzymeMLIR PRIVATE
   Checks.cpp
   Derivation.cpp
+  FiniteChecks.cpp
   ForwardSweep.cpp
   Request.cpp
   ReverseSweep.cpp

@@ -9,16 +9,43 @@ using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
 
-Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols)
+Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
+                       const PipelineOptions &options)
     : program(analyses.getAnalysis<Program>()),
       pointsTo(analyses.getAnalysis<PointsTo>()),
       types(analyses.getAnalysis<TypeTrees>()),
       activity(analyses.getAnalysis<ActivityAnalysis>()),
-      overwrites(analyses.getAnalysis<Overwrites>()), symbols(symbols) {
+      overwrites(analyses.getAnalysis<Overwrites>()), symbols(symbols),
+      options(options) {
   for (const auto &[op, behavior] : program.ops())
     if (behavior.kind == Kind::Global && activity.needsShadow(op->getResult(0)))
       globals.insert({behavior.symbol, op});
   findInvolved();
+  if (isReverse() && options.planTape)
+    separation = &analyses.getAnalysis<Separation>();
+}
+
+SmallVector<Operation *> Derivation::opsOf(Block &block) const {
+  SmallVector<Operation *> ops;
+  if (separation)
+    ops = separation->orderOf(&block);
+  if (ops.empty())
+    llvm::append_range(ops,
+                       llvm::make_pointer_range(block.without_terminator()));
+  return ops;
+}
+
+void Derivation::markLoop(Operation *loop, Operation *copy) const {
+  if (!separation)
+    return;
+  if (loop == separation->loop())
+    return copy->setAttr(separableAttrName, UnitAttr::get(loop->getContext()));
+  // An inner loop shares the fate of the one around it.
+  if (!options.remarks || loop->getParentOfType<LoopLikeOpInterface>())
+    return;
+  auto [reason, culprit] = separation->obstacleOf(loop);
+  remarkOnFusion(copy, ("not fused: " + reason).str(),
+                 culprit ? LocationAttr(culprit->getLoc()) : LocationAttr());
 }
 
 bool Derivation::hasPublicShadows() const {
@@ -27,6 +54,7 @@ bool Derivation::hasPublicShadows() const {
            return !global.first->hasAttr(privateGlobalAttrName);
          });
 }
+
 bool Derivation::carriesDerivative(ValueRange values) const {
   return llvm::any_of(values, [&](Value value) {
     return activity.isActive(value) || activity.needsShadow(value);

@@ -1,4 +1,4 @@
-#include "EnzymeMLIR/Rules/Derivation.h"
+#include "Synthesize.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -30,12 +30,14 @@ Operation *ForwardSweep::cloneShadow(Operation *op) {
 
 LogicalResult ForwardSweep::emitBlock(Block &block) {
   Location outer = getLoc();
-  for (Operation &op : block.without_terminator()) {
-    setLoc(op.getLoc());
-    if (!derivation().involves(&op))
-      clonePrimal(&op);
-    else if (failed(findRule(&op, derivation().symbols)->forward(&op, *this)))
+  for (Operation *op : derivation().opsOf(block)) {
+    setLoc(op->getLoc());
+    if (!derivation().involves(op))
+      clonePrimal(op);
+    else if (failed(findRule(op, derivation().symbols)->forward(op, *this)))
       return failure();
+    else if (derivation().options.checkFinite)
+      checkTangentsAreFinite(op, *this);
   }
   setLoc(outer);
   return success();

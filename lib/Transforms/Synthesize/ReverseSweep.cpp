@@ -1,4 +1,5 @@
-#include "EnzymeMLIR/Rules/Derivation.h"
+#include "Synthesize.h"
+
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -70,10 +71,14 @@ void ReverseSweep::readRecord(Block &block, Value index) {
 
 void ReverseSweep::emitBlock(Block &block) {
   Location outer = getLoc();
-  for (Operation &op : llvm::reverse(block.without_terminator())) {
-    setLoc(op.getLoc());
-    if (derivation().involves(&op))
-      findRule(&op, derivation().symbols)->reverse(&op, *this);
+  SmallVector<Operation *> ops = derivation().opsOf(block);
+  for (Operation *op : llvm::reverse(ops)) {
+    setLoc(op->getLoc());
+    if (!derivation().involves(op))
+      continue;
+    findRule(op, derivation().symbols)->reverse(op, *this);
+    if (derivation().options.checkFinite)
+      checkAdjointsAreFinite(op, *this);
   }
   setLoc(outer);
 }

@@ -35,20 +35,21 @@ struct Schedule {
 class ExpandRequest : public OpRewritePattern<DiffOp> {
 public:
   ExpandRequest(MLIRContext *context, AnalysisManager analyses,
-                const Schedule &schedule, bool planNested)
+                const Schedule &schedule, SymbolTableCollection &symbols,
+                const PipelineOptions &options)
       : OpRewritePattern(context), analyses(analyses), schedule(schedule),
-        planNested(planNested) {}
+        symbols(symbols), options(options) {}
 
   LogicalResult matchAndRewrite(DiffOp request,
                                 PatternRewriter &rewriter) const override;
 
 private:
-  LogicalResult makeOrdinary(ArrayRef<func::FuncOp> created,
-                             SymbolTableCollection &symbols) const;
+  LogicalResult makeOrdinary(ArrayRef<func::FuncOp> created) const;
 
   AnalysisManager analyses;
   const Schedule &schedule;
-  bool planNested;
+  SymbolTableCollection &symbols;
+  PipelineOptions options;
 };
 
 struct Synthesize : autodiff::impl::SynthesizePassBase<Synthesize> {
@@ -80,33 +81,36 @@ LogicalResult Schedule::add(DiffOp request) {
 
 /// Takes a derivative all the way to ops that have rules.
 LogicalResult
-ExpandRequest::makeOrdinary(ArrayRef<func::FuncOp> created,
-                            SymbolTableCollection &symbols) const {
+ExpandRequest::makeOrdinary(ArrayRef<func::FuncOp> created) const {
   for (func::FuncOp function : created)
-    if (planNested)
+    if (options.planTape)
       planTape(function, symbols);
   // Combining erases the sweeps that it inlines.
   Operation *table = created.front()->getParentOp();
   auto names = llvm::map_to_vector(
       created, [](func::FuncOp function) { return function.getSymNameAttr(); });
   combineSweeps(func::FuncOp(created.front()), symbols);
+  fuseLoops(func::FuncOp(created.front()), symbols);
   SmallVector<FunctionOpInterface> remaining;
   for (StringAttr name : names)
     if (auto function =
             symbols.lookupSymbolIn<FunctionOpInterface>(table, name))
       remaining.push_back(function);
+  if (options.remarks)
+    reportTapes(remaining, options.planTape, symbols);
+  // The outer request must find the functions that the inner one has declared.
+  symbols.invalidateSymbolTable(table);
   return lowerAutodiffOps(remaining, TapeStorage::Plain);
 }
 
 LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
                                              PatternRewriter &rewriter) const {
-  SymbolTableCollection symbols;
   AnalysisManager root = analyses;
   root.clear();
-  Derivation derivation(root.nest(request), symbols);
+  Derivation derivation(root.nest(request), symbols, options);
   FailureOr<func::FuncOp> function = derivation.run();
   if (failed(function) || (schedule.nested.contains(request) &&
-                           failed(makeOrdinary(derivation.created(), symbols))))
+                           failed(makeOrdinary(derivation.created()))))
     return failure();
   rewriter.replaceOpWithNewOp<func::CallOp>(request, *function,
                                             request.getInputs());
@@ -120,9 +124,14 @@ void Synthesize::runOnOperation() {
   if (walk.wasInterrupted())
     return signalPassFailure();
 
+  PipelineOptions options;
+  options.planTape = planTape;
+  options.checkFinite = checkFinite;
+  options.remarks = remarks;
+  SymbolTableCollection symbols;
   RewritePatternSet patterns(&getContext());
   patterns.add<ExpandRequest>(&getContext(), getAnalysisManager(), schedule,
-                              planNested);
+                              symbols, options);
   FrozenRewritePatternSet frozen(std::move(patterns));
   PatternApplicator applicator(frozen);
   applicator.applyDefaultCostModel();

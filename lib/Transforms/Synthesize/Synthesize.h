@@ -12,6 +12,11 @@ LogicalResult checkDerivable(const Derivation &derivation);
 
 void warnOfSurprises(const Derivation &derivation);
 
+/// Each stops the program if `op`, which has just been emitted, has made a
+/// derivative NaN or infinite.
+void checkTangentsAreFinite(Operation *op, ForwardSweep &sweep);
+void checkAdjointsAreFinite(Operation *op, ReverseSweep &sweep);
+
 /// Fills `body`, which takes the operands of the request, with calls of the
 /// derivative of the request's function.
 LogicalResult emitRequest(Derivation &derivation, Block &body);

@@ -1,8 +1,10 @@
 target_sources(EnzymeMLIR PRIVATE
   Combine.cpp
   DeadCode.cpp
+  Fuse.cpp
   MinCut.cpp
   Plan.cpp
   Recompute.cpp
   Record.cpp
+  Report.cpp
   Shrink.cpp)

@@ -29,6 +29,14 @@ static void moveInline(func::CallOp call, func::FuncOp callee,
   symbols.getSymbolTable(callee->getParentOp()).erase(callee);
 }
 
+void autodiff::foldUnpacks(Block &block) {
+  for (auto unpack : llvm::to_vector(block.getOps<UnpackOp>())) {
+    SmallVector<Value> values;
+    if (succeeded(OpBuilder(unpack).tryFold(unpack, values)) && !values.empty())
+      unpack.replaceAllUsesWith(values);
+  }
+}
+
 void autodiff::combineSweeps(FunctionOpInterface request,
                              SymbolTableCollection &symbols) {
   Attribute reverse;
@@ -43,11 +51,7 @@ void autodiff::combineSweeps(FunctionOpInterface request,
       continue;
     moveInline(call, callee, symbols);
   }
-  for (auto unpack : llvm::to_vector(request.front().getOps<UnpackOp>())) {
-    SmallVector<Value> values;
-    if (succeeded(OpBuilder(unpack).tryFold(unpack, values)) && !values.empty())
-      unpack.replaceAllUsesWith(values);
-  }
+  foldUnpacks(request.front());
   forgetSites(request);
   removeDeadCode(request, symbols);
 }

@@ -3,6 +3,7 @@
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_TAPE_PLAN_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_TAPE_PLAN_H
 
+#include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
 
 namespace mlir::autodiff {
@@ -25,11 +26,19 @@ Attribute siteOf(Operation *op);
 /// Ends planning: records become ordinary ops, which can be dead.
 void forgetSites(FunctionOpInterface function);
 
+/// Has the ops of `block` use the values of each record whose writer they see.
+void foldUnpacks(Block &block);
+
 /// The number of loops around `block`.
 unsigned loopDepth(Block *block);
 
 /// Roughly the bytes that a value takes on a tape.
 int64_t tapeBytes(Type type);
+
+/// Whether the pure `op` may choose a path by floats. Those may round
+/// differently the second time, once LLVM has fused their arithmetic, and that
+/// must not send the reverse sweep another way.
+bool mayDecide(Operation *op, const Behavior &behavior);
 
 /// Replaces saved values by recomputed ones wherever that is cheaper.
 void recomputeCheapValues(const SweepPair &sweeps);

@@ -8,7 +8,6 @@
 #include "MinCut.h"
 #include "Plan.h"
 
-#include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -58,6 +57,12 @@ Value Recomputer::reverseIndex(Value value) const {
   return cast<TapeReadOp>(found->second.reader()).getIndex();
 }
 
+bool autodiff::mayDecide(Operation *op, const Behavior &behavior) {
+  return llvm::any_of(op->getOperandTypes(), holdsFloat) &&
+         (behavior.kind == Behavior::Kind::Discrete ||
+          llvm::none_of(op->getResultTypes(), holdsFloat));
+}
+
 std::optional<int64_t> Recomputer::recomputeCost(Value value) const {
   Operation *op = value.getDefiningOp();
   if (!op || op->getNumResults() != 1 || op->getNumRegions() != 0)
@@ -68,12 +73,7 @@ std::optional<int64_t> Recomputer::recomputeCost(Value value) const {
   if (!rule)
     return std::nullopt;
   Behavior behavior = rule->describe(op, sweeps.symbols);
-  // A float may round differently the second time, once LLVM has fused its
-  // arithmetic. That must not send the reverse sweep another way.
-  bool decides = llvm::any_of(op->getOperandTypes(), holdsFloat) &&
-                 (behavior.kind == Behavior::Kind::Discrete ||
-                  !holdsFloat(value.getType()));
-  if (!behavior.isPure() || decides)
+  if (!behavior.isPure() || mayDecide(op, behavior))
     return std::nullopt;
   return rule->cost(op);
 }

@@ -9,7 +9,8 @@ using namespace mlir;
 using namespace mlir::autodiff;
 
 /// A branch's record up to this size costs less as part of its parent's, taken
-/// or not, than as an allocation and a pointer.
+/// or not, than as an allocation and a pointer. All the cases of a switch get
+/// as much as the two sides of an `if`.
 static constexpr int64_t maxMergedBytes = 64;
 
 static unsigned nestingDepth(Block *block) {
@@ -127,23 +128,28 @@ static ValueRange yieldFields(Operation *branch, ArrayRef<Record *> merged) {
   return results.drop_front(count);
 }
 
-static bool isWorthMerging(const Record &record) {
-  Block *block = record.writer()->getBlock();
-  if (isa<LoopLikeOpInterface, FunctionOpInterface>(block->getParentOp()))
-    return false;
+static int64_t bytesOf(const Record &record) {
   int64_t bytes = 0;
   for (Value value : llvm::make_first_range(record.fields()))
     bytes += tapeBytes(value.getType());
-  return bytes <= maxMergedBytes;
+  return bytes;
 }
 
 /// Moves the fields of the branches at `depth` into their parents' records.
 static void mergeBranches(const SweepPair &sweeps, unsigned depth) {
   Records inner = sweeps.records();
   llvm::MapVector<Operation *, SmallVector<Record *>> branches;
-  for (auto &[block, record] : inner)
-    if (nestingDepth(block) == depth && isWorthMerging(record))
-      branches[block->getParentOp()].push_back(&record);
+  DenseMap<Operation *, int64_t> totals;
+  for (auto &[block, record] : inner) {
+    Operation *branch = block->getParentOp();
+    int64_t bytes = bytesOf(record), &total = totals[branch];
+    if (isa<LoopLikeOpInterface, FunctionOpInterface>(branch) ||
+        nestingDepth(block) != depth || bytes > maxMergedBytes ||
+        total + bytes > 2 * maxMergedBytes)
+      continue;
+    total += bytes;
+    branches[branch].push_back(&record);
+  }
   SmallVector<Value> yielded, restored;
   for (auto &[branch, merged] : branches) {
     llvm::append_range(yielded, yieldFields(branch, merged));

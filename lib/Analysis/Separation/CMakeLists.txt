@@ -1,0 +1,7 @@
+target_sources(EnzymeMLIR PRIVATE
+  ../LinearForm.cpp
+  Footprint.cpp
+  Regions.cpp
+  Separation.cpp
+  Sums.cpp
+  Ties.cpp)

@@ -1,0 +1,200 @@
+// Chooses the loop, and orders the code that follows it.
+
+#include "Separation.h"
+
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+/// The search visits at most this many ops for each one of the request, which
+/// keeps it linear.
+static constexpr size_t visitsPerOp = 8;
+
+static constexpr Obstacle tooLarge{"the function is too large to search"};
+
+namespace {
+/// Splits the ops that follow a loop, or a branch around it, into those that
+/// can go before it, and the rest.
+class Tail {
+public:
+  Tail(const Facts &facts, Operation *loop, Footprint footprint)
+      : facts(facts), delayed(std::move(footprint)) {
+    late.insert(loop);
+  }
+
+  /// Takes the next op, which does `ops`.
+  std::optional<Obstacle> add(Operation *root, ArrayRef<Operation *> ops);
+
+  SmallVector<Operation *> early;
+  /// Starts with the loop.
+  llvm::SetVector<Operation *> late;
+
+private:
+  bool mustWait(Operation *root, const Footprint &footprint) const;
+  bool reversesEarly(Operation *op) const;
+
+  const Facts &facts;
+  Footprint delayed;
+};
+
+struct Search {
+  Search(const Facts &facts, size_t budget) : facts(facts), budget(budget) {}
+
+  /// Fills `orders` if `loop` is separable.
+  std::optional<Obstacle> separate(scf::ForOp loop);
+
+  /// `root` is the loop, or a branch around it.
+  std::optional<Obstacle> orderAround(Operation *root);
+
+  bool afford(size_t visits);
+
+  const Facts &facts;
+  size_t budget;
+  DenseMap<Block *, SmallVector<Operation *>> orders;
+};
+} // namespace
+
+bool Tail::mustWait(Operation *root, const Footprint &footprint) const {
+  Kind kind = facts.program.behavior(root).kind;
+  bool isHarmless = kind == Kind::Compute || isPure(root);
+  return footprint.mayLeave || kind == Kind::Inactive ||
+         (delayed.mayLeave && !isHarmless) ||
+         footprint.conflictsWith(delayed) ||
+         llvm::any_of(Program::inputsOf(root), [&](Value input) {
+           return late.contains(input.getDefiningOp());
+         });
+}
+
+/// Whether the adjoint of a late op may run before the op itself. After a way
+/// out of the function, a shadow may not even exist.
+bool Tail::reversesEarly(Operation *op) const {
+  const Behavior &behavior = facts.program.behavior(op);
+  if (behavior.kind == Kind::Store)
+    return !facts.activity.needsShadow(behavior.address) ||
+           (!delayed.mayLeave && isa<FloatType>(behavior.value.getType()) &&
+            !facts.types.mayHold(behavior, holdsPointer));
+  return behavior.isPure() || llvm::is_contained({Kind::Control, Kind::Free,
+                                                  Kind::Inactive, Kind::Marker},
+                                                 behavior.kind);
+}
+
+std::optional<Obstacle> Tail::add(Operation *root, ArrayRef<Operation *> ops) {
+  Footprint footprint = facts.footprintOf(ops);
+  if (!mustWait(root, footprint)) {
+    early.push_back(root);
+    return std::nullopt;
+  }
+  late.insert(root);
+  delayed.add(footprint);
+  for (Operation *op : ops)
+    if (!reversesEarly(op))
+      return Obstacle{"its adjoints must wait for the code", op};
+  return std::nullopt;
+}
+
+/// Roughly the derivative work under `loop`.
+static uint64_t weightOf(const Facts &facts, Operation *loop) {
+  uint64_t weight = 0;
+  loop->walk([&](Operation *op) {
+    if (!facts.program.ops().contains(op))
+      return;
+    unsigned depth = facts.program.behavior(op).kind == Kind::Call;
+    if (depth == 0 && llvm::none_of(op->getResults(), [&](Value result) {
+          return facts.activity.isActive(result);
+        }))
+      return;
+    for (; op != loop && depth < 6; op = op->getParentOp())
+      depth += isa<LoopLikeOpInterface>(op->getParentOp());
+    weight += uint64_t(1) << (4 * depth);
+  });
+  return weight;
+}
+
+/// The counted loops of the entry that do any such work, and have at most
+/// `scf.if` around them. The heaviest comes first.
+static SmallVector<scf::ForOp> findCandidates(const Facts &facts) {
+  if (!facts.program.runsOnce(facts.program.entry()))
+    return {};
+  std::multimap<uint64_t, scf::ForOp, std::greater<>> byWeight;
+  facts.program.entry()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    auto loop = dyn_cast<scf::ForOp>(op);
+    if (uint64_t weight = loop ? weightOf(facts, loop) : 0)
+      byWeight.emplace(weight, loop);
+    return isa<FunctionOpInterface, scf::IfOp>(op) ? WalkResult::advance()
+                                                   : WalkResult::skip();
+  });
+  return llvm::to_vector(llvm::make_second_range(byWeight));
+}
+
+bool Search::afford(size_t visits) {
+  budget -= std::min(budget, visits);
+  return budget > 0;
+}
+
+std::optional<Obstacle> Search::orderAround(Operation *root) {
+  Block *block = root->getBlock();
+  SmallVector<Operation *> ops = facts.opsUnder(root);
+  Tail tail(facts, root, facts.footprintOf(ops));
+  for (Operation *op = root->getNextNode(); op != &block->back();
+       op = op->getNextNode()) {
+    if (!afford(ops.size()))
+      return tooLarge;
+    ops = facts.opsUnder(op);
+    if (std::optional<Obstacle> obstacle = tail.add(op, ops))
+      return obstacle;
+  }
+  SmallVector<Operation *> &order = orders[block];
+  for (Operation &op : llvm::make_range(block->begin(), root->getIterator()))
+    order.push_back(&op);
+  llvm::append_range(order, tail.early);
+  llvm::append_range(order, tail.late);
+  return std::nullopt;
+}
+
+std::optional<Obstacle> Search::separate(scf::ForOp loop) {
+  orders.clear();
+  if (!afford(facts.program.ops().size()))
+    return tooLarge;
+  std::optional<Obstacle> obstacle = findTie(facts, loop);
+  for (Operation *op = loop; !obstacle && !isa<FunctionOpInterface>(op);
+       op = op->getParentOp())
+    obstacle = orderAround(op);
+  return obstacle;
+}
+
+Separation::Separation(Operation *, AnalysisManager &analyses)
+    : program(analyses.getAnalysis<Program>()) {
+  Facts facts{program, analyses.getAnalysis<PointsTo>(),
+              analyses.getAnalysis<TypeTrees>(),
+              analyses.getAnalysis<ActivityAnalysis>()};
+  Search search(facts,
+                visitsPerOp * std::max<size_t>(program.ops().size(), 10000));
+  for (scf::ForOp loop : findCandidates(facts)) {
+    if (std::optional<Obstacle> obstacle = search.separate(loop)) {
+      obstacles[loop] = *obstacle;
+      continue;
+    }
+    chosen = loop;
+    orders = std::move(search.orders);
+    return;
+  }
+}
+
+Obstacle Separation::obstacleOf(Operation *other) const {
+  if (auto found = obstacles.find(other); found != obstacles.end())
+    return found->second;
+  if (!isa<scf::ForOp>(other))
+    return {"its number of iterations is not known when it starts"};
+  if (!program.runsOnce(other->getParentOfType<FunctionOpInterface>()))
+    return {"its function is recursive, or was not inlined"};
+  if (auto choice = other->getParentOfType<scf::IndexSwitchOp>())
+    return {"it is in the switch", choice};
+  if (chosen)
+    return {"a request fuses only one loop, the one", chosen};
+  return {"it computes no derivative"};
+}

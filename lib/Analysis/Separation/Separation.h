@@ -1,0 +1,66 @@
+// The parts of the analysis of Note [Fusion].
+
+#ifndef ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_SEPARATION_H
+#define ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_SEPARATION_H
+
+#include "EnzymeMLIR/Analysis/Separation.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace mlir::autodiff {
+
+/// What some code does to memory, in areas: an area is a distinct object, or
+/// all the others together, under the name of the world.
+struct Footprint {
+  void add(const Footprint &other);
+
+  /// Whether the order of the two matters.
+  bool conflictsWith(const Footprint &other) const;
+
+  DenseSet<ObjectId> reads, writes;
+  /// It may have an effect outside memory, such as ending the program.
+  bool mayLeave = false;
+};
+
+/// The analyses of a request, and the questions that all parts ask of them.
+struct Facts {
+  /// `root`, the ops in it, and those of all the functions that they reach.
+  SmallVector<Operation *> opsUnder(Operation *root) const;
+
+  SmallVector<ObjectId> areasOf(Value address) const;
+  Footprint footprintOf(ArrayRef<Operation *> ops) const;
+
+  const Program &program;
+  const PointsTo &pointsTo;
+  const TypeTrees &types;
+  const ActivityAnalysis &activity;
+};
+
+/// A use of shadowed memory that the reverse sweep acts on.
+struct Access {
+  Operation *op;
+  Value address;
+  bool isWrite;
+};
+
+/// Whether `end` gets `start` plus terms that do not depend on it, and nothing
+/// else takes a derivative from `start`. Both lie in one block.
+bool isRunningSum(const Facts &facts, Value start, OpOperand &end);
+
+/// The next three take all the accesses of a loop to one area, in order.
+
+/// Whether each only adds to what an element holds.
+bool onlyAccumulate(const Facts &facts, ArrayRef<Access> accesses);
+
+/// Whether no two iterations of `loop` share an element.
+bool areSplit(const Facts &facts, scf::ForOp loop, ArrayRef<Access> accesses);
+
+/// Whether no iteration reads what another has written, and nobody seeds it.
+bool useScratch(const Facts &facts, scf::ForOp loop, const Footprint &footprint,
+                ArrayRef<Access> accesses);
+
+/// What ties the iterations of `loop` together.
+std::optional<Obstacle> findTie(const Facts &facts, scf::ForOp loop);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_SEPARATION_H

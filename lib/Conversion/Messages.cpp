@@ -1,0 +1,92 @@
+// What a derivative prints before it aborts.
+
+#include "Lowering.h"
+
+#include "../Rules/Stop.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/xxhash.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+static constexpr StringLiteral prefix = "__enzyme_mlir_message.";
+
+Messages::Messages(ArrayRef<FunctionOpInterface> functions) {
+  llvm::SmallPtrSet<Block *, 1> modules;
+  for (FunctionOpInterface function : functions)
+    if (modules.insert(function->getBlock()).second)
+      for (auto global : function->getBlock()->getOps<LLVM::GlobalOp>())
+        known[{global->getBlock(), global.getSymNameAttr()}] = global;
+}
+
+static FunctionOpInterface currentFunction(Emitter &b) {
+  return b.getBlock()->getParent()->getParentOfType<FunctionOpInterface>();
+}
+
+Value Messages::addressOf(Emitter &b, const Twine &text) {
+  std::string bytes = text.str() + '\0';
+  StringAttr name =
+      b.getStringAttr(prefix + llvm::utohexstr(llvm::xxh3_64bits(bytes)));
+  Operation *function = currentFunction(b);
+  LLVM::GlobalOp &global = known[{function->getBlock(), name}];
+  if (!global) {
+    OpBuilder outside(function);
+    global = LLVM::GlobalOp::create(
+        outside, b.getUnknownLoc(),
+        LLVM::LLVMArrayType::get(b.getI8Type(), bytes.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private, name,
+        b.getStringAttr(bytes));
+  }
+  return LLVM::AddressOfOp::create(b, global);
+}
+
+/// The name that the user knows the primal of `function` by.
+static std::string primalName(FunctionOpInterface function) {
+  auto name = function->getAttrOfType<StringAttr>(derivativeOfAttrName);
+  if (auto source = dyn_cast<NameLoc>(function.getLoc()))
+    name = source.getName();
+  return llvm::demangle(name ? name.getValue() : function.getName());
+}
+
+Value Messages::outOfMemory(Emitter &b) {
+  return addressOf(b, startOfStop(b.getLoc()) +
+                          "out of memory for the tape of '" +
+                          primalName(currentFunction(b)) + "'");
+}
+
+void Messages::stop(Emitter &b, Value format, ValueRange values) {
+  auto type = LLVM::LLVMFunctionType::get(
+      b.getI32Type(), {b.getI32Type(), format.getType()}, /*isVarArg=*/true);
+  Operation *table = SymbolTable::getNearestSymbolTable(currentFunction(b));
+  auto print = dyn_cast_or_null<LLVM::LLVMFuncOp>(
+      SymbolTable::lookupSymbolIn(table, "dprintf"));
+  if (!print) {
+    auto top = OpBuilder::atBlockBegin(&table->getRegion(0).front());
+    print = LLVM::LLVMFuncOp::create(top, b.getUnknownLoc(), "dprintf", type);
+  }
+  Value standardError = emitInteger(b, 2, 32);
+  SmallVector<Value> operands{standardError, format};
+  llvm::append_range(operands, values);
+  if (print.getFunctionType() == type) {
+    LLVM::CallOp::create(b, print, operands);
+  } else {
+    operands.insert(operands.begin(), LLVM::AddressOfOp::create(b, print));
+    LLVM::CallOp::create(b, type, operands);
+  }
+  callLibrary(b, "abort", {}, {});
+}
+
+void Messages::lowerAssertions(FunctionOpInterface function) {
+  function->walk([&](cf::AssertOp check) {
+    Emitter b(check.getLoc(), check);
+    emitIf(
+        b, check.getArg(), [] {},
+        [&] {
+          Value format = addressOf(b, "%s\n");
+          stop(b, format, addressOf(b, check.getMsg()));
+        });
+    check.erase();
+  });
+}

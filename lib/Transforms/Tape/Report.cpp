@@ -1,0 +1,311 @@
+// Tells the user what each line puts on the tape and why, and what became of
+// each loop.
+
+#include "Plan.h"
+
+#include "EnzymeMLIR/Analysis/Bytes.h"
+#include "EnzymeMLIR/Dialect/Rule.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#include <map>
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_REPORTTAPEPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+
+namespace {
+/// Collects remarks, and adds up those that differ only in their bytes.
+class Report {
+public:
+  Report(SymbolTableCollection &symbols, bool isPlanned)
+      : symbols(symbols), isPlanned(isPlanned) {}
+
+  void add(Operation *op);
+  void emit() const;
+
+private:
+  /// Reads "`verb` N bytes `rest`", or just `rest`.
+  struct Remark {
+    Location loc;
+    StringRef verb;
+    /// At least `unboundedSize` if only the running program knows.
+    int64_t bytes = 0;
+    /// How often that is, if constants tell.
+    std::optional<int64_t> times;
+  };
+
+  void note(Location loc, StringRef verb, int64_t bytes, Operation *writer,
+            StringRef reason);
+  void addField(Operation *writer, Value value);
+  void addLoop(Operation *loop);
+  std::string reasonFor(Value value, Location loc) const;
+  std::string reasonForResult(Operation *op, Location loc) const;
+
+  SymbolTableCollection &symbols;
+  bool isPlanned;
+  /// By file, line, text, and callers.
+  std::map<std::tuple<StringRef, unsigned, std::string, std::string>, Remark>
+      remarks;
+};
+} // namespace
+
+static Location innermost(Location loc) {
+  while (auto call = dyn_cast<CallSiteLoc>(loc))
+    loc = call.getCallee();
+  return loc;
+}
+
+static std::pair<StringRef, unsigned> lineOf(Location loc) {
+  auto place = innermost(loc)->findInstanceOf<FileLineColLoc>();
+  if (!place)
+    return {};
+  return {place.getFilename().getValue(), place.getLine()};
+}
+
+/// Names the line of `target` in a remark at `from`.
+static std::string at(Location target, Location from) {
+  auto [file, line] = lineOf(target);
+  if (line == 0)
+    return "";
+  if (file == lineOf(from).first)
+    return (" at line " + Twine(line)).str();
+  return (" at " + file + ":" + Twine(line)).str();
+}
+
+/// Tells apart the inlined copies of a line, and functions that have no lines.
+static std::string contextOf(Location loc) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  if (auto function = innermost(loc)->findInstanceOf<NameLoc>())
+    stream << function.getName();
+  for (auto call = dyn_cast<CallSiteLoc>(loc); call;
+       call = dyn_cast<CallSiteLoc>(call.getCallee()))
+    stream << call.getCaller();
+  return text;
+}
+
+/// How often `writer` runs, in words.
+static std::string frequencyOf(Operation *writer, Location from) {
+  Operation *parent = writer->getParentOp();
+  if (isa<FunctionOpInterface>(parent))
+    return " per call";
+  StringRef unit = isa<LoopLikeOpInterface>(parent)
+                       ? " per iteration of the loop"
+                       : " per pass through the branch";
+  return unit.str() + at(parent->getLoc(), from);
+}
+
+static bool isFused(Operation *loop) {
+  auto remark = loop->getAttrOfType<ArrayAttr>(fusionRemarkAttrName);
+  return remark && cast<StringAttr>(remark[0]).getValue().starts_with("fused");
+}
+
+/// How many records of `writer` one call of its function holds at once.
+static std::optional<int64_t> timesOf(Operation *writer) {
+  int64_t times = 1;
+  for (Operation *op = writer->getParentOp();
+       !isa<FunctionOpInterface>(op) && !isFused(op); op = op->getParentOp()) {
+    auto loop = dyn_cast<scf::ForOp>(op);
+    if (!loop || constantSize(loop.getUpperBound()) == unboundedSize ||
+        llvm::MulOverflow(times, constantSize(loop.getUpperBound()), times))
+      return std::nullopt;
+  }
+  return times;
+}
+
+/// The value that the user knows: a branch only hands on what it has saved.
+static Value sourceOf(Value value) {
+  while (
+      isa_and_nonnull<scf::IfOp, scf::IndexSwitchOp>(value.getDefiningOp())) {
+    SmallVector<Value> sources;
+    for (Region &region : value.getDefiningOp()->getRegions()) {
+      Value source = region.front().getTerminator()->getOperand(
+          cast<OpResult>(value).getResultNumber());
+      if (!source.getDefiningOp<ub::PoisonOp>())
+        sources.push_back(source);
+    }
+    if (sources.size() != 1)
+      break;
+    value = sources.front();
+  }
+  return value;
+}
+
+/// A value that a loop carries belongs to the line that updates it.
+static Location locationOf(Value value) {
+  if (Operation *op = value.getDefiningOp())
+    return op->getLoc();
+  Operation *parent = value.getParentBlock()->getParentOp();
+  auto loop = dyn_cast<scf::ForOp>(parent);
+  OpOperand *next =
+      loop ? loop.getTiedLoopYieldedValue(cast<BlockArgument>(value)) : nullptr;
+  Operation *update = next ? next->get().getDefiningOp() : nullptr;
+  return (update && parent->isAncestor(update) ? update : parent)->getLoc();
+}
+
+static std::string overwrittenReason(Operation *op, Location loc) {
+  auto culprit = op->getAttrOfType<LocationAttr>(overwrittenAttrName);
+  if (!culprit)
+    return "the memory that is read here may change, or be gone, before the "
+           "reverse sweep";
+  return "the memory that is read here may be overwritten or freed" +
+         at(culprit, loc);
+}
+
+std::string Report::reasonForResult(Operation *op, Location loc) const {
+  if (op->getNumRegions() != 0)
+    return isa<LoopLikeOpInterface>(op) ? "a result of this loop"
+                                        : "a result of this branch";
+  Behavior behavior = describe(op, symbols);
+  bool reads = behavior.kind == Kind::Load || isa<ShadowLoadOp>(op);
+  if (reads && !op->hasAttr(stableLoadAttrName))
+    return overwrittenReason(op, loc);
+  if (behavior.kind == Kind::Allocate || isa<ShadowAllocOp>(op))
+    return "the address of new memory";
+  if (!reads && !behavior.isPure() && !isPure(op))
+    return "a result of a call that cannot be repeated";
+  if (mayDecide(op, behavior))
+    return "a decision on floats, which might go otherwise if repeated";
+  return "cheaper to save than to compute again";
+}
+
+std::string Report::reasonFor(Value value, Location loc) const {
+  if (isa<TapeType>(value.getType()))
+    return isa<BlockArgument>(value)
+               ? "a link to the iteration before, as their number is unknown"
+               : "a link to the tape of this loop, branch or call";
+  if (!isPlanned)
+    return "tape planning is off";
+  if (Operation *op = value.getDefiningOp())
+    return reasonForResult(op, loc);
+  return isa<FunctionOpInterface>(value.getParentBlock()->getParentOp())
+             ? "an argument of this function, which was not inlined"
+             : "a value that the next iteration replaces";
+}
+
+void Report::note(Location loc, StringRef verb, int64_t bytes,
+                  Operation *writer, StringRef reason) {
+  std::string rest =
+      (writer ? frequencyOf(writer, loc) + ": " : "") + reason.str();
+  auto [file, line] = lineOf(loc);
+  Remark fresh{loc, verb, 0, writer ? timesOf(writer) : std::nullopt};
+  int64_t &sum = remarks.try_emplace({file, line, rest, contextOf(loc)}, fresh)
+                     .first->second.bytes;
+  sum = std::min(sum + std::min(bytes, unboundedSize), unboundedSize);
+}
+
+void Report::addField(Operation *writer, Value value) {
+  Value source = sourceOf(value);
+  Location loc = locationOf(source);
+  if (lineOf(loc).second == 0 && lineOf(writer->getLoc()).second != 0)
+    loc = writer->getLoc();
+  note(loc, "taped", tapeBytes(value.getType()), writer,
+       reasonFor(source, loc));
+}
+
+/// A loop without a tape has nothing to gain.
+void Report::addLoop(Operation *loop) {
+  auto remark = loop->getAttrOfType<ArrayAttr>(fusionRemarkAttrName);
+  auto usesTape = [](Operation *op) {
+    return WalkResult(failure(llvm::any_of(
+        op->getOperandTypes(), llvm::IsaPred<TapeType, ArenaType>)));
+  };
+  if (!remark || remark.empty() || !isa<StringAttr>(remark[0]) ||
+      (!isFused(loop) && !loop->walk(usesTape).wasInterrupted()))
+    return;
+  std::string text = ("loop " + cast<StringAttr>(remark[0]).getValue()).str();
+  if (auto culprit = dyn_cast<LocationAttr>(remark.getValue().back()))
+    text += at(culprit, loop->getLoc());
+  note(loop->getLoc(), "", 0, nullptr, text);
+}
+
+void Report::add(Operation *op) {
+  bool repeats =
+      op->getParentOfType<LoopLikeOpInterface>() ||
+      (op->getNumOperands() != 0 && isa<BlockArgument>(op->getOperand(0)));
+  if (auto pack = dyn_cast<PackOp>(op)) {
+    for (Value value : pack.getValues())
+      addField(op, value);
+  } else if (auto write = dyn_cast<TapeWriteOp>(op)) {
+    for (Value value : write.getValues())
+      addField(op, value);
+  } else if (auto shadow = dyn_cast<ShadowAllocOp>(op)) {
+    bool isCopy = op->hasAttr(overwrittenAttrName);
+    if (isCopy || repeats)
+      note(op->getLoc(), "kept", constantSize(shadow.getBytes()), op,
+           isCopy ? "a copy of an input that is overwritten"
+                  : "the shadow of a variable, which the reverse sweep uses");
+  } else if (isa<DeferFreeOp>(op) && repeats) {
+    note(op->getLoc(), "kept", unboundedSize, op,
+         "what is freed here waits for the reverse sweep");
+  } else if (isa<LoopLikeOpInterface>(op)) {
+    addLoop(op);
+  }
+}
+
+void Report::emit() const {
+  for (const auto &[key, remark] : remarks) {
+    InFlightDiagnostic text = emitRemark(remark.loc);
+    bool isKnown = remark.bytes < unboundedSize;
+    if (!remark.verb.empty() && isKnown)
+      text << remark.verb << " " << remark.bytes
+           << (remark.bytes == 1 ? " byte" : " bytes");
+    else if (!remark.verb.empty())
+      text << remark.verb << " a block of run-time size";
+    text << std::get<2>(key);
+    int64_t total = 0;
+    if (isKnown && remark.times > 1 &&
+        !llvm::MulOverflow(*remark.times, remark.bytes, total))
+      text << " (" << total << " bytes in all)";
+  }
+}
+
+void autodiff::reportTapes(ArrayRef<FunctionOpInterface> functions,
+                           bool isPlanned, SymbolTableCollection &symbols) {
+  Report report(symbols, isPlanned);
+  for (FunctionOpInterface function : functions)
+    function->walk([&](Operation *op) { report.add(op); });
+  report.emit();
+}
+
+/// Whether the function of a request allocates anything for its reverse sweep.
+static bool usesArena(Operation *function) {
+  auto check = [](ArenaNewOp arena) {
+    return WalkResult(
+        success(llvm::all_of(arena->getUsers(), llvm::IsaPred<ArenaFreeOp>)));
+  };
+  return function->walk(check).wasInterrupted();
+}
+
+namespace {
+struct ReportTape : autodiff::impl::ReportTapePassBase<ReportTape> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    SymbolTableCollection symbols;
+    SmallVector<FunctionOpInterface> derivatives, others;
+    getOperation().walk([&](FunctionOpInterface function) {
+      (function->hasAttr(derivativeOfAttrName) ? derivatives : others)
+          .push_back(function);
+    });
+    reportTapes(derivatives, planned, symbols);
+    for (FunctionOpInterface function : others)
+      function->walk([&](func::CallOp call) {
+        Operation *callee =
+            symbols.lookupNearestSymbolFrom(call, call.getCalleeAttr());
+        if (callee->hasAttr(derivativeOfAttrName) && !usesArena(callee))
+          emitRemark(call.getLoc(), "this derivative needs no tape");
+      });
+  }
+};
+} // namespace
