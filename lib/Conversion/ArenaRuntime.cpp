@@ -308,7 +308,9 @@ static void bindLibrary(Operation *function, Operation *table) {
 void autodiff::addRuntime(Emitter &b) {
   Operation *table =
       SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp());
-  if (SymbolTable::lookupSymbolIn(table, (prefix + "allocate").str()))
+  Operation *known =
+      SymbolTable::lookupSymbolIn(table, (prefix + "allocate").str());
+  if (isa_and_nonnull<func::FuncOp>(known) && known->hasAttr("llvm.linkage"))
     return;
   MLIRContext *context = table->getContext();
   auto runtime = parseSourceString<ModuleOp>(runtimeSource, context);
@@ -324,6 +326,10 @@ void autodiff::addRuntime(Emitter &b) {
   for (Operation &op : llvm::make_early_inc_range(*runtime->getBody())) {
     if (isa<LLVM::LLVMFuncOp>(op))
       continue;
+    // The module may hold derivatives that are in the LLVM dialect already.
+    if (Operation *earlier =
+            SymbolTable::lookupSymbolIn(table, SymbolTable::getSymbolName(&op)))
+      (void)SymbolTable(table).renameToUnique(earlier, {});
     op.moveBefore(first);
     if (isa<func::FuncOp>(op))
       op.setAttr("llvm.linkage",

@@ -7,7 +7,6 @@
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -26,32 +25,10 @@ Value autodiff::castHandle(Emitter &b, Value handle, Type type) {
       .getResult(0);
 }
 
-/// An arena calls the C library, so the module must not use those names for
-/// something else.
-static LogicalResult checkLibraryNames(Operation *arena) {
-  constexpr unsigned variadic = ~0U;
-  static constexpr std::tuple<StringLiteral, unsigned, unsigned> signatures[] =
-      {{"malloc", 1, 1}, {"free", 1, 0},   {"abort", 0, 0},
-       {"mmap", 6, 1},   {"munmap", 2, 1}, {"dprintf", variadic, 1}};
-  for (auto [name, arguments, results] : signatures) {
-    Operation *symbol = SymbolTable::lookupNearestSymbolFrom(
-        arena, StringAttr::get(arena->getContext(), name));
-    auto function = dyn_cast_or_null<func::FuncOp>(symbol);
-    if (symbol && !isa<LLVM::LLVMFuncOp>(symbol) &&
-        !(function && function.getNumArguments() == arguments &&
-          function.getNumResults() == results))
-      return emitError(symbol->getLoc()) << "derivatives need the C library's '"
-                                         << name << "'; give this another name";
-  }
-  return success();
-}
-
 static LogicalResult checkLowerable(Operation *op) {
   if (isa<DiffOp>(op))
     return op->emitOpError(
         "cannot be lowered; run --autodiff-synthesize first");
-  if (isa<ArenaNewOp>(op))
-    return checkLibraryNames(op);
   SmallVector<Type> stored;
   if (isa<PackOp, TapeWriteOp, DeferFreeOp>(op))
     llvm::append_range(stored, op->getOperands().drop_front().getTypes());

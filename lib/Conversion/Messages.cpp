@@ -3,6 +3,7 @@
 #include "Lowering.h"
 
 #include "../Rules/Stop.h"
+#include "EnzymeMLIR/Support/TakenNames.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -56,16 +57,25 @@ Value Messages::outOfMemory(Emitter &b) {
                           primalName(currentFunction(b)) + "'");
 }
 
+/// As `callLibrary` does for the functions that are not variadic.
+static LLVM::LLVMFuncOp declare(Emitter &b, StringRef name,
+                                LLVM::LLVMFunctionType type) {
+  Operation *table = SymbolTable::getNearestSymbolTable(currentFunction(b));
+  Operation *known = SymbolTable::lookupSymbolIn(table, name);
+  if (!known) {
+    auto top = OpBuilder::atBlockBegin(&table->getRegion(0).front());
+    return LLVM::LLVMFuncOp::create(top, b.getUnknownLoc(), name, type);
+  }
+  auto function = dyn_cast<LLVM::LLVMFuncOp>(known);
+  return function && function.isExternal()
+             ? function
+             : declare(b, (takenNamePrefix + name).str(), type);
+}
+
 void Messages::stop(Emitter &b, Value format, ValueRange values) {
   auto type = LLVM::LLVMFunctionType::get(
       b.getI32Type(), {b.getI32Type(), format.getType()}, /*isVarArg=*/true);
-  Operation *table = SymbolTable::getNearestSymbolTable(currentFunction(b));
-  auto print = dyn_cast_or_null<LLVM::LLVMFuncOp>(
-      SymbolTable::lookupSymbolIn(table, "dprintf"));
-  if (!print) {
-    auto top = OpBuilder::atBlockBegin(&table->getRegion(0).front());
-    print = LLVM::LLVMFuncOp::create(top, b.getUnknownLoc(), "dprintf", type);
-  }
+  LLVM::LLVMFuncOp print = declare(b, "dprintf", type);
   Value standardError = emitInteger(b, 2, 32);
   SmallVector<Value> operands{standardError, format};
   llvm::append_range(operands, values);

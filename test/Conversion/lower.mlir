@@ -52,14 +52,3 @@ func.func @unsaveable(%arena: !autodiff.arena, %t: tensor<?xf64>) {
   %tape = autodiff.pack %arena(%t) : (tensor<?xf64>)
   return
 }
-
-// -----
-
-// expected-error @below {{derivatives need the C library's 'malloc'}}
-func.func private @malloc(f64, f64)
-func.func @name_taken(%n: i64) {
-  %arena = autodiff.arena_new
-  %tape = autodiff.tape_new %arena[%n] of [f64]
-  autodiff.arena_free %arena
-  return
-}

@@ -175,6 +175,27 @@ static Derivatives exportDerivatives(ModuleOp module,
   return derivatives;
 }
 
+/// Verifying after every pass would take a third of the time.
+static LogicalResult runPipeline(ModuleOp module, bool hasCopiedRules,
+                                 const PipelineOptions &options) {
+  PassManager differentiation(module.getContext()),
+      lowering(module.getContext());
+  // No request reaches a rule until the derivative that calls it exists.
+  if (hasCopiedRules) {
+    RaisePassOptions everything;
+    everything.all = true;
+    differentiation.addPass(createRaisePass(everything));
+  }
+  buildAutodiffPipeline(differentiation, options);
+  buildLoweringToLLVMPipeline(lowering);
+  for (PassManager *passes : {&differentiation, &lowering}) {
+    passes->enableVerifier(false);
+    if (failed(verify(module)) || failed(passes->run(module)))
+      return failure();
+  }
+  return verify(module);
+}
+
 Derivatives runEngine(Scratch &scratch, const PipelineOptions &options,
                       raw_ostream *dump, Reporter &reporter) {
   DialectRegistry registry;
@@ -198,15 +219,7 @@ Derivatives runEngine(Scratch &scratch, const PipelineOptions &options,
   if (dump)
     *dump << *module << '\n';
 
-  PassManager passes(&context);
-  // No request reaches a rule until the derivative that calls it exists.
-  if (scratch.hasCopiedRules) {
-    RaisePassOptions everything;
-    everything.all = true;
-    passes.addPass(createRaisePass(everything));
-  }
-  buildAutodiffToLLVMPipeline(passes, options);
-  if (failed(verify(*module)) || failed(passes.run(*module)))
+  if (failed(runPipeline(*module, scratch.hasCopiedRules, options)))
     return {};
   return exportDerivatives(*module, *first.declaration->getParent());
 }

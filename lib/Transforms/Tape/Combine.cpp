@@ -56,6 +56,28 @@ void autodiff::combineSweeps(FunctionOpInterface request,
   removeDeadCode(request, symbols);
 }
 
+/// Whether `function` is one of the two sweeps that a request inlines.
+static bool isCombined(Operation *function, const SymbolUserMap &users) {
+  auto isMarked = [](Operation *op) { return op->hasAttr(combinedAttrName); };
+  return isMarked(function) || llvm::any_of(users.getUsers(function), isMarked);
+}
+
+/// Whether `request` is all that uses the sweeps that it calls, as synthesis
+/// left it. Inlining erases them.
+static bool ownsSweeps(FunctionOpInterface request, const SymbolUserMap &users,
+                       SymbolTableCollection &symbols) {
+  return !request->hasAttr(combinedAttrName) &&
+         llvm::all_of(request.front().getOps<func::CallOp>(), [&](auto call) {
+           Operation *callee =
+               symbols.lookupNearestSymbolFrom(call, call.getCalleeAttr());
+           auto isOtherUse = [&](Operation *user) {
+             return user != call && !isa<FunctionOpInterface>(user);
+           };
+           return !isCombined(callee, users) ||
+                  llvm::none_of(users.getUsers(callee), isOtherUse);
+         });
+}
+
 namespace {
 struct Combine : autodiff::impl::CombinePassBase<Combine> {
   void runOnOperation() override {
@@ -67,6 +89,10 @@ struct Combine : autodiff::impl::CombinePassBase<Combine> {
         requests.push_back(function);
     });
     SymbolTableCollection symbols;
+    SymbolUserMap users(symbols, getOperation());
+    llvm::erase_if(requests, [&](FunctionOpInterface request) {
+      return !ownsSweeps(request, users, symbols);
+    });
     for (FunctionOpInterface request : requests)
       combineSweeps(request, symbols);
     Simplifier simplifier(&getContext());

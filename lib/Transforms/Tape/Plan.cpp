@@ -43,6 +43,17 @@ Records SweepPair::records() const {
   return found;
 }
 
+/// Whether `reader` reads what `writer` saves.
+static bool isPair(Operation *writer, Operation *reader) {
+  auto pack = dyn_cast<PackOp>(writer);
+  ValueRange saved =
+      pack ? pack.getValues() : cast<TapeWriteOp>(writer).getValues();
+  return reader && isa<PackOp>(writer) == isa<UnpackOp>(reader) &&
+         llvm::equal(saved.getTypes(), reader->getResultTypes()) &&
+         writer->getParentRegion()->hasOneBlock() &&
+         reader->getParentRegion()->hasOneBlock();
+}
+
 /// Whether the two sweeps still mirror each other, as synthesis left them.
 static bool isIntact(const SweepPair &sweeps) {
   DenseMap<Attribute, Operation *> readers = readersBySite(sweeps.reverse);
@@ -52,7 +63,7 @@ static bool isIntact(const SweepPair &sweeps) {
     if (!isWriter(op) || !siteOf(op))
       return;
     Operation *reader = readers.lookup(siteOf(op));
-    intact &= reader && isa<PackOp>(op) == isa<UnpackOp>(reader) &&
+    intact &= isPair(op, reader) &&
               mirror.insert({op->getBlock(), reader->getBlock()}).second;
   });
   for (auto [block, reversed] : mirror)
@@ -89,7 +100,7 @@ void autodiff::planTape(FunctionOpInterface forward,
       forward,
       symbols.lookupNearestSymbolFrom<FunctionOpInterface>(forward, name),
       symbols};
-  if (!sweeps.reverse || !isIntact(sweeps))
+  if (!sweeps.reverse || sweeps.reverse == forward || !isIntact(sweeps))
     return;
   forward->walk([](LoopLikeOpInterface loop) { moveLoopInvariantCode(loop); });
   removeDeadCode(sweeps.reverse, symbols);

@@ -2,8 +2,8 @@
 // RUN: enzyme-mlir-opt %s --split-input-file --verify-diagnostics \
 // RUN:   --autodiff-grad=func=f --autodiff-to-llvm -o /dev/null
 
-// expected-error @below {{derivatives need the library function 'write', of type '!llvm.func<i64 (i32, ptr, i64)>'; give this another name}}
-func.func private @write(f32)
+// expected-error @below {{derivatives need the library function 'dprintf', of type '!llvm.func<i32 (i32, ptr, ...)>'; give this another name}}
+func.func private @dprintf(f32)
 
 func.func @f(%x: f64, %ok: i1) -> f64 {
   cf.assert %ok, "failed"
