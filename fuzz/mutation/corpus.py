@@ -42,7 +42,10 @@ def output_of(command: list[str], text: str = "") -> str:
 
 
 def draw_test(rng: Random, patterns: list[str]) -> Path:
-    return rng.choice(sorted(path for pattern in patterns for path in ROOT.glob(pattern)))
+    """Each test draws a lot of its own, so that a new one changes few seeds."""
+    salt = rng.random()
+    paths = [path for pattern in patterns for path in ROOT.glob(pattern)]
+    return min(paths, key=lambda path: Random(f"{salt} {path.relative_to(ROOT)}").random())
 
 
 @cache
