@@ -15,9 +15,11 @@ MLIR_TESTS = ["test/**/*.mlir", "integration/**/*.mlir"]
 LLVM_TESTS = ["integration/c/*.c", "integration/convention/*.[cl]*", "integration/traps/*.c"]
 LLVM_TESTS += ["integration/blas/programs.c", "integration/cpp/exceptions*.cpp"]
 LLVM_TESTS += ["integration/cpp/calls-*.cpp", "integration/libraries/[fitv]*.c"]
-STAGES = [f"--autodiff-{name}" for name in ("raise", "synthesize", "plan-tape", "combine", "lower")]
+STAGES = ["--autodiff-raise", "--autodiff-synthesize", "--autodiff-plan-tape"]
+STAGES += ["--autodiff-combine", "--autodiff-fuse-loops", "--autodiff-lower"]
 # Passes that may run on the IR of any stage.
 ASIDES = ["--autodiff-licm=all", "--autodiff-inline=all", "--autodiff-raise=all", "--canonicalize"]
+ASIDES += ["--autodiff-report-tape"]
 ASIDES += [f"--autodiff-print-{name}" for name in ("points-to", "types", "activity", "overwrites")]
 GENERIC = ["--mlir-print-op-generic", "--mlir-print-local-scope"]
 # Larger samples take longer and find no more.
@@ -63,7 +65,7 @@ def draw_llvm(rng: Random, tools: Tools) -> Sample:
     lines = llvm_edits.keep_one_request(rng, compile_test(tools, path, flags).split("\n"))
     commands = [tools.opt("-passes=enzyme")] * 3
     commands += [tools.opt("-passes=enzyme<no-optimize;no-plan-tape>")]
-    commands += [tools.mlir("--autodiff-pipeline", "--emit-llvm")]
+    commands += [tools.mlir("--autodiff-pipeline=check-finite=true remarks=true", "--emit-llvm")]
     return Sample(f"{path.relative_to(ROOT)} at {flags.split()[0]}", False, lines, commands)
 
 
@@ -86,12 +88,13 @@ def draw_mlir(rng: Random, tools: Tools) -> Sample:
     origin, text = draw_imported(rng, tools) if rng.random() < 0.35 else draw_written(rng)
     lines = output_of(tools.mlir(*GENERIC), text).split("\n")
     text = "\n".join(mlir_text.keep_one_request(rng, lines))
-    stage = rng.choice([0, 0, 0, 1, 2, 2, 3, 4])
+    stage = rng.choice([0, 0, 0, 1, 2, 2, 3, 4, 5])
     lines = output_of(tools.mlir(*STAGES[:stage], *GENERIC), text).split("\n")
     if len(lines) > MAX_MLIR_LINES:
         raise NoPlaceError
     whole = [["--autodiff-to-llvm"], ["--autodiff-pipeline=optimize=false", "--emit-llvm"]]
-    endings = [*whole * 2, *[STAGES[stage:]] * 2, [rng.choice(STAGES)], [rng.choice(ASIDES)]]
+    whole += [["--autodiff-to-llvm=check-finite=true remarks=true"]]
+    endings = [*whole, *[STAGES[stage:]] * 2, [rng.choice(STAGES)], [rng.choice(ASIDES)]]
     commands = [tools.mlir(*flags) for flags in endings]
     return Sample(f"{origin} before {STAGES[stage]}", True, lines, commands)
 

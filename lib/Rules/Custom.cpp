@@ -6,6 +6,7 @@
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "EnzymeMLIR/Transforms/Tape.h"
 #include "Links.h"
 #include "OpaqueCall.h"
 #include "Stop.h"
@@ -292,6 +293,7 @@ static Value copyVariable(Value pointer, ForwardSweep &sweep) {
       sweep.behavior(sweep.pointsTo().object(id).origin);
   Value copy = ShadowAllocOp::create(sweep, pointer.getType(), sweep.arena,
                                      bytes, allocation.alignment.value_or(16));
+  copy.getDefiningOp()->setAttr(overwrittenAttrName, sweep.getUnitAttr());
   return emitChoice(
       sweep, isNonNull(sweep, original), pointer.getType(),
       [&] {

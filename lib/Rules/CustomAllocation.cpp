@@ -13,6 +13,7 @@
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "Heap.h"
 #include "Stop.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -143,8 +144,9 @@ static void release(Operation *call, Value pointer, ForwardSweep &sweep) {
   for (auto [index, operand] : llvm::enumerate(call->getOperands()))
     record = LLVM::InsertValueOp::create(
         sweep, record, operands.lookup(operand), static_cast<int64_t>(index));
-  Value memory = callLibrary(sweep, "malloc", pointer.getType(),
-                             emitInteger(sweep, sizeOf(record.getType())));
+  Value memory = allocateOrStop(sweep, "malloc",
+                                emitInteger(sweep, sizeOf(record.getType())),
+                                "a deferred call of a deallocator");
   LLVM::StoreOp::create(sweep, record, memory);
   DeferFreeOp::create(sweep, sweep.arena, memory, addDeferredCall(call, sweep));
 }

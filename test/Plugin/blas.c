@@ -20,7 +20,8 @@ static void product(const double *a, const double *b, double *c, int n) {
 
 // One product for the one active factor, and no copy or loop.
 // CHECK-LABEL: define {{.*}} @product{{.*}}.gradient(
-// CHECK-NOT:   {{call|br}}
+// CHECK-COUNT-2: call void @abort
+// CHECK-NOT:   call
 // CHECK:       call void @cblas_dgemm(i32 {{.*}}101,
 // CHECK-NOT:   {{call|br}}
 // CHECK:       call void @cblas_dgemm(i32 102,

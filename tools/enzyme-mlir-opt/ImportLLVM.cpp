@@ -37,6 +37,12 @@ bool autodiff::isLLVMInput(llvm::MemoryBufferRef input) {
 
 /// Prints a diagnostic. LLVM's own handler would exit at the first error.
 static void printDiagnostic(const llvm::DiagnosticInfo *info, void *) {
+  if (const auto *remark = dyn_cast<llvm::OptimizationRemark>(info);
+      remark && remark->getPassName() == "enzyme")
+    llvm::errs() << (remark->isLocationAvailable()
+                         ? remark->getLocationStr() + ": "
+                         : "")
+                 << "remark: " << remark->getMsg() << "\n";
   if (info->getSeverity() == llvm::DS_Remark)
     return;
   llvm::DiagnosticPrinterRawOStream printer(llvm::errs());

@@ -5,8 +5,10 @@
 #include "Blas.h"
 #include "Decoder.h"
 
+#include "../Heap.h"
 #include "../OpaqueCall.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "EnzymeMLIR/Transforms/Tape.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -128,10 +130,13 @@ SmallVector<Call::Needs, 16> Call::findNeeds() const {
 Value Call::allocate(ForwardSweep &forward, Value count, Type type) {
   Type pointer = sweep.getType<LLVM::LLVMPointerType>();
   Value bytes = k.times(count, k.integer(sizeOf(type)));
-  if (!forward.hasTangents())
-    return ShadowAllocOp::create(sweep, pointer, forward.arena, bytes,
-                                 sizeOf(type));
-  return copies.emplace_back(callLibrary(sweep, "malloc", pointer, bytes));
+  if (forward.hasTangents())
+    return copies.emplace_back(
+        allocateOrStop(sweep, "malloc", bytes, "a copy of an operand"));
+  auto copy =
+      ShadowAllocOp::create(sweep, pointer, forward.arena, bytes, sizeOf(type));
+  copy->setAttr(overwrittenAttrName, sweep.getUnitAttr());
+  return copy;
 }
 
 Matrix Call::snapshot(ForwardSweep &forward, const Matrix &m) {

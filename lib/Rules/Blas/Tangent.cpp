@@ -1,5 +1,6 @@
 #include "Tangent.h"
 
+#include "../Heap.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -72,9 +73,9 @@ void Tangent::forEachRange(Value count, function_ref<void(Value, Value)> body) {
 }
 
 Matrix Tangent::temporary(const Matrix &like) {
-  temporaries.push_back(
-      callLibrary(b, "calloc", like.data.getType(),
-                  {times(like.rows, like.columns), integer(sizeOf(element))}));
+  temporaries.push_back(allocateOrStop(
+      b, "calloc", {times(like.rows, like.columns), integer(sizeOf(element))},
+      "a temporary matrix"));
   Matrix m = packed(like, temporaries.back());
   if (m.isTriangle())
     m.shape = Shape::General;

@@ -5,6 +5,7 @@
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "ShadowGuards.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -139,6 +140,7 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
       failed(emitGlobalShadows(sweep)))
     return failure();
   ValueRange seeds = bindArguments(sweep, body.getArguments());
+  guardShadows(sweep);
 
   DerivedFunction derived = derivation.derive(entry, sweep);
   SmallVector<Value> operands =
