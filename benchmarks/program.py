@@ -44,6 +44,10 @@ class Compiler:
     clang: Path
     plugin: Path
 
+    @property
+    def tool(self) -> Path:
+        return self.plugin.parent.parent / "bin" / "enzyme-mlir-opt"
+
     def compile(self, program: str, folder: Path, flags: Sequence[str] = FLAGS) -> Path:
         executable = folder / program
         sources = [SOURCES / f"{program}.c", SOURCES / "harness.c"]

@@ -6,11 +6,11 @@ import statistics
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import cases
+from . import cases, compile_time
 from .inputs import InputError
 from .program import FLAGS, TOLERANCE, Compiler, measure
 
-NAMES = [*cases.ADBENCH, "normalize"]
+NAMES = [*cases.ADBENCH, "normalize", *compile_time.NAMES]
 NORMALIZE_SIZES = (500, 1000, 2000, 4000)
 NORMALIZE_ORDERS = {
     "optimized first": FLAGS,
@@ -77,9 +77,13 @@ def bench_normalize(compiler: Compiler, folder: Path) -> None:
 
 
 def bench(compiler: Compiler, names: list[str], data: Path | None) -> None:
-    print(f"clang {' '.join(FLAGS)}; shortest times; every result checked to {TOLERANCE:.0e}")
+    compiled = [name for name in names if name in compile_time.NAMES]
+    if compiled != names:
+        print(f"clang {' '.join(FLAGS)}; shortest times; every result checked to {TOLERANCE:.0e}")
     with TemporaryDirectory() as folder:
         if adbench := [name for name in names if name in cases.ADBENCH]:
             bench_adbench(compiler, Path(folder), adbench, data)
         if "normalize" in names:
             bench_normalize(compiler, Path(folder))
+        if compiled:
+            compile_time.bench(compiler, Path(folder), compiled)

@@ -17,6 +17,8 @@ int64_t autodiff::sizeOf(Type type) {
   int64_t count = memberCount(type);
   if (count == 0)
     return 0;
+  if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
+    return count * strideOf(array.getElementType());
   Member last = memberAt(type, count - 1);
   int64_t end = last.offset + strideOf(last.type);
   return isa<VectorType>(type) ? end : llvm::alignTo(end, alignOf(type));
@@ -74,7 +76,17 @@ Member autodiff::memberAt(Type type, int64_t index) {
 
 void autodiff::forEachScalar(Type type, function_ref<void(Member)> visit,
                              int64_t offset) {
-  if (!isa<LLVM::LLVMStructType, LLVM::LLVMArrayType, VectorType>(type))
+  if (auto record = dyn_cast<LLVM::LLVMStructType>(type)) {
+    int64_t next = 0;
+    for (Type member : record.getBody()) {
+      if (!record.isPacked())
+        next = llvm::alignTo(next, alignOf(member));
+      forEachScalar(member, visit, offset + next);
+      next += strideOf(member);
+    }
+    return;
+  }
+  if (!isa<LLVM::LLVMArrayType, VectorType>(type))
     return visit({type, offset});
   for (int64_t i = 0, e = memberCount(type); i < e; ++i) {
     Member member = memberAt(type, i);

@@ -22,8 +22,14 @@ Overwrites::Overwrites(Operation *, AnalysisManager &analyses)
   findExposed();
   findReads();
   summarizeFunctions();
+  // See Note [Pools].
+  Objects pooled(pointsTo.objectCount());
+  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
+    pooled[id] = pointsTo.object(id).isLocal() &&
+                 program.behavior(pointsTo.object(id).origin).isVolatile;
   for (FunctionOpInterface function : llvm::reverse(program.functions())) {
     writtenAfter[function] = dyingWith(function);
+    writtenAfter[function] |= pooled;
     pending.insert(function);
   }
   while (!pending.empty()) {
@@ -90,6 +96,7 @@ void Overwrites::findExposed() {
   for (ObjectId id : pointsTo.reachableFrom(roots))
     addObject(exposed, id);
 }
+
 void Overwrites::findReads() {
   for (const auto &[op, behavior] : program.ops()) {
     if (behavior.kind == Kind::Load)
@@ -172,18 +179,16 @@ void Overwrites::summarizeFunctions() {
 /// variable of run-time size may end with its scope.
 Overwrites::Objects Overwrites::dyingWith(Operation *function) const {
   Objects dying(pointsTo.objectCount());
-  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id) {
-    const MemoryObject &object = pointsTo.object(id);
-    // See Note [Pools].
-    dying[id] = object.isLocal() && program.behavior(object.origin).isVolatile;
-    if (object.kind != ObjectKind::Stack ||
-        !function->isAncestor(object.origin))
-      continue;
-    Value size = program.behavior(object.origin).size;
-    dying[id] = !program.runsOnce(function) ||
-                object.origin->getParentOp() != function ||
-                (size && constantSize(size) == unboundedSize);
-  }
+  function->walk([&](Operation *op) {
+    const auto *found = program.ops().find(op);
+    if (found == program.ops().end() || !found->second.isStack)
+      return;
+    Value size = found->second.size;
+    if (!program.runsOnce(function) || op->getParentOp() != function ||
+        (size && constantSize(size) == unboundedSize))
+      for (Target target : pointsTo.targets(op->getResult(0)))
+        dying.set(target.object);
+  });
   return dying;
 }
 

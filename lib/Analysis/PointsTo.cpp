@@ -14,6 +14,7 @@ static constexpr unsigned maxDepth = 3;
 
 /// Beyond this many slots in an object, copies from it blur their offsets.
 static constexpr size_t maxCopiedSlots = 32;
+
 static bool canHoldPointer(Type type) {
   if (holdsPointer(type))
     return true;
@@ -52,6 +53,30 @@ bool Targets::add(const Targets &other, Offsets shift, bool needsAlias) {
   return changed;
 }
 
+using DescribedOp = std::pair<Operation *, Behavior>;
+
+/// All ops, with those of each function right after its first call. Pointers
+/// then go down a chain of calls and come back in one round.
+static SmallVector<const DescribedOp *>
+inOrderOfRunning(const Program &program) {
+  // The ops of a function are adjacent, and end with its terminator.
+  auto startOf = [&](Operation *function) {
+    return program.ops().find(&function->getRegion(0).front().front());
+  };
+  SmallVector<const DescribedOp *> order;
+  SmallVector<const DescribedOp *> frames{startOf(program.entry())};
+  DenseSet<Operation *> entered{program.entry()};
+  while (!frames.empty()) {
+    order.push_back(frames.back()++);
+    const auto &[op, behavior] = *order.back();
+    if (behavior.kind == Kind::Call && entered.insert(behavior.symbol).second)
+      frames.push_back(startOf(behavior.symbol));
+    else if (!op->getNextNode() && isa<FunctionOpInterface>(op->getParentOp()))
+      frames.pop_back();
+  }
+  return order;
+}
+
 PointsTo::PointsTo(Operation *, AnalysisManager &analyses)
     : program(analyses.getAnalysis<Program>()),
       residues(findResidues(program)) {
@@ -67,9 +92,10 @@ PointsTo::PointsTo(Operation *, AnalysisManager &analyses)
       for (Value source : found->second)
         update(value, targets(source));
   };
+  SmallVector<const DescribedOp *> order = inOrderOfRunning(program);
   do {
     changed = false;
-    for (const auto &[op, behavior] : program.ops()) {
+    for (const auto &[op, behavior] : llvm::make_pointee_range(order)) {
       llvm::for_each(op->getOperands(), pull);
       visit(op, behavior);
     }
@@ -254,6 +280,7 @@ Targets PointsTo::handedTo(Operation *op) const {
   }
   return handed;
 }
+
 void PointsTo::visitIntegerMath(Operation *op, const Behavior &behavior) {
   if (behavior.isNarrowing)
     return;

@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/Program.h"
 
+#include "EnzymeMLIR/Support/Parts.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -109,8 +110,9 @@ InFlightDiagnostic Program::withCallNotes(InFlightDiagnostic diagnostic,
   auto function = op->getParentOfType<FunctionOpInterface>();
   while (function != entry()) {
     Operation *call = callsOf(function).front();
-    diagnostic.attachNote(call->getLoc())
-        << "reached through this call of '" << function.getName() << "'";
+    if (!function->hasAttr(partAttrName))
+      diagnostic.attachNote(call->getLoc())
+          << "reached through this call of '" << function.getName() << "'";
     function = call->getParentOfType<FunctionOpInterface>();
   }
   diagnostic.attachNote(diff->getLoc())

@@ -15,15 +15,34 @@ static constexpr unsigned maxShifts = 3;
 /// An array inside an array of structs is declared element by element, up to
 /// this size.
 static constexpr int64_t maxDeclaredBytes = 1024;
+
+/// A declared type of more fields than this says nothing. Accesses still do.
+static constexpr int64_t maxDeclaredFields = 4096;
+
+/// Takes the fields of `type` from `budget`; false if they do not fit.
+static bool fieldsFit(Type type, int64_t &budget) {
+  if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
+    return fieldsFit(array.getElementType(), budget);
+  auto record = dyn_cast<LLVM::LLVMStructType>(type);
+  return --budget >= 0 &&
+         (!record || llvm::all_of(record.getBody(), [&](Type member) {
+           return fieldsFit(member, budget);
+         }));
+}
+
 /// Whether `block` itself accesses memory at or near `pointer`.
 static bool isFollowed(Value pointer, Block *block, const Program &program) {
-  return llvm::any_of(pointer.getUsers(), [&](Operation *user) {
-    if (user->getBlock() != block || program.behavior(user).address != pointer)
-      return false;
-    Kind kind = program.behavior(user).kind;
-    return kind != Kind::Offset ||
-           isFollowed(user->getResult(0), block, program);
-  });
+  for (SmallVector<Value> pending{pointer}; !pending.empty();) {
+    Value near = pending.pop_back_val();
+    for (Operation *user : near.getUsers()) {
+      if (user->getBlock() != block || program.behavior(user).address != near)
+        continue;
+      if (program.behavior(user).kind != Kind::Offset)
+        return true;
+      pending.push_back(user->getResult(0));
+    }
+  }
+  return false;
 }
 
 TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
@@ -213,6 +232,27 @@ static bool mayHidePointers(ArrayRef<Fact> stated, Value source,
          llvm::all_of(pointsTo.targets(source), holdsPointers);
 }
 
+/// What the hints right before the bulk move `op` say of its bytes, unless they
+/// leave some undecided.
+static SmallVector<Fact> factsHintedFor(Operation *op, const Program &program) {
+  const Behavior &behavior = program.behavior(op);
+  int64_t size = constantSize(behavior.size);
+  SmallVector<Fact> stated;
+  for (Operation *earlier = op->getPrevNode(); earlier;
+       earlier = earlier->getPrevNode()) {
+    auto hint = dyn_cast<TypeHintOp>(earlier);
+    if (!hint && !program.behavior(earlier).isPure())
+      break;
+    if (hint && hint.getPointer() == behavior.address)
+      for (const Fact &fact : factsOf(hint))
+        viewThrough(fact, {}, size, stated);
+  }
+  auto isUndecided = [](const Run &run) { return run.isUndecided(); };
+  if (!stated.empty() && Layout(stated, size).has(isUndecided))
+    stated.clear();
+  return stated;
+}
+
 /// Hints right before a move speak of that move, and so are firmer than all
 /// that is known of memory which other moves share.
 bool TypeTrees::takeHints(Operation *op, const Behavior &behavior) {
@@ -255,7 +295,8 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
   case Kind::Allocate:
   case Kind::Global:
   case Kind::Offset:
-    if (behavior.declaredType)
+    if (int64_t budget = maxDeclaredFields;
+        behavior.declaredType && fieldsFit(behavior.declaredType, budget))
       for (Place place : placesOf(op->getResult(0)))
         declare(place, behavior.declaredType, unboundedSize);
     for (ScaledIndex term : behavior.terms)
@@ -305,6 +346,7 @@ void TypeTrees::followBitwise(Operation *op) {
       if (isa<FloatType>(fact.type) && !isConstant(operand))
         add(nodeOf(operand), fact);
 }
+
 static Fact widen(Fact fact, int64_t shift) {
   fact.offsets = fact.offsets + Offsets{0, shift};
   fact.rank = std::min(fact.rank, Fact::rankOf(fact.offsets));
@@ -312,6 +354,7 @@ static Fact widen(Fact fact, int64_t shift) {
   fact.end = unboundedSize;
   return fact;
 }
+
 void TypeTrees::propagate() {
   // Floats that seem to start anywhere would disguise every pointer. Other
   // types than double cannot be told from one as the program runs, so they

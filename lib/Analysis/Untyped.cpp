@@ -40,23 +40,3 @@ SmallVector<Fact> autodiff::factsOf(TypeHintOp hint) {
     stated = moveTo(stated, offset);
   return seen;
 }
-
-SmallVector<Fact> autodiff::factsHintedFor(Operation *op,
-                                           const Program &program) {
-  const Behavior &behavior = program.behavior(op);
-  int64_t size = constantSize(behavior.size);
-  SmallVector<Fact> stated;
-  for (Operation *earlier = op->getPrevNode(); earlier;
-       earlier = earlier->getPrevNode()) {
-    auto hint = dyn_cast<TypeHintOp>(earlier);
-    if (!hint && !program.behavior(earlier).isPure())
-      break;
-    if (hint && hint.getPointer() == behavior.address)
-      for (const Fact &fact : factsOf(hint))
-        viewThrough(fact, {}, size, stated);
-  }
-  auto isUndecided = [](const Run &run) { return run.isUndecided(); };
-  if (!stated.empty() && Layout(stated, size).has(isUndecided))
-    stated.clear();
-  return stated;
-}

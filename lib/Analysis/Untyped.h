@@ -21,10 +21,6 @@ Value destinationOf(Operation *op, const Behavior &behavior);
 /// What `hint` says, counted from its pointer.
 SmallVector<Fact> factsOf(TypeHintOp hint);
 
-/// What the hints right before a Copy or a Fill say of the bytes that it
-/// writes; nothing unless they decide them all.
-SmallVector<Fact> factsHintedFor(Operation *op, const Program &program);
-
 } // namespace mlir::autodiff
 
 #endif // ENZYMEMLIR_LIB_ANALYSIS_UNTYPED_H

@@ -13,6 +13,8 @@
 #include "Registrations/RuleAdapters.h"
 #include "Requests/Builtins.h"
 #include "Requests/Resolve.h"
+#include "Simplify/InlineBudget.h"
+#include "Simplify/WideResults.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
@@ -64,11 +66,13 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
   Derivatives derivatives = runEngine(*scratch, options, dump, reporter);
   if (reporter.errorCount() > 0 || (isDryRun && derivatives.module))
     return;
-  if (derivatives.module)
-    linkBack(std::move(derivatives), *scratch, host);
-  else
-    reporter.report(DS_Error, roots.front().position,
-                    "internal error: differentiation failed without a reason");
+  if (!derivatives.module)
+    return reporter.report(
+        DS_Error, roots.front().position,
+        "internal error: differentiation failed without a reason");
+  returnWideResultsInMemory(*derivatives.module);
+  limitInlining(*derivatives.module);
+  linkBack(std::move(derivatives), *scratch, host);
 }
 
 /// Type hints mean nothing to the host.

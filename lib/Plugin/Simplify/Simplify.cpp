@@ -8,6 +8,7 @@
 #include "Addresses.h"
 #include "ByteLoops.h"
 #include "FloatPairs.h"
+#include "InlineBudget.h"
 #include "Lanes.h"
 #include "Mantissas.h"
 #include "Models.h"
@@ -17,6 +18,7 @@
 #include "Variadics.h"
 #include "X86Intrinsics.h"
 #include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/ReplayInlineAdvisor.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -154,6 +156,16 @@ struct RewritePass : PassInfoMixin<RewritePass> {
   std::function<bool(Function &)> rewrite;
 };
 
+/// Sets up the advisor that the inliner asks.
+struct ChooseInlineThreshold : PassInfoMixin<ChooseInlineThreshold> {
+  static PreservedAnalyses run(Module &module,
+                               ModuleAnalysisManager &analyses) {
+    analyses.getResult<InlineAdvisorAnalysis>(module).tryCreate(
+        getInlineParams(inlineThreshold), InliningAdvisorMode::Default, {}, {});
+    return PreservedAnalyses::all();
+  }
+};
+
 class Optimizer {
 public:
   explicit Optimizer(Module &module);
@@ -215,11 +227,25 @@ void Optimizer::runPasses(StringRef pipeline) {
 }
 
 void Optimizer::runInliner(StringRef pipeline) {
-  ModuleInlinerWrapperPass inliner(getInlineParams(inlineThreshold));
-  cantFail(builder.parsePassPipeline(inliner.getPM(), pipeline));
+  InlineBudget budget;
+  auto step = [&](void (InlineBudget::*method)(Function &)) {
+    return createCGSCCToFunctionPassAdaptor(
+        RewritePass([&budget, method](Function &function) {
+          (budget.*method)(function);
+          return false;
+        }));
+  };
+  CGSCCPassManager inliner;
+  inliner.addPass(InlinerPass(/*OnlyMandatory=*/true));
+  inliner.addPass(step(&InlineBudget::holdBackCalls));
+  inliner.addPass(InlinerPass());
+  cantFail(builder.parsePassPipeline(inliner, pipeline));
+  inliner.addPass(step(&InlineBudget::measure));
   ModulePassManager passes;
-  passes.addPass(std::move(inliner));
+  passes.addPass(ChooseInlineThreshold());
+  passes.addPass(createModuleToPostOrderCGSCCPassAdaptor(std::move(inliner)));
   run(passes);
+  InlineBudget::release(module);
 }
 
 void simplify(Module &module, bool optimize) {

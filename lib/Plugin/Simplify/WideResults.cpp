@@ -1,5 +1,6 @@
 #include "WideResults.h"
 
+#include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -54,7 +55,7 @@ static Function *addResultParameter(Function &old) {
       FunctionType::get(Type::getVoidTy(context), parameters, false),
       old.getLinkage(), "", old.getParent());
   function->copyAttributesFrom(&old);
-  function->setAttributes(old.getAttributes().removeRetAttributes(context));
+  function->removeRetAttrs(AttributeMask(old.getAttributes().getRetAttrs()));
   function->addParamAttr(old.arg_size(), Attribute::NoAlias);
   function->setSubprogram(old.getSubprogram());
   function->takeName(&old);

@@ -9,10 +9,14 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 using Kind = Behavior::Kind;
+
+/// Calls are followed this deep, on the stack. The rest may do anything.
+constexpr unsigned maxCallDepth = 200;
 
 /// Whether `op` only states a fact, whatever effects it declares.
 static bool isAnnotation(Operation *op) {
@@ -92,8 +96,9 @@ bool EffectAnalysis::escapesThrough(OpOperand &use) {
 bool EffectAnalysis::escapes(Value base) {
   // A recursive call finds the safe answer here.
   auto [known, isNew] = escaping.try_emplace(base, true);
-  if (!isNew)
+  if (!isNew || callDepth == maxCallDepth)
     return known->second;
+  llvm::SaveAndRestore deeper(callDepth, callDepth + 1);
   SmallVector<Value> derived = {base};
   while (!derived.empty()) {
     Value pointer = derived.pop_back_val();
@@ -194,8 +199,9 @@ bool EffectAnalysis::addDeclaredEffects(Operation *op, Effects &effects) {
 /// The effects of `function` that its callers can see; none if it is recursive.
 std::optional<Effects> EffectAnalysis::summarize(FunctionOpInterface function) {
   auto [known, isNew] = summaries.try_emplace(function);
-  if (!isNew)
+  if (!isNew || callDepth == maxCallDepth)
     return known->second;
+  llvm::SaveAndRestore deeper(callDepth, callDepth + 1);
   Effects summary;
   function.getFunctionBody().walk(
       [&](Operation *op) { addEffects(op, summary); });

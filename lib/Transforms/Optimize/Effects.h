@@ -74,6 +74,7 @@ private:
   DenseMap<Value, bool> escaping;
   /// Empty while a function is being summarized.
   DenseMap<Operation *, std::optional<Effects>> summaries;
+  unsigned callDepth = 0;
 };
 
 } // namespace mlir::autodiff

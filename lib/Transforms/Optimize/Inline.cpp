@@ -3,6 +3,7 @@
 
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
+#include "EnzymeMLIR/Support/Parts.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Analysis/CallGraph.h"
@@ -27,7 +28,6 @@ using namespace mlir::autodiff;
 /// Sizes in ops. A call costs little next to the work of a large callee.
 constexpr size_t tinyCalleeSize = 20;
 constexpr size_t maxCalleeSize = 1000;
-constexpr size_t maxCallerSize = 10000;
 
 static size_t countOps(Operation *root) {
   size_t count = 0;
@@ -70,6 +70,7 @@ static bool wrapsUntypedMemory(FunctionOpInterface function,
 static bool canBeInlined(FunctionOpInterface function,
                          SymbolTableCollection &symbols) {
   if (!isa<func::FuncOp, LLVM::LLVMFuncOp>(function) ||
+      function->hasAttr(partAttrName) ||
       (function->hasAttr("no_inline") &&
        !wrapsUntypedMemory(function, symbols)) ||
       !function.getFunctionBody().hasOneBlock() ||
@@ -162,8 +163,9 @@ public:
       FunctionOpInterface callee = findCallee(call, symbols);
       auto known = inlinableSizes.find(callee);
       if (known == inlinableSizes.end() ||
-          size + known->second > maxCallerSize || !isPlainCall(call) ||
-          !runsSequentially(call, caller) ||
+          (known->second > tinyCalleeSize &&
+           size + known->second > maxUncutSize) ||
+          !isPlainCall(call) || !runsSequentially(call, caller) ||
           !haveCompatibleTargets(caller, callee) ||
           !payForCopy(callee, known->second))
         continue;

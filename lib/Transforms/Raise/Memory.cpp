@@ -119,12 +119,18 @@ static bool hidesTypes(Operation *slot) {
 
 /// Upstream splits a slot even if the address of a part is stored, from where
 /// the program may go on to the other parts.
-static bool leaksPart(Value address) {
-  return llvm::any_of(address.getUsers(), [&](Operation *user) {
-    auto store = dyn_cast<LLVM::StoreOp>(user);
-    return store ? store.getValue() == address
-                 : isa<LLVM::GEPOp>(user) && leaksPart(user->getResult(0));
-  });
+static bool leaksPart(Value slot) {
+  for (SmallVector<Value> pending{slot}; !pending.empty();) {
+    Value address = pending.pop_back_val();
+    for (Operation *user : address.getUsers()) {
+      auto store = dyn_cast<LLVM::StoreOp>(user);
+      if (store && store.getValue() == address)
+        return true;
+      if (isa<LLVM::GEPOp>(user))
+        pending.push_back(user->getResult(0));
+    }
+  }
+  return false;
 }
 
 template <typename Allocator>

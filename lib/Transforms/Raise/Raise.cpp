@@ -6,6 +6,7 @@
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -28,11 +29,17 @@ static void eraseDebugValues(FunctionOpInterface function) {
 }
 
 static LogicalResult raiseFunction(FunctionOpInterface function,
-                                   const Simplifier &simplifier) {
+                                   const Simplifier &simplifier,
+                                   SymbolTableCollection &symbols) {
+  if (failed(checkLimits(function)))
+    return failure();
   eraseDebugValues(function);
   copyByValueParameters(function);
   promoteStackSlots(function);
   if (failed(structureControlFlow(function)))
+    return failure();
+  halveSwitches(function);
+  if (failed(cutIntoParts(function, symbols)))
     return failure();
   simplifier.run(function);
   // An outer loop may show its count only once the inner ones are simplified.
@@ -45,13 +52,19 @@ namespace {
 struct RaisePass : autodiff::impl::RaisePassBase<RaisePass> {
   using Base::Base;
 
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registry.insert<func::FuncDialect>();
+  }
+
   void runOnOperation() override {
     Simplifier simplifier(&getContext());
     SymbolTableCollection symbols;
     auto visit = [&](FunctionOpInterface function) {
-      return raiseFunction(function, simplifier);
+      return raiseFunction(function, simplifier, symbols);
     };
-    if (failed(forEachReachedFunction(getOperation(), all, symbols, visit)))
+    if (failed(forEachReachedFunction(getOperation(), all, symbols, visit)) ||
+        failed(checkRequestNesting(getOperation(), symbols)))
       signalPassFailure();
   }
 };

@@ -3,6 +3,7 @@
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_RAISE_RAISE_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_RAISE_RAISE_H
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Rewrite/FrozenRewritePatternSet.h"
 
@@ -27,6 +28,28 @@ FailureOr<Operation *> createPoisonExit(OpBuilder &builder, Location loc,
 
 /// Replaces all branches and `scf.execute_region` ops by structured ops.
 LogicalResult structureControlFlow(FunctionOpInterface function);
+
+/// Shrinks a large graph of `cf` branches. `lift` is given each subgraph as an
+/// `scf.execute_region`, and has to replace that by structured ops.
+LogicalResult liftSubgraphs(Region &region,
+                            function_ref<LogicalResult(Operation *)> lift);
+
+/// Reports types and regions that are past the limits.
+LogicalResult checkLimits(FunctionOpInterface function);
+
+/// Reports branches that would become such regions.
+LogicalResult checkBranchNesting(Region &region);
+
+/// Reports a derivative of too high an order.
+LogicalResult checkRequestNesting(ModuleOp module,
+                                  SymbolTableCollection &symbols);
+
+/// Replaces each switch of many cases by a binary search over smaller ones.
+void halveSwitches(FunctionOpInterface function);
+
+/// Bounds the length and depth of a structured function. See Note [Parts].
+LogicalResult cutIntoParts(FunctionOpInterface function,
+                           SymbolTableCollection &symbols);
 
 /// Canonicalizes, merges common subexpressions, and removes what structuring
 /// leaves behind.

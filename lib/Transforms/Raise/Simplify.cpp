@@ -273,6 +273,29 @@ static bool isUnwanted(const std::unique_ptr<RewritePattern> &pattern) {
          name.ends_with("WhileMoveIfDown");
 }
 
+namespace {
+/// Applies a pattern that compares all pairs of an op's results only to ops
+/// that have few.
+class ForFewResults : public RewritePattern {
+public:
+  explicit ForFewResults(std::unique_ptr<RewritePattern> pattern)
+      : RewritePattern(pattern->getRootKind()->getStringRef(),
+                       pattern->getBenefit(), pattern->getContext()),
+        pattern(std::move(pattern)) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    constexpr unsigned maxResults = 24;
+    return op->getNumResults() > maxResults
+               ? failure()
+               : pattern->matchAndRewrite(op, rewriter);
+  }
+
+private:
+  std::unique_ptr<RewritePattern> pattern;
+};
+} // namespace
+
 Simplifier::Simplifier(MLIRContext *context) {
   RewritePatternSet set(context);
   for (Dialect *dialect : context->getLoadedDialects())
@@ -280,6 +303,9 @@ Simplifier::Simplifier(MLIRContext *context) {
   for (RegisteredOperationName name : context->getRegisteredOperations())
     name.getCanonicalizationPatterns(set, context);
   llvm::erase_if(set.getNativePatterns(), isUnwanted);
+  for (std::unique_ptr<RewritePattern> &pattern : set.getNativePatterns())
+    if (pattern->getDebugName().ends_with("RemoveDuplicateSuccessorInputUses"))
+      pattern = std::make_unique<ForFewResults>(std::move(pattern));
   set.add(simplifyFlagComparison);
   set.add(simplifyFlagTruncation);
   set.add(moveBodyAfterTest);

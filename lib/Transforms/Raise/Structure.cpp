@@ -45,15 +45,7 @@ struct Lifting : ControlFlowToSCFTransformation {
 };
 } // namespace
 
-static LogicalResult structureRegion(Region &region) {
-  IRRewriter rewriter(region.getContext());
-  (void)eraseUnreachableBlocks(rewriter, region);
-  if (failed(normalizeBranches(region)))
-    return failure();
-  if (region.hasOneBlock())
-    return success();
-  // Dead block arguments would be carried through every loop around them.
-  (void)runRegionDCE(rewriter, region);
+static LogicalResult lift(Region &region) {
   Lifting lifting;
   DominanceInfo dominance;
   if (failed(transformCFGToSCF(region, lifting, dominance)))
@@ -71,6 +63,28 @@ static void inlineRegion(scf::ExecuteRegionOp op) {
   rewriter.inlineBlockBefore(&body, op);
   rewriter.replaceOp(op, yield->getOperands());
   rewriter.eraseOp(yield);
+}
+
+static LogicalResult liftAndInline(Operation *subgraph) {
+  if (failed(lift(subgraph->getRegion(0))))
+    return failure();
+  inlineRegion(cast<scf::ExecuteRegionOp>(subgraph));
+  return success();
+}
+
+static LogicalResult structureRegion(Region &region) {
+  IRRewriter rewriter(region.getContext());
+  (void)eraseUnreachableBlocks(rewriter, region);
+  if (failed(normalizeBranches(region)))
+    return failure();
+  if (region.hasOneBlock())
+    return success();
+  // Dead block arguments would be carried through every loop around them.
+  (void)runRegionDCE(rewriter, region);
+  if (failed(checkBranchNesting(region)) ||
+      failed(liftSubgraphs(region, liftAndInline)))
+    return failure();
+  return lift(region);
 }
 
 LogicalResult autodiff::structureControlFlow(FunctionOpInterface function) {
