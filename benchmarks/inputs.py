@@ -64,9 +64,12 @@ class Reader:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="ascii", errors="replace")
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if b"\0" in data[:4]:
+        raise InputError(f"{path} is UTF-16 or UTF-32 text; save it as UTF-8")
+    return data.decode("utf-8-sig", errors="replace")
 
 
 def format_rows(rows: Iterable[Sequence[float]]) -> str:

@@ -10,6 +10,7 @@
 #include "../Requests/Signature.h"
 #include "../Simplify/Simplify.h"
 #include "../Types/TypeFacts.h"
+#include "EnzymeMLIR/Support/Limits.h"
 #include "IndirectCalls.h"
 #include "LineTables.h"
 #include "llvm/IR/AttributeMask.h"
@@ -191,6 +192,32 @@ static void forwardTo(Function &callee, Function &copy) {
   builder.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
 }
 
+/// Takes the scalars of `type` from `budget`; false if they do not fit.
+static bool scalarsFit(Type *type, uint64_t copies, uint64_t &budget) {
+  if (copies == 0)
+    return true;
+  if (auto *record = dyn_cast<StructType>(type))
+    return all_of(record->elements(), [&](Type *member) {
+      return scalarsFit(member, copies, budget);
+    });
+  if (auto *array = dyn_cast<ArrayType>(type))
+    return scalarsFit(array->getElementType(),
+                      SaturatingMultiply(copies, array->getNumElements()),
+                      budget);
+  if (auto *vector = dyn_cast<FixedVectorType>(type))
+    copies = SaturatingMultiply<uint64_t>(copies, vector->getNumElements());
+  if (copies > budget)
+    return false;
+  budget -= copies;
+  return true;
+}
+
+/// Raising checks this too, but LLVM's own passes would take too long first.
+static bool isTooWide(const Value *value) {
+  uint64_t budget = mlir::autodiff::maxValueScalars;
+  return !scalarsFit(value->getType(), 1, budget);
+}
+
 void Copier::copyBody(Function &original, Function &copy) {
   ValueToValueMapTy map;
   for (auto [from, to] : zip(original.args(), copy.args()))
@@ -208,6 +235,12 @@ void Copier::copyBody(Function &original, Function &copy) {
         }))
       reporter.report(DS_Error, position,
                       "cannot differentiate a computed 'goto'; use a 'switch'");
+    if (isTooWide(&from) || any_of(from.operand_values(), isTooWide))
+      reporter.report(DS_Error, position,
+                      "cannot differentiate code with a value of more than " +
+                          Twine(mlir::autodiff::maxValueScalars) +
+                          " scalars; keep it in memory, and loop over its "
+                          "elements");
     mapper.remapInstruction(to);
     mapper.remapDbgRecordRange(&module, to.getDbgRecordRange());
   }

@@ -136,12 +136,12 @@ static void emitMoves(IRBuilder<> &builder, const ByteLoop &loop) {
   if (!loop.swaps())
     return move(loop.to, loop.from);
   auto *known = dyn_cast<ConstantInt>(loop.size);
-  bool isSmall = known && known->getZExtValue() <= maxStackBytes;
+  bool isSmall = known && known->getLimitedValue() <= maxStackBytes;
   Value *saved =
       isSmall ? static_cast<Value *>(
                     IRBuilder<>(&loop.body->getParent()->front().front())
                         .CreateAlloca(ArrayType::get(builder.getInt8Ty(),
-                                                     known->getZExtValue())))
+                                                     known->getLimitedValue())))
               : builder.CreateMalloc(loop.size->getType(), builder.getInt8Ty(),
                                      loop.size, nullptr);
   if (isSmall)

@@ -127,7 +127,7 @@ void exposeFloatPairs(Module &module) {
   for (Function &function : module)
     if (retype(function, callsOf(function)))
       retyped.push_back(&function);
-  SmallPtrSet<Function *, 8> callers;
+  SetVector<Function *> callers;
   for (Function *function : retyped) {
     for (CallBase *call : callsOf(*function)) {
       callers.insert(call->getFunction());

@@ -88,7 +88,7 @@ static APInt usedLanes(const Instruction &vector, unsigned depth = 0) {
     bool canFollow = depth < maxDepth && isa<FixedVectorType>(user.getType());
     std::array<APInt, 2> sides;
     if (lane && lane->getValue().ult(count))
-      used.setBit(lane->getZExtValue());
+      used.setBit(lane->getLimitedValue());
     else if (canFollow && isLanewise(user))
       used |= usedLanes(user, depth + 1);
     else if (canFollow && shuffle &&

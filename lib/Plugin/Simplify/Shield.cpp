@@ -130,8 +130,10 @@ bool Shield::hide(Function &function) {
        make_early_inc_range(instructions(function))) {
     // LLVM turns `pow(x, 0.5)` into a `select` of `fabs` of `sqrt`.
     Function *callee = calleeOf(instruction);
-    if (onlySelects(instruction) || (callee && isPower(callee->getName()) &&
-                                     callee->doesNotAccessMemory())) {
+    if (onlySelects(instruction) ||
+        (callee && isPower(callee->getName()) &&
+         callee->doesNotAccessMemory() && !callee->isVarArg() &&
+         callee->arg_size() == 2)) {
       replace(instruction, /*isPinned=*/false);
       changed = true;
     }
@@ -143,7 +145,7 @@ bool Shield::revealConstant(Function &function) {
   return restoreIf(function, [](CallInst &call, const Original &original) {
     if (all_of(call.args(), IsaPred<Constant>))
       return true;
-    auto *exponent = isPower(original.callee)
+    auto *exponent = isPower(original.callee) && call.arg_size() == 2
                          ? dyn_cast<ConstantFP>(call.getArgOperand(1))
                          : nullptr;
     return exponent && exponent->getValue().isInteger();

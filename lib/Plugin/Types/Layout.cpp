@@ -205,7 +205,7 @@ static Layout layoutOfElement(GEPOperator &address,
   auto *index = dyn_cast<ConstantInt>(*std::prev(address.idx_end()));
   bool isVariable = array == typeOfVariable(address.getPointerOperand());
   if (!isVariable && index && index->getValue().ult(array->getNumElements()))
-    return element.times(array->getNumElements() - index->getZExtValue());
+    return element.times(array->getNumElements() - index->getLimitedValue());
   element.repeats = true;
   return element;
 }

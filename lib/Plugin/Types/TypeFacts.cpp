@@ -80,6 +80,14 @@ const Layout &TypeFacts::recall(const Metadata *node) const {
                      ->getZExtValue()];
 }
 
+/// A length beyond any memory is on a dead path, and says nothing.
+static std::optional<uint64_t> constantLength(const MemIntrinsic &move) {
+  auto *length = dyn_cast<ConstantInt>(move.getLength());
+  if (!length || !length->getValue().isIntN(48))
+    return std::nullopt;
+  return length->getZExtValue();
+}
+
 /// The type of the elements by which the program steps `pointer`, or another
 /// value of the variable that it is read from; null unless there is just one.
 static Type *steppedType(Value *pointer) {
@@ -107,6 +115,7 @@ static Layout layoutOfElements(MemIntrinsic &move) {
   const DataLayout &dataLayout = move.getDataLayout();
   Type *element = steppedType(move.getRawDest());
   if (!element || element->isIntegerTy(8) || !element->isSized() ||
+      element->isScalableTy() ||
       !match(move.getLength(),
              m_c_Mul(m_Value(),
                      m_SpecificInt(dataLayout.getTypeAllocSize(element)))))
@@ -125,9 +134,9 @@ static Layout layoutOfMove(MemIntrinsic &move) {
                                   layoutOfElements(move)};
   if (auto *copy = dyn_cast<MemTransferInst>(&move))
     accounts.push_back(layoutBehind(copy->getRawSource(), dataLayout));
-  if (auto *length = dyn_cast<ConstantInt>(move.getLength()))
+  if (std::optional<uint64_t> length = constantLength(move))
     for (Layout &account : accounts)
-      account = account.prefix(length->getZExtValue(), dataLayout);
+      account = account.prefix(*length, dataLayout);
   // A move of run-time length that starts in an array stays in it.
   for (Layout &account : accounts)
     account.repeats |= !isa<ConstantInt>(move.getLength()) &&
@@ -152,7 +161,7 @@ static bool splitCopy(MemTransferInst &copy, const Layout &layout) {
                        dataLayout.getTypeAllocSizeInBits(run.element)
                    ? run.count
                    : maxScalarsToSplit + 1;
-  if (copy.isVolatile() || !isa<ConstantInt>(copy.getLength()) ||
+  if (copy.isVolatile() || !constantLength(copy) ||
       scalars > maxScalarsToSplit ||
       layout.knownBytes(dataLayout) != layout.size)
     return false;
@@ -202,7 +211,8 @@ void TypeFacts::recordMove(MemIntrinsic &move) {
 
 static bool isReallocation(const Instruction &instruction) {
   const auto *call = dyn_cast<CallInst>(&instruction);
-  return call && call->arg_size() == 2 &&
+  return call && call->arg_size() == 2 && call->getType()->isPointerTy() &&
+         call->getArgOperand(0)->getType()->isPointerTy() &&
          call->getCalledOperand()->getName() == "realloc";
 }
 
@@ -285,11 +295,12 @@ void hintParameter(Argument &parameter, const Layout &pointee) {
 static std::optional<uint64_t> extentOf(Instruction &access) {
   if (isReallocation(access))
     return std::nullopt;
-  auto *move = dyn_cast<MemIntrinsic>(&access);
-  if (!move)
-    return access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
-  auto *length = dyn_cast<ConstantInt>(move->getLength());
-  return length ? std::optional(length->getZExtValue()) : std::nullopt;
+  if (auto *move = dyn_cast<MemIntrinsic>(&access))
+    return constantLength(*move);
+  Type *type = getLoadStoreType(&access);
+  if (type->isScalableTy())
+    return std::nullopt;
+  return access.getDataLayout().getTypeStoreSize(type);
 }
 
 static bool isUntyped(const Instruction &instruction) {

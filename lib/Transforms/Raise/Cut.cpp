@@ -3,6 +3,7 @@
 #include "Raise.h"
 
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Support/Limits.h"
 #include "EnzymeMLIR/Support/Parts.h"
@@ -48,13 +49,16 @@ public:
 private:
   Extent cut(Block &block, bool mayCut);
   MeasuredOp cut(Operation *op, bool mayCut);
-  Extent cutIntoRuns(ArrayRef<MeasuredOp> ops);
-  Operation *moveIntoPart(ArrayRef<Operation *> ops);
+  SmallVector<MeasuredOp> cutIntoRuns(ArrayRef<MeasuredOp> ops);
+  MeasuredOp moveIntoPart(ArrayRef<Operation *> ops);
+  SmallVector<Value> isolate(Block &body, const SetVector<Operation *> &inside);
+  bool isRemade(Value value, unsigned steps = 2);
   func::FuncOp addPart(TypeRange inputs, TypeRange results);
 
   FunctionOpInterface function;
   SymbolTableCollection &symbols;
   SmallVector<Operation *> parts;
+  bool isReadOnly = false;
   /// The first op that is nested too deeply even so.
   Operation *tooDeep = nullptr;
 };
@@ -106,35 +110,70 @@ func::FuncOp Cutter::addPart(TypeRange inputs, TypeRange results) {
   return part;
 }
 
+static bool onlyReads(FunctionOpInterface function,
+                      SymbolTableCollection &symbols) {
+  WalkResult result = function.front().walk([&](Operation *op) {
+    if (op->hasTrait<OpTrait::IsTerminator>())
+      return WalkResult::advance();
+    Behavior behavior = describe(op, symbols);
+    return WalkResult(
+        success(!behavior.isVolatile &&
+                (behavior.isPure() || behavior.kind == Behavior::Kind::Load ||
+                 behavior.kind == Behavior::Kind::Control)));
+  });
+  return !result.wasInterrupted();
+}
+
+/// Whether each part makes `value` anew rather than being passed it: a
+/// constant, or an input that is used all over a function that writes nothing.
+bool Cutter::isRemade(Value value, unsigned steps) {
+  if (isFreeToRemake(value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  return isReadOnly && steps > 0 &&
+         isa_and_nonnull<LLVM::GEPOp, LLVM::LoadOp, memref::LoadOp>(op) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return (isa<BlockArgument>(operand) &&
+                   operand.getParentBlock() == &function.front()) ||
+                  isRemade(operand, steps - 1);
+         });
+}
+
 /// Gives `body` its own counterpart of each value that it takes from outside.
 /// Returns those that have become its arguments.
-static SmallVector<Value> isolate(Block &body,
-                                  const SetVector<Operation *> &inside) {
+SmallVector<Value> Cutter::isolate(Block &body,
+                                   const SetVector<Operation *> &inside) {
   IRMapping local;
   SmallVector<Value> inputs;
-  OpBuilder top(body.front().getContext());
+  OpBuilder top(function.getContext());
   top.setInsertionPointToStart(&body);
+  auto bringIn = [&](auto &self, Value value) -> void {
+    if (local.contains(value))
+      return;
+    if (!isRemade(value)) {
+      local.map(value, body.addArgument(value.getType(), value.getLoc()));
+      inputs.push_back(value);
+      return;
+    }
+    for (Value operand : value.getDefiningOp()->getOperands())
+      self(self, operand);
+    top.clone(*value.getDefiningOp(), local);
+  };
   for (Operation *op : inside) {
     for (OpOperand &use : op->getOpOperands()) {
-      Value value = use.get();
-      Operation *owner = value.getDefiningOp();
+      Operation *owner = use.get().getDefiningOp();
       if (inside.contains(owner ? owner
-                                : value.getParentBlock()->getParentOp()))
+                                : use.get().getParentBlock()->getParentOp()))
         continue;
-      if (!local.contains(value) && isFreeToRemake(value)) {
-        top.clone(*owner, local);
-      } else if (!local.contains(value)) {
-        local.map(value, body.addArgument(value.getType(), value.getLoc()));
-        inputs.push_back(value);
-      }
-      use.set(local.lookup(value));
+      bringIn(bringIn, use.get());
+      use.set(local.lookup(use.get()));
     }
   }
   return inputs;
 }
 
 /// Replaces `ops`, which follow one another, by a call.
-Operation *Cutter::moveIntoPart(ArrayRef<Operation *> ops) {
+MeasuredOp Cutter::moveIntoPart(ArrayRef<Operation *> ops) {
   OpBuilder builder(ops.back()->getNextNode());
   auto body = std::make_unique<Block>();
   SetVector<Operation *> inside;
@@ -159,30 +198,28 @@ Operation *Cutter::moveIntoPart(ArrayRef<Operation *> ops) {
   builder.setInsertionPointToEnd(body.get());
   func::ReturnOp::create(builder, loc, outputs);
   part.getBody().push_back(body.release());
-  return call;
+  // Passing a value costs about as much as an op.
+  return {call,
+          {std::min(1 + inputs.size() + outputs.size(), minPartSize - 1)}};
 }
 
-Extent Cutter::cutIntoRuns(ArrayRef<MeasuredOp> ops) {
-  Extent left, extent;
-  SmallVector<Operation *> run;
+/// Returns the ops that are left, and the calls.
+SmallVector<MeasuredOp> Cutter::cutIntoRuns(ArrayRef<MeasuredOp> ops) {
+  SmallVector<MeasuredOp> left, run;
+  size_t size = 0;
   auto endRun = [&] {
-    if (extent.size >= minPartSize) {
-      moveIntoPart(run);
-      extent = {1};
-    }
-    left.add(std::exchange(extent, {}));
-    run.clear();
+    if (std::exchange(size, 0) >= minPartSize)
+      run = {moveIntoPart(llvm::to_vector(llvm::make_first_range(run)))};
+    left.append(std::exchange(run, {}));
   };
-  for (const auto &[op, own] : ops) {
-    if (own.isPinned || op->hasTrait<OpTrait::IsTerminator>()) {
+  for (const auto &[op, extent] : ops) {
+    if (extent.isPinned || op->hasTrait<OpTrait::IsTerminator>()) {
       endRun();
-      left.add(own);
-    } else if (op->getNumResults() == 1 && isFreeToRemake(op->getResult(0))) {
-      // It stays, and each part that uses it gets a copy.
-    } else {
-      run.push_back(op);
-      extent.add(own);
-      if (extent.size >= (endsStatement(op) ? partSize : 2 * partSize))
+      left.emplace_back(op, extent);
+    } else if (op->getNumResults() != 1 || !isRemade(op->getResult(0))) {
+      run.emplace_back(op, extent);
+      size += extent.size;
+      if (size >= (endsStatement(op) ? partSize : 2 * partSize))
         endRun();
     }
   }
@@ -201,17 +238,29 @@ MeasuredOp Cutter::cut(Operation *op, bool mayCut) {
     tooDeep = op;
   if (!mayCut || extent.isPinned || extent.depth < maxPartDepth)
     return {op, extent};
-  return {moveIntoPart(op), {1}};
+  return moveIntoPart(op);
+}
+
+static Extent totalOf(ArrayRef<MeasuredOp> ops) {
+  Extent total;
+  for (const auto &[op, extent] : ops)
+    total.add(extent);
+  return total;
 }
 
 Extent Cutter::cut(Block &block, bool mayCut) {
   SmallVector<MeasuredOp> ops;
-  Extent total;
-  for (Operation &op : llvm::make_early_inc_range(block)) {
+  for (Operation &op : llvm::make_early_inc_range(block))
     ops.push_back(cut(&op, mayCut));
-    total.add(ops.back().second);
+  // The calls of many parts make further parts.
+  size_t size = totalOf(ops).size;
+  for (size_t most = maxUncutSize; mayCut && size > most; most = 2 * partSize) {
+    ops = cutIntoRuns(ops);
+    size_t before = std::exchange(size, totalOf(ops).size);
+    if (size == before)
+      break;
   }
-  return mayCut && total.size > maxUncutSize ? cutIntoRuns(ops) : total;
+  return totalOf(ops);
 }
 
 LogicalResult Cutter::run() {
@@ -219,6 +268,7 @@ LogicalResult Cutter::run() {
   WalkResult catches = function->walk([](Operation *op) {
     return WalkResult(success(calleeName(op) != tryMarker));
   });
+  isReadOnly = onlyReads(function, symbols);
   cut(function.front(), !catches.wasInterrupted());
   if (tooDeep)
     return emitError(tooDeep->getLoc())

@@ -62,6 +62,8 @@ private:
 } // namespace
 
 Shape TypeChecker::shapeOf(Type type, unsigned outerLevels) {
+  if (type.isInteger())
+    return {0, llvm::divideCeil(type.getIntOrFloatBitWidth(), 64U)};
   int64_t count = memberCount(type);
   if (count == 0 || outerLevels > maxTypeDepth)
     return {};
