@@ -1,6 +1,6 @@
 // The option that stops at the first derivative that is NaN or infinite.
 // DEFINE: %{clang} = clang -fpass-plugin=%plugin -mllvm -enzyme-check-finite %s -lm
-// RUN: %{clang} -O0 -g -o %t.0 && %{clang} -O2 -g -ffast-math -o %t.2
+// RUN: %{clang} -O0 -g -o %t.0 && %{clang} -O2 -ffast-math -o %t.2
 // RUN: %t.0 fine && %t.2 fine
 // RUN: not --crash %t.0 reverse 2>&1 | FileCheck %s --check-prefixes=ROOT,REVERSE
 // RUN: not --crash %t.2 reverse 2>&1 | FileCheck %s --check-prefixes=ROOT,REVERSE
@@ -9,17 +9,15 @@
 // RUN: not --crash %t.2 memory 2>&1 | FileCheck %s --check-prefix=MEMORY
 // RUN: not --crash %t.2 lanes 2>&1 | FileCheck %s --check-prefix=LANES
 // RUN: not --crash %t.2 nested 2>&1 | FileCheck %s --check-prefix=NESTED
-// RUN: %{clang} -O2 -o %t && not --crash %t reverse 2>&1 | FileCheck %s --check-prefix=NAME
 #include <math.h>
 
 double __enzyme_autodiff(void *, ...);
 double __enzyme_fwddiff(void *, ...);
 
 static double length(double a, double b) {
-  // ROOT: EnzymeMLIR: {{.*}}check-finite.c:[[@LINE+4]]:
+  // ROOT: EnzymeMLIR: {{.*}}check-finite.c:[[@LINE+3]]:
   // REVERSE-SAME: the gradient of an operand of this operation is NaN or infinite
   // FORWARD-SAME: the tangent of this operation is NaN or infinite
-  // NAME: EnzymeMLIR: in 'length': the gradient
   return sqrt(a * a + b * b);
 }
 

@@ -5,6 +5,9 @@
 // RUN: not --crash %t grows 2>&1 | FileCheck %s --check-prefix=GROWS
 // RUN: not --crash %t nested 2>&1 | FileCheck %s --check-prefix=NESTED
 // RUN: not --crash %t shadow 2>&1 | FileCheck %s --check-prefix=SHADOW
+// RUN: clang -O2 -fpass-plugin=%plugin %s -lm -o %t
+// RUN: not --crash %t counted 2>&1 | FileCheck %s --check-prefix=NO-LINES
+// NO-LINES: EnzymeMLIR: in 'iterate': out of memory for the tape of 'iterate'
 #include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>

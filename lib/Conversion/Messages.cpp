@@ -46,7 +46,7 @@ Value Messages::addressOf(Emitter &b, const Twine &text) {
 /// The name that the user knows the primal of `function` by.
 static std::string primalName(FunctionOpInterface function) {
   auto name = function->getAttrOfType<StringAttr>(derivativeOfAttrName);
-  if (auto source = dyn_cast<NameLoc>(function.getLoc()))
+  if (auto source = function.getLoc()->findInstanceOf<NameLoc>())
     name = source.getName();
   return llvm::demangle(name ? name.getValue() : function.getName());
 }

@@ -25,7 +25,7 @@ static double product(const double *x) {
 }
 
 static void smooth(double *x, int n) {
-  // CHECK: remarks.c:[[@LINE+1]]:3: remark: loop not fused: its number of iterations is not known when it starts
+  // CHECK-DAG: remarks.c:[[@LINE+1]]:3: remark: loop not fused: its number of iterations is not known when it starts
   while (x[0] > 1e-3)
     // CHECK-DAG: remarks.c:[[@LINE-1]]:3: remark: taped 8 bytes per iteration of the loop at line [[@LINE-1]]: a link to the iteration before
     // CHECK-DAG: remarks.c:[[@LINE+1]]:{{[0-9]+}}: remark: taped {{[0-9]+}} bytes per iteration of the loop at line [[@LINE-2]]: the memory that is read here may

@@ -1,6 +1,8 @@
 #include "Remarks.h"
 
 #include "../Names.h"
+#include "../Trace.h"
+#include "EnzymeMLIR/Support/Lines.h"
 #include "Locations.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/LLVMRemarkStreamer.h"
@@ -16,17 +18,14 @@ bool wantsRemarks(LLVMContext &context) {
          context.getDiagHandlerPtr()->isPassedOptRemarkEnabled(passName);
 }
 
-/// The calls that the code at `location` was inlined through, innermost first.
-static std::string describeCallers(mlir::Location location) {
-  auto call = dyn_cast<mlir::CallSiteLoc>(location);
-  if (!call)
-    return "";
-  Position caller = positionOf(call.getCaller());
-  std::string own;
-  if (caller.line != 0)
-    own = "; called from " + caller.file + ":" + std::to_string(caller.line);
-  return describeCallers(call.getCallee()) + own +
-         describeCallers(call.getCaller());
+/// The frames of `location`, from the innermost that the user has written.
+static SmallVector<Position> ownFramesOf(mlir::Location location) {
+  Trace trace;
+  for (mlir::Location frame : mlir::autodiff::framesOf(location))
+    trace.frames.push_back(positionOf(frame));
+  while (trace.startsInLibrary())
+    trace.frames.erase(trace.frames.begin());
+  return trace.frames;
 }
 
 /// A remark must belong to a body in the host: that of its own function, if
@@ -43,12 +42,17 @@ static const Function *findOwner(const Module &host, const Position &position) {
 }
 
 void forwardRemark(mlir::Diagnostic &remark, const Function &stub) {
-  Position position = positionOf(remark.getLocation());
+  SmallVector<Position> frames = ownFramesOf(remark.getLocation());
+  const Position &position = frames.front();
   const Function *owner = findOwner(*stub.getParent(), position);
   if (!owner)
     return;
   DebugLoc line;
-  std::string text = remark.str() + describeCallers(remark.getLocation());
+  std::string text = remark.str();
+  for (const Position &caller : drop_begin(frames))
+    if (caller.line != 0)
+      text +=
+          "; called from " + caller.file + ":" + std::to_string(caller.line);
   if (position.line != 0 && owner->getSubprogram())
     line = toDebugLoc(position, *owner->getSubprogram());
   else

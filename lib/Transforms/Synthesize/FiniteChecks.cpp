@@ -32,7 +32,7 @@ static Value allLanes(Emitter &b, Value mask) {
 
 static void stopUnlessFinite(Emitter &b, Value value, StringRef what) {
   stopUnless(b, allLanes(b, math::IsFiniteOp::create(b, value)),
-             what + " is NaN or infinite");
+             what + " is NaN or infinite", /*isDebugging=*/true);
 }
 
 void autodiff::checkTangentsAreFinite(Operation *op, ForwardSweep &sweep) {

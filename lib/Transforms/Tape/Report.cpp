@@ -5,6 +5,7 @@
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
+#include "EnzymeMLIR/Support/Lines.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -59,25 +60,19 @@ private:
 };
 } // namespace
 
-static Location innermost(Location loc) {
-  while (auto call = dyn_cast<CallSiteLoc>(loc))
-    loc = call.getCallee();
-  return loc;
-}
-
-static std::pair<StringRef, unsigned> lineOf(Location loc) {
-  auto place = innermost(loc)->findInstanceOf<FileLineColLoc>();
-  if (!place)
+static std::pair<StringRef, unsigned> placeOf(Location loc) {
+  FileLineColLoc line = lineOf(framesOf(loc).front());
+  if (!line)
     return {};
-  return {place.getFilename().getValue(), place.getLine()};
+  return {line.getFilename().getValue(), line.getLine()};
 }
 
 /// Names the line of `target` in a remark at `from`.
 static std::string at(Location target, Location from) {
-  auto [file, line] = lineOf(target);
+  auto [file, line] = placeOf(target);
   if (line == 0)
     return "";
-  if (file == lineOf(from).first)
+  if (file == placeOf(from).first)
     return (" at line " + Twine(line)).str();
   return (" at " + file + ":" + Twine(line)).str();
 }
@@ -86,11 +81,10 @@ static std::string at(Location target, Location from) {
 static std::string contextOf(Location loc) {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  if (auto function = innermost(loc)->findInstanceOf<NameLoc>())
+  SmallVector<Location> frames = framesOf(loc);
+  if (auto function = frames.front()->findInstanceOf<NameLoc>())
     stream << function.getName();
-  for (auto call = dyn_cast<CallSiteLoc>(loc); call;
-       call = dyn_cast<CallSiteLoc>(call.getCallee()))
-    stream << call.getCaller();
+  llvm::interleaveComma(llvm::drop_begin(frames), stream);
   return text;
 }
 
@@ -197,7 +191,7 @@ void Report::note(Location loc, StringRef verb, int64_t bytes,
                   Operation *writer, StringRef reason) {
   std::string rest =
       (writer ? frequencyOf(writer, loc) + ": " : "") + reason.str();
-  auto [file, line] = lineOf(loc);
+  auto [file, line] = placeOf(loc);
   Remark fresh{loc, verb, 0, writer ? timesOf(writer) : std::nullopt};
   int64_t &sum = remarks.try_emplace({file, line, rest, contextOf(loc)}, fresh)
                      .first->second.bytes;
@@ -207,7 +201,7 @@ void Report::note(Location loc, StringRef verb, int64_t bytes,
 void Report::addField(Operation *writer, Value value) {
   Value source = sourceOf(value);
   Location loc = locationOf(source);
-  if (lineOf(loc).second == 0 && lineOf(writer->getLoc()).second != 0)
+  if (placeOf(loc).second == 0 && placeOf(writer->getLoc()).second != 0)
     loc = writer->getLoc();
   note(loc, "taped", tapeBytes(value.getType()), writer,
        reasonFor(source, loc));
