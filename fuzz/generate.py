@@ -36,6 +36,8 @@ from .statements import Plan, Statements, Writer
 
 MOST_REPAIRS = 8
 INPUTS = 2 * SPAN
+# Seeds that end in these digits give a sum over samples that is likely to be fused.
+SEPARABLE_DIGITS = (4, 6)
 # Each program uses a random part of these, so that one kind does not hide the faults of another.
 KINDS: dict[Callable[[Writer], Statements], float] = {
     Writer.assign: 4,
@@ -77,6 +79,7 @@ class Drafter:
         self.helpers = [self.name("f") for _ in range(rng.choice((0, 1, 1, 2, 2, 3)))]
         self.draw = self.expressions()
         self.types = self.choose_types()
+        self.separable = seed % 10 in SEPARABLE_DIGITS
 
     def expressions(self) -> Expressions:
         return Expressions(self.rng, self.helpers[: self.rng.choice((0, 0, 1, 2))])
@@ -189,6 +192,7 @@ class Drafter:
         }
         parameters = tuple(t.Var(type, name) for name, type in types.items())
         restricted = self.restrict(parameters, 0.6 if point.y_offset == SPAN else 0.1)
+        restricted |= {"x", "y", "c"} if self.separable else set()
         result = VOID if self.draw.chance(0.25) else DOUBLE
         return t.Function(f"entry_{self.seed}", result, parameters, t.Block(), True, restricted)
 
@@ -198,6 +202,7 @@ class Drafter:
             return tuple(round(sign * self.rng.uniform(0.3, 1.4), 4) for sign in signs)
 
         chance, y_offset = self.draw.chance, self.draw.pick(*self.y_offsets)
+        y_offset = SPAN if self.separable else y_offset
         active = (chance(0.85), chance(0.4))
         tangents = (self.draw.number(FLOAT).value if each else 0.0 for each in active)
         return t.Point(
@@ -217,7 +222,7 @@ class Drafter:
     def body(self, plan: Plan, header: t.Function) -> t.Block:
         if header is not plan.headers[-1]:
             return Writer(self.draw, plan, header, self.rng.randint(2, 7)).body()
-        if self.draw.chance(0.25):
+        if self.separable or self.draw.chance(0.25):
             return kernels.Objective(self.draw, plan, header, 4).body()
         return Writer(self.draw, plan, header, self.rng.randint(6, 16)).body()
 
@@ -226,7 +231,7 @@ class Drafter:
         headers = [*map(self.header, self.helpers), self.entry(point)]
         kinds = {kind: weight for kind, weight in self.kinds.items() if self.draw.chance(0.55)}
         kinds |= {Writer.update: 4, Writer.loop: 3, Writer.call: 3}
-        plan = Plan(headers, self.types, self.node(), kinds, self.names)
+        plan = Plan(headers, self.types, self.node(), kinds, self.names, self.separable)
         outermost, functions = self.draw.scope, []
         for header in headers:
             self.draw.scope = outermost.nested()

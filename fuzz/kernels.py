@@ -43,11 +43,11 @@ def rows(writer: Writer, writable: bool = False) -> list[Run]:
     return [run for run in runs if run.writable or not writable]
 
 
-def extent(writer: Writer, length: int) -> t.Expr:
+def extent(writer: Writer, length: int, unknown: bool = False) -> t.Expr:
     """At most `length`, and often unknown to the compiler."""
     depth = writer.header.parameters[0]
-    unknown = t.op("-", t.integer(length), t.op("%", t.op("*", depth, depth), t.integer(2)))
-    return writer.draw.pick(t.integer(length), unknown)
+    hidden = t.op("-", t.integer(length), t.op("%", t.op("*", depth, depth), t.integer(2)))
+    return hidden if unknown else writer.draw.pick(t.integer(length), hidden)
 
 
 class Samples:
@@ -56,10 +56,11 @@ class Samples:
     def __init__(self, writer: Writer, target: t.Expr, positive: bool) -> None:
         self.writer, self.draw = writer, writer.draw
         self.target, self.positive = target, positive
-        self.miss = self.draw.pick(*NEAR_MISSES) if self.draw.chance(0.4) else None
+        share = 0.15 if writer.plan.separable else 0.4
+        self.miss = self.draw.pick(*NEAR_MISSES) if self.draw.chance(share) else None
         self.term, self.last = writer.variable(DOUBLE, "term"), writer.variable(DOUBLE, "last")
         self.work = writer.variable(Array(DOUBLE, SPAN), "work")
-        self.shares_work = self.miss == "keeps scratch" or self.draw.chance(0.2)
+        self.shares_work = self.miss == "keeps scratch" or self.draw.chance(share / 2)
         self.inputs = rows(writer, writable=True)
 
     def loop(self) -> Statements:
@@ -75,9 +76,9 @@ class Samples:
 
     def count(self, limit: int) -> Statements:
         writer = self.writer
-        if self.draw.chance(0.35):
+        if not writer.plan.separable and self.draw.chance(0.35):
             return writer.count(limit, self.iteration)
-        counter, end = writer.counter(), extent(writer, limit)
+        counter, end = writer.counter(), extent(writer, limit, unknown=writer.plan.separable)
         with writer.scope():
             self.draw.scope.counters.append((counter, limit))
             return upward(counter, t.integer(0), end, self.iteration())
@@ -205,8 +206,9 @@ class Objective(Writer):
     def aside(self) -> Statements:
         """Sometimes any statement, which may prepare the inputs or overwrite them."""
         statements: Statements = []
+        share = 0.1 if self.plan.separable else 0.25
         with self.sealed(statements):
-            statements += self.statement() if self.draw.chance(0.25) else []
+            statements += self.statement() if self.draw.chance(share) else []
         return statements
 
 

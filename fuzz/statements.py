@@ -22,6 +22,8 @@ class Plan:
     node: Record
     kinds: dict[Callable[["Writer"], Statements], float]
     names: "count[int]"
+    # Whether sums over samples are mostly regular, with nothing around them.
+    separable: bool
 
 
 def increment(variable: t.Expr, amount: int = 1) -> t.Assign:
