@@ -182,22 +182,29 @@ static VarDecl *createCarrier(const ValueDecl &subject, StringRef text,
   return carrier;
 }
 
+/// Whether the main file seems to make a request. It is not parsed yet.
+static bool mentionsRequest(const SourceManager &sources) {
+  StringRef text =
+      sources.getBufferDataOrNone(sources.getMainFileID()).value_or("");
+  return llvm::any_of(ArrayRef<StringRef>{"autodiff", "fwddiff",
+                                          "check_gradient", "CHECK_GRADIENT"},
+                      [&](StringRef word) { return text.contains(word); });
+}
+
 /// Has Clang track lines for our messages, as it does for -Rpass. They are
-/// dropped after our pass, so only if that runs now, and not at a link. Only a
-/// file that mentions Enzyme pays for them.
+/// dropped after our pass, so only if that runs now, and not at a link.
 static void trackLines(CompilerInstance &compiler) {
   CodeGenOptions &options = compiler.getCodeGenOpts();
-  const SourceManager &sources = compiler.getSourceManager();
   bool generatesCode =
       llvm::is_contained({frontend::EmitObj, frontend::EmitAssembly,
                           frontend::EmitLLVM, frontend::EmitBC},
                          compiler.getFrontendOpts().ProgramAction);
   if (!generatesCode || options.PrepareForLTO || options.DisableLLVMPasses ||
-      options.FatLTO || compiler.getLangOpts().Modules ||
+      options.FatLTO ||
+      options.getEmbedBitcode() != CodeGenOptions::Embed_Off ||
+      compiler.getLangOpts().Modules ||
       options.getDebugInfo() != llvm::codegenoptions::NoDebugInfo ||
-      !sources.getBufferDataOrNone(sources.getMainFileID())
-           .value_or("")
-           .contains("enzyme"))
+      !mentionsRequest(compiler.getSourceManager()))
     return;
   options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
   options.PassBuilderCallbacks.emplace_back(enzyme_mlir::dropLinesAfterStart);

@@ -320,7 +320,8 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
 static SmallVector<Function *> findCallees(CallBase &call, bool canWait,
                                            Reporter &reporter) {
   if (calleeIndex(call) >= call.arg_size()) {
-    reporter.error(call, "the function to differentiate is missing");
+    reporter.error(call, "the function to differentiate is missing; pass it as "
+                         "the first argument");
     return {};
   }
   Value *operand = call.getArgOperand(calleeIndex(call));

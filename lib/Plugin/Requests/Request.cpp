@@ -154,7 +154,9 @@ Error Parser::readOperands() {
     StringRef name = resolveMarker(value);
     std::optional<Marker> marker = markerNamed(name);
     if (marker == Marker::Unsupported)
-      return fail("'" + name + "' is not supported");
+      return fail(
+          "'" + name +
+          "' is not supported; remove it, with the value that belongs to it");
     if (marker == Marker::Width) {
       std::optional<int64_t> width =
           ++i < e ? resolveInteger(call.getArgOperand(i)) : std::nullopt;
@@ -197,7 +199,7 @@ Error Parser::parseResult() {
   if (type->isVoidTy()) {
     if (request.flags.withPrimal && !isReverse())
       return fail("'enzyme_primal_return' needs a result, but " + calleeName() +
-                  " returns nothing");
+                  " returns nothing; remove the flag");
     request.flags.withPrimal = false;
     return Error::success();
   }
@@ -219,7 +221,8 @@ Error Parser::parseResult() {
   }
   if (resultMarker == Marker::ActiveReturn && !holdsFloat(type))
     return fail("'enzyme_active_return' needs a floating result, but " +
-                calleeName() + " returns " + describe(type));
+                calleeName() + " returns " + describe(type) +
+                "; remove the flag");
   if (resultMarker == Marker::DupReturn && holdsFloat(type) &&
       !holdsPointer(type))
     return fail("in reverse mode a floating result has no shadow; use "

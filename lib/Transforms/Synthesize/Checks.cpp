@@ -105,10 +105,13 @@ std::string Checker::routeThroughGlobals(Operation *op) const {
 std::string Checker::routeTo(Operation *op) const {
   auto call = dyn_cast<CallOpInterface>(op);
   OperandRange operands = call ? call.getArgOperands() : op->getOperands();
-  for (auto [index, operand] : llvm::enumerate(operands))
-    if (std::string route = routeThrough(operand); !route.empty())
-      return (call ? "its argument " : "its input ") +
-             std::to_string(index + 1) + " " + route;
+  // Floats come first, since memory may be active only through this very op.
+  for (bool isFloat : {true, false})
+    for (auto [index, operand] : llvm::enumerate(operands))
+      if (std::string route = routeThrough(operand);
+          !route.empty() && holdsFloat(operand.getType()) == isFloat)
+        return (call ? "its argument " : "its input ") +
+               std::to_string(index + 1) + " " + route;
   std::string route = routeThroughGlobals(op);
   return route.empty() ? "it may reach active data through globals, or through "
                          "what other code without a body has kept"

@@ -142,3 +142,19 @@ func.func @f(%x: f64) -> f64 {
   %0 = autodiff.diff reverse @f(%x, %x) [active] -> [active] : (f64, f64) -> f64
   return %0 : f64
 }
+
+// -----
+
+// Another element of constant memory does not hold the active value.
+func.func @f(%x: f64, %m: memref<2xf64>) -> f64 {
+  %first = arith.constant 0 : index
+  %second = arith.constant 1 : index
+  memref.store %x, %m[%first] : memref<2xf64>
+  %0 = memref.load %m[%second] : memref<2xf64>
+  %1 = arith.mulf %0, %x : f64
+  return %1 : f64
+}
+func.func @request(%x: f64, %m: memref<2xf64>) {
+  %0 = autodiff.diff reverse @f(%x, %m, %x) [active, const] -> [active] : (f64, memref<2xf64>, f64) -> f64
+  return
+}
