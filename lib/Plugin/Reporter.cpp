@@ -2,6 +2,7 @@
 
 #include "Reporter.h"
 
+#include "Copy/LineTables.h"
 #include "Names.h"
 #include "Trace.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -27,7 +28,7 @@ std::string pathOf(const DILocalScope &scope) {
 
 bool isUnemitted(const DISubprogram &subprogram) {
   const DICompileUnit *unit = subprogram.getUnit();
-  return unit && unit->getEmissionKind() == DICompileUnit::NoDebug;
+  return unit && unit->getFlags() == unemittedFlag;
 }
 
 Position positionOf(const DILocation &location) {

@@ -14,10 +14,12 @@ namespace enzyme_mlir {
 LineTables::LineTables(Module &scratch) : emitted(scratch), unemitted(scratch) {
   auto addUnit = [&](DIBuilder &builder,
                      DICompileUnit::DebugEmissionKind kind) {
-    builder.createCompileUnit(DISourceLanguageName(dwarf::DW_LANG_C),
-                              builder.createFile(scratch.getName(), ""),
-                              "EnzymeMLIR", /*isOptimized=*/true, /*Flags=*/"",
-                              /*RV=*/0, /*SplitName=*/"", kind);
+    builder.createCompileUnit(
+        DISourceLanguageName(dwarf::DW_LANG_C),
+        builder.createFile(scratch.getName(), ""), "EnzymeMLIR",
+        /*isOptimized=*/true,
+        kind == DICompileUnit::NoDebug ? StringRef(unemittedFlag) : StringRef(),
+        /*RV=*/0, /*SplitName=*/"", kind);
   };
   addUnit(emitted, DICompileUnit::LineTablesOnly);
   addUnit(unemitted, DICompileUnit::NoDebug);

@@ -12,6 +12,9 @@ class PassBuilder;
 
 namespace enzyme_mlir {
 
+/// The flags of a compile unit that exists only for the lines of messages.
+constexpr llvm::StringLiteral unemittedFlag = "enzyme-unemitted";
+
 class LineTables {
 public:
   explicit LineTables(llvm::Module &scratch);

@@ -21,8 +21,9 @@ Location locationOf(const Position &position, MLIRContext *context) {
     return NameLoc::get(name, line);
   // In an array, the line escapes the searches that put it in a run-time
   // message.
-  return FusedLoc::get({NameLoc::get(name)},
-                       ArrayAttr::get(context, {LocationAttr(line)}), context);
+  return NameLoc::get(
+      name, FusedLoc::get({}, ArrayAttr::get(context, {LocationAttr(line)}),
+                          context));
 }
 
 static LLVM::DISubprogramAttr subprogramOf(LLVM::DIScopeAttr scope) {

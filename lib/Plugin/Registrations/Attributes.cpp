@@ -207,6 +207,7 @@ static void trackLines(CompilerInstance &compiler) {
       !mentionsRequest(compiler.getSourceManager()))
     return;
   options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
+  options.DwarfDebugFlags = enzyme_mlir::unemittedFlag;
   options.PassBuilderCallbacks.emplace_back(enzyme_mlir::dropLinesAfterStart);
 }
 
