@@ -23,7 +23,8 @@ FINDINGS = (Outcome.CRASH, Outcome.TIMEOUT, Outcome.INVALID, Outcome.SILENT)
 # MLIR prints this after any run of passes.
 STATISTICS = "Pass statistics report"
 UNREADABLE_LLVM = re.compile(r"^\S*opt: |cannot be read as LLVM|invalid LLVM IR", re.MULTILINE)
-INTERNAL = re.compile(r"internal error|LLVM IR failed to verify")
+# MLIR does not verify TBAA tags, so a mutated one gets as far as LLVM.
+INTERNAL = re.compile(r"internal error|not valid as LLVM IR(?!.*\n.*!tbaa)")
 # In LLVM input, an op that fails verification can only be one that the plugin has made.
 FAILED_OP = re.compile(r"error: .*'\w+\.[\w.]+' op (?!is on an active path)|does not dominate")
 MISREAD_TAPE = re.compile(r"error: '(autodiff\.(?:unpack|tape_\w+))' op")

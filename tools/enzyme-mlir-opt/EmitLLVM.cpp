@@ -5,6 +5,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
@@ -43,6 +44,20 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
   builder.buildPerModuleDefaultPipeline(level).run(module, modules);
 }
 
+/// MLIR's verifier lets through some of what LLVM's rejects.
+static std::unique_ptr<llvm::Module> translate(ModuleOp source,
+                                               llvm::LLVMContext &context) {
+  std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(
+      source, context, "LLVMDialectModule", /*disableVerification=*/true);
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
+  if (!module || !llvm::verifyModule(*module, &stream))
+    return module;
+  emitError(source.getLoc(), "this module is not valid as LLVM IR: ")
+      << StringRef(problems).rtrim();
+  return nullptr;
+}
+
 namespace {
 class EmitLLVMPass : public PassWrapper<EmitLLVMPass, OperationPass<ModuleOp>> {
 public:
@@ -54,8 +69,7 @@ public:
 
   void runOnOperation() override {
     llvm::LLVMContext context;
-    std::unique_ptr<llvm::Module> module =
-        translateModuleToLLVMIR(getOperation(), context);
+    std::unique_ptr<llvm::Module> module = translate(getOperation(), context);
     if (!module)
       return signalPassFailure();
     if (level && module->getTargetTriple().empty())
