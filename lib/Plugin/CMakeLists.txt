@@ -1,6 +1,4 @@
 target_sources(EnzymeMLIR PRIVATE
-  ../Transforms/Synthesize/ReadBack.cpp
-  ../Transforms/Synthesize/ShadowGuards.cpp
   Differentiate.cpp
   Names.cpp
   Reporter.cpp

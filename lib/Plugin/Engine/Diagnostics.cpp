@@ -4,6 +4,7 @@
 
 #include "../Names.h"
 #include "../Trace.h"
+#include "EnzymeMLIR/Support/Lines.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -47,12 +48,9 @@ static std::string inSourceTerms(StringRef message) {
 
 /// Adds `location`, and the calls that it was inlined through.
 static void addFrames(Location location, Trace &trace) {
-  while (auto call = dyn_cast<CallSiteLoc>(location)) {
-    addFrames(call.getCallee(), trace);
-    location = call.getCaller();
-  }
-  if (Position position = positionOf(location); !position.function.empty())
-    trace.frames.push_back(position);
+  for (Location frame : autodiff::framesOf(location))
+    if (Position position = positionOf(frame); !position.function.empty())
+      trace.frames.push_back(position);
 }
 
 void forwardDiagnostic(Diagnostic &diagnostic, const Position &fallback,

@@ -3,6 +3,7 @@
 #include "Locations.h"
 
 #include "../Names.h"
+#include "EnzymeMLIR/Support/Lines.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/BinaryFormat/Dwarf.h"
@@ -15,15 +16,11 @@ Location locationOf(const Position &position, MLIRContext *context) {
   auto name = StringAttr::get(context, position.function);
   if (position.line == 0)
     return NameLoc::get(name);
-  Location line = FileLineColLoc::get(context, position.file, position.line,
-                                      position.column);
-  if (!position.isUnemitted)
-    return NameLoc::get(name, line);
-  // In an array, the line escapes the searches that put it in a run-time
-  // message.
-  return NameLoc::get(
-      name, FusedLoc::get({}, ArrayAttr::get(context, {LocationAttr(line)}),
-                          context));
+  auto line = FileLineColLoc::get(context, position.file, position.line,
+                                  position.column);
+  return position.isUnemitted
+             ? autodiff::withUnemittedLine(NameLoc::get(name), line)
+             : NameLoc::get(name, line);
 }
 
 static LLVM::DISubprogramAttr subprogramOf(LLVM::DIScopeAttr scope) {
@@ -47,8 +44,8 @@ Position positionOf(Location location) {
     }
   } else if (auto named = location->findInstanceOf<NameLoc>()) {
     position.function = originalName(named.getName());
-    if (auto hidden = location->findInstanceOf<FusedLocWith<ArrayAttr>>()) {
-      line = cast<FileLineColLoc>(hidden.getMetadata()[0]);
+    if (FileLineColLoc hidden = autodiff::unemittedLineOf(location)) {
+      line = hidden;
       position.isUnemitted = true;
     }
   }

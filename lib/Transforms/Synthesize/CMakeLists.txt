@@ -3,8 +3,10 @@ target_sources(EnzymeMLIR PRIVATE
   Derivation.cpp
   FiniteChecks.cpp
   ForwardSweep.cpp
+  ReadBack.cpp
   Request.cpp
   ReverseSweep.cpp
+  ShadowGuards.cpp
   Sweep.cpp
   Synthesize.cpp
   Warnings.cpp)
