@@ -19,8 +19,8 @@ from .program import SOURCES, Compiler, ProgramError, execute
 from .shapes import INPUTS, SHAPES, Shape
 
 NAMES = [*(f"compile_{shape}" for shape in SHAPES), "compile_no_request"]
-LINES = (2000, 20000)
-SECONDS = 300
+GROWTH = 10
+SECONDS = 600
 # Clang's own time is quadratic in some shapes, and only serves as a yardstick.
 PLAIN_SECONDS = 10
 STEP = 1e-7
@@ -103,8 +103,9 @@ def gradient_error(gradient: Path, objective: Path) -> float:
 
 
 def bench_shape(compiler: Compiler, folder: Path, name: str) -> None:
-    programs = [Program(compiler, folder, name, lines) for lines in LINES]
-    row = f"{name:<12}"
+    lines = SHAPES[name].lines
+    programs = [Program(compiler, folder, name, size) for size in (lines, GROWTH * lines)]
+    row = f"{name:<12}{lines:>6}"
     costs = [program.differentiate() for program in programs]
     for program, cost in zip(programs, costs, strict=True):
         plain = cost_of(program.command(with_request=False), PLAIN_SECONDS)
@@ -127,9 +128,9 @@ def bench(compiler: Compiler, folder: Path, names: list[str]) -> None:
     shapes = [name for name in SHAPES if f"compile_{name}" in names]
     if shapes:
         print(f"\ncompiling with -O2; CPU time; every gradient checked to {TOLERANCE:.0e}")
-        print(f"{'':<12}{LINES[0]:>24} lines{LINES[1]:>24} lines{'growth':>16}")
+        print(f"{'':<18}{'at that length':>30}{f'{GROWTH} times as long':>30}{'growth':>16}")
         columns = f"{'time':>11}{'memory':>10}{'plain':>9}"
-        print(f"{'shape':<12}{columns}{columns}{'time':>8}{'memory':>8}")
+        print(f"{'shape':<12}{'lines':>6}{columns}{columns}{'time':>8}{'memory':>8}")
     for name in shapes:
         bench_shape(compiler, folder, name)
     if "compile_no_request" in names:

@@ -220,6 +220,8 @@ def mlir_tree(rng: Random, lines: int) -> Lines:
 @dataclass(frozen=True)
 class Shape:
     generate: Callable[[Random, int], Lines]
+    # The shorter of the two lengths that are measured.
+    lines: int = 500
     is_mlir: bool = False
     has_own_requests: bool = False
 
@@ -231,7 +233,7 @@ class Shape:
 
 
 SHAPES = {
-    "tree": Shape(tree),
+    "tree": Shape(tree, lines=2000),
     "chain": Shape(chain),
     "requests": Shape(requests, has_own_requests=True),
     "arithmetic": Shape(arithmetic),
@@ -240,5 +242,5 @@ SHAPES = {
     "branches": Shape(branches),
     "switch": Shape(switch),
     "mallocs": Shape(mallocs),
-    "mlir": Shape(mlir_tree, is_mlir=True),
+    "mlir": Shape(mlir_tree, lines=2000, is_mlir=True),
 }
