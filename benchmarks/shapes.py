@@ -54,7 +54,8 @@ def mix(rng: Random, a: str, b: str) -> str:
 def kernel(rng: Random) -> Lines:
     """Ten lines that update `sum`, with a loop, a branch, an array and a struct."""
     length = rng.randrange(3, 9)
-    yield f"  struct Body body = {{{length}, {element(rng)}, {{t, {element(rng)}, {weight(rng)}}}}};"
+    members = f"{length}, {element(rng)}, {{t, {element(rng)}, {weight(rng)}}}"
+    yield f"  struct Body body = {{{members}}};"
     yield f"  double work[{length}], sum = 0;"
     yield f"  for (int i = 0; i < {length}; ++i)"
     yield f"    work[i] = {mix(rng, f'x[i + {rng.randrange(50)}]', 'body.position[i % 3]')};"
@@ -122,7 +123,8 @@ def arrays(rng: Random, lines: int) -> Lines:
         if i % 8 == 0:
             yield f"  sum += y[k + {a}] * x[{b}];"
         else:
-            yield f"  y[k + {a}] = {weight(rng)} * y[{b}] + {weight(rng)} * y[k + {c}] + x[{a}] / 9;"
+            p, q = weight(rng), weight(rng)
+            yield f"  y[k + {a}] = {p} * y[{b}] + {q} * y[k + {c}] + x[{a}] / 9;"
     yield "  return sum;\n}"
 
 
