@@ -11,6 +11,9 @@ using ObjectKind = MemoryObject::Kind;
 /// Index ranges are compared pair by pair, so only in loops up to this size.
 static constexpr unsigned maxComparedOps = 400;
 
+/// The search for the overwriter of one load visits at most this many ops.
+static constexpr unsigned maxSearchedOps = 4000;
+
 Overwrites::Overwrites(Operation *, AnalysisManager &analyses)
     : program(analyses.getAnalysis<Program>()),
       pointsTo(analyses.getAnalysis<PointsTo>()),
@@ -248,4 +251,99 @@ void Overwrites::scan(Block &block, Objects &later, const Objects &afterLoop) {
       }
     }
   }
+}
+
+/// Follows the program onwards from a load, until its memory may be written.
+class Overwrites::Search {
+public:
+  Search(const Overwrites &overwrites, Operation *load)
+      : overwrites(overwrites), program(overwrites.program), load(load),
+        innermost(load->getParentOfType<LoopLikeOpInterface>()) {}
+
+  Operation *run();
+
+private:
+  bool hits(Operation *op) const;
+  Operation *findIn(Operation *root);
+  Operation *findInCallees(Operation *op);
+  Operation *findAfter(Operation *op);
+
+  const Overwrites &overwrites;
+  const Program &program;
+  Operation *load;
+  /// The loop around the load, until the search has left it.
+  LoopLikeOpInterface innermost;
+  unsigned budget = maxSearchedOps;
+  DenseSet<Operation *> entered;
+};
+
+bool Overwrites::Search::hits(Operation *op) const {
+  if (!program.ops().contains(op))
+    return false;
+  Objects written(overwrites.pointsTo.objectCount());
+  overwrites.addWrites(written, op);
+  return overwrites.mayAddress(program.behavior(load).address, written) &&
+         !(innermost && innermost->isAncestor(op) &&
+           missesEarlierLoad(program, innermost, load, op));
+}
+
+Operation *Overwrites::Search::findIn(Operation *root) {
+  Operation *found = nullptr;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (budget == 0)
+      return WalkResult::interrupt();
+    --budget;
+    found = hits(op) ? op : nullptr;
+    return WalkResult(failure(found != nullptr));
+  });
+  return found;
+}
+
+/// Narrows a call down to the op in it that writes.
+Operation *Overwrites::Search::findInCallees(Operation *op) {
+  while (program.behavior(op).kind == Kind::Call &&
+         entered.insert(program.behavior(op).symbol).second) {
+    Operation *inner = findIn(program.behavior(op).symbol);
+    if (!inner)
+      break;
+    op = inner;
+  }
+  return op;
+}
+
+/// Searches the rest of the function of `op`.
+Operation *Overwrites::Search::findAfter(Operation *op) {
+  for (; !isa<FunctionOpInterface>(op); op = op->getParentOp()) {
+    for (Operation *next = op->getNextNode(); next && budget != 0;
+         next = next->getNextNode())
+      if (Operation *found = findIn(next))
+        return found;
+    if (!isa<LoopLikeOpInterface>(op->getParentOp()))
+      continue;
+    if (Operation *found = findIn(op->getParentOp()))
+      return found;
+    innermost = nullptr;
+  }
+  return nullptr;
+}
+
+Operation *Overwrites::Search::run() {
+  llvm::SetVector<Operation *> starts;
+  starts.insert(load);
+  // The list grows as callers are found.
+  for (size_t next = 0; next < starts.size() && budget != 0; ++next) {
+    if (Operation *found = findAfter(starts[next]))
+      return findInCallees(found);
+    starts.insert_range(
+        program.callsOf(starts[next]->getParentOfType<FunctionOpInterface>()));
+  }
+  return nullptr;
+}
+
+Operation *Overwrites::findOverwriter(Operation *load) const {
+  const auto *found = program.ops().find(load);
+  if (found == program.ops().end() || found->second.kind != Kind::Load ||
+      found->second.isVolatile || isStable(load))
+    return nullptr;
+  return Search(*this, load).run();
 }

@@ -28,8 +28,22 @@ static void smooth(double *x, int n) {
   // CHECK-DAG: remarks.c:[[@LINE+1]]:3: remark: loop not fused: its number of iterations is not known when it starts
   while (x[0] > 1e-3)
     // CHECK-DAG: remarks.c:[[@LINE-1]]:3: remark: taped 8 bytes per iteration of the loop at line [[@LINE-1]]: a link to the iteration before
-    // CHECK-DAG: remarks.c:[[@LINE+1]]:{{[0-9]+}}: remark: taped {{[0-9]+}} bytes per iteration of the loop at line [[@LINE-2]]: the memory that is read here may
+    // CHECK-DAG: remarks.c:[[@LINE+1]]:{{[0-9]+}}: remark: taped {{[0-9]+}} bytes per iteration of the loop at line [[@LINE-2]]: the memory that is read here may be overwritten or freed at line [[@LINE+1]]
     x[n] = x[n + 1] * x[n - 1];
+}
+
+__attribute__((noinline)) static void clear(double *x, int n) { x[n] = 0; }
+
+// The culprit is the store that follows the loads, not the one before them.
+static double squares(double *x, int n) {
+  x[n + 1] = 2;
+  double p = 0;
+  // CHECK: remarks.c:[[@LINE+1]]:3: remark: loop not fused: its adjoints must wait for the code at line [[@LINE+4]]
+  for (int i = 0; i < n; ++i)
+    // CHECK: remarks.c:[[@LINE+1]]:10: remark: taped 8 bytes {{.*}} overwritten or freed at line [[@LINE-8]]{{( |$)}}
+    p += x[i] * x[i];
+  clear(x, n);
+  return p;
 }
 
 static float bell(float x) {
@@ -51,6 +65,7 @@ static double cube(double x) { return x * x * x; }
 double gradients(double *x, double *dx, float *y, float *dy, int n) {
   __enzyme_autodiff(product, x, dx);
   __enzyme_autodiff(smooth, x, dx, n);
+  __enzyme_autodiff(squares, x, dx, n);
   __enzyme_autodiff(kernel, y, dy, n);
   // CHECK: remarks.c:[[@LINE+1]]:10: remark: this derivative needs no tape
   return __enzyme_autodiff(cube, *x);

@@ -19,6 +19,10 @@ public:
   /// Whether nothing can change or release what `load` has read.
   bool isStable(Operation *load) const { return stable.contains(load); }
 
+  /// The nearest op that may change or release what `load` has read. Null if
+  /// there is none, or if it is too far away to search for.
+  Operation *findOverwriter(Operation *load) const;
+
   /// Whether the array at `address` stays as the Arrays op `op` has left it.
   bool isStable(Operation *op, Value address) const {
     return !changedArrays.contains({op, address});
@@ -33,6 +37,7 @@ public:
 
 private:
   using Objects = llvm::BitVector;
+  class Search;
 
   void addObject(Objects &set, ObjectId id) const;
   void addTargets(Objects &set, Value address) const;

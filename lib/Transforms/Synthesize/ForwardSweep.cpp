@@ -16,6 +16,10 @@ Operation *ForwardSweep::clonePrimal(Operation *op) {
   copy->removeDiscardableAttr(stableLoadAttrName);
   if (!hasTangents() && overwrites().isStable(op))
     copy->setDiscardableAttr(stableLoadAttrName, getUnitAttr());
+  if (!hasTangents() && derivation().options.remarks)
+    if (Operation *culprit = overwrites().findOverwriter(op))
+      copy->setDiscardableAttr(overwrittenAttrName,
+                               LocationAttr(culprit->getLoc()));
   return copy;
 }
 
