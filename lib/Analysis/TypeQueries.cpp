@@ -11,10 +11,6 @@ using namespace mlir::autodiff;
 using Kind = Behavior::Kind;
 using ObjectKind = MemoryObject::Kind;
 
-static bool isConflict(const Run &run) {
-  return run.kind == Run::Kind::Conflict;
-}
-
 static bool holdsSingles(Type type) {
   bool found = false;
   forEachScalar(getElementTypeOrSelf(type),

@@ -159,9 +159,6 @@ static Value loadShadow(ForwardSweep &sweep, Operation *op) {
 LogicalResult LoadRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &access = sweep.behavior(op);
   Value value = access.value;
-  auto isConflict = [](const Run &run) {
-    return run.kind == Run::Kind::Conflict;
-  };
   if (sweep.isActive(value) &&
       (isIndivisible(sweep, access) ||
        llvm::any_of(partsOf(sweep, access), isConflict)))

@@ -64,6 +64,10 @@ struct Run {
   bool mayBeFloat() const { return isFloat() || isUndecided(); }
 };
 
+inline bool isConflict(const Run &run) {
+  return run.kind == Run::Kind::Conflict;
+}
+
 /// Settles what `facts` say about the bytes [0, size), a run for each scalar.
 /// Floats and pointers beat integers, since treating an integer as either loses
 /// no derivative; otherwise the higher rank wins.
