@@ -4,11 +4,18 @@ target_sources(EnzymeMLIR PRIVATE
   Doubts.cpp
   IndexRanges.cpp
   Layout.cpp
+  LinearForm.cpp
   Overwrites.cpp
   PointsTo.cpp
   PrintAnalyses.cpp
   Program.cpp
   Residues.cpp
+  Separation/CoveredRanges.cpp
+  Separation/Footprint.cpp
+  Separation/Separation.cpp
+  Separation/Sums.cpp
+  Separation/Ties.cpp
+  Traps.cpp
   TypeQueries.cpp
   TypeTrees.cpp
   Untyped.cpp)

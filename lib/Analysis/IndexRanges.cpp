@@ -1,61 +1,11 @@
 #include "IndexRanges.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
+#include "LinearForm.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
-
-namespace {
-/// An address or an index: a constant plus multiples of opaque values.
-class LinearForm {
-public:
-  LinearForm(const Program &program, Value value) { add(program, value, 1, 0); }
-
-  int64_t constant = 0;
-  DenseMap<Value, int64_t> factors;
-
-private:
-  void add(const Program &program, Value value, int64_t scale, unsigned depth);
-};
-} // namespace
-
-/// Numbers below this can be multiplied and summed without overflow.
-static bool isSmall(int64_t number) {
-  return number > -(1 << 24) && number < (1 << 24);
-}
-
-static bool isLinear(const Behavior &behavior) {
-  bool isSum = behavior.kind == Behavior::Kind::Offset
-                   ? behavior.isExact
-                   : behavior.kind == Behavior::Kind::IntegerMath &&
-                         !behavior.terms.empty();
-  return isSum && isSmall(behavior.offset) &&
-         llvm::all_of(behavior.terms, [](ScaledIndex term) {
-           return isSmall(term.scale) && sizeOf(term.index.getType()) == 8;
-         });
-}
-
-void LinearForm::add(const Program &program, Value value, int64_t scale,
-                     unsigned depth) {
-  Operation *op = value.getDefiningOp();
-  if (op && isSmall(scale) && depth < 8) {
-    std::optional<int64_t> known = getConstantIntValue(value);
-    if (known && isSmall(*known)) {
-      constant += *known * scale;
-      return;
-    }
-    if (const Behavior &behavior = program.behavior(op); isLinear(behavior)) {
-      constant += behavior.offset * scale;
-      if (behavior.address)
-        add(program, behavior.address, scale, depth + 1);
-      for (ScaledIndex term : behavior.terms)
-        add(program, term.index, term.scale * scale, depth + 1);
-      return;
-    }
-  }
-  factors[value] += scale;
-}
 
 /// Whether `loadSize` units at `read` are missed by `storeSize` units at
 /// `written`, from `delay` iterations later on.

@@ -1,6 +1,6 @@
 // Sums up what a piece of code does to memory.
 
-#include "Separation.h"
+#include "Facts.h"
 
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "mlir/Interfaces/CallInterfaces.h"
@@ -14,6 +14,7 @@ void Footprint::add(const Footprint &other) {
   reads.insert_range(other.reads);
   writes.insert_range(other.writes);
   mayLeave |= other.mayLeave;
+  isOpaque |= other.isOpaque;
 }
 
 bool Footprint::conflictsWith(const Footprint &other) const {
@@ -52,13 +53,36 @@ SmallVector<ObjectId> Facts::areasOf(Value address) const {
   return llvm::to_vector(areas);
 }
 
-/// The bounds of a destructor's scope do nothing by themselves.
-static bool isScopeMarker(Operation *op) {
+static bool callsAnyOf(Operation *op, ArrayRef<StringRef> names) {
   auto call = dyn_cast<CallOpInterface>(op);
   auto callee = dyn_cast_if_present<SymbolRefAttr>(
       call ? call.getCallableForCallee() : CallInterfaceCallable());
-  return callee && llvm::is_contained({guardMarker, endMarker},
-                                      callee.getLeafReference().getValue());
+  return callee &&
+         llvm::is_contained(names, callee.getLeafReference().getValue());
+}
+
+/// The bounds of a destructor's scope do nothing by themselves.
+static bool isScopeMarker(Operation *op) {
+  return callsAnyOf(op, {guardMarker, endMarker});
+}
+
+/// `operator new` throws when it fails, and so may a registered allocator.
+static bool mayLeave(Operation *op, const Behavior &behavior) {
+  if (behavior.kind == Kind::Allocate && isa<CallOpInterface>(op) &&
+      !callsAnyOf(op, {"malloc", "calloc", "aligned_alloc", "memalign"}))
+    return true;
+  return behavior.isVolatile || behavior.kind == Kind::Inactive ||
+         behavior.kind == Kind::Unknown;
+}
+
+Operation *Facts::findFloatEnvironmentCall() const {
+  for (Operation *op : llvm::make_first_range(program.ops()))
+    if (callsAnyOf(op, {"fesetround", "fesetenv", "fesetmode", "feupdateenv",
+                        "feholdexcept", "fegetenv", "fetestexcept",
+                        "fegetexceptflag", "fesetexceptflag", "feclearexcept",
+                        "feenableexcept", "fedisableexcept"}))
+      return op;
+  return nullptr;
 }
 
 Footprint Facts::footprintOf(ArrayRef<Operation *> ops) const {
@@ -71,8 +95,8 @@ Footprint Facts::footprintOf(ArrayRef<Operation *> ops) const {
     const Behavior &behavior = program.behavior(op);
     if (behavior.isPure() || isScopeMarker(op))
       continue;
-    all.mayLeave |= behavior.isVolatile || behavior.kind == Kind::Inactive ||
-                    behavior.kind == Kind::Unknown;
+    all.mayLeave |= mayLeave(op, behavior);
+    all.isOpaque |= behavior.kind == Kind::Unknown;
     add(behavior.kind == Kind::Load ? all.reads : all.writes, behavior.address);
     add(behavior.kind == Kind::Copy ? all.reads : all.writes, behavior.source);
     for (Value address : behavior.written)

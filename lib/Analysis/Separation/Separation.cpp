@@ -1,7 +1,10 @@
 // Chooses the loop, and orders the code that follows it.
 
-#include "Separation.h"
+#include "Facts.h"
 
+#include "EnzymeMLIR/Analysis/Traps.h"
+#include "EnzymeMLIR/Support/Parts.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include <map>
@@ -35,7 +38,10 @@ public:
   llvm::SetVector<Operation *> late;
 
 private:
+  bool usesLateValue(Operation *root) const;
   bool mustWait(Operation *root, const Footprint &footprint) const;
+  bool needsItsCheck(Operation *op) const;
+  bool needsItsRounding(Operation *op) const;
   bool reversesEarly(Operation *op) const;
 
   const Facts &facts;
@@ -59,15 +65,30 @@ struct Search {
 };
 } // namespace
 
+bool Tail::usesLateValue(Operation *root) const {
+  return llvm::any_of(Program::inputsOf(root), [&](Value input) {
+    return late.contains(input.getDefiningOp());
+  });
+}
+
 bool Tail::mustWait(Operation *root, const Footprint &footprint) const {
   Kind kind = facts.program.behavior(root).kind;
   bool isHarmless = kind == Kind::Compute || isPure(root);
   return footprint.mayLeave || kind == Kind::Inactive ||
          (delayed.mayLeave && !isHarmless) ||
-         footprint.conflictsWith(delayed) ||
-         llvm::any_of(Program::inputsOf(root), [&](Value input) {
-           return late.contains(input.getDefiningOp());
-         });
+         footprint.conflictsWith(delayed) || usesLateValue(root);
+}
+
+/// Whether `op` may trap or never end, if it runs although the function is left
+/// before it.
+bool Tail::needsItsCheck(Operation *op) const {
+  return delayed.mayLeave && (mayTrap(op) || isa<LoopLikeOpInterface>(op));
+}
+
+/// Whether `op` may see another rounding mode before the loop.
+bool Tail::needsItsRounding(Operation *op) const {
+  return delayed.isOpaque && facts.program.behavior(op).isPure() &&
+         llvm::any_of(op->getOperandTypes(), holdsFloat);
 }
 
 /// Whether the adjoint of a late op may run before the op itself. After a way
@@ -85,15 +106,20 @@ bool Tail::reversesEarly(Operation *op) const {
 
 std::optional<Obstacle> Tail::add(Operation *root, ArrayRef<Operation *> ops) {
   Footprint footprint = facts.footprintOf(ops);
-  if (!mustWait(root, footprint)) {
-    early.push_back(root);
-    return std::nullopt;
-  }
-  late.insert(root);
-  delayed.add(footprint);
+  bool waits = mustWait(root, footprint);
+  if (waits)
+    delayed.add(footprint);
+  // Making these late is not enough: fusion moves up, or repeats, any pure op
+  // that the adjoints need and that does not use the loop's results.
+  bool isMovable = !usesLateValue(root);
   for (Operation *op : ops)
-    if (!reversesEarly(op))
+    if (needsItsCheck(op) || (isMovable && needsItsRounding(op)) ||
+        (waits && !reversesEarly(op)))
       return Obstacle{"its adjoints must wait for the code", op};
+  if (waits)
+    late.insert(root);
+  else
+    early.push_back(root);
   return std::nullopt;
 }
 
@@ -174,7 +200,14 @@ Separation::Separation(Operation *, AnalysisManager &analyses)
               analyses.getAnalysis<ActivityAnalysis>()};
   Search search(facts,
                 visitsPerOp * std::max<size_t>(program.ops().size(), 10000));
+  // Adjoints would raise flags that the program tests, and ops would change
+  // their rounding as they move.
+  Operation *environment = facts.findFloatEnvironmentCall();
   for (scf::ForOp loop : findCandidates(facts)) {
+    if (environment) {
+      obstacles[loop] = {"the floating-point environment is used", environment};
+      continue;
+    }
     if (std::optional<Obstacle> obstacle = search.separate(loop)) {
       obstacles[loop] = *obstacle;
       continue;
@@ -185,13 +218,32 @@ Separation::Separation(Operation *, AnalysisManager &analyses)
   }
 }
 
+/// The call that stands for `op` in the function that it was cut out of, or
+/// null if it is in no part. See Note [Parts].
+static Operation *callOfPart(const Program &program, Operation *op) {
+  auto function = op->getParentOfType<FunctionOpInterface>();
+  ArrayRef<Operation *> calls = program.callsOf(function);
+  return function->hasAttr(partAttrName) && function != program.entry() &&
+                 calls.size() == 1
+             ? calls.front()
+             : nullptr;
+}
+
 Obstacle Separation::obstacleOf(Operation *other) const {
   if (auto found = obstacles.find(other); found != obstacles.end())
     return found->second;
+  Operation *place = other;
+  while (Operation *call = callOfPart(program, place)) {
+    if (auto outer = call->getParentOfType<LoopLikeOpInterface>())
+      return {"it is inside the loop", outer};
+    place = call;
+  }
   if (!isa<scf::ForOp>(other))
     return {"its number of iterations is not known when it starts"};
-  if (!program.runsOnce(other->getParentOfType<FunctionOpInterface>()))
+  if (!program.runsOnce(place->getParentOfType<FunctionOpInterface>()))
     return {"its function is recursive, or was not inlined"};
+  if (place != other)
+    return {"its function is so large that it was cut into parts"};
   if (auto choice = other->getParentOfType<scf::IndexSwitchOp>())
     return {"it is in the switch", choice};
   if (chosen)

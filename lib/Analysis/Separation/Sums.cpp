@@ -1,6 +1,6 @@
 // Recognizes sums, in values and in memory.
 
-#include "Separation.h"
+#include "Facts.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -82,7 +82,8 @@ static bool addsInPlace(const Facts &facts, Operation *load, Operation *store) {
   return isRunningSum(facts, read.value, stored);
 }
 
-bool autodiff::onlyAccumulate(const Facts &facts, ArrayRef<Access> accesses) {
+bool autodiff::onlyAccumulate(const Facts &facts,
+                              ArrayRef<ShadowAccess> accesses) {
   for (; accesses.size() >= 2; accesses = accesses.drop_front(2)) {
     Operation *load = accesses[0].op, *store = accesses[1].op;
     if (!addsInPlace(facts, load, store))

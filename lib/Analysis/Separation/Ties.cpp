@@ -1,6 +1,6 @@
 // Finds the ways in which a derivative can pass between iterations.
 
-#include "Separation.h"
+#include "Facts.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -59,7 +59,7 @@ static bool movesDerivative(const Facts &facts, const Behavior &access) {
 }
 
 /// Reads come first.
-static SmallVector<Access> accessesOf(const Facts &facts, Operation *op) {
+static SmallVector<ShadowAccess> accessesOf(const Facts &facts, Operation *op) {
   const Behavior &behavior = facts.program.behavior(op);
   switch (behavior.kind) {
   case Kind::Load:
@@ -74,7 +74,7 @@ static SmallVector<Access> accessesOf(const Facts &facts, Operation *op) {
     return {{op, behavior.address, true}};
   default:
     return llvm::map_to_vector(behavior.arrays, [&](const FloatArray &array) {
-      return Access{op, array.address, array.isWritten};
+      return ShadowAccess{op, array.address, array.isWritten};
     });
   }
 }
@@ -102,20 +102,20 @@ static std::optional<Obstacle> findTieInMemory(const Facts &facts,
                                                ArrayRef<Operation *> ops) {
   Footprint footprint = facts.footprintOf(ops);
   DenseSet<ObjectId> shortLived = findShortLived(facts, loop, ops);
-  llvm::MapVector<ObjectId, SmallVector<Access>> areas;
+  llvm::MapVector<ObjectId, SmallVector<ShadowAccess>> areas;
   for (Operation *op : ops) {
     if (managesLastingMemory(facts, op, shortLived))
       return Obstacle{"memory that outlives an iteration is allocated or freed",
                       op};
-    for (Access access : accessesOf(facts, op))
+    for (ShadowAccess access : accessesOf(facts, op))
       if (facts.activity.needsShadow(access.address))
         for (ObjectId area : facts.areasOf(access.address))
           if (!shortLived.contains(area))
             areas[area].push_back(access);
   }
   for (const auto &[area, accesses] : areas) {
-    const Access *write = llvm::find_if(
-        accesses, [](const Access &each) { return each.isWrite; });
+    const ShadowAccess *write = llvm::find_if(
+        accesses, [](const ShadowAccess &each) { return each.isWrite; });
     if (write == accesses.end() || onlyAccumulate(facts, accesses) ||
         areSplit(facts, loop, accesses) ||
         useScratch(facts, loop, footprint, accesses))

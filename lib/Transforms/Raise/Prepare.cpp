@@ -2,10 +2,9 @@
 
 #include "EnzymeMLIR/Transforms/Prepare.h"
 
+#include "EnzymeMLIR/Analysis/Traps.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -43,17 +42,6 @@ LogicalResult autodiff::forEachReachedFunction(
     function.walk([&](Operation *op) { reach(findCallee(op, symbols)); });
   }
   return failure(anyFailed);
-}
-
-/// Whether `op` is an integer division whose divisor may be 0 or -1. Upstream
-/// declares some of these pure.
-static bool mayTrap(Operation *op) {
-  if (!isa<LLVM::SDivOp, LLVM::UDivOp, LLVM::SRemOp, LLVM::URemOp,
-           arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp>(op))
-    return false;
-  APInt divisor;
-  return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
-         divisor.isZero() || divisor.isAllOnes();
 }
 
 bool autodiff::isSafeToSpeculate(Operation *op) {

@@ -58,7 +58,8 @@ static bool touchesShadow(Operation *root) {
   return root->walk(check).wasInterrupted();
 }
 
-/// Between the sweeps of the loop, a load only repeats one that came before.
+/// Between the sweeps of the loop, a load only repeats one that came before,
+/// and `Separation` has refused any op that relies on a check.
 static bool canHoist(Operation *root, SymbolTableCollection &symbols) {
   using Kind = Behavior::Kind;
   auto check = [&](Operation *op) {
@@ -279,15 +280,6 @@ bool Fusion::advance() {
   if (obstacle)
     remarkOnFusion(forward, *obstacle);
   return !obstacle;
-}
-
-void autodiff::remarkOnFusion(Operation *loop, StringRef text,
-                              LocationAttr culprit) {
-  Builder b(loop->getContext());
-  SmallVector<Attribute> parts{b.getStringAttr(text)};
-  if (culprit)
-    parts.push_back(culprit);
-  loop->setAttr(fusionRemarkAttrName, b.getArrayAttr(parts));
 }
 
 void autodiff::fuseLoops(FunctionOpInterface request,

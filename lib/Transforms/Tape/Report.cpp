@@ -6,6 +6,7 @@
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Support/Lines.h"
+#include "EnzymeMLIR/Support/Parts.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -31,6 +32,7 @@ public:
   Report(SymbolTableCollection &symbols, bool isPlanned)
       : symbols(symbols), isPlanned(isPlanned) {}
 
+  void addOverwriter(Operation *op);
   void add(Operation *op);
   void emit() const;
 
@@ -49,11 +51,15 @@ private:
             StringRef reason);
   void addField(Operation *writer, Value value);
   void addLoop(Operation *loop);
+  bool derivesPart(Operation *function) const;
+  std::string overwrittenReason(Operation *load, Location loc) const;
   std::string reasonFor(Value value, Location loc) const;
   std::string reasonForResult(Operation *op, Location loc) const;
 
   SymbolTableCollection &symbols;
   bool isPlanned;
+  /// By the location of a load, which the load of its shadow shares.
+  DenseMap<Location, LocationAttr> overwriters;
   /// By file, line, text, and callers.
   std::map<std::tuple<StringRef, unsigned, std::string, std::string>, Remark>
       remarks;
@@ -97,6 +103,15 @@ static std::string frequencyOf(Operation *writer, Location from) {
                        ? " per iteration of the loop"
                        : " per pass through the branch";
   return unit.str() + at(parent->getLoc(), from);
+}
+
+void autodiff::remarkOnFusion(Operation *loop, StringRef text,
+                              LocationAttr culprit) {
+  Builder b(loop->getContext());
+  SmallVector<Attribute> parts{b.getStringAttr(text)};
+  if (culprit)
+    parts.push_back(culprit);
+  loop->setAttr(fusionRemarkAttrName, b.getArrayAttr(parts));
 }
 
 static bool isFused(Operation *loop) {
@@ -147,8 +162,15 @@ static Location locationOf(Value value) {
   return (update && parent->isAncestor(update) ? update : parent)->getLoc();
 }
 
-static std::string overwrittenReason(Operation *op, Location loc) {
-  auto culprit = op->getAttrOfType<LocationAttr>(overwrittenAttrName);
+void Report::addOverwriter(Operation *op) {
+  if (auto culprit = op->getAttrOfType<LocationAttr>(overwrittenAttrName))
+    overwriters.try_emplace(op->getLoc(), culprit);
+}
+
+std::string Report::overwrittenReason(Operation *load, Location loc) const {
+  auto culprit = load->getAttrOfType<LocationAttr>(overwrittenAttrName);
+  if (isa<ShadowLoadOp>(load))
+    culprit = overwriters.lookup(load->getLoc());
   if (!culprit)
     return "the memory that is read here may change, or be gone, before the "
            "reverse sweep";
@@ -173,6 +195,13 @@ std::string Report::reasonForResult(Operation *op, Location loc) const {
   return "cheaper to save than to compute again";
 }
 
+bool Report::derivesPart(Operation *function) const {
+  auto name = function->getAttrOfType<StringAttr>(derivativeOfAttrName);
+  Operation *primal =
+      name ? symbols.lookupNearestSymbolFrom(function, name) : nullptr;
+  return primal && primal->hasAttr(partAttrName);
+}
+
 std::string Report::reasonFor(Value value, Location loc) const {
   if (isa<TapeType>(value.getType()))
     return isa<BlockArgument>(value)
@@ -182,9 +211,12 @@ std::string Report::reasonFor(Value value, Location loc) const {
     return "tape planning is off";
   if (Operation *op = value.getDefiningOp())
     return reasonForResult(op, loc);
-  return isa<FunctionOpInterface>(value.getParentBlock()->getParentOp())
-             ? "an argument of this function, which was not inlined"
-             : "a value that the next iteration replaces";
+  Operation *parent = value.getParentBlock()->getParentOp();
+  if (!isa<FunctionOpInterface>(parent))
+    return "a value that the next iteration replaces";
+  return derivesPart(parent)
+             ? "a value that passes between the parts of a large function"
+             : "an argument of this function, which was not inlined";
 }
 
 void Report::note(Location loc, StringRef verb, int64_t bytes,
@@ -267,8 +299,10 @@ void Report::emit() const {
 void autodiff::reportTapes(ArrayRef<FunctionOpInterface> functions,
                            bool isPlanned, SymbolTableCollection &symbols) {
   Report report(symbols, isPlanned);
-  for (FunctionOpInterface function : functions)
+  for (FunctionOpInterface function : functions) {
+    function->walk([&](Operation *op) { report.addOverwriter(op); });
     function->walk([&](Operation *op) { report.add(op); });
+  }
   report.emit();
 }
 

@@ -1,7 +1,7 @@
 // The parts of the analysis of Note [Fusion].
 
-#ifndef ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_SEPARATION_H
-#define ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_SEPARATION_H
+#ifndef ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_FACTS_H
+#define ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_FACTS_H
 
 #include "EnzymeMLIR/Analysis/Separation.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -19,6 +19,8 @@ struct Footprint {
   DenseSet<ObjectId> reads, writes;
   /// It may have an effect outside memory, such as ending the program.
   bool mayLeave = false;
+  /// It runs code that nothing is known of, which may set the rounding mode.
+  bool isOpaque = false;
 };
 
 /// The analyses of a request, and the questions that all parts ask of them.
@@ -29,6 +31,9 @@ struct Facts {
   SmallVector<ObjectId> areasOf(Value address) const;
   Footprint footprintOf(ArrayRef<Operation *> ops) const;
 
+  /// A call of the request that uses the rounding mode or the flags, or null.
+  Operation *findFloatEnvironmentCall() const;
+
   const Program &program;
   const PointsTo &pointsTo;
   const TypeTrees &types;
@@ -36,7 +41,7 @@ struct Facts {
 };
 
 /// A use of shadowed memory that the reverse sweep acts on.
-struct Access {
+struct ShadowAccess {
   Operation *op;
   Value address;
   bool isWrite;
@@ -49,18 +54,19 @@ bool isRunningSum(const Facts &facts, Value start, OpOperand &end);
 /// The next three take all the accesses of a loop to one area, in order.
 
 /// Whether each only adds to what an element holds.
-bool onlyAccumulate(const Facts &facts, ArrayRef<Access> accesses);
+bool onlyAccumulate(const Facts &facts, ArrayRef<ShadowAccess> accesses);
 
 /// Whether no two iterations of `loop` share an element.
-bool areSplit(const Facts &facts, scf::ForOp loop, ArrayRef<Access> accesses);
+bool areSplit(const Facts &facts, scf::ForOp loop,
+              ArrayRef<ShadowAccess> accesses);
 
 /// Whether no iteration reads what another has written, and nobody seeds it.
 bool useScratch(const Facts &facts, scf::ForOp loop, const Footprint &footprint,
-                ArrayRef<Access> accesses);
+                ArrayRef<ShadowAccess> accesses);
 
 /// What ties the iterations of `loop` together.
 std::optional<Obstacle> findTie(const Facts &facts, scf::ForOp loop);
 
 } // namespace mlir::autodiff
 
-#endif // ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_SEPARATION_H
+#endif // ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_FACTS_H

@@ -1,6 +1,6 @@
 // Compares the ranges of memory that the accesses of a loop cover.
 
-#include "Separation.h"
+#include "Facts.h"
 
 #include "../LinearForm.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -30,7 +30,7 @@ public:
       : facts(facts), loop(loop), footprint(footprint), scope(scope) {}
 
   bool holdsFor(Value value, unsigned depth = 0);
-  bool holdsFor(const Access &write);
+  bool holdsFor(const ShadowAccess &write);
 
 private:
   bool holdsForAll(ValueRange values, unsigned depth);
@@ -71,7 +71,8 @@ static Truths truthsAt(Operation *op) {
 }
 
 /// What one execution of `access` covers.
-static std::optional<Box> boxOf(const Program &program, const Access &access,
+static std::optional<Box> boxOf(const Program &program,
+                                const ShadowAccess &access,
                                 const Truths &truths) {
   const Behavior &behavior = program.behavior(access.op);
   bool isScalar = behavior.kind == Kind::Load || behavior.kind == Kind::Store;
@@ -120,8 +121,9 @@ static void widen(const Program &program, Box &box, scf::ForOp loop,
 }
 
 /// All that `access` may cover while `scope` runs once.
-static std::optional<Box> outerBox(const Program &program, const Access &access,
-                                   Block *scope, const Truths &truths) {
+static std::optional<Box> outerBox(const Program &program,
+                                   const ShadowAccess &access, Block *scope,
+                                   const Truths &truths) {
   std::optional<Box> box = boxOf(program, access, truths);
   for (Operation *around : nestOf(access.op, scope))
     if (auto loop = dyn_cast<scf::ForOp>(around); loop && box)
@@ -145,17 +147,30 @@ static bool tiles(const Box &box, scf::ForOp loop) {
            side.end.factors.contains(counter);
   });
   auto isSteady = [&](const Interval &side) {
-    return followsCounter(side.begin, loop);
+    return followsCounter(side.begin, loop) && followsCounter(side.end, loop);
   };
-  return isOneInteger(loop.getStep()) && llvm::all_of(box.sides, isSteady) &&
+  return (!box.memref || loop.isDefinedOutsideOfLoop(box.memref)) &&
+         isOneInteger(loop.getStep()) && llvm::all_of(box.sides, isSteady) &&
          moving.size() == 1 &&
          moving[0].end.distanceFrom(moving[0].begin) ==
              std::abs(moving[0].begin.factors.lookup(counter));
 }
 
+/// Those of `truths` that hold each time `op` runs in `scope`. A condition that
+/// a loop computes is known for one iteration only.
+static Truths steadyTruths(Truths truths, Operation *op, Block *scope) {
+  for (Operation *around : nestOf(op, scope))
+    if (auto loop = dyn_cast<scf::ForOp>(around))
+      for (Value condition : llvm::to_vector(llvm::make_first_range(truths)))
+        if (!loop.isDefinedOutsideOfLoop(condition))
+          truths.erase(condition);
+  return truths;
+}
+
 /// All that `write` surely covers while `scope` runs once.
-static std::optional<Box> innerBox(const Program &program, const Access &write,
-                                   Block *scope, const Truths &truths) {
+static std::optional<Box> innerBox(const Program &program,
+                                   const ShadowAccess &write, Block *scope,
+                                   const Truths &truths) {
   std::optional<Box> box = boxOf(program, write, truths);
   for (Operation *around : nestOf(write.op, scope)) {
     auto loop = dyn_cast<scf::ForOp>(around);
@@ -198,17 +213,18 @@ static bool movesOn(scf::ForOp loop, ArrayRef<Interval> sides) {
          followsCounter(origin, loop);
 }
 
-static bool areInside(scf::ForOp loop, ArrayRef<Access> accesses) {
-  return llvm::all_of(
-      accesses, [&](const Access &each) { return loop->isAncestor(each.op); });
+static bool areInside(scf::ForOp loop, ArrayRef<ShadowAccess> accesses) {
+  return llvm::all_of(accesses, [&](const ShadowAccess &each) {
+    return loop->isAncestor(each.op);
+  });
 }
 
 bool autodiff::areSplit(const Facts &facts, scf::ForOp loop,
-                        ArrayRef<Access> accesses) {
+                        ArrayRef<ShadowAccess> accesses) {
   if (!areInside(loop, accesses))
     return false;
   SmallVector<Box> boxes;
-  for (const Access &access : accesses) {
+  for (const ShadowAccess &access : accesses) {
     std::optional<Box> box =
         outerBox(facts.program, access, loop.getBody(), Truths());
     if (!box || (box->memref && !loop.isDefinedOutsideOfLoop(box->memref)) ||
@@ -254,7 +270,7 @@ bool Invariance::holdsFor(Value value, unsigned depth) {
   return known[value] = holds;
 }
 
-bool Invariance::holdsFor(const Access &write) {
+bool Invariance::holdsFor(const ShadowAccess &write) {
   const Behavior &behavior = facts.program.behavior(write.op);
   auto runsAlike = [&](Operation *around) {
     if (auto inner = dyn_cast<scf::ForOp>(around))
@@ -269,20 +285,21 @@ bool Invariance::holdsFor(const Access &write) {
 }
 
 /// The innermost block that holds all of `accesses`.
-static Block *commonBlock(ArrayRef<Access> accesses) {
+static Block *commonBlock(ArrayRef<ShadowAccess> accesses) {
   Block *block = accesses.front().op->getBlock();
-  for (const Access &access : accesses)
+  for (const ShadowAccess &access : accesses)
     while (!block->findAncestorOpInBlock(*access.op))
       block = block->getParentOp()->getBlock();
   return block;
 }
 
-static bool isCovered(const Program &program, const Access &write,
-                      ArrayRef<Access> first, Block *scope) {
+static bool isCovered(const Program &program, const ShadowAccess &write,
+                      ArrayRef<ShadowAccess> first, Block *scope) {
   Truths truths = truthsAt(write.op);
   std::optional<Box> written = outerBox(program, write, scope, truths);
-  return written && llvm::any_of(first, [&](const Access &other) {
-           std::optional<Box> defined = innerBox(program, other, scope, truths);
+  return written && llvm::any_of(first, [&](const ShadowAccess &other) {
+           std::optional<Box> defined = innerBox(
+               program, other, scope, steadyTruths(truths, other.op, scope));
            return defined && contains(*defined, *written);
          });
 }
@@ -291,23 +308,24 @@ static bool isCovered(const Program &program, const Access &write,
 // no others. Whatever else it reads, the loop never changes.
 bool autodiff::useScratch(const Facts &facts, scf::ForOp loop,
                           const Footprint &footprint,
-                          ArrayRef<Access> accesses) {
+                          ArrayRef<ShadowAccess> accesses) {
   constexpr size_t maxAccesses = 256;
   if (accesses.size() > maxAccesses || !areInside(loop, accesses))
     return false;
   Block *scope = commonBlock(accesses);
-  auto stepOf = [&](const Access &access) {
+  auto stepOf = [&](const ShadowAccess &access) {
     return scope->findAncestorOpInBlock(*access.op);
   };
-  const Access *read =
-      llvm::find_if(accesses, [](const Access &each) { return !each.isWrite; });
+  const ShadowAccess *read = llvm::find_if(
+      accesses, [](const ShadowAccess &each) { return !each.isWrite; });
   Invariance invariance(facts, loop, footprint, scope);
-  ArrayRef<Access> first = accesses.take_while([&](const Access &access) {
-    return access.isWrite && invariance.holdsFor(access) &&
-           (read == accesses.end() || stepOf(access) != stepOf(*read));
-  });
+  ArrayRef<ShadowAccess> first =
+      accesses.take_while([&](const ShadowAccess &access) {
+        return access.isWrite && invariance.holdsFor(access) &&
+               (read == accesses.end() || stepOf(access) != stepOf(*read));
+      });
   return llvm::all_of(llvm::enumerate(accesses), [&](auto entry) {
-    const Access &access = entry.value();
+    const ShadowAccess &access = entry.value();
     return !access.isWrite ||
            (!facts.activity.outlivesRequest(access.address) &&
             (entry.index() < first.size() ||
