@@ -46,6 +46,8 @@ FAULTS = {
         "TapeSliceOp::create(b, whole, write.getIndex(),",
         "TapeSliceOp::create(b, whole, emitZero(b, write.getIndex().getType()),",
     ),
+    # A loop is fused although derivatives pass from one iteration to the next.
+    "fusion": Fault("lib/Analysis/Separation/Separation.cpp", "findTie(facts, loop);", "{};"),
 }
 
 
