@@ -1,12 +1,15 @@
 // When an allocation in or after a loop throws, memory is as a plain call
 // leaves it. The sanitizer would end the program instead of throwing.
 // RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip asan %s -- -lstdc++
+// RUN: clang -O2 -fpass-plugin=%plugin -Rpass=enzyme -I%S/../Inputs -c %s \
+// RUN:   -o %t.o 2>&1 | FileCheck %s
 
 #include "check.h"
 
 #include <cmath>
 #include <cstddef>
 #include <new>
+#include <vector>
 
 constexpr size_t tooMuch = size_t(1) << 60;
 
@@ -30,6 +33,18 @@ static double failsAfterTheLoop(const double *__restrict x, int n, size_t bytes,
   }
   *block = operator new(bytes);
   return sum;
+}
+
+static double hasAVector(double *x, int n) {
+  double sum = 0;
+  // CHECK: fused-exceptions.cpp:[[@LINE+1]]:{{.*}} loop fused
+  for (int i = 0; i < n; ++i) {
+    std::vector<double> t(n);
+    for (int j = 0; j < n; ++j)
+      t[j] = std::exp(x[i] * x[j]);
+    sum += t[i] * t[0];
+  }
+  return sum / n;
 }
 
 template <auto f>
@@ -56,6 +71,7 @@ static void expectDone(int expected) {
 }
 
 int main() {
+  CHECK_DERIVATIVES(hasAVector, 3);
   expectDone<failsInTheLoop>(0);
   expectDone<failsAfterTheLoop>(1);
 }
