@@ -52,13 +52,13 @@
   (ARRAY_, #array, array, count, ENZYME_IS_INPUT_ | ENZYME_IS_OUTPUT_, NULL)
 
 /// The value of a parameter of type `double`, to differentiate by.
-#define ENZYME_DOUBLE(value) (SCALAR_, #value, value, double)
+#define ENZYME_DOUBLE(...) (SCALAR_, #__VA_ARGS__, (__VA_ARGS__), double)
 
 /// The value of a parameter of type `float`, to differentiate by.
-#define ENZYME_FLOAT(value) (SCALAR_, #value, value, float)
+#define ENZYME_FLOAT(...) (SCALAR_, #__VA_ARGS__, (__VA_ARGS__), float)
 
 /// An argument without a derivative, of any type.
-#define ENZYME_CONST(value) (FIXED_, #value, value)
+#define ENZYME_CONST(...) (FIXED_, #__VA_ARGS__, (__VA_ARGS__))
 
 /// The same for a pointer to `count` objects that the function changes, such as
 /// the state of a random generator. They are restored before each run.
@@ -66,7 +66,7 @@
 
 /// An input, and the gradient that you claim for it.
 #define ENZYME_GIVEN(array, count, gradient)                                   \
-  (ARRAY_, #array, array, count, ENZYME_IS_INPUT_, gradient)
+  (ARRAY_, #array, array, count, ENZYME_IS_INPUT_ | ENZYME_IS_GIVEN_, gradient)
 #endif
 
 #endif // ENZYME_CHECK_H

@@ -55,6 +55,11 @@ static void rightOnes(void) {
                                 ENZYME_FLOAT(3))
               .passed);
   REQUIRE(evaluations == 1);
+  REQUIRE(ENZYME_CHECK_GRADIENT(
+              mixed, ENZYME_FLOAT(0.5), ENZYME_INPUT(x, 3), ENZYME_CONST(3),
+              ENZYME_DOUBLE((int[]){1, 2}[1]), ENZYME_INPUT(w, 2),
+              ENZYME_CONST((double[]){1, 2, 3}), ENZYME_FLOAT(3))
+              .passed);
   REQUIRE(ENZYME_CHECK_GRADIENT(destroys, ENZYME_INPUT(x, 3), ENZYME_CONST(3))
               .passed);
   REQUIRE(ENZYME_CHECK_GRADIENT(squares, ENZYME_INPUT(x, 3),

@@ -80,7 +80,25 @@ static void wrongOnes() {
   REQUIRE(!enzyme::compare_gradient(loss, enzyme::Given{x, dx}, 1.0, 3));
 }
 
+/// Like Eigen's Map, its copies share their floats.
+struct Window {
+  Window(const Window &other) : first(other.first) {}
+  explicit Window(double *first) : first(first) {}
+  double *data() const { return first; }
+  size_t size() const { return 1; }
+  double *first;
+};
+
+static void sharedOnes() {
+  double x = 3;
+  // CHECK: FAILED: an argument is a view of other memory
+  REQUIRE(!enzyme::check_gradient([](Window &w) { return *w.first * *w.first; },
+                                  Window(&x)));
+  REQUIRE(x == 3);
+}
+
 int main() {
   rightOnes();
   wrongOnes();
+  sharedOnes();
 }

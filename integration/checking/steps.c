@@ -94,7 +94,60 @@ static void roughness(void) {
 #endif
 }
 
+#define EXPECT_ALL(value, status, ...)                                         \
+  expect(__LINE__, 0,                                                          \
+         ENZYME_COMPARE_GRADIENT_WITH(&quiet, value, __VA_ARGS__),             \
+         ENZYME_CHECK_##status)
+
+enum { size = 2000 };
+
+static double sum(const double *x) {
+  double total = 0;
+  for (int i = 0; i < size; ++i)
+    total += x[i];
+  return total;
+}
+
+// Each of these gradients is wrong, where something else is far larger.
+static void drowned(void) {
+  EXPECT(double, 1, 1e20 + x, 0, UNRELIABLE);
+  EXPECT(double, 1e10, 7.0, 1e300, WRONG);
+  double huge[] = {1e17, 1}, tiny[] = {1e-12, 1};
+  double tooSteep[] = {1, 50}, missing[] = {1, 0}, invented[] = {1e12, 1e-3};
+  EXPECT_ALL(huge[0] + huge[1], UNRELIABLE, ENZYME_GIVEN(huge, 2, tooSteep));
+  EXPECT_ALL(huge[0] + huge[1], UNRELIABLE, ENZYME_GIVEN(huge, 2, missing));
+  EXPECT_ALL(log(tiny[0]), WRONG, ENZYME_GIVEN(tiny, 2, invented));
+
+  static double x[size], dx[size];
+  for (int i = 0; i < size; ++i) {
+    x[i] = 1e10;
+    dx[i] = 1;
+  }
+  dx[1001] = 1e300;
+  EXPECT_ALL(sum(x), UNRELIABLE, ENZYME_GIVEN(x, size, dx));
+  for (int i = 0; i < size; ++i)
+    x[i] = i == 1001 ? 1e-9 : 1;
+  dx[1001] = 5;
+  EXPECT_ALL(sum(x), WRONG, ENZYME_GIVEN(x, size, dx));
+}
+
+static double withGradient(const double *x, double *dx) {
+  *dx = 2 * *x;
+  return *x * *x;
+}
+
+static void arrays(void) {
+  double x[] = {3, 4}, dx[] = {5, 1};
+  EXPECT_ALL(withGradient(x, dx), WRONG, ENZYME_GIVEN(x, 1, dx));
+  dx[0] = 1;
+  EXPECT_ALL(x[0] + x[1], PASSED, ENZYME_GIVEN(x, 2, dx),
+             ENZYME_GIVEN(x + 1, 0, dx));
+  EXPECT_ALL(7.0, INVALID, ENZYME_GIVEN(x, 1, NULL));
+}
+
 int main(void) {
+  drowned();
+  arrays();
   scales();
   zeros();
   roughness();

@@ -50,8 +50,12 @@ static inline bool enzyme_scan_gradient_(enzyme_checker_ *checker) {
         return enzyme_give_up_(checker, ENZYME_CHECK_NOT_FINITE,
                                "the gradient is not finite");
       }
-      checker->gradient_size = enzyme_max_(
-          checker->gradient_size, enzyme_abs_(entry) * enzyme_max_(size, 1));
+      entry = enzyme_abs_(entry);
+      checker->largest = enzyme_max_(checker->largest, entry);
+      checker->largest_effect =
+          enzyme_max_(checker->largest_effect, entry * (size > 0 ? size : 1));
+      checker->gradient_size =
+          enzyme_max_(checker->gradient_size, entry * enzyme_max_(size, 1));
     }
   }
   return true;
@@ -137,6 +141,36 @@ static inline void enzyme_begin_probe_(enzyme_checker_ *checker, size_t begin,
   enzyme_begin_ladder_(checker);
 }
 
+/// `drawn`, unless an input from `begin` to `end` is far smaller. A direction
+/// moves each input in proportion, and so says little of that one.
+static inline size_t enzyme_prefer_small_(const enzyme_array_ *array,
+                                          size_t begin, size_t end,
+                                          size_t drawn) {
+  double least = enzyme_abs_(enzyme_get_(array, array->saved, drawn)) / 100;
+  for (size_t i = begin; i < end; ++i) {
+    double size = enzyme_abs_(enzyme_get_(array, array->saved, i));
+    if (size > 0 && size < least) {
+      least = size;
+      drawn = i;
+    }
+  }
+  return drawn;
+}
+
+/// The entry `number` of a sample of `entries`: one from each stretch, and both
+/// ends, where indexing goes wrong.
+static inline size_t enzyme_sample_(const enzyme_array_ *array, size_t number,
+                                    size_t entries, uint64_t seed) {
+  if (number + 1 == entries)
+    return array->count - 1;
+  if (number == 0)
+    return 0;
+  size_t width = array->count / entries, extra = array->count % entries;
+  size_t begin = number * width + (number < extra ? number : extra);
+  return enzyme_prefer_small_(array, begin, begin + width + (number < extra),
+                              begin + seed % width);
+}
+
 /// Begins the next entry or direction. False if there is none.
 static inline bool enzyme_next_probe_(enzyme_checker_ *checker) {
   enzyme_probe_ *probe = &checker->probe;
@@ -153,11 +187,7 @@ static inline bool enzyme_next_probe_(enzyme_checker_ *checker) {
       directions = 2;
     probe->seed = enzyme_random_(~checker->options.seed, number);
     if (number < entries) {
-      // One from each stretch, and both ends, where indexing goes wrong.
-      size_t width = count / entries, extra = count % entries;
-      size_t index = number * width + (number < extra ? number : extra) +
-                     (number > 0 ? probe->seed % width : 0);
-      index = number + 1 == entries ? count - 1 : index;
+      size_t index = enzyme_sample_(array, number, entries, probe->seed);
       ++checker->result.checked;
       enzyme_begin_probe_(checker, index, index + 1);
       return true;

@@ -49,6 +49,8 @@ static inline double enzyme_abs_(double x) { return x < 0 ? -x : x; }
 
 static inline double enzyme_max_(double a, double b) { return a < b ? b : a; }
 
+static inline double enzyme_min_(double a, double b) { return b < a ? b : a; }
+
 /// Looks at the bits, which -ffast-math cannot assume away.
 static inline bool enzyme_is_finite_(double x) {
   volatile union {

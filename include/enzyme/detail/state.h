@@ -16,6 +16,8 @@ enum {
   ENZYME_IS_INPUT_ = 1,
   /// Its final contents are part of the objective.
   ENZYME_IS_OUTPUT_ = 2,
+  /// The user supplies its gradient.
+  ENZYME_IS_GIVEN_ = 4,
 };
 
 typedef struct {
@@ -23,7 +25,7 @@ typedef struct {
   void *data;
   size_t count, element_size;
   int roles;
-  /// The user's gradient, or else the shadow that `begin` allocates.
+  /// The shadow that `begin` allocates; until then, the user's gradient.
   void *gradient;
   void *saved, *own_shadow;
   /// What a plain run leaves in an output.
@@ -65,8 +67,9 @@ typedef struct {
   double value, baseline;
   bool is_single;
   double epsilon;
-  /// The largest derivative, each times the size of its input.
-  double gradient_size;
+  /// The largest derivative: as it is, times the size of its input, and times
+  /// that or 1, whichever is more.
+  double largest, largest_effect, gradient_size;
   enzyme_phase_ phase;
   enzyme_probe_ probe;
   /// The number of probes that have begun in the current array.
@@ -153,10 +156,12 @@ static inline enzyme_array_ *enzyme_merge_(enzyme_checker_ *checker,
   enzyme_array_ *array = checker->arrays + index;
   for (enzyme_array_ *other = checker->arrays; other != array; ++other) {
     uintptr_t a = (uintptr_t)array->data, b = (uintptr_t)other->data;
-    if (!array->roles || !other->roles || a >= b + enzyme_bytes_(other) ||
+    if (!array->roles || !other->roles || array->count == 0 ||
+        other->count == 0 || a >= b + enzyme_bytes_(other) ||
         b >= a + enzyme_bytes_(array))
       continue;
-    if (a != b || array->count != other->count || array->gradient)
+    if (a != b || enzyme_bytes_(array) != enzyme_bytes_(other) ||
+        array->count != other->count || array->gradient)
       enzyme_give_up_(checker, ENZYME_CHECK_INVALID, "two arguments overlap");
     other->roles |= array->roles;
     array->roles = 0;
@@ -170,8 +175,12 @@ static inline bool enzyme_allocate_(enzyme_array_ *array) {
   array->saved = calloc(count, size);
   if (array->roles & ENZYME_IS_OUTPUT_)
     array->baseline = calloc(count, size);
-  if (array->roles && !array->gradient)
-    array->gradient = array->own_shadow = calloc(count, size);
+  if (array->roles)
+    array->own_shadow = calloc(count, size);
+  // A copy, since each run of the function may write the gradient again.
+  if (array->own_shadow && array->gradient)
+    memcpy(array->own_shadow, array->gradient, enzyme_bytes_(array));
+  array->gradient = array->own_shadow;
   if (array->saved && array->count > 0)
     memcpy(array->saved, array->data, enzyme_bytes_(array));
   return array->saved && (!array->roles || array->gradient) &&
@@ -185,6 +194,11 @@ static inline bool enzyme_prepare_(enzyme_checker_ *checker) {
         arrays[i].count >= SIZE_MAX / 2 / (arrays[i].element_size + 1))
       return enzyme_give_up_(checker, ENZYME_CHECK_INVALID,
                              "an array is null, or has a negative length");
+    if (arrays[i].roles & ENZYME_IS_GIVEN_ && arrays[i].count > 0 &&
+        !arrays[i].gradient)
+      return enzyme_give_up_(
+          checker, ENZYME_CHECK_INVALID,
+          "a gradient is null, or differs in length from its input");
   }
   // Merging adds roles to earlier arrays, so it goes first. Until
   // the allocation, `own_shadow` holds its answer.

@@ -26,7 +26,8 @@ static inline bool enzyme_confirms_(const enzyme_checker_ *checker,
                                     enzyme_estimate_ window) {
   const enzyme_probe_ *probe = &checker->probe;
   double bound = checker->options.tolerance * enzyme_size_(probe, window);
-  return window.is_finite && !window.is_flat && window.error <= bound &&
+  return window.is_finite && !window.is_flat && enzyme_is_finite_(bound) &&
+         window.error <= bound &&
          enzyme_abs_(probe->expected - window.slope) <= bound;
 }
 
@@ -38,31 +39,54 @@ static inline bool enzyme_resolves_(const enzyme_checker_ *checker,
   return estimate.is_finite && ENZYME_MARGIN_ * estimate.error <= limit * size;
 }
 
+/// The size of the probe's own derivative, and of the slopes next to it.
+static inline double enzyme_own_size_(const enzyme_probe_ *probe,
+                                      enzyme_estimate_ estimate) {
+  return enzyme_max_(enzyme_size_(probe, estimate),
+                     enzyme_max_(probe->typical, probe->steepness));
+}
+
 /// What an entry's error is measured by: the entry, or else the whole gradient.
+/// A huge input elsewhere does not make that larger than its largest entry.
 static inline double enzyme_reference_(const enzyme_checker_ *checker,
                                        enzyme_estimate_ estimate) {
   const enzyme_probe_ *probe = &checker->probe;
   const enzyme_array_ *array = checker->arrays + probe->array;
   double input = enzyme_abs_(enzyme_get_(array, array->saved, probe->begin));
-  double whole = checker->gradient_size /
-                 (probe->end - probe->begin == 1 ? enzyme_max_(input, 1) : 1);
-  return enzyme_max_(enzyme_max_(enzyme_size_(probe, estimate), probe->typical),
-                     enzyme_max_(whole, probe->steepness));
+  double whole = checker->gradient_size;
+  if (probe->end - probe->begin == 1)
+    whole = enzyme_min_(whole / enzyme_max_(input, 1), checker->largest);
+  return enzyme_max_(enzyme_own_size_(probe, estimate), whole);
+}
+
+/// Where the terms of a derivative cancel, their rounding errors remain. The
+/// steep slope in a tiny input elsewhere is no such term.
+static inline bool enzyme_is_residue_(const enzyme_checker_ *checker,
+                                      enzyme_estimate_ estimate) {
+  const enzyme_probe_ *probe = &checker->probe;
+  const enzyme_array_ *array = checker->arrays + probe->array;
+  double input = enzyme_abs_(enzyme_get_(array, array->saved, probe->begin));
+  double terms = checker->largest_effect;
+  if (probe->end - probe->begin == 1 && input > 0)
+    terms /= input;
+  terms = enzyme_min_(enzyme_max_(terms, enzyme_own_size_(probe, estimate)),
+                      enzyme_reference_(checker, estimate));
+  return !enzyme_is_significant_(estimate) &&
+         enzyme_abs_(probe->expected - estimate.slope) <=
+             16 * checker->epsilon * terms;
 }
 
 static inline enzyme_check_status
 enzyme_verdict_(const enzyme_checker_ *checker, enzyme_estimate_ estimate) {
   const enzyme_probe_ *probe = &checker->probe;
   double reference = enzyme_reference_(checker, estimate);
-  if (!estimate.is_finite)
+  if (!estimate.is_finite || !enzyme_is_finite_(reference))
     return ENZYME_CHECK_UNRELIABLE;
-  // Where the terms of a derivative cancel, their rounding errors remain.
-  bool is_residue = !enzyme_is_significant_(estimate) &&
-                    enzyme_abs_(probe->expected - estimate.slope) <=
-                        16 * checker->epsilon * reference;
-  bool agrees = enzyme_agrees_(checker, estimate) || is_residue;
-  if (agrees && (enzyme_resolves_(checker, estimate, reference) ||
-                 (estimate.is_flat && probe->terms == 0)))
+  bool agrees = enzyme_agrees_(checker, estimate) ||
+                enzyme_is_residue_(checker, estimate);
+  // A gradient of zeros has no size, but a huge result can hide any slope.
+  if (agrees &&
+      enzyme_resolves_(checker, estimate, reference > 0 ? reference : 1))
     return ENZYME_CHECK_PASSED;
   // Steps that cross kinks give a vague slope, with an error as vague.
   if (estimate.error > enzyme_abs_(estimate.slope) / 300)
