@@ -69,13 +69,16 @@ find_path(ENZYME_MLIR_CLANG_HEADERS clang/Basic/ParsedAttrInfo.h
 if(ENZYME_MLIR_CLANG_HEADERS)
   find_program(ENZYME_MLIR_OBJCOPY llvm-objcopy
                PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-  add_library(EnzymeMLIRAttributes OBJECT Registrations/Attributes.cpp)
-  add_custom_command(OUTPUT WeakAttributes.o
-    COMMAND ${ENZYME_MLIR_OBJCOPY} --wildcard --weaken-symbol=*5clang*
-            $<TARGET_OBJECTS:EnzymeMLIRAttributes> WeakAttributes.o
-    DEPENDS EnzymeMLIRAttributes $<TARGET_OBJECTS:EnzymeMLIRAttributes>
-    VERBATIM)
-  target_sources(EnzymeMLIRPlugin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/WeakAttributes.o)
+  foreach(source Registrations/Attributes.cpp Copy/TrackLines.cpp)
+    get_filename_component(name ${source} NAME_WE)
+    add_library(EnzymeMLIR${name} OBJECT ${source})
+    add_custom_command(OUTPUT Weak${name}.o
+      COMMAND ${ENZYME_MLIR_OBJCOPY} --wildcard --weaken-symbol=*5clang*
+              $<TARGET_OBJECTS:EnzymeMLIR${name}> Weak${name}.o
+      DEPENDS EnzymeMLIR${name} $<TARGET_OBJECTS:EnzymeMLIR${name}>
+      VERBATIM)
+    target_sources(EnzymeMLIRPlugin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/Weak${name}.o)
+  endforeach()
 else()
   message(WARNING "Clang's headers are missing, so Clang will ignore attributes such as "
                   "[[enzyme::inactive]]. On Debian, install libclang-22-dev.")

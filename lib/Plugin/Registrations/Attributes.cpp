@@ -1,12 +1,12 @@
 // Teaches Clang the convention's attributes, by rewriting each as `annotate`,
-// and keeps it from dropping what the pass must see, source lines included.
+// and keeps it from dropping what the pass must see.
 //
 // The build makes every reference to Clang in this file weak, so that the
 // plugin still loads in opt and lld. There, none of this code runs.
 
 #include "Registrations.h"
 
-#include "../Copy/LineTables.h"
+#include "../Copy/TrackLines.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/ASTMutationListener.h"
 #include "clang/AST/Attr.h"
@@ -182,35 +182,6 @@ static VarDecl *createCarrier(const ValueDecl &subject, StringRef text,
   return carrier;
 }
 
-/// Whether the main file seems to make a request. It is not parsed yet.
-static bool mentionsRequest(const SourceManager &sources) {
-  StringRef text =
-      sources.getBufferDataOrNone(sources.getMainFileID()).value_or("");
-  return llvm::any_of(ArrayRef<StringRef>{"autodiff", "fwddiff",
-                                          "check_gradient", "CHECK_GRADIENT"},
-                      [&](StringRef word) { return text.contains(word); });
-}
-
-/// Has Clang track lines for our messages, as it does for -Rpass. They are
-/// dropped after our pass, so only if that runs now, and not at a link.
-static void trackLines(CompilerInstance &compiler) {
-  CodeGenOptions &options = compiler.getCodeGenOpts();
-  bool generatesCode =
-      llvm::is_contained({frontend::EmitObj, frontend::EmitAssembly,
-                          frontend::EmitLLVM, frontend::EmitBC},
-                         compiler.getFrontendOpts().ProgramAction);
-  if (!generatesCode || options.PrepareForLTO || options.DisableLLVMPasses ||
-      options.FatLTO ||
-      options.getEmbedBitcode() != CodeGenOptions::Embed_Off ||
-      compiler.getLangOpts().Modules ||
-      options.getDebugInfo() != llvm::codegenoptions::NoDebugInfo ||
-      !mentionsRequest(compiler.getSourceManager()))
-    return;
-  options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
-  options.DwarfDebugFlags = enzyme_mlir::unemittedFlag;
-  options.PassBuilderCallbacks.emplace_back(enzyme_mlir::dropLinesAfterStart);
-}
-
 namespace {
 /// Sees each declaration before the code generator does.
 class Keeper : public ASTConsumer, ASTMutationListener {
@@ -250,7 +221,7 @@ private:
 struct KeeperAction : PluginASTAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  StringRef) override {
-    trackLines(compiler);
+    enzyme_mlir::trackLines(compiler);
     return std::make_unique<Keeper>(compiler);
   }
 
