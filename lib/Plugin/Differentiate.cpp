@@ -3,6 +3,7 @@
 #include "EnzymeMLIR/Plugin/Differentiate.h"
 
 #include "Engine/LinkBack.h"
+#include "EnzymeMLIR/Rules/Unwinding.h"
 #include "Exceptions/LandingPads.h"
 #include "Exceptions/Unwind.h"
 #include "LTO/Deferred.h"
@@ -25,6 +26,40 @@ using namespace enzyme_mlir;
 using mlir::autodiff::BuildStage;
 using mlir::autodiff::PipelineOptions;
 
+/// What to do in place of calling the entry point `name`.
+static StringRef substituteFor(StringRef name) {
+  if (is_contained(
+          {"__enzyme_augmentfwd", "__enzyme_augmentsize", "__enzyme_reverse"},
+          name))
+    return "run both sweeps with one call of '__enzyme_autodiff'";
+  if (name == "__enzyme_fwdsplit")
+    return "call '__enzyme_fwddiff'";
+  if (name == "__enzyme_batch")
+    return "call the function once for each input";
+  return "remove the call; derivatives come from '__enzyme_autodiff' and "
+         "'__enzyme_fwddiff'";
+}
+
+/// Reports the user's symbols that later steps would take for their markers.
+/// Returns whether there are any.
+static bool rejectReservedNames(Module &module, Reporter &reporter) {
+  constexpr StringLiteral prefix = mlir::autodiff::unwindMarkerPrefix;
+  bool found = false;
+  for (GlobalValue &symbol : module.global_values()) {
+    if (!symbol.getName().starts_with(prefix))
+      continue;
+    auto use = find_if(symbol.users(), IsaPred<Instruction>);
+    reporter.report(DS_Error,
+                    use == symbol.user_end()
+                        ? Position()
+                        : positionOf(*cast<Instruction>(*use)),
+                    "names that start with '" + prefix +
+                        "' are reserved; rename '" + symbol.getName() + "'");
+    found = true;
+  }
+  return found;
+}
+
 /// Reports the uses of entry points that binding does not look at.
 static void rejectOtherUses(Module &module, Reporter &reporter) {
   for (Function &function : module) {
@@ -36,7 +71,8 @@ static void rejectOtherUses(Module &module, Reporter &reporter) {
         auto *call = dyn_cast<CallBase>(&instruction);
         if (entryPointOf(*entry) == EntryPoint::Unsupported)
           reporter.error(instruction,
-                         "'" + entryPointName(*entry) + "' is not supported");
+                         "'" + entryPointName(*entry) + "' is not supported; " +
+                             substituteFor(entryPointName(*entry)));
         else if (!call || !call->isCallee(&use))
           reporter.error(instruction, "'" + entryPointName(*entry) +
                                           "' has no address; call it directly");
@@ -206,11 +242,14 @@ static void expandRequests(Module &module, BuildStage stage,
                            Reporter &reporter) {
   if (module.getDataLayout().getPointerSizeInBits() != 64) {
     for (CallBase *request : findRequests(module))
-      reporter.error(*request, "only 64-bit targets are supported, and '" +
-                                   module.getTargetTriple().str() +
-                                   "' is not one");
+      reporter.error(*request,
+                     "only 64-bit targets are supported, and '" +
+                         module.getTargetTriple().str() +
+                         "' is not one; compile for one, as with -m64");
     return;
   }
+  if (rejectReservedNames(module, reporter))
+    return;
   bool canWait = stage == BuildStage::BeforeLink;
   readRegistrations(module, reporter);
   if (reporter.isInLinker())

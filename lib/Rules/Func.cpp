@@ -135,9 +135,9 @@ const Rule *autodiff::findCallRule(Operation *op,
     return custom;
   if (const Rule *allocator = findAllocatorRule(op, callee))
     return allocator;
-  if (const Rule *marker = findUnwindRule(callee.getName()))
-    return marker;
   if (callee.isExternal()) {
+    if (const Rule *marker = findUnwindRule(callee.getName()))
+      return marker;
     auto like = callee->getAttrOfType<StringAttr>(functionLikeAttrName);
     const Rule *known =
         findLibraryRule(like ? like.getValue() : callee.getName(), op);

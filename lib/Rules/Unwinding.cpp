@@ -34,8 +34,9 @@ struct ShadowCarrier : Rule {
 const Rule *autodiff::findUnwindRule(StringRef name) {
   if (name == exitMarker || name == guardMarker)
     return ruleInstance<ShadowCarrier>();
-  return name.starts_with(unwindMarkerPrefix) ? ruleInstance<InactiveRule>()
-                                              : nullptr;
+  bool isMarker = llvm::is_contained(
+      {stopMarker, endMarker, tryMarker, caughtMarker, typeIdMarker}, name);
+  return isMarker ? ruleInstance<InactiveRule>() : nullptr;
 }
 
 static LLVM::LLVMFuncOp findMarker(Emitter &b, StringRef name) {

@@ -28,9 +28,9 @@ static double many(double x, double y, double z, double w) { return x; }
 static double variadic(double x, ...) { return x; }
 
 void otherEntryPoints(void) {
-  // CHECK: request-errors.c:[[@LINE+1]]:3: error: '__enzyme_augmentfwd' is not supported
+  // CHECK: request-errors.c:[[@LINE+1]]:3: error: '__enzyme_augmentfwd' is not supported; run both sweeps with one call of '__enzyme_autodiff'
   __enzyme_augmentfwd(square, 1.0);
-  // CHECK: :[[@LINE+1]]:3: error: '__enzyme_batch' is not supported
+  // CHECK: :[[@LINE+1]]:3: error: '__enzyme_batch' is not supported; call the function once for each input
   __enzyme_batch_v1(square, 1.0);
   // CHECK: :[[@LINE+1]]:3: error: '__enzyme_fwddiff' has no address; call it directly
   keep(__enzyme_fwddiff);

@@ -4,6 +4,6 @@
 double __enzyme_autodiff(void *, ...);
 static double square(double x) { return x * x; }
 
-// CHECK: targets.c:[[@LINE+2]]:33: error: only 64-bit targets are supported, and 'i686-{{.*}}' is not one
+// CHECK: targets.c:[[@LINE+2]]:33: error: only 64-bit targets are supported, and 'i686-{{.*}}' is not one; compile for one
 // OPTION: unknown pass name 'enzyme<fast>'
 double slope(double x) { return __enzyme_autodiff(square, x); }
