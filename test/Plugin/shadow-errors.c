@@ -16,9 +16,9 @@ static double scaled(double k, const double *x, int n) { return k * x[n]; }
 void requests(void) {
   double x[] = {1, 2}, dx[] = {0, 0};
   int index = 0;
-  // CHECK: :[[@LINE+1]]:3: error: the shadow for parameter 1 of 'pick' is the same pointer as its value; pass separate memory, or 'enzyme_const'
+  // CHECK: :[[@LINE+1]]:3: warning: the shadow for parameter 1 of 'pick' is the same pointer as its value, so no derivative may pass through it; pass separate memory, or 'enzyme_const'
   __enzyme_autodiff(pick, x, x, enzyme_const, &index);
-  // CHECK: :[[@LINE+1]]:3: error: the shadow for parameter 1 of 'pick' is null
+  // CHECK: :[[@LINE+1]]:3: warning: the shadow for parameter 1 of 'pick' is null
   __enzyme_fwddiff(pick, x, (void *)0, enzyme_const, &index);
   // CHECK: :[[@LINE+2]]:3: warning: the global 'weights' is passed for parameter 1 of 'both', which also uses it by name
   // CHECK-NEXT: :12:36: note: it is used by name here

@@ -293,8 +293,7 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
   Expected<Request> request = parseRequest(call, callee);
   if (!request)
     return request.takeError();
-  if (Error error = checkShadows(*request, reporter))
-    return error;
+  checkShadows(*request, reporter);
   if (pairsHalvesOfStruct(*request))
     reporter.warning(call, "a struct in two registers is two parameters, so "
                            "its second half is taken for the shadow of its "

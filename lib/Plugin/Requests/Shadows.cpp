@@ -1,5 +1,5 @@
 // Only what is evident counts: a pointer to integers may well be its own
-// shadow.
+// shadow. Even so, the array may be empty or unused, so these are warnings.
 
 #include "Shadows.h"
 
@@ -79,7 +79,7 @@ static void warnOfNamedGlobal(const Request &request, Value *primal,
       formatNote(positionOf(*use), "it is used by name here"));
 }
 
-Error checkShadows(const Request &request, Reporter &reporter) {
+void checkShadows(const Request &request, Reporter &reporter) {
   const RequestArgument *next = request.arguments.begin();
   for (Argument &parameter : request.callee->args()) {
     if (parameter.hasStructRetAttr())
@@ -100,14 +100,15 @@ Error checkShadows(const Request &request, Reporter &reporter) {
     bool isWrong = isNull || (isOwn && request.flags.mode == Mode::Reverse &&
                               !request.flags.runtimeActivity);
     if (isWrong && pointsToFloats(primal, request.call->getDataLayout()))
-      return createStringError(
+      reporter.warning(
+          *request.call,
           "the shadow for " + name +
-          (isNull ? " is null" : " is the same pointer as its value") +
-          "; pass separate memory, or 'enzyme_const' and the value alone");
+              (isNull ? " is null" : " is the same pointer as its value") +
+              ", so no derivative may pass through it; pass separate memory, "
+              "or 'enzyme_const' and the value alone");
     if (!isOwn)
       warnOfNamedGlobal(request, primal, name, reporter);
   }
-  return Error::success();
 }
 
 } // namespace enzyme_mlir

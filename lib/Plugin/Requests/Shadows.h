@@ -8,9 +8,9 @@
 
 namespace enzyme_mlir {
 
-/// Fails if floats are given a null shadow, or are their own in reverse mode.
-/// Warns of a duplicated global that the function also uses by name.
-llvm::Error checkShadows(const Request &request, Reporter &reporter);
+/// Warns if floats are given a null shadow, or are their own in reverse mode,
+/// and of a duplicated global that the function also uses by name.
+void checkShadows(const Request &request, Reporter &reporter);
 
 } // namespace enzyme_mlir
 
