@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/PointsTo.h"
 
+#include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "Residues.h"
 #include "llvm/ADT/BitVector.h"
 
@@ -271,7 +272,11 @@ bool PointsTo::isCastPointer(Value integer) const {
 Targets PointsTo::handedTo(Operation *op) const {
   Targets handed;
   for (Value input : Program::inputsOf(op)) {
-    bool isPointer = holdsPointer(input.getType()) || isCastPointer(input);
+    bool isPointer = holdsPointer(input.getType()) ||
+                     (!targets(input).empty() &&
+                      anyOrigin(input, program, [&](Value origin) {
+                        return isCastPointer(origin);
+                      }));
     for (Target target : targets(input))
       if (isPointer || objects[target.object].isLocal() ||
           (objects[target.object].kind == ObjectKind::Argument &&
@@ -285,8 +290,9 @@ void PointsTo::visitIntegerMath(Operation *op, const Behavior &behavior) {
   if (behavior.isNarrowing)
     return;
   // The difference of two pointers points nowhere.
+  auto isNumber = [&](Value origin) { return !isCastPointer(origin); };
   for (ScaledIndex term : behavior.terms)
-    if (term.scale == -1 && isCastPointer(term.index))
+    if (term.scale == -1 && !anyOrigin(term.index, program, isNumber))
       return;
   for (Value operand : op->getOperands())
     for (Value result : op->getResults())
@@ -294,6 +300,9 @@ void PointsTo::visitIntegerMath(Operation *op, const Behavior &behavior) {
 }
 
 void PointsTo::visitOpaque(Operation *op, const Behavior &behavior) {
+  // A search yields a place in its `value`.
+  if (behavior.value)
+    return update(op->getResult(0), targets(behavior.value), Offsets::any());
   Targets seen = only(world, Offsets::any());
   seen.add(handedTo(op));
   // Code that is declared inactive, or that has a rule, keeps no pointer.

@@ -1,6 +1,7 @@
 // Passes that show what each analysis found, as attributes on the ops.
 
 #include "EnzymeMLIR/Analysis/Overwrites.h"
+#include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -24,6 +25,8 @@ using Describer = void (*)(AnalysisManager &, Operation *, const Behavior &,
 /// Sets the attribute `name` to what `describe` prints, where that is anything.
 static LogicalResult annotate(ModuleOp module, AnalysisManager parent,
                               StringRef name, Describer describe) {
+  if (failed(checkReachedLimits(module)))
+    return failure();
   auto visit = [&](DiffOp request) -> WalkResult {
     if (failed(Program::checkEntry(request)))
       return failure();

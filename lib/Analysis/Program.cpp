@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/Program.h"
 
+#include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "EnzymeMLIR/Support/Parts.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
@@ -126,4 +127,65 @@ InFlightDiagnostic Program::error(Operation *op) const {
 
 InFlightDiagnostic Program::warning(Operation *op) const {
   return withCallNotes(emitWarning(op->getLoc()), op);
+}
+
+using Values = llvm::SmallSetVector<Value, 4>;
+
+/// The function whose body `op` runs, or null.
+static FunctionOpInterface calleeOf(Operation *op, const Program &program) {
+  const auto *found = program.ops().find(op);
+  if (found == program.ops().end() ||
+      found->second.kind != Behavior::Kind::Call)
+    return nullptr;
+  return cast<FunctionOpInterface>(found->second.symbol);
+}
+
+/// Adds what calls hand on to become `value`. Returns whether that is all that
+/// it can be.
+static bool addSources(Value value, const Program &program, Values &found) {
+  if (auto result = dyn_cast<OpResult>(value)) {
+    FunctionOpInterface callee = calleeOf(result.getOwner(), program);
+    if (callee)
+      found.insert(Program::returnedValues(callee)[result.getResultNumber()]);
+    return static_cast<bool>(callee);
+  }
+  Operation *owner = value.getParentBlock()->getParentOp();
+  unsigned index = cast<BlockArgument>(value).getArgNumber();
+  for (Operation *call : program.callsOf(owner))
+    found.insert(cast<CallOpInterface>(call).getArgOperands()[index]);
+  return isa<FunctionOpInterface>(owner) && owner != program.entry();
+}
+
+bool autodiff::anyOrigin(Value value, const Program &program,
+                         function_ref<bool(Value)> test) {
+  Values found;
+  found.insert(value);
+  for (size_t next = 0; next < found.size(); ++next)
+    if (!addSources(found[next], program, found) && test(found[next]))
+      return true;
+  return false;
+}
+
+/// Adds what `use` becomes, if it is passed to a function or returned from one.
+static void addTargets(OpOperand &use, const Program &program, Values &found) {
+  Operation *user = use.getOwner();
+  if (FunctionOpInterface callee = calleeOf(user, program))
+    found.insert(callee.getArgument(use.getOperandNumber()));
+  else if (user->hasTrait<OpTrait::ReturnLike>())
+    for (Operation *call : program.callsOf(user->getParentOp()))
+      found.insert(call->getResult(use.getOperandNumber()));
+}
+
+bool autodiff::anyUser(Value value, const Program &program,
+                       function_ref<bool(Operation *)> test) {
+  Values found;
+  found.insert(value);
+  for (size_t next = 0; next < found.size(); ++next) {
+    for (OpOperand &use : found[next].getUses()) {
+      if (program.ops().contains(use.getOwner()) && test(use.getOwner()))
+        return true;
+      addTargets(use, program, found);
+    }
+  }
+  return false;
 }

@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Analysis/TypeTrees.h"
 
+#include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "Untyped.h"
 
@@ -18,15 +19,26 @@ static bool holdsSingles(Type type) {
   return found;
 }
 
-/// Whether `bits` may be computed, or be cut out of another float.
-static bool isConverted(Value bits, const Program &program, unsigned depth) {
-  Operation *op = bits.getDefiningOp();
+/// Whether `bits` may be computed, or be cut out of another float. `isLow` says
+/// that only their first bytes are taken.
+static bool isConverted(Value bits, const Program &program, unsigned depth,
+                        bool isLow) {
   if (isa<FloatType>(bits.getType()) || depth == 0)
     return !bits.getType().isF32();
-  return op && (program.behavior(op).kind == Kind::IntegerMath ||
-                llvm::any_of(program.behavior(op).pieces, [&](const Piece &p) {
-                  return isConverted(p.operand, program, depth - 1);
-                }));
+  return anyOrigin(bits, program, [&](Value origin) {
+    Operation *op = origin.getDefiningOp();
+    if (!op)
+      return false;
+    auto converts = [&](const Piece &piece) {
+      // This is how a union is passed, whose callee may read a narrow member.
+      if (isLow && origin != bits && piece.operand.getType().isF64())
+        return false;
+      return isConverted(piece.operand, program, depth - 1,
+                         isLow && piece.from == 0);
+    };
+    return program.behavior(op).kind == Kind::IntegerMath ||
+           llvm::any_of(program.behavior(op).pieces, converts);
+  });
 }
 
 /// Whether `op` may yield an f32 derivative although it gets none.
@@ -49,7 +61,7 @@ static bool makesSingles(Operation *op, const Program &program) {
     });
   constexpr unsigned maxMoves = 6;
   return llvm::any_of(behavior.pieces, [&](const Piece &piece) {
-    return isConverted(piece.operand, program, maxMoves);
+    return isConverted(piece.operand, program, maxMoves, piece.from == 0);
   });
 }
 
@@ -280,20 +292,19 @@ bool TypeTrees::holdsWhole(const Piece &piece, const Run &run) const {
          });
 }
 
-/// The Store of what a Load has read, or the reverse; null if there is none.
-static const Behavior *otherHalfOfMove(const Behavior &access,
-                                       const Program &program) {
-  if (access.kind == Kind::Store) {
-    Operation *load = access.value.getDefiningOp();
-    return load && program.behavior(load).kind == Kind::Load
-               ? &program.behavior(load)
-               : nullptr;
-  }
-  for (Operation *user : access.value.getUsers())
-    if (const auto *found = program.ops().find(user);
-        found != program.ops().end() && found->second.kind == Kind::Store)
-      return &found->second;
-  return nullptr;
+/// Whether `test` holds for a Store of what a Load has read, or the reverse.
+static bool anyOtherHalf(const Behavior &access, const Program &program,
+                         function_ref<bool(const Behavior &)> test) {
+  auto passes = [&](Operation *op, Kind kind) {
+    return op && program.behavior(op).kind == kind &&
+           test(program.behavior(op));
+  };
+  if (access.kind == Kind::Store)
+    return anyOrigin(access.value, program, [&](Value origin) {
+      return passes(origin.getDefiningOp(), Kind::Load);
+    });
+  return anyUser(access.value, program,
+                 [&](Operation *user) { return passes(user, Kind::Store); });
 }
 
 bool TypeTrees::isPieceOfFloat(const Behavior &access) const {
@@ -301,7 +312,9 @@ bool TypeTrees::isPieceOfFloat(const Behavior &access) const {
   // Text, and a member that is declared an integer, are never part of a float.
   if (access.declaredType || (access.isInteger && size == 1))
     return false;
-  bool mayMove = !access.isInteger || otherHalfOfMove(access, program);
+  bool mayMove =
+      !access.isInteger ||
+      anyOtherHalf(access, program, [](const Behavior &) { return true; });
   for (Place place : placesOf(access.address)) {
     for (const Fact &fact : facts[place.node]) {
       int64_t into = place.offsets.base - fact.offsets.base;
@@ -328,6 +341,6 @@ bool TypeTrees::splitsFloat(const Behavior &access) const {
   if (!isUntyped(access.value.getType()))
     return false;
   // Only one side of a move may be known to hold floats.
-  const Behavior *other = otherHalfOfMove(access, program);
-  return isPieceOfFloat(access) || (other && isPieceOfFloat(*other));
+  auto isPiece = [&](const Behavior &half) { return isPieceOfFloat(half); };
+  return isPiece(access) || anyOtherHalf(access, program, isPiece);
 }

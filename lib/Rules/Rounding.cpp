@@ -1,15 +1,20 @@
 // Fast code rounds `x` by adding a number so large that no fraction is left,
 // and subtracting it again. As arithmetic, that would have a slope of 1.
 
+#include "Rounding.h"
+
 #include "Calculus.h"
 #include "Common.h"
 
+#include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
+
+static constexpr StringLiteral roundingAttrName = "autodiff.rounds";
 
 /// The bits in each `width` of a constant that repeats them, less the sign.
 static std::optional<APInt> constantMagnitude(Value value, unsigned width) {
@@ -23,14 +28,18 @@ static std::optional<APInt> constantMagnitude(Value value, unsigned width) {
   return bits.trunc(width) & ~APInt::getSignMask(width);
 }
 
-/// The same for a value of which only the sign varies.
 static std::optional<APInt> magnitude(Value value, unsigned width,
-                                      unsigned depth = 4) {
+                                      const Program &program, unsigned depth);
+
+/// The same for the result of an op, of which only the sign varies.
+static std::optional<APInt> ownMagnitude(Value value, unsigned width,
+                                         const Program &program,
+                                         unsigned depth) {
   Operation *op = value.getDefiningOp();
   if (!op || depth == 0 || op->getNumOperands() == 0)
     return constantMagnitude(value, width);
   auto of = [&](unsigned operand) {
-    return magnitude(op->getOperand(operand), width, depth - 1);
+    return magnitude(op->getOperand(operand), width, program, depth - 1);
   };
   if (isa<LLVM::BitcastOp, LLVM::CopySignOp>(op))
     return of(0);
@@ -44,13 +53,28 @@ static std::optional<APInt> magnitude(Value value, unsigned width,
   return std::nullopt;
 }
 
+/// The magnitude on which all origins of `value` agree.
+static std::optional<APInt> magnitude(Value value, unsigned width,
+                                      const Program &program, unsigned depth) {
+  std::optional<APInt> common;
+  bool differs = anyOrigin(value, program, [&](Value origin) {
+    std::optional<APInt> own = ownMagnitude(origin, width, program, depth);
+    if (!common)
+      common = own;
+    return !own || own != common;
+  });
+  return differs ? std::nullopt : common;
+}
+
 /// Whether `value` is 1 or 1.5 times the first power of two whose neighbours
 /// are whole numbers, with either sign. In half precision those are ordinary.
-static bool isRoundingShift(Value value) {
-  auto type = cast<FloatType>(getElementTypeOrSelf(value));
-  if (type.getWidth() < 32)
+static bool isRoundingShift(Value value, const Program &program) {
+  constexpr unsigned maxSignOps = 4;
+  auto type = dyn_cast<FloatType>(getElementTypeOrSelf(value));
+  if (!type || type.getWidth() < 32)
     return false;
-  std::optional<APInt> bits = magnitude(value, type.getWidth());
+  std::optional<APInt> bits =
+      magnitude(value, type.getWidth(), program, maxSignOps);
   if (!bits)
     return false;
   APFloat scaled = scalbn(APFloat(type.getFloatSemantics(), *bits),
@@ -59,31 +83,69 @@ static bool isRoundingShift(Value value) {
   return scaled.isExactlyValue(1) || scaled.isExactlyValue(1.5);
 }
 
-static bool takesShift(Operation *op) {
-  return op && llvm::any_of(op->getOperands(), [](Value value) {
-           return isa<FloatType>(getElementTypeOrSelf(value)) &&
-                  isRoundingShift(value);
-         });
+static bool hasShift(ValueRange values, const Program &program) {
+  return llvm::any_of(
+      values, [&](Value value) { return isRoundingShift(value, program); });
+}
+
+/// A call or a return that hands the shift on does nothing with it.
+static bool takesShift(Operation *op, const Program &program) {
+  return op && program.behavior(op).isPure() &&
+         hasShift(op->getOperands(), program);
 }
 
 /// Whether `user` takes the shift off again, reads the bits, or only keeps an
 /// optimizer from cancelling the two.
-static bool endsRounding(Operation *user) {
+static bool endsRounding(Operation *user, const Program &program) {
   if (auto store = dyn_cast<LLVM::StoreOp>(user))
     return store.getVolatile_();
   return isa<LLVM::BitcastOp, arith::BitcastOp, LLVM::InlineAsmOp,
              LLVM::CallIntrinsicOp>(user) ||
-         takesShift(user);
+         takesShift(user, program);
+}
+
+/// The operands that `op` adds or subtracts, if it ends in a sum.
+static ValueRange termsOf(Operation *op, SymbolTableCollection &symbols) {
+  const Rule *rule = findRule(op, symbols);
+  if (rule == ruleOf(Function::Add) || rule == ruleOf(Function::Sub))
+    return op->getOperands();
+  return rule == ruleOf(Function::Fma) ? op->getOperands().drop_front(2)
+                                       : ValueRange();
+}
+
+/// Whether `op`, which adds a shift, is one half of the idiom.
+static bool rounds(Operation *op, const Program &program) {
+  auto isShifted = [&](Value value) {
+    return !anyOrigin(value, program, [&](Value origin) {
+      return !takesShift(origin.getDefiningOp(), program);
+    });
+  };
+  auto ends = [&](Operation *user) {
+    return user != op && endsRounding(user, program);
+  };
+  return anyUser(op->getResult(0), program, ends) ||
+         llvm::any_of(op->getOperands(), isShifted);
+}
+
+SmallVector<Operation *> autodiff::markRoundings(const Program &program) {
+  SymbolTableCollection symbols;
+  SmallVector<Operation *> marked;
+  for (const auto &[op, behavior] : program.ops()) {
+    if (behavior.kind != Behavior::Kind::Compute ||
+        !hasShift(termsOf(op, symbols), program) || !rounds(op, program))
+      continue;
+    op->setDiscardableAttr(roundingAttrName, UnitAttr::get(op->getContext()));
+    marked.push_back(op);
+  }
+  return marked;
+}
+
+void autodiff::unmarkRoundings(ArrayRef<Operation *> ops) {
+  for (Operation *op : ops)
+    op->removeDiscardableAttr(roundingAttrName);
 }
 
 const Rule *autodiff::findSumRule(Operation *op, Function function) {
-  unsigned factors = function == Function::Fma ? 2 : 0;
-  auto isShifted = [](Value value) {
-    return takesShift(value.getDefiningOp());
-  };
-  if (llvm::any_of(op->getOperands().drop_front(factors), isRoundingShift) &&
-      (llvm::any_of(op->getUsers(), endsRounding) ||
-       llvm::any_of(op->getOperands(), isShifted)))
-    return ruleInstance<DiscreteRule>();
-  return ruleOf(function);
+  return op->getDiscardableAttr(roundingAttrName) ? ruleInstance<DiscreteRule>()
+                                                  : ruleOf(function);
 }

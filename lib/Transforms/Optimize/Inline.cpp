@@ -4,6 +4,7 @@
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Support/Parts.h"
+#include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Analysis/CallGraph.h"
@@ -206,6 +207,8 @@ struct InlinePass : autodiff::impl::InlinePassBase<InlinePass> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(checkReachedLimits(getOperation(), all)))
+      return signalPassFailure();
     SymbolTableCollection symbols;
     Inliner inliner(symbols);
     DenseSet<Operation *> reached;

@@ -4,6 +4,7 @@
 #include "Effects.h"
 
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -97,6 +98,8 @@ struct LICMPass : autodiff::impl::LICMPassBase<LICMPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(checkReachedLimits(getOperation(), all)))
+      return signalPassFailure();
     SymbolTableCollection symbols;
     EffectAnalysis analysis(symbols);
     auto visit = [&](FunctionOpInterface function) {

@@ -5,6 +5,7 @@
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Support/Limits.h"
+#include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Dominance.h"
@@ -52,10 +53,10 @@ struct Shape {
 class TypeChecker {
 public:
   LogicalResult check(Operation *op);
+  LogicalResult check(Operation *op, Type type, bool isValue);
 
 private:
   Shape shapeOf(Type type, unsigned outerLevels = 0);
-  LogicalResult check(Operation *op, Type type, bool isValue);
 
   DenseMap<Type, Shape> shapes;
 };
@@ -134,6 +135,28 @@ LogicalResult autodiff::checkLimits(FunctionOpInterface function) {
           pending.emplace_back(&inner, depth + 1);
   }
   return success();
+}
+
+/// Reports a global of such a type that `function` names.
+static LogicalResult checkGlobals(FunctionOpInterface function,
+                                  SymbolTableCollection &symbols) {
+  TypeChecker types;
+  WalkResult walk = function.walk([&](LLVM::AddressOfOp address) {
+    LLVM::GlobalOp global = address.getGlobal(symbols);
+    return WalkResult(
+        global ? types.check(address, global.getType(), /*isValue=*/false)
+               : success());
+  });
+  return failure(walk.wasInterrupted());
+}
+
+LogicalResult autodiff::checkReachedLimits(ModuleOp module, bool all) {
+  SymbolTableCollection symbols;
+  return forEachReachedFunction(
+      module, all, symbols, [&](FunctionOpInterface function) {
+        return failure(failed(checkLimits(function)) ||
+                       failed(checkGlobals(function, symbols)));
+      });
 }
 
 /// The requests in the functions that `requests` differentiate, or call there.

@@ -2,7 +2,9 @@
 
 #include "Synthesize.h"
 
+#include "../../Rules/Rounding.h"
 #include "EnzymeMLIR/Conversion/Lower.h"
+#include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -107,8 +109,10 @@ LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
                                              PatternRewriter &rewriter) const {
   AnalysisManager root = analyses;
   root.clear();
+  SmallVector<Operation *> roundings = markRoundings(Program(request));
   Derivation derivation(root.nest(request), symbols, options);
   FailureOr<func::FuncOp> function = derivation.run();
+  unmarkRoundings(roundings);
   if (failed(function) || (schedule.nested.contains(request) &&
                            failed(makeOrdinary(derivation.created()))))
     return failure();
@@ -118,6 +122,8 @@ LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
 }
 
 void Synthesize::runOnOperation() {
+  if (failed(checkReachedLimits(getOperation())))
+    return signalPassFailure();
   Schedule schedule;
   WalkResult walk = getOperation().walk(
       [&](DiffOp request) { return WalkResult(schedule.add(request)); });
