@@ -213,11 +213,11 @@ emitArguments(Operation *call, ArrayRef<LLVM::LLVMFuncOp> rules,
 }
 
 /// The size of a stack variable, or `unboundedSize`.
-static int64_t variableSize(ObjectId id, const Sweep &sweep) {
-  const MemoryObject &object = sweep.pointsTo().object(id);
+static int64_t variableSize(ObjectId id, const Derivation &derivation) {
+  const MemoryObject &object = derivation.pointsTo.object(id);
   if (object.kind != MemoryObject::Kind::Stack)
     return unboundedSize;
-  const Behavior &allocation = sweep.behavior(object.origin);
+  const Behavior &allocation = derivation.program.behavior(object.origin);
   int64_t count = allocation.size ? constantSize(allocation.size) : 1;
   return count == unboundedSize ? count : count * allocation.unit;
 }
@@ -229,7 +229,7 @@ static bool isShortLived(ObjectId id, const Sweep &sweep) {
     Operation *parent = object.origin->getParentOp();
     return !isa<FunctionOpInterface>(parent) ||
            !sweep.program().runsOnce(parent) ||
-           variableSize(id, sweep) == unboundedSize;
+           variableSize(id, sweep.derivation()) == unboundedSize;
   }
   // See Note [Pools].
   if (object.isLocal() && sweep.behavior(object.origin).isVolatile)
@@ -247,17 +247,62 @@ static bool isShortLived(ObjectId id, const Sweep &sweep) {
   });
 }
 
-static Value withoutOffsets(Value pointer, const Sweep &sweep) {
-  while (pointer.getDefiningOp() &&
-         sweep.behavior(pointer.getDefiningOp()).kind == Kind::Offset)
-    pointer = sweep.behavior(pointer.getDefiningOp()).address;
-  return pointer;
+/// The variable `id`, if `pointer` is computed from it in plain sight; or null.
+static Value visibleStart(Value pointer, ObjectId id,
+                          const Derivation &derivation) {
+  while (Operation *op = pointer.getDefiningOp()) {
+    if (op == derivation.pointsTo.object(id).origin)
+      return pointer;
+    if (derivation.program.behavior(op).kind != Kind::Offset)
+      break;
+    pointer = derivation.program.behavior(op).address;
+  }
+  return {};
+}
+
+/// An alignment that makes the low bits of any pointer into the variable `id`,
+/// or to its end, tell the offset. Zero if the variable is too large for that.
+static uint64_t tellingAlignment(ObjectId id, const Derivation &derivation) {
+  int64_t size = variableSize(id, derivation);
+  return size <= maxCopiedBytes &&
+                 isa<LLVM::AllocaOp>(derivation.pointsTo.object(id).origin)
+             ? llvm::NextPowerOf2(size)
+             : 0;
+}
+
+static bool isPlaceVisible(Value pointer, Target target,
+                           const Derivation &derivation) {
+  return target.offsets.isExact() ||
+         visibleStart(pointer, target.object, derivation);
 }
 
 static bool isPlaceKnown(Value pointer, Target target, const Sweep &sweep) {
-  return target.offsets.isExact() ||
-         withoutOffsets(pointer, sweep).getDefiningOp() ==
-             sweep.pointsTo().object(target.object).origin;
+  return isPlaceVisible(pointer, target, sweep.derivation()) ||
+         tellingAlignment(target.object, sweep.derivation()) != 0;
+}
+
+/// A pointer that has come through a call, a loop or memory does not show where
+/// its variable starts. So that variable gets its telling alignment.
+static void alignVariable(Value pointer, const Derivation &derivation) {
+  const Targets &targets = derivation.pointsTo.targets(pointer);
+  if (!llvm::hasSingleElement(targets) ||
+      isPlaceVisible(pointer, *targets.begin(), derivation))
+    return;
+  ObjectId id = targets.begin()->object;
+  if (uint64_t alignment = tellingAlignment(id, derivation)) {
+    auto variable = cast<LLVM::AllocaOp>(derivation.pointsTo.object(id).origin);
+    variable.setAlignment(
+        std::max(alignment, variable.getAlignment().value_or(1)));
+  }
+}
+
+void autodiff::alignVariablesOfRules(const Derivation &derivation) {
+  for (const auto &[op, behavior] : derivation.program.ops())
+    if (behavior.kind == Kind::Unknown &&
+        behavior.treatment == Behavior::Treatment::UseRule &&
+        derivation.involves(op))
+      for (auto [operand, index] : pointerParameters(op))
+        alignVariable(operand->get(), derivation);
 }
 
 /// How far `pointer` is into the one variable that it addresses, or null.
@@ -270,8 +315,13 @@ static Value emitOffset(Value pointer, Target target, ForwardSweep &sweep) {
     return LLVM::PtrToIntOp::create(sweep, sweep.getI64Type(),
                                     sweep.primal(value));
   };
-  Value start = toInteger(withoutOffsets(pointer, sweep));
-  return arith::SubIOp::create(sweep, toInteger(pointer), start);
+  Value address = toInteger(pointer);
+  if (Value start = visibleStart(pointer, target.object, sweep.derivation()))
+    return arith::SubIOp::create(sweep, address, toInteger(start));
+  auto alignment =
+      static_cast<int64_t>(tellingAlignment(target.object, sweep.derivation()));
+  return arith::AndIOp::create(sweep, address,
+                               emitInteger(sweep, alignment - 1));
 }
 
 /// Copies the stack variable that `pointer` addresses into the arena, and
@@ -281,7 +331,7 @@ static Value copyVariable(Value pointer, ForwardSweep &sweep) {
   if (!llvm::hasSingleElement(targets))
     return {};
   ObjectId id = targets.begin()->object;
-  int64_t size = variableSize(id, sweep);
+  int64_t size = variableSize(id, sweep.derivation());
   if (size == unboundedSize ||
       (size > maxCopiedBytes && !isShortLived(id, sweep)))
     return {};
@@ -335,7 +385,7 @@ static FailureOr<SmallVector<Member>> restoredLinks(Value pointer,
       !isPlaceKnown(pointer, *targets.begin(), sweep))
     return failure();
   ObjectId id = targets.begin()->object;
-  int64_t size = variableSize(id, sweep);
+  int64_t size = variableSize(id, sweep.derivation());
   if (size > maxCopiedBytes)
     return failure();
   return findLinks(id, size, sweep);
@@ -354,6 +404,27 @@ static void keepLinks(Value pointer, Value shadow, ArrayRef<Member> links,
                               offsetPointer(sweep, shadow, back), shadow);
   kept.push_back(base);
   llvm::append_range(kept, loadLinks(sweep, base, links));
+}
+
+/// A variable is copied only if the operand points to nothing else. Where that
+/// fails for want of inlining, the author of the rule cannot tell.
+static void warnOfUncopied(Operation *call, OpOperand &operand,
+                           const Sweep &sweep) {
+  for (Target target : sweep.pointsTo().targets(operand.get())) {
+    if (variableSize(target.object, sweep.derivation()) > maxCopiedBytes)
+      continue;
+    Operation *write = findLaterFloatWrite(call, target.object, sweep);
+    if (!write)
+      continue;
+    InFlightDiagnostic warning = sweep.program().warning(call);
+    warning << "the reverse rule of '" << calleeName(call, sweep)
+            << "' uses argument " << operand.getOperandNumber() + 1
+            << ", which does not always point into the same variable, and may "
+               "be overwritten after this call; save what it reads in the "
+               "rule's tape";
+    warning.attachNote(write->getLoc()) << "it may be overwritten here";
+    return;
+  }
 }
 
 /// Warns if the reverse rule may find other links than the call has left. With
@@ -397,6 +468,8 @@ static LogicalResult keepPointers(Operation *call, LLVM::LLVMFuncOp reverse,
         return failure();
       isKept = *readable != sweep.primal(pointer);
       kept[index] = *readable;
+      if (!isKept)
+        warnOfUncopied(call, *operand, sweep);
     }
     if (usesShadow) {
       FailureOr<SmallVector<Member>> links = restoredLinks(pointer, sweep);

@@ -7,6 +7,12 @@
 
 namespace mlir::autodiff {
 
+class Derivation;
+
+/// Prepares the stack variables that reverse rules get copies of. It must run
+/// before any sweep is emitted.
+void alignVariablesOfRules(const Derivation &derivation);
+
 /// The rule for the calls of `callee`, or null if it names no rule functions.
 const Rule *findCustomRule(Operation *callee);
 

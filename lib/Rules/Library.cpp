@@ -5,6 +5,8 @@
 #include "Common.h"
 
 #include "OpaqueCall.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -57,6 +59,35 @@ struct Writer : Rule {
     Behavior behavior(Kind::Inactive);
     behavior.written = {op->getOperand(Index)};
     return behavior;
+  }
+};
+
+/// Returns null or a place in its first operand, which is its `value`. The
+/// shadow is the same place in that operand's shadow.
+template <bool Writes>
+struct Finder : Rule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Kind::Inactive);
+    behavior.value = op->getOperand(0);
+    if (Writes)
+      behavior.written = {behavior.value};
+    return behavior;
+  }
+
+  LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
+    Value found = sweep.clonePrimal(op)->getResult(0);
+    Value start = op->getOperand(0);
+    auto toInteger = [&](Value pointer) -> Value {
+      return LLVM::PtrToIntOp::create(sweep, sweep.getI64Type(), pointer);
+    };
+    Value end = toInteger(found);
+    Value offset =
+        arith::SubIOp::create(sweep, end, toInteger(sweep.primal(start)));
+    Value shadow = offsetPointer(sweep, sweep.shadow(start), offset);
+    sweep.setShadow(
+        op->getResult(0),
+        arith::SelectOp::create(sweep, isNonNull(sweep, found), shadow, found));
+    return success();
   }
 };
 
@@ -140,20 +171,26 @@ static ArrayRef<Row> cRows() {
        "__errno_location usleep sleep sched_yield omp_get_wtime "
        "omp_get_thread_num omp_get_num_threads omp_get_max_threads",
        "", ruleInstance<InactiveRule>()},
-      {"strnlen strcasecmp strncasecmp strcoll strspn strcspn strchr strrchr "
-       "strstr strpbrk memchr strerror atoll memrchr strchrnul strcasestr "
+      {"strnlen strcasecmp strncasecmp strcoll strspn strcspn strerror atoll "
        "wcslen wcscmp div ldiv lldiv",
        "", ruleInstance<InactiveRule>()},
+      {"strchr strrchr strchrnul strstr strcasestr strpbrk memchr memrchr "
+       "rawmemchr memmem wcschr wcsrchr wcsstr wmemchr",
+       "pp", ruleInstance<Finder<false>>()},
+      {"strcpy stpcpy strncpy stpncpy strcat strncat __strcpy_chk __stpcpy_chk "
+       "__strncpy_chk __strcat_chk __strncat_chk",
+       "pp", ruleInstance<Finder<true>>()},
       {"isalnum isalpha isblank iscntrl isdigit isgraph islower isprint "
        "ispunct isspace isupper isxdigit tolower toupper abs labs llabs",
        "ii", ruleInstance<InactiveRule>()},
       {"__ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc", "p",
        ruleInstance<InactiveRule>()},
       {"sprintf snprintf vsprintf vsnprintf __sprintf_chk __snprintf_chk "
-       "__vsnprintf_chk strcpy stpcpy strncpy strcat strncat __strcpy_chk "
-       "__strncpy_chk __strcat_chk time gettimeofday rand_r erand48",
+       "__vsnprintf_chk time gettimeofday rand_r erand48",
        "-p", ruleInstance<Writer<0>>()},
-      {"strtod strtof strtold strtol strtoll strtoul strtoull __isoc23_strto*",
+      // Their models call the real ones by the spelling with \1.
+      {"strtod strtof strtold strtol strtoll strtoul strtoull __isoc23_strto* "
+       "\1strto* \1__isoc23_strto*",
        "-pp", ruleInstance<Manager>()},
       {"pthread_mutex_* pthread_mutexattr_* pthread_rwlock_* pthread_spin_* "
        "pthread_cond_* pthread_barrier_wait omp_set_lock omp_unset_lock",
@@ -162,7 +199,7 @@ static ArrayRef<Row> cRows() {
       // spellings, with variables of their own.
       {"fgets fgetc getc getchar ungetc __uflow __overflow __fgets_chk fseek "
        "fseeko fseeko64 rewind fgetpos fsetpos clearerr setvbuf setbuf "
-       "\1fread \1scanf \1fscanf \1sscanf \1__isoc*",
+       "\1fgets \1fread \1scanf \1fscanf \1sscanf \1__isoc*",
        "", ruleInstance<Stateful>()},
       {"feof ferror ftell ftello ftello64 fileno fopen64 fdopen freopen "
        "fmemopen "

@@ -198,12 +198,13 @@ static Operations findLaterOps(Operation *call, Operation *origin,
   return later;
 }
 
-Operation *autodiff::findLaterLinkWrite(Operation *call, ObjectId id,
-                                        const Sweep &sweep) {
+static Operation *findLaterWrite(Operation *call, ObjectId id,
+                                 const Sweep &sweep,
+                                 function_ref<bool(const Run &)> matters) {
   Operations writes;
   for (const auto &entry : sweep.program().ops())
     forEachWrite(entry.first, id, sweep, [&](const Run &run, Offsets) {
-      if (isLink(run.kind) || run.mayBePointer)
+      if (matters(run))
         writes.insert(entry.first);
     });
   if (writes.empty())
@@ -213,4 +214,17 @@ Operation *autodiff::findLaterLinkWrite(Operation *call, ObjectId id,
   const auto *found =
       llvm::find_if(writes, [&](Operation *op) { return later.contains(op); });
   return found == writes.end() ? nullptr : *found;
+}
+
+Operation *autodiff::findLaterLinkWrite(Operation *call, ObjectId id,
+                                        const Sweep &sweep) {
+  return findLaterWrite(call, id, sweep, [](const Run &run) {
+    return isLink(run.kind) || run.mayBePointer;
+  });
+}
+
+Operation *autodiff::findLaterFloatWrite(Operation *call, ObjectId id,
+                                         const Sweep &sweep) {
+  return findLaterWrite(call, id, sweep,
+                        [](const Run &run) { return run.isFloat(); });
 }

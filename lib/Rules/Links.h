@@ -26,6 +26,10 @@ void storeLinks(Emitter &b, Value base, ArrayRef<Member> links,
 /// An op that may change a link in `id` after `call`, or null.
 Operation *findLaterLinkWrite(Operation *call, ObjectId id, const Sweep &sweep);
 
+/// The same for a float.
+Operation *findLaterFloatWrite(Operation *call, ObjectId id,
+                               const Sweep &sweep);
+
 } // namespace mlir::autodiff
 
 #endif // ENZYMEMLIR_LIB_RULES_LINKS_H

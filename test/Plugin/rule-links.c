@@ -35,7 +35,24 @@ static double fresh(double *x, int n) {
   return sum;
 }
 
+double square(double *), squareForward(double *, double *);
+void squareReverse(double *, double *, double);
+void *__enzyme_register_gradient_square[] = {square, squareForward,
+                                             squareReverse};
+
+static double either(double *x, int n) {
+  double a = x[0], b = x[1], sum = 0;
+  for (int i = 0; i < n; ++i) {
+    // CHECK: :[[@LINE+2]]:12: warning: the reverse rule of 'square' uses argument 1, which does not always point into the same variable
+    // CHECK: :[[@LINE+2]]:7: note: it may be overwritten here
+    sum += square(i % 2 ? &a : &b);
+    a = sum;
+  }
+  return sum;
+}
+
 void requests(double *x, double *dx, int n) {
   __enzyme_autodiff(reused, x, dx, n);
   __enzyme_autodiff(fresh, x, dx, n);
+  __enzyme_autodiff(either, x, dx, n);
 }

@@ -42,6 +42,38 @@ READ_FLOAT("f", float, readFloat)
 READ_FLOAT("d", double, readDouble)
 READ_FLOAT("e", long double, readLongDouble)
 
+// Shows that the end of a number lies in its text, so that it has a shadow.
+#define PARSE(symbol, Number, name, arguments, ...)                            \
+  Number name##Real(char *text, char **end __VA_OPT__(, ) __VA_ARGS__)         \
+      REAL(symbol);                                                            \
+  INLINED MODEL(symbol, Number, name, char *text,                              \
+                char **end __VA_OPT__(, ) __VA_ARGS__) {                       \
+    char *found = text;                                                        \
+    Number number = name##Real arguments;                                      \
+    if (end)                                                                   \
+      *end = text + (found - text);                                            \
+    return number;                                                             \
+  }
+#define PARSE_FLOAT(symbol, Float, name)                                       \
+  PARSE(symbol, Float, name, (text, &found))
+#define PARSE_INTEGER(symbol, Integer, name)                                   \
+  PARSE(symbol, Integer, name, (text, &found, base), int base)                 \
+  PARSE("__isoc23_" symbol, Integer, name##C23, (text, &found, base), int base)
+
+PARSE_FLOAT("strtof", float, parseFloat)
+PARSE_FLOAT("strtod", double, parseDouble)
+PARSE_FLOAT("strtold", long double, parseLongDouble)
+PARSE_INTEGER("strtol", long, parseLong)
+PARSE_INTEGER("strtoul", unsigned long, parseUnsignedLong)
+PARSE_INTEGER("strtoll", long long, parseLongLong)
+PARSE_INTEGER("strtoull", unsigned long long, parseUnsignedLongLong)
+
+char *readLineReal(char *, int, void *) REAL("fgets");
+
+INLINED MODEL("fgets", char *, readLine, char *to, int size, void *file) {
+  return readLineReal(to, size, file) ? to : NULL;
+}
+
 INLINED static void *newBuffer(size_t size) {
   void *buffer = malloc(size + 1);
   if (!buffer)

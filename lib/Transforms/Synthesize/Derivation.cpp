@@ -2,6 +2,7 @@
 
 #include "Synthesize.h"
 
+#include "../../Rules/Custom.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -74,6 +75,9 @@ bool Derivation::isInvolvedItself(Operation *op,
                      activity.needsShadow(operand);
             }));
   case Kind::Inactive:
+    // A search yields a place in its `value`.
+    if (behavior.value)
+      return activity.needsShadow(op->getResult(0));
     if (behavior.address)
       return activity.needsShadow(behavior.address) &&
              activity.outlivesRequest(behavior.address);
@@ -249,6 +253,8 @@ FailureOr<func::FuncOp> Derivation::run() {
   if (failed(checkDerivable(*this)))
     return failure();
   warnOfSurprises(*this);
+  if (isReverse())
+    alignVariablesOfRules(*this);
   DiffOp diff = program.request();
   func::FuncOp request =
       addFunction(program.entry(), isReverse() ? ".gradient" : ".derivative",
