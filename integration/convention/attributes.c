@@ -1,6 +1,6 @@
 // The attributes in C, with the plugin also named as a front-end plugin.
 // RUN: clang -c %S/../Inputs/elsewhere.c -o %t.o
-// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized --skip asan %s -- %t.o -Wall -Werror -fplugin=%plugin
+// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized --skip asan %s -- %t.o -Werror=all -Werror=attributes -fplugin=%plugin
 
 #include "check.h"
 

@@ -1,6 +1,6 @@
 // The attributes on C++ declarations, and registrations that nothing uses.
 // RUN: clang -c %S/../Inputs/elsewhere.c -o %t.o
-// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized %s -- %t.o -Wall -Werror
+// RUN: %check-c --skip O1 --skip O3 --skip fast-math --skip unplanned --skip unoptimized %s -- %t.o -Werror=all -Werror=attributes
 
 #include "check.h"
 
