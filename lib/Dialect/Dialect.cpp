@@ -45,6 +45,19 @@ static void printActivities(OpAsmPrinter &printer, Operation *,
 #define GET_TYPEDEF_CLASSES
 #include "EnzymeMLIR/Dialect/Types.cpp.inc"
 
+/// The `type` directive cannot parse the empty list of an empty record.
+static ParseResult parseFieldTypes(OpAsmParser &parser,
+                                   SmallVectorImpl<Type> &types) {
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, [&] {
+    return parser.parseType(types.emplace_back());
+  });
+}
+
+static void printFieldTypes(OpAsmPrinter &printer, Operation *,
+                            TypeRange types) {
+  printer << '(' << types << ')';
+}
+
 #define GET_OP_CLASSES
 #include "EnzymeMLIR/Dialect/Ops.cpp.inc"
 

@@ -46,6 +46,16 @@ func.func @tapes(%x: f64, %n: i64, %p: !llvm.ptr) {
   %record = autodiff.pack %arena(%x, %all) : (f64, !autodiff.tape)
   // CHECK: autodiff.unpack %[[RECORD]] : (f64, !autodiff.tape)
   %z:2 = autodiff.unpack %record : (f64, !autodiff.tape)
+  // CHECK: %[[EMPTY:.*]] = autodiff.pack %[[ARENA]]() : ()
+  %empty = autodiff.pack %arena() : ()
+  // CHECK: autodiff.unpack %[[EMPTY]] : ()
+  autodiff.unpack %empty : ()
+  // CHECK: %[[BLANK:.*]] = autodiff.tape_new
+  %blank = autodiff.tape_new %arena[%n] of []
+  // CHECK: autodiff.tape_write %[[BLANK]][%arg1 of %arg1]{{ ?}}() : ()
+  autodiff.tape_write %blank[%n of %n]() : ()
+  // CHECK: autodiff.tape_read %[[BLANK]][%arg1 of %arg1] : ()
+  autodiff.tape_read %blank[%n of %n] : ()
   // CHECK: autodiff.defer_free %[[ARENA]], %arg2 with "free"
   autodiff.defer_free %arena, %p with "free" : !llvm.ptr
   // CHECK: autodiff.arena_free %[[ARENA]]

@@ -279,7 +279,7 @@ def Autodiff_PackOp : Autodiff_Op<"pack"> {
                        OptionalAttr<I64Attr>:$site);
   let results = (outs Res<Autodiff_Tape, "", [MemAlloc]>:$tape);
   let assemblyFormat =
-      "$arena `(` $values `)` attr-dict `:` `(` type($values) `)`";
+      "$arena `(` $values `)` attr-dict `:` custom<FieldTypes>(type($values))";
 }
 
 def Autodiff_UnpackOp : Autodiff_Op<"unpack"> {
@@ -295,7 +295,7 @@ def Autodiff_UnpackOp : Autodiff_Op<"unpack"> {
   let arguments = (ins Arg<Autodiff_Tape, "", [MemRead]>:$tape,
                        OptionalAttr<I64Attr>:$site);
   let results = (outs Variadic<AnyType>:$values);
-  let assemblyFormat = "$tape attr-dict `:` `(` type($values) `)`";
+  let assemblyFormat = "$tape attr-dict `:` custom<FieldTypes>(type($values))";
   let hasFolder = 1;
   let hasVerifier = 1;
 }
@@ -349,7 +349,7 @@ def Autodiff_TapeWriteOp : Autodiff_Op<"tape_write"> {
                        OptionalAttr<I64Attr>:$site);
   let assemblyFormat = [{
     $tape `[` $index `of` $size `]` `(` $values `)` attr-dict `:`
-    `(` type($values) `)`
+    custom<FieldTypes>(type($values))
   }];
   let hasVerifier = 1;
 }
@@ -365,7 +365,7 @@ def Autodiff_TapeReadOp : Autodiff_Op<"tape_read"> {
                        I64:$size, OptionalAttr<I64Attr>:$site);
   let results = (outs Variadic<AnyType>:$values);
   let assemblyFormat =
-      "$tape `[` $index `of` $size `]` attr-dict `:` `(` type($values) `)`";
+      "$tape `[` $index `of` $size `]` attr-dict `:` custom<FieldTypes>(type($values))";
   let hasVerifier = 1;
 }
 
