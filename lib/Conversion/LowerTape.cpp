@@ -5,12 +5,17 @@
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 
 static constexpr int64_t word = 8;
+
+/// The fields of a wider record would not fit in registers all at once, so each
+/// is stored where it is made, and loaded where it is needed.
+static constexpr size_t maxFieldsAtOnce = 8;
 
 namespace {
 /// Where the fields of a record lie: the best aligned ones first, so that none
@@ -27,8 +32,11 @@ public:
 
   /// `address(offset, size)` says where a field of that offset and size is.
   using Address = function_ref<Value(int64_t, int64_t)>;
-  void write(Emitter &b, ValueRange values, Address address) const;
-  void read(Emitter &b, ValueRange results, Address address) const;
+  /// Each access goes before its entry of `places`.
+  void write(Emitter &b, ValueRange values, ArrayRef<Operation *> places,
+             Address address) const;
+  void read(Emitter &b, ValueRange results, ArrayRef<Operation *> places,
+            Address address) const;
 
 private:
   SmallVector<Member> members;
@@ -104,8 +112,10 @@ Value RecordLayout::tapeBytes(Emitter &b, ValueRange sizes,
   return bytes;
 }
 
-void RecordLayout::write(Emitter &b, ValueRange values, Address address) const {
+void RecordLayout::write(Emitter &b, ValueRange values,
+                         ArrayRef<Operation *> places, Address address) const {
   for (auto [index, value, member] : llvm::enumerate(values, members)) {
+    b.setInsertionPoint(places[index]);
     Value place = address(member.offset, strideOf(member.type));
     auto store = LLVM::StoreOp::create(b, toStorage(b, value), place,
                                        alignmentOf(member.type));
@@ -114,8 +124,10 @@ void RecordLayout::write(Emitter &b, ValueRange values, Address address) const {
   }
 }
 
-void RecordLayout::read(Emitter &b, ValueRange results, Address address) const {
+void RecordLayout::read(Emitter &b, ValueRange results,
+                        ArrayRef<Operation *> places, Address address) const {
   for (auto [index, result, member] : llvm::enumerate(results, members)) {
+    b.setInsertionPoint(places[index]);
     auto load = LLVM::LoadOp::create(
         b, member.type, address(member.offset, strideOf(member.type)),
         alignmentOf(member.type));
@@ -144,8 +156,56 @@ static auto fieldAddresses(Emitter &b, AccessOp op, const RecordLayout &layout,
   };
 }
 
+static bool isEarlier(Operation *a, Operation *b) {
+  return a->isBeforeInBlock(b);
+}
+
+/// The first op of the block of `writer` before which it can store `value`.
+static Operation *earliestStore(Operation *writer, Value value,
+                                ValueRange address) {
+  Operation *made = value.getDefiningOp();
+  if (!holdsFloat(value.getType()) || !made ||
+      made->getBlock() != writer->getBlock())
+    return writer;
+  for (Value operand : address)
+    if (Operation *op = operand.getDefiningOp();
+        op && op->getBlock() == writer->getBlock())
+      made = std::max(made, op, isEarlier);
+  return made->getNextNode();
+}
+
+/// The last op before which `value` can be loaded. A tape lasts until `end`.
+static Operation *latestLoad(Value value, Operation *end) {
+  for (Operation *user : value.getUsers())
+    if (Operation *op = end->getBlock()->findAncestorOpInBlock(*user))
+      end = std::min(end, op, isEarlier);
+  return end;
+}
+
 namespace {
 struct TapeLowering {
+  /// Hand-written tape ops, which have no scopes, may reuse a record.
+  bool isSpread(ValueRange fields) const {
+    return scopes && fields.size() > maxFieldsAtOnce;
+  }
+
+  SmallVector<Operation *> storePlaces(Operation *writer, ValueRange values,
+                                       ValueRange address) const {
+    return llvm::map_to_vector(values, [&](Value value) {
+      return isSpread(values) ? earliestStore(writer, value, address) : writer;
+    });
+  }
+
+  SmallVector<Operation *> loadPlaces(Operation *reader) const {
+    Operation *end = reader;
+    if (isSpread(reader->getResults()))
+      while (end->getNextNode() && !isa<ArenaFreeOp>(end))
+        end = end->getNextNode();
+    return llvm::map_to_vector(reader->getResults(), [&](Value value) {
+      return latestLoad(value, end);
+    });
+  }
+
   RecordLayout layoutOf(TypeRange fields) const {
     return {fields, scopes, arenas.storage};
   }
@@ -158,17 +218,22 @@ struct TapeLowering {
 
   void lower(PackOp op) const {
     RecordLayout layout = layoutOf(op.getValues().getTypes());
+    SmallVector<Operation *> places =
+        storePlaces(op, op.getValues(), op.getArena());
+    if (!places.empty())
+      b.setInsertionPoint(*llvm::min_element(places, isEarlier));
     Value memory =
         arenas.allocate(b, op.getArena(), emitInteger(b, layout.bytes()), word);
-    layout.write(b, op.getValues(), [&](int64_t offset, int64_t) {
+    layout.write(b, op.getValues(), places, [&](int64_t offset, int64_t) {
       return offsetPointer(b, memory, offset);
     });
+    b.setInsertionPoint(op);
     replace(op.getTape(), memory);
   }
 
   void lower(UnpackOp op) const {
     layoutOf(op.getValues().getTypes())
-        .read(b, op.getValues(), [&](int64_t offset, int64_t) {
+        .read(b, op.getValues(), loadPlaces(op), [&](int64_t offset, int64_t) {
           return offsetPointer(b, castHandle(b, op.getTape()), offset);
         });
   }
@@ -198,12 +263,14 @@ struct TapeLowering {
   void lower(TapeWriteOp op) const {
     RecordLayout layout = layoutOf(op.getValues().getTypes());
     layout.write(b, op.getValues(),
+                 storePlaces(op, op.getValues(),
+                             {op.getTape(), op.getIndex(), op.getSize()}),
                  fieldAddresses(b, op, layout, arenas.storage));
   }
 
   void lower(TapeReadOp op) const {
     RecordLayout layout = layoutOf(op.getValues().getTypes());
-    layout.read(b, op.getValues(),
+    layout.read(b, op.getValues(), loadPlaces(op),
                 fieldAddresses(b, op, layout, arenas.storage));
   }
 

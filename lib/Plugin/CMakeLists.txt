@@ -50,6 +50,7 @@ target_sources(EnzymeMLIR PRIVATE
   Simplify/Simplify.cpp
   Simplify/Unions.cpp
   Simplify/Variadics.cpp
+  Simplify/WideResults.cpp
   Simplify/X86Intrinsics.cpp
   Types/Layout.cpp
   Types/SourceTypes.cpp

@@ -44,6 +44,9 @@ def RaisePass : ReachedFunctionsPass<"autodiff-raise"> {
       loop is assumed to end. Other loops become `scf.while`.
     - Calls to `__enzyme_float`, `__enzyme_double`, `__enzyme_integer` and
       `__enzyme_pointer` become `autodiff.type_hint`.
+    - A large `switch` becomes a binary search, and a very long or deeply nested
+      function is cut into private functions named `NAME.part`.
+    - Code past the limits on nesting and on the size of types is an error.
 
     Running it again picks up what inlining and hoisting have exposed.
   }];

@@ -1,8 +1,11 @@
 #include "InlineBudget.h"
 
+#include "../Names.h"
 #include "EnzymeMLIR/Support/Parts.h"
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/Analysis/CallGraph.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 
@@ -17,6 +20,7 @@ static constexpr size_t maxCallerSize = mlir::autodiff::maxUncutSize / 2;
 static constexpr size_t maxWorkPerInstruction = 12;
 /// A derivative of this size gains nothing from being inlined.
 static constexpr size_t maxInlinedDerivative = 300;
+static constexpr size_t maxInlinedRuntimeCalls = 12;
 
 static constexpr StringLiteral heldAttribute = "autodiff.held_back";
 
@@ -30,13 +34,16 @@ static Function *inlinableCallee(Instruction &instruction) {
   return callee;
 }
 
+InlineBudget::InlineBudget(size_t programSize)
+    : maxSize(mlir::autodiff::maxSizeByInlining(programSize) / 2) {}
+
 void InlineBudget::holdBackCalls(Function &caller) {
   size_t size = caller.getInstructionCount(), work = 0;
   for (Instruction &instruction : instructions(caller)) {
     Function *callee = inlinableCallee(instruction);
     Cost cost = costs.lookup(callee);
     if (cost.size > tinySize &&
-        (size + cost.size > maxCallerSize ||
+        (size + cost.size > maxSize ||
          cost.work > maxWorkPerInstruction * cost.size)) {
       auto &call = cast<CallBase>(instruction);
       call.setIsNoInline();
@@ -88,7 +95,25 @@ static size_t keepLargeCallees(Function &caller,
   return size;
 }
 
+/// Each allocation from an arena would add two blocks, which only pays in a
+/// loop.
+static void keepRuntimeCalls(Function &function) {
+  SmallVector<CallBase *> calls;
+  for (Instruction &instruction : instructions(function))
+    if (Function *callee = inlinableCallee(instruction);
+        callee && callee->getName().starts_with(runtimePrefix))
+      calls.push_back(cast<CallBase>(&instruction));
+  if (calls.size() <= maxInlinedRuntimeCalls)
+    return;
+  LoopInfo loops{DominatorTree(function)};
+  for (CallBase *call : calls)
+    if (!loops.getLoopFor(call->getParent()))
+      call->setIsNoInline();
+}
+
 void limitInlining(Module &derivatives) {
+  for (Function &function : derivatives)
+    keepRuntimeCalls(function);
   CallGraph graph(derivatives);
   DenseMap<Function *, size_t> sizes;
   for (auto cycle = scc_begin(&graph); !cycle.isAtEnd(); ++cycle)

@@ -11,6 +11,9 @@ namespace enzyme_mlir {
 /// Marks calls `noinline` during one bottom-up run of the inliner.
 class InlineBudget {
 public:
+  /// `programSize` is in instructions, and 0 while it is not known.
+  explicit InlineBudget(size_t programSize);
+
   /// Runs before the inliner visits `caller`.
   void holdBackCalls(llvm::Function &caller);
   /// Runs once `function` has been simplified.
@@ -26,6 +29,7 @@ private:
     size_t work = 0;
   };
 
+  size_t maxSize;
   llvm::DenseMap<const llvm::Function *, Cost> costs;
 };
 

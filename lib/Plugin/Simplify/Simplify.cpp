@@ -23,6 +23,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/IPO/Inliner.h"
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
@@ -172,7 +173,7 @@ public:
 
   void runPasses(StringRef pipeline);
   /// Inlines bottom-up, running `pipeline` on each caller afterwards.
-  void runInliner(StringRef pipeline);
+  void runInliner(StringRef pipeline, InlineBudget budget);
 
 private:
   void run(ModulePassManager &passes);
@@ -180,13 +181,18 @@ private:
   Module &module;
   Shield shield;
   std::unique_ptr<TargetMachine> machine;
+  PassInstrumentationCallbacks callbacks;
+  /// Shows these passes in Clang's `-ftime-trace`.
+  TimeProfilingPassesHandler profiler;
   PassBuilder builder;
 };
 } // namespace
 
 Optimizer::Optimizer(Module &module)
     : module(module), shield(module), machine(createMachine(module)),
-      builder(machine.get()) {
+      builder(machine.get(), PipelineTuningOptions(), std::nullopt,
+              &callbacks) {
+  profiler.registerCallbacks(callbacks);
   StringMap<std::function<bool(Function &)>> rewrites{
       {"hide", [this](Function &f) { return shield.hide(f); }},
       {"reveal-constant",
@@ -226,8 +232,7 @@ void Optimizer::runPasses(StringRef pipeline) {
   run(passes);
 }
 
-void Optimizer::runInliner(StringRef pipeline) {
-  InlineBudget budget;
+void Optimizer::runInliner(StringRef pipeline, InlineBudget budget) {
   auto step = [&](void (InlineBudget::*method)(Function &)) {
     return createCGSCCToFunctionPassAdaptor(
         RewritePass([&budget, method](Function &function) {
@@ -265,9 +270,11 @@ void simplify(Module &module, bool optimize) {
   optimizer.runPasses(minimalPasses);
   if (optimize) {
     keepLoopsOutOfLine(module);
-    optimizer.runInliner(scalarPasses);
+    // The size of a program shows only once its templates have melted away.
+    optimizer.runInliner(scalarPasses, InlineBudget(0));
     allowInlining(module);
-    optimizer.runInliner(scalarPasses);
+    optimizer.runInliner(scalarPasses,
+                         InlineBudget(module.getInstructionCount()));
     optimizer.runPasses("function(loop-simplify,byte-loops)");
   } else {
     // Only to see the constants of SIMD code, and which calls cannot throw.

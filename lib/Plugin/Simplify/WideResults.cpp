@@ -1,5 +1,6 @@
 #include "WideResults.h"
 
+#include "llvm/ADT/BitVector.h"
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -27,7 +28,18 @@ static bool hasWideResults(const Function &function) {
          !function.use_empty() && all_of(function.uses(), isUnpackedCall);
 }
 
-static void storeResults(ReturnInst &exit, Value *memory) {
+/// Which results any call of `function` uses.
+static BitVector usedResults(const Function &function) {
+  BitVector used(function.getReturnType()->getStructNumElements());
+  for (const User *call : function.users())
+    for (const User *field : call->users())
+      if (!field->use_empty())
+        used.set(*cast<ExtractValueInst>(field)->idx_begin());
+  return used;
+}
+
+static void storeResults(ReturnInst &exit, const BitVector &used,
+                         Value *memory) {
   Value *results = exit.getReturnValue();
   auto *type = cast<StructType>(results->getType());
   SmallVector<Value *> fields(type->getNumElements());
@@ -38,8 +50,9 @@ static void storeResults(ReturnInst &exit, Value *memory) {
     if (Value *&field = fields[*last->idx_begin()]; !field)
       field = last->getInsertedValueOperand();
   IRBuilder<> builder(&exit);
-  for (auto [index, field] : enumerate(fields))
-    builder.CreateStore(field ? field : builder.CreateExtractValue(rest, index),
+  for (unsigned index : used.set_bits())
+    builder.CreateStore(fields[index] ? fields[index]
+                                      : builder.CreateExtractValue(rest, index),
                         builder.CreateStructGEP(type, memory, index));
   builder.CreateRetVoid();
   exit.eraseFromParent();
@@ -62,9 +75,10 @@ static Function *addResultParameter(Function &old) {
   function->splice(function->begin(), &old);
   for (auto [from, to] : zip_first(old.args(), function->args()))
     from.replaceAllUsesWith(&to);
+  BitVector used = usedResults(old);
   for (BasicBlock &block : *function)
     if (auto *exit = dyn_cast<ReturnInst>(block.getTerminator()))
-      storeResults(*exit, function->getArg(old.arg_size()));
+      storeResults(*exit, used, function->getArg(old.arg_size()));
   return function;
 }
 
@@ -90,9 +104,10 @@ static void loadResults(CallInst &call, Function &callee, Value *memory) {
       ->setCallingConv(callee.getCallingConv());
   for (User *user : make_early_inc_range(call.users())) {
     auto *field = cast<ExtractValueInst>(user);
-    field->replaceAllUsesWith(builder.CreateLoad(
-        field->getType(),
-        builder.CreateStructGEP(call.getType(), memory, *field->idx_begin())));
+    if (!field->use_empty())
+      field->replaceAllUsesWith(builder.CreateLoad(
+          field->getType(), builder.CreateStructGEP(call.getType(), memory,
+                                                    *field->idx_begin())));
     field->eraseFromParent();
   }
   call.eraseFromParent();

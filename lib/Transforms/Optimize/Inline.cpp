@@ -150,6 +150,7 @@ public:
   void survey(FunctionOpInterface function) {
     function.walk([&](Operation *op) {
       ++growthBudget;
+      ++programSize;
       if (FunctionOpInterface callee = findCallee(op, symbols))
         ++callCounts[callee];
     });
@@ -165,7 +166,7 @@ public:
       auto known = inlinableSizes.find(callee);
       if (known == inlinableSizes.end() ||
           (known->second > tinyCalleeSize &&
-           size + known->second > maxUncutSize) ||
+           size + known->second > maxSizeByInlining(programSize)) ||
           !isPlainCall(call) || !runsSequentially(call, caller) ||
           !haveCompatibleTargets(caller, callee) ||
           !payForCopy(callee, known->second))
@@ -201,6 +202,7 @@ private:
   DenseMap<Operation *, size_t> callCounts;
   /// Reached code may double, and a small program may grow further.
   size_t growthBudget = maxCalleeSize;
+  size_t programSize = 0;
 };
 
 struct InlinePass : autodiff::impl::InlinePassBase<InlinePass> {

@@ -1,4 +1,3 @@
 target_sources(EnzymeMLIR PRIVATE
   Branches.cpp ClosedForms.cpp CountedLoops.cpp Cut.cpp Grad.cpp Induction.cpp Limits.cpp Memory.cpp
   Prepare.cpp Raise.cpp Simplify.cpp Structure.cpp Subgraphs.cpp Switches.cpp TripCount.cpp)
-target_sources(EnzymeMLIR PRIVATE ../../Plugin/Simplify/WideResults.cpp)

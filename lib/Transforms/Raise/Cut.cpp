@@ -58,6 +58,7 @@ private:
   FunctionOpInterface function;
   SymbolTableCollection &symbols;
   SmallVector<Operation *> parts;
+  bool isLong = false;
   bool isReadOnly = false;
   /// The first op that is nested too deeply even so.
   Operation *tooDeep = nullptr;
@@ -254,7 +255,7 @@ Extent Cutter::cut(Block &block, bool mayCut) {
     ops.push_back(cut(&op, mayCut));
   // The calls of many parts make further parts.
   size_t size = totalOf(ops).size;
-  for (size_t most = maxUncutSize; mayCut && size > most; most = 2 * partSize) {
+  while (mayCut && isLong && size > 2 * partSize) {
     ops = cutIntoRuns(ops);
     size_t before = std::exchange(size, totalOf(ops).size);
     if (size == before)
@@ -268,6 +269,9 @@ LogicalResult Cutter::run() {
   WalkResult catches = function->walk([](Operation *op) {
     return WalkResult(success(calleeName(op) != tryMarker));
   });
+  size_t size = 0;
+  function->walk([&](Operation *) { ++size; });
+  isLong = size > maxUncutSize;
   isReadOnly = onlyReads(function, symbols);
   cut(function.front(), !catches.wasInterrupted());
   if (tooDeep)

@@ -2,6 +2,7 @@ target_sources(EnzymeMLIR PRIVATE
   Combine.cpp
   DeadCode.cpp
   Fuse.cpp
+  Guards.cpp
   MinCut.cpp
   Plan.cpp
   Recompute.cpp

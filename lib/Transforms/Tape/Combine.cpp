@@ -1,6 +1,7 @@
 // Turns the split form of a request into the combined form.
 
 #include "../Raise/Raise.h"
+#include "Guards.h"
 #include "Plan.h"
 
 #include "EnzymeMLIR/Analysis/Program.h"
@@ -95,6 +96,7 @@ struct Combine : autodiff::impl::CombinePassBase<Combine> {
     });
     for (FunctionOpInterface request : requests)
       combineSweeps(request, symbols);
+    foldTrueGuards(getOperation());
     Simplifier simplifier(&getContext());
     getOperation().walk([&](FunctionOpInterface function) {
       if (function->hasAttr(derivativeOfAttrName))
