@@ -199,7 +199,30 @@ static double retagged(double *x, int n) {
                                   : held.wide);
 }
 
+typedef struct {
+  double *unused[2];
+  union {
+    long wide;
+    double real;
+    int whole;
+  };
+  int isReal;
+} Large;
+
+/// Its union is split into two halves, and joined again.
+NOINLINE static double fromMemory(Large large) {
+  return large.isReal > 0   ? large.real
+         : large.isReal < 0 ? (double)large.wide
+                            : (double)large.whole;
+}
+
+static double passedInMemory(double *x, int n) {
+  return fromMemory((Large){{x, x}, {.real = x[0] * x[1]}, n}) *
+         fromMemory((Large){{x, x}, {.whole = n}, 0});
+}
+
 int main(void) {
+  CHECK_DERIVATIVES(passedInMemory, 2);
   CHECK_DERIVATIVES(copiedDoubleFirst, 3);
   CHECK_DERIVATIVES(copiedPointerFirst, 3);
   CHECK_DERIVATIVES(inRegistersDoubleFirst, 2);

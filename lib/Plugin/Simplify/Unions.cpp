@@ -1,9 +1,11 @@
 #include "Unions.h"
 
 #include "../Types/TypeFacts.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -93,7 +95,66 @@ Value *Integers::of(Value *value, Instruction *user) {
              select->getCondition(), first, second);
 }
 
+namespace {
+/// The byte `index` of `value`; or zero, if that is null.
+struct Byte {
+  Value *value = nullptr;
+  uint64_t index = 0;
+};
+} // namespace
+
+/// Where the byte `index` of the integer `value` has been moved from.
+static Byte traceByte(Value *value, uint64_t index, unsigned depth) {
+  using namespace PatternMatch;
+  unsigned width = value->getType()->getIntegerBitWidth();
+  Value *x = nullptr, *y = nullptr;
+  uint64_t bits = 0;
+  if (width % 8 != 0 || width > 64 || depth == 0)
+    return {value, index};
+  if (index >= width / 8)
+    return {};
+  if (match(value, m_CombineOr(m_ZExt(m_Value(x)), m_Trunc(m_Value(x)))))
+    return traceByte(x, index, depth - 1);
+  if (match(value, m_LShr(m_Value(x), m_ConstantInt(bits))) && bits % 8 == 0)
+    return traceByte(x, index + bits / 8, depth - 1);
+  if (match(value, m_Shl(m_Value(x), m_ConstantInt(bits))) && bits % 8 == 0)
+    return index < bits / 8 ? Byte()
+                            : traceByte(x, index - bits / 8, depth - 1);
+  if (match(value, m_And(m_Value(x), m_ConstantInt(bits)))) {
+    auto mask = static_cast<uint8_t>(bits >> 8 * index);
+    if (mask == 0 || mask == 0xff)
+      return mask == 0 ? Byte() : traceByte(x, index, depth - 1);
+  }
+  if (match(value, m_Or(m_Value(x), m_Value(y)))) {
+    // Joins cost more, which keeps a tree of them cheap.
+    Byte left = traceByte(x, index, depth - std::min(depth, 2U));
+    Byte right = traceByte(y, index, depth - std::min(depth, 2U));
+    if (!left.value || !right.value)
+      return left.value ? left : right;
+  }
+  return {value, index};
+}
+
+/// LLVM splits a union at its narrow members, and joins the pieces for a wide
+/// one. No derivative passes through pieces, so this uses the word as it was.
+static void rejoinWords(Function &function) {
+  constexpr unsigned maxSteps = 12;
+  for (Instruction &join : instructions(function)) {
+    if (join.getOpcode() != Instruction::Or || !join.getType()->isIntegerTy(64))
+      continue;
+    Value *word = traceByte(&join, 0, maxSteps).value;
+    auto isInPlace = [&](uint64_t index) {
+      Byte byte = traceByte(&join, index, maxSteps);
+      return byte.value == word && byte.index == index;
+    };
+    if (word && word != &join && word->getType() == join.getType() &&
+        all_of(seq<uint64_t>(8), isInPlace))
+      join.replaceAllUsesWith(word);
+  }
+}
+
 void moveUnionsAsIntegers(Function &function) {
+  rejoinWords(function);
   SmallVector<Instruction *> ends;
   for (Instruction &instruction : instructions(function)) {
     if (auto *store = dyn_cast<StoreInst>(&instruction);
