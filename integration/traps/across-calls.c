@@ -28,7 +28,11 @@ static double deep(double x) {
   return result;
 }
 
+static double cubic(double x) { return x * x * fraction(x); }
+static double slope(double x) { return __enzyme_autodiff(cubic, x); }
+
 int main(void) {
+  EXPECT_SLOPE(slope, 2.25, 9.5);
   EXPECT_SLOPE(fraction, 2.25, 1);
   EXPECT_SLOPE(rounded, -2.25, -2);
   EXPECT_SLOPE(notRounded, -2.25, -4.5);

@@ -544,7 +544,9 @@ static LogicalResult emitTangent(Operation *call, ForwardSweep &sweep) {
   if (!rule)
     return refuseMissing(call, sweep, "forward");
   if (!fitsTangentRule(call, rule))
-    return refuse(call, sweep) << "its type does not fit this call";
+    return refuse(call, sweep)
+           << "its type does not fit this call; call the function with the "
+              "type that it is declared with";
   FailureOr<SmallVector<Value>> arguments = emitArguments(call, rule, sweep);
   if (failed(arguments))
     return failure();
@@ -567,7 +569,9 @@ static LogicalResult emitForward(Operation *call, ForwardSweep &sweep) {
   if (!forward || !reverse)
     return refuseMissing(call, sweep, "reverse");
   if (!fitsReverseRules(call, forward, reverse))
-    return refuse(call, sweep) << "its type does not fit this call";
+    return refuse(call, sweep)
+           << "its type does not fit this call; call the function with the "
+              "type that it is declared with";
   FailureOr<SmallVector<Value>> arguments =
       emitArguments(call, {forward, reverse}, sweep);
   if (failed(arguments))

@@ -127,15 +127,50 @@ static bool rounds(Operation *op, const Program &program) {
          llvm::any_of(op->getOperands(), isShifted);
 }
 
+/// A function is differentiated once for all its callers, so a sum cannot round
+/// for only some of them.
+static void warnIfOnlySometimes(Operation *op, ValueRange terms,
+                                const Program &program) {
+  auto mayBeShift = [&](Value value) {
+    return anyOrigin(value, program, [&](Value origin) {
+      return isRoundingShift(origin, program);
+    });
+  };
+  auto mayEnd = [&](Operation *user) {
+    return user != op && (endsRounding(user, program) ||
+                          (program.behavior(user).isPure() &&
+                           llvm::any_of(user->getOperands(), mayBeShift)));
+  };
+  if (llvm::any_of(terms, mayBeShift) &&
+      anyUser(op->getResult(0), program, mayEnd))
+    program.warning(op)
+        << "only some callers make this sum round, by passing a huge constant, "
+           "so it keeps the derivative of a sum; round with 'rint', or in a "
+           "function of its own";
+}
+
+static bool makesShift(const Program &program) {
+  return llvm::any_of(program.ops(), [&](const auto &entry) {
+    return entry.second.isPure() &&
+           hasShift(entry.first->getResults(), program);
+  });
+}
+
 SmallVector<Operation *> autodiff::markRoundings(const Program &program) {
   SymbolTableCollection symbols;
   SmallVector<Operation *> marked;
+  if (!makesShift(program))
+    return marked;
   for (const auto &[op, behavior] : program.ops()) {
-    if (behavior.kind != Behavior::Kind::Compute ||
-        !hasShift(termsOf(op, symbols), program) || !rounds(op, program))
+    if (behavior.kind != Behavior::Kind::Compute)
       continue;
-    op->setDiscardableAttr(roundingAttrName, UnitAttr::get(op->getContext()));
-    marked.push_back(op);
+    ValueRange terms = termsOf(op, symbols);
+    if (!hasShift(terms, program)) {
+      warnIfOnlySometimes(op, terms, program);
+    } else if (rounds(op, program)) {
+      op->setDiscardableAttr(roundingAttrName, UnitAttr::get(op->getContext()));
+      marked.push_back(op);
+    }
   }
   return marked;
 }

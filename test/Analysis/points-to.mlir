@@ -82,3 +82,25 @@ func.func @request(%p: !llvm.ptr) {
   autodiff.diff reverse @aliases(%p, %p, %p) [const, const, const] -> [] : (!llvm.ptr, !llvm.ptr, !llvm.ptr) -> ()
   return
 }
+
+// -----
+
+// An address that is handed on as an integer still reaches unknown code.
+llvm.func @elsewhere(i64) -> !llvm.ptr
+// CHECK-LABEL: @handOn
+func.func @handOn(%address: i64) {
+  // CHECK: llvm.call @elsewhere{{.*}}arg0*[
+  %0 = llvm.call @elsewhere(%address) : (i64) -> !llvm.ptr
+  return
+}
+// CHECK-LABEL: @cast
+func.func @cast(%rows: !llvm.ptr) {
+  %row = llvm.load %rows : !llvm.ptr -> !llvm.ptr
+  %address = llvm.ptrtoint %row : !llvm.ptr to i64
+  call @handOn(%address) : (i64) -> ()
+  return
+}
+func.func @request(%p: !llvm.ptr) {
+  autodiff.diff reverse @cast(%p) [const] -> [] : (!llvm.ptr) -> ()
+  return
+}

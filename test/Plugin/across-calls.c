@@ -32,7 +32,15 @@ static double inWords(double *x, int n) {
   return copy[0] * x[0];
 }
 
+// CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: warning: only some callers make this sum round
+NOINLINE static double plus(double x, double y) { return x + y; }
+
+static double shared(double x) {
+  return plus(x, x) * (plus(x, 0x1.8p52) - 0x1.8p52);
+}
+
 void requests(double *x, double *dx, int n) {
   __enzyme_autodiff(narrowed, *x);
+  __enzyme_autodiff(shared, *x);
   __enzyme_autodiff(inWords, x, dx, n);
 }

@@ -66,7 +66,8 @@ LogicalResult Schedule::add(DiffOp request) {
   if (!open.insert(request).second)
     return emitError(request.getLoc())
            << "this request is part of the function that it differentiates, "
-              "which would take derivatives of every order";
+              "which would take derivatives of every order; move it out of "
+              "that function";
   if (failed(Program::checkEntry(request)))
     return failure();
   Program program(request);
