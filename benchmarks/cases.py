@@ -43,14 +43,31 @@ ADBENCH = {
     "ba4_n372_m47423_p204472": ("ba", (372, 47423, 204472)),
 }
 
+# The programs that make their own inputs, with the sizes that the suite gives them.
+SEEDED = {
+    "euler": (1_000_000,),
+    "rk4": (1_000_000,),
+    "fft": (20,),
+    "bruss": (32,),
+    "stencil": (4000, 2000),
+    "cholesky": (300,),
+    "mlp": (2000, 32, 48),
+    "sparse": (10_000, 50),
+    "tree": (20_000, 8),
+    "nbody": (64, 400),
+}
+
 
 @dataclass(frozen=True)
 class Case:
     name: str
     program: str
     text: str
+    """The program's standard input."""
     expected: Vector
     expected_from: str
+    sizes: tuple[int, ...] = ()
+    """The program's arguments."""
 
 
 def make_case(name: str, program: str, text: str, expected_file: Path | None = None) -> Case:

@@ -1,4 +1,4 @@
-"""Compiles a benchmark program, runs it on a case and checks its results."""
+"""Runs a benchmark program on a case and checks its results."""
 
 import math
 import shlex
@@ -14,27 +14,51 @@ SOURCES = Path(__file__).parent / "programs"
 FLAGS = ("-O3", "-march=native", "-fno-math-errno")
 TOLERANCE = 1e-8
 SMALLEST_DIVISOR = 1e-6
+# Seconds after which a compiler or a program is taken to hang.
+TIMEOUT = 300
 
 
 class ProgramError(Exception):
     """A program that does not compile, does not run, or gives a wrong result."""
 
 
+class WrongResultError(ProgramError):
+    """A program that ran, but missed the expected results."""
+
+
 @dataclass(frozen=True)
 class Measurement:
-    objective_seconds: float
-    gradient_seconds: float
+    first_seconds: float
+    seconds: float
+    """The shortest of the later calls."""
+    peak_bytes: float
+    """By how much the calls raised the peak resident memory."""
     error: float
 
-    @property
-    def ratio(self) -> float:
-        return self.gradient_seconds / self.objective_seconds
 
-
-def execute(command: Sequence[str | Path], stdin: str = "") -> str:
-    result = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+def execute(
+    command: Sequence[str | Path],
+    stdin: str = "",
+    folder: Path | None = None,
+    timeout: float | None = None,
+) -> str:
+    line = shlex.join(map(str, command))
+    try:
+        result = subprocess.run(
+            command,
+            input=stdin,
+            cwd=folder,
+            timeout=timeout,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise ProgramError(f"{line} took over {timeout} s") from error
+    except OSError as error:
+        raise ProgramError(f"cannot run {command[0]}: {error.strerror}") from error
     if result.returncode != 0:
-        line = shlex.join(map(str, command))
         raise ProgramError(f"{line} ended with status {result.returncode}\n{result.stderr}")
     return result.stdout
 
@@ -48,25 +72,18 @@ class Compiler:
     def tool(self) -> Path:
         return self.plugin.parent.parent / "bin" / "enzyme-mlir-opt"
 
-    def compile(self, program: str, folder: Path, flags: Sequence[str] = FLAGS) -> Path:
-        executable = folder / program
-        sources = [SOURCES / f"{program}.c", SOURCES / "harness.c"]
-        plugin = f"-fpass-plugin={self.plugin}"
-        execute([self.clang, *flags, plugin, *sources, "-lm", "-o", executable])
-        return executable
-
 
 def largest_error(case: Case, results: Vector) -> float:
     """Raises an error unless every result is within the tolerance."""
     # BA prints the least and then the greatest of each result over all observations.
     expected = case.expected * (2 if case.program == "ba" else 1)
     if len(results) != len(expected):
-        raise ProgramError(f"{case.name}: got {len(results)} results, not {len(expected)}")
+        raise WrongResultError(f"{case.name}: got {len(results)} results, not {len(expected)}")
     largest = 0.0
     for index, (actual, wanted) in enumerate(zip(results, expected, strict=True)):
         error = abs(actual - wanted) / max(abs(wanted), SMALLEST_DIVISOR)
         if math.isnan(error) or error > TOLERANCE:
-            raise ProgramError(
+            raise WrongResultError(
                 f"{case.name}: result {index + 1} is {actual!r}, "
                 f"but {case.expected_from} gives {wanted!r}"
             )
@@ -74,7 +91,13 @@ def largest_error(case: Case, results: Vector) -> float:
     return largest
 
 
-def measure(executable: Path, case: Case, seconds: float) -> Measurement:
-    output = execute([executable, str(seconds)], case.text)
-    objective, gradient, *results = map(float, output.split())
-    return Measurement(objective, gradient, largest_error(case, results))
+def measure(executable: Path, case: Case, seconds: float, what: str = "gradient") -> Measurement:
+    """Times the "objective" or the "gradient", and checks the results of both."""
+    command: list[str | Path] = [executable, what, str(seconds), *map(str, case.sizes)]
+    # ADOL-C writes a tape that outgrows its buffers to the current folder.
+    output = execute(command, case.text, executable.parent, TIMEOUT + seconds)
+    try:
+        first, best, peak, *results = map(float, output.split())
+    except ValueError as error:
+        raise WrongResultError(f"{case.name}: unexpected output {output[:80]!r}") from error
+    return Measurement(first, best, peak, largest_error(case, results))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import report
+from benchmarks import options, report
 from benchmarks.inputs import InputError
 from benchmarks.program import Compiler, ProgramError
 from fuzz import campaign
@@ -32,8 +32,10 @@ def demo(args: argparse.Namespace) -> None:
 
 
 def bench(args: argparse.Namespace) -> None:
-    names = report.select(args.names)
-    report.bench(built_compiler(), names, args.data)
+    names = options.select(args)
+    if options.needs_adolc(args, names):
+        toolchain.require_adolc()
+    report.bench(built_compiler(), names, args)
 
 
 def fuzz(args: argparse.Namespace) -> None:
@@ -67,10 +69,7 @@ def make_parser() -> argparse.ArgumentParser:
     command = add("demo", "differentiate a Gaussian mixture model and check the gradient", demo)
     command.add_argument("file", nargs="?", type=Path, help="a GMM input in ADBench's format")
 
-    command = add("bench", "time objectives and their gradients", bench)
-    command.add_argument("names", nargs="*", help="benchmarks, or prefixes like gmm (default: all)")
-    command.add_argument("--data", type=Path, metavar="DIR", help="a folder of ADBench inputs")
-
+    options.add_arguments(add("bench", "time objectives and their gradients", bench))
     campaign.add_arguments(add("fuzz", "check the derivatives of random programs", fuzz))
     mutations.add_arguments(add("mutate", "check that mutated IR crashes nothing", mutate))
 

@@ -35,6 +35,7 @@ LIBRARIES_FOR_TESTS = {
     "libboost-dev": Path("/usr/include/boost/version.hpp"),
     "libglm-dev": Path("/usr/include/glm/glm.hpp"),
     "libeigen3-dev": Path("/usr/include/eigen3/Eigen/Dense"),
+    "libadolc-dev": Path("/usr/include/adolc/adouble.h"),
 }
 
 
@@ -92,6 +93,14 @@ def require_test_libraries() -> None:
     """Without apt-get, the tests that need them are skipped."""
     if shutil.which("apt-get"):
         install([name for name, header in LIBRARIES_FOR_TESTS.items() if not header.exists()])
+
+
+def require_adolc() -> None:
+    """Without apt-get, the benchmarks report that ADOL-C's programs do not compile."""
+    if shutil.which("apt-get"):
+        # ADOL-C's headers include Boost's.
+        needed = ("libadolc-dev", "libboost-dev")
+        install([name for name in needed if not LIBRARIES_FOR_TESTS[name].exists()])
 
 
 def require_clang_linters() -> None:

@@ -4,45 +4,43 @@
 #include "harness.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /// A row holds the logarithms of Q's diagonal, then its strictly lower triangle
 /// column by column.
 static int rowSize(int d) { return d * (d + 1) / 2; }
 
-static double sum(int n, const double *x) {
-  double total = 0;
+static real sum(int n, const real *x) {
+  real total = 0;
   for (int i = 0; i < n; ++i)
     total += x[i];
   return total;
 }
 
-static double squaredNorm(int n, const double *x) {
-  double total = 0;
+static real squaredNorm(int n, const real *x) {
+  real total = 0;
   for (int i = 0; i < n; ++i)
     total += x[i] * x[i];
   return total;
 }
 
-static double logSumExp(int n, const double *x) {
-  double largest = x[0];
+static real logSumExp(int n, const real *x) {
+  real largest = x[0];
   for (int i = 1; i < n; ++i)
     if (x[i] > largest)
       largest = x[i];
-  double total = 0;
+  real total = 0;
   for (int i = 0; i < n; ++i)
     total += exp(x[i] - largest);
   return largest + log(total);
 }
 
-static void subtract(int n, const double *x, const double *y, double *out) {
+static void subtract(int n, const double *x, const real *y, real *out) {
   for (int i = 0; i < n; ++i)
     out[i] = x[i] - y[i];
 }
 
-static void multiplyByQ(int d, const double *diagonal, const double *lower,
-                        const double *x, double *out) {
+static void multiplyByQ(int d, const real *diagonal, const real *lower,
+                        const real *x, real *out) {
   for (int i = 0; i < d; ++i)
     out[i] = diagonal[i] * x[i];
   int next = 0;
@@ -60,34 +58,34 @@ static double wishartConstant(int d, double gamma, int m) {
   return c;
 }
 
-static double logPrior(int d, int k, double gamma, int m, const double *rows,
-                       const double *diagonals, const double *logDets) {
-  double total = 0;
+static real logPrior(int d, int k, double gamma, int m, const real *rows,
+                     const real *diagonals, const real *logDets) {
+  real total = 0;
   for (int c = 0; c < k; ++c) {
-    double frobenius = squaredNorm(d, &diagonals[c * d]) +
-                       squaredNorm(rowSize(d) - d, &rows[c * rowSize(d) + d]);
+    real frobenius = squaredNorm(d, &diagonals[c * d]) +
+                     squaredNorm(rowSize(d) - d, &rows[c * rowSize(d) + d]);
     total += 0.5 * gamma * gamma * frobenius - m * logDets[c];
   }
   return total - k * wishartConstant(d, gamma, m);
 }
 
-double gmm(int d, int k, int n, const double *restrict weights,
-           const double *restrict means, const double *restrict rows,
-           const double *restrict points, double gamma, int m) {
-  double *diagonals = malloc(sizeof(double) * k * d);
-  double *logDets = malloc(sizeof(double) * k);
-  double *centered = malloc(sizeof(double) * d);
-  double *product = malloc(sizeof(double) * d);
-  double *terms = malloc(sizeof(double) * k);
+real gmm(int d, int k, int n, const real *restrict weights,
+         const real *restrict means, const real *restrict rows,
+         const double *restrict points, double gamma, int m) {
+  real *diagonals = NEW_ARRAY(real, k * d);
+  real *logDets = NEW_ARRAY(real, k);
+  real *centered = NEW_ARRAY(real, d);
+  real *product = NEW_ARRAY(real, d);
+  real *terms = NEW_ARRAY(real, k);
 
   for (int c = 0; c < k; ++c) {
-    const double *q = &rows[c * rowSize(d)];
+    const real *q = &rows[c * rowSize(d)];
     logDets[c] = sum(d, q);
     for (int j = 0; j < d; ++j)
       diagonals[c * d + j] = exp(q[j]);
   }
 
-  double total = 0;
+  real total = 0;
   for (int i = 0; i < n; ++i) {
     for (int c = 0; c < k; ++c) {
       subtract(d, &points[i * d], &means[c * d], centered);
@@ -100,55 +98,44 @@ double gmm(int d, int k, int n, const double *restrict weights,
   total -= 0.5 * n * d * log(2 * M_PI) + n * logSumExp(k, weights);
   total += logPrior(d, k, gamma, m, rows, diagonals, logDets);
 
-  free(diagonals);
-  free(logDets);
-  free(centered);
-  free(product);
-  free(terms);
+  DELETE_ARRAY(diagonals);
+  DELETE_ARRAY(logDets);
+  DELETE_ARRAY(centered);
+  DELETE_ARRAY(product);
+  DELETE_ARRAY(terms);
   return total;
 }
 
-struct Problem {
-  int d, k, n, m;
-  double gamma, value;
-  double *weights, *means, *rows, *points, *gradient;
-};
+enum { Dimension, Components, Points, PriorM };
 
-static int parameterCount(const struct Problem *p) {
-  return p->k * (1 + p->d + rowSize(p->d));
+/// The inputs are the weights, the means and the rows. The constants are the
+/// points and gamma.
+void setUp(struct Problem *p) {
+  int d = p->sizes[Dimension] = readInteger();
+  int k = p->sizes[Components] = readInteger();
+  int n = p->sizes[Points] = readInteger();
+  allocateProblem(p, k * (1 + d + rowSize(d)), 1);
+  readInto(p->x, p->inputs);
+  p->constants = readReals(n * d + 1);
+  p->sizes[PriorM] = readInteger();
+  p->printResults = printEverything;
 }
 
-static void objective(void *problem) {
-  struct Problem *p = problem;
-  p->value = gmm(p->d, p->k, p->n, p->weights, p->means, p->rows, p->points,
-                 p->gamma, p->m);
+void objective(const struct Problem *p, const real *x, real *y) {
+  int d = p->sizes[Dimension], k = p->sizes[Components], n = p->sizes[Points];
+  *y = gmm(d, k, n, x, x + k, x + k + k * d, p->constants, p->constants[n * d],
+           p->sizes[PriorM]);
 }
 
-static void gradient(void *problem) {
-  struct Problem *p = problem;
-  memset(p->gradient, 0, sizeof(double) * parameterCount(p));
-  double *dWeights = p->gradient;
-  double *dMeans = dWeights + p->k;
-  double *dRows = dMeans + p->k * p->d;
-  __enzyme_autodiff(gmm, p->d, p->k, p->n, p->weights, dWeights, p->means,
-                    dMeans, p->rows, dRows, enzyme_const, p->points,
-                    enzyme_const, p->gamma, p->m);
+#ifndef NO_REQUEST
+void gradient(struct Problem *p) {
+  int d = p->sizes[Dimension], k = p->sizes[Components], n = p->sizes[Points];
+  int means = k, rows = k + k * d;
+  resetShadows(p);
+  __enzyme_autodiff((void *)gmm, enzyme_const, d, enzyme_const, k, enzyme_const,
+                    n, enzyme_dup, p->x, p->dx, enzyme_dup, p->x + means,
+                    p->dx + means, enzyme_dup, p->x + rows, p->dx + rows,
+                    enzyme_const, p->constants, enzyme_const,
+                    p->constants[n * d], enzyme_const, p->sizes[PriorM]);
 }
-
-int main(int argc, char **argv) {
-  struct Problem p;
-  p.d = readInteger();
-  p.k = readInteger();
-  p.n = readInteger();
-  p.weights = readReals(p.k);
-  p.means = readReals(p.k * p.d);
-  p.rows = readReals(p.k * rowSize(p.d));
-  p.points = readReals(p.n * p.d);
-  p.gamma = readReal();
-  p.m = readInteger();
-  p.gradient = zeros(parameterCount(&p));
-
-  printTimes(argc, argv, objective, gradient, &p);
-  printReals(&p.value, 1);
-  printReals(p.gradient, parameterCount(&p));
-}
+#endif

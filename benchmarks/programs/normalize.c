@@ -5,47 +5,33 @@
 #include "harness.h"
 
 #include <math.h>
-#include <string.h>
 
-__attribute__((noinline)) double mag(const double *x, int n) {
-  double total = 0;
+__attribute__((noinline)) real mag(const real *x, int n) {
+  real total = 0;
   for (int i = 0; i < n; ++i)
     total += x[i] * x[i];
   return sqrt(total);
 }
 
-void normalize(double *restrict out, const double *restrict in, int n) {
+void normalize(real *restrict out, const real *restrict in, int n) {
   for (int i = 0; i < n; ++i)
     out[i] = in[i] / mag(in, n);
 }
 
-struct Problem {
-  int n;
-  double *in, *seed, *out, *dIn, *dOut;
-};
-
-static void objective(void *problem) {
-  struct Problem *p = problem;
-  normalize(p->out, p->in, p->n);
+void setUp(struct Problem *p) {
+  int n = readInteger();
+  allocateProblem(p, n, n);
+  readInto(p->x, n);
+  readInto(p->seed, n);
+  p->printResults = printEverything;
 }
 
-static void gradient(void *problem) {
-  struct Problem *p = problem;
-  memset(p->dIn, 0, sizeof(double) * p->n);
-  memcpy(p->dOut, p->seed, sizeof(double) * p->n);
-  __enzyme_autodiff(normalize, p->out, p->dOut, p->in, p->dIn, p->n);
+void objective(const struct Problem *p, const real *x, real *y) {
+  normalize(y, x, p->inputs);
 }
 
-int main(int argc, char **argv) {
-  struct Problem p;
-  p.n = readInteger();
-  p.in = readReals(p.n);
-  p.seed = readReals(p.n);
-  p.out = zeros(p.n);
-  p.dIn = zeros(p.n);
-  p.dOut = zeros(p.n);
-
-  printTimes(argc, argv, objective, gradient, &p);
-  printReals(p.out, p.n);
-  printReals(p.dIn, p.n);
+void gradient(struct Problem *p) {
+  resetShadows(p);
+  __enzyme_autodiff((void *)normalize, enzyme_dup, p->y, p->dy, enzyme_dup,
+                    p->x, p->dx, enzyme_const, (int)p->inputs);
 }
