@@ -8,7 +8,8 @@
 namespace mlir::autodiff {
 
 /// Stops the program if an argument that points to active floats has a null
-/// shadow, or is its own. `sweep` must have bound the entry's arguments.
+/// shadow, or is its own; and so for the pointers in an argument's memory.
+/// `sweep` must have bound the entry's arguments.
 void guardShadows(ForwardSweep &sweep);
 
 } // namespace mlir::autodiff
