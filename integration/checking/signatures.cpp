@@ -97,8 +97,20 @@ static void sharedOnes() {
   REQUIRE(x == 3);
 }
 
+static void swappedOnes() {
+  auto step = [](Vector &x, Vector &y) {
+    y[0] = x[0] * x[0];
+    x.swap(y);
+  };
+  Vector x{3}, y{0};
+  // CHECK: FAILED: the function swaps or replaces the memory of an argument
+  REQUIRE(enzyme::check_gradient(step, enzyme::InOut{x}, enzyme::Output{y})
+              .status == ENZYME_CHECK_INVALID);
+}
+
 int main() {
   rightOnes();
   wrongOnes();
   sharedOnes();
+  swappedOnes();
 }

@@ -94,6 +94,24 @@ static void roughness(void) {
 #endif
 }
 
+// The smallest steps vanish in an intermediate, and see only the other terms.
+static void cancellation(void) {
+#ifndef FAST
+  double r = 6.371e6, mu = 3.986e14;
+  EXPECT(double, 0.7, mu / r - mu / (r + x) - 9.82 * x,
+         mu / (r + x) / (r + x) - 9.82, UNRELIABLE);
+  EXPECT(double, 0.7, mu / r - mu / (r + x) - 9.82 * x, 1e-3, WRONG);
+  EXPECT(double, 0.7, mu / r - mu / (r + x) - 9.82 * x, -9.82, UNRELIABLE);
+  EXPECT(double, 1e-4, (exp(x) - 1 - x) / (x * x), 1.0 / 6 + x / 12,
+         UNRELIABLE);
+  EXPECT(double, 1e-3, (1 - cos(x)) / (x * x), -x / 12, UNRELIABLE);
+  EXPECT(double, 1e-5, log(1 + x) / x, -0.5 + 2 * x / 3, UNRELIABLE);
+  EXPECT(double, 0.7, (double)((float)(1000 + x) - 1000) * x + x, 2 * x + 1,
+         UNRELIABLE);
+  EXPECT(double, 0.7, (double)((float)(1000 + x) - 1000) * x + x, 3, WRONG);
+#endif
+}
+
 #define EXPECT_ALL(value, status, ...)                                         \
   expect(__LINE__, 0,                                                          \
          ENZYME_COMPARE_GRADIENT_WITH(&quiet, value, __VA_ARGS__),             \
@@ -151,5 +169,6 @@ int main(void) {
   scales();
   zeros();
   roughness();
+  cancellation();
   return failures != 0;
 }

@@ -136,7 +136,7 @@ static inline void enzyme_begin_probe_(enzyme_checker_ *checker, size_t begin,
   enzyme_probe_ *probe = &checker->probe;
   probe->begin = begin;
   probe->end = end;
-  probe->is_second = probe->is_rough = false;
+  probe->is_second = probe->is_rough = probe->is_disputed = false;
   probe->steepness = 0;
   enzyme_begin_ladder_(checker);
 }
@@ -255,6 +255,9 @@ static inline bool enzyme_record_(enzyme_checker_ *checker) {
 static inline bool enzyme_conclude_(enzyme_checker_ *checker,
                                     enzyme_estimate_ estimate) {
   enzyme_check_status status = enzyme_verdict_(checker, estimate);
+  if (status == ENZYME_CHECK_PASSED && !checker->probe.is_second &&
+      enzyme_ladder_doubts_(&checker->probe.ladder, estimate))
+    status = ENZYME_CHECK_UNRELIABLE;
   size_t begin = checker->probe.begin, end = checker->probe.end;
   bool is_wrong = status == ENZYME_CHECK_WRONG;
   bool is_known = checker->result.status == ENZYME_CHECK_WRONG &&
@@ -293,6 +296,12 @@ static inline bool enzyme_end_ladder_(enzyme_checker_ *checker,
   enzyme_probe_ *probe = &checker->probe;
   enzyme_estimate_ first = probe->first_estimate;
   probe->is_rough = probe->is_rough || enzyme_ladder_is_rough_(&probe->ladder);
+  enzyme_estimate_ rival =
+      enzyme_ladder_rival_(&probe->ladder, best, probe->expected);
+  if (rival.is_finite && !enzyme_agrees_(checker, best)) {
+    probe->is_disputed = true;
+    return enzyme_conclude_(checker, rival);
+  }
   if (enzyme_wants_second_(checker, best)) {
     probe->first_estimate = best;
     probe->is_second = true;

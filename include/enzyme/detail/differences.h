@@ -16,6 +16,8 @@
 // Not a power of 2, at which rounding errors would repeat from rung to rung.
 #define ENZYME_RUNG_RATIO_ 2.137
 #define ENZYME_MAX_RUNGS_ 44
+// From here on, a step changes only the lower half of a double's digits.
+#define ENZYME_FINE_RUNG_ 23
 
 // How many of its error bounds a slope may be off.
 #define ENZYME_MARGIN_ 3
@@ -143,11 +145,9 @@ static inline bool enzyme_is_better_(enzyme_estimate_ finer,
          (enzyme_is_significant_(finer) || !enzyme_is_significant_(best));
 }
 
-/// The most trustworthy window of the known rungs.
-static inline enzyme_estimate_
-enzyme_ladder_best_(const enzyme_ladder_ *ladder) {
-  enzyme_estimate_ windows[ENZYME_MAX_RUNGS_], best;
-  memset(&best, 0, sizeof best);
+/// Fills in the windows of the known rungs.
+static inline void enzyme_ladder_windows_(const enzyme_ladder_ *ladder,
+                                          enzyme_estimate_ *windows) {
   // What disturbs a small step is also present at each larger one.
   double noise = 0;
   for (int i = ladder->last - 2; i >= ladder->first; --i) {
@@ -158,10 +158,64 @@ enzyme_ladder_best_(const enzyme_ladder_ *ladder) {
     noise = enzyme_max_(noise, windows[i].error * step);
     windows[i].error = noise / step;
   }
+}
+
+/// The most trustworthy window of the known rungs.
+static inline enzyme_estimate_
+enzyme_ladder_best_(const enzyme_ladder_ *ladder) {
+  enzyme_estimate_ windows[ENZYME_MAX_RUNGS_], best;
+  memset(&best, 0, sizeof best);
+  enzyme_ladder_windows_(ladder, windows);
   for (int i = ladder->first; i <= ladder->last - 2; ++i)
     if (windows[i].is_finite && enzyme_is_better_(windows[i], best))
       best = windows[i];
   return best;
+}
+
+/// A step that vanishes in an intermediate leaves a clean slope of the other
+/// terms, which looks just like a narrow feature. So this finds the sharpest
+/// window that backs `expected` against `best`; it is not finite if none does.
+static inline enzyme_estimate_
+enzyme_ladder_rival_(const enzyme_ladder_ *ladder, enzyme_estimate_ best,
+                     double expected) {
+  enzyme_estimate_ windows[ENZYME_MAX_RUNGS_], rival;
+  memset(&rival, 0, sizeof rival);
+  enzyme_ladder_windows_(ladder, windows);
+  bool is_backed = false;
+  for (int i = ladder->first; i <= ladder->last - 2; ++i) {
+    enzyme_estimate_ window = windows[i];
+    // A window without any error has underflowed.
+    if (!window.is_finite || window.is_flat || window.error == 0 ||
+        !enzyme_contradict_(window, best) ||
+        enzyme_abs_(window.slope - expected) > ENZYME_MARGIN_ * window.error)
+      continue;
+    // Steps across a real feature give vague slopes too, but few are so narrow.
+    is_backed =
+        is_backed || enzyme_is_significant_(window) || i >= ENZYME_FINE_RUNG_;
+    if (!rival.is_finite || window.error < rival.error)
+      rival = window;
+  }
+  rival.is_finite = is_backed;
+  return rival;
+}
+
+/// The reverse: whether only the finest steps back `estimate`, against a clear
+/// slope at larger ones. A gradient may lack the very term that has vanished.
+static inline bool enzyme_ladder_doubts_(const enzyme_ladder_ *ladder,
+                                         enzyme_estimate_ estimate) {
+  enzyme_estimate_ windows[ENZYME_MAX_RUNGS_];
+  enzyme_ladder_windows_(ladder, windows);
+  int rival = -1;
+  for (int i = ladder->first; i <= ladder->last - 2 && i < ENZYME_FINE_RUNG_;
+       ++i) {
+    if (!windows[i].is_finite)
+      continue;
+    if (enzyme_contradict_(windows[i], estimate))
+      rival = enzyme_is_significant_(windows[i]) ? i : rival;
+    else if (rival >= 0 && enzyme_contradict_(windows[i], windows[rival]))
+      return false;
+  }
+  return rival >= 0 && ladder->last - 2 >= ENZYME_FINE_RUNG_;
 }
 
 /// Whether the function has a kink or a jump at the point, at most steps.

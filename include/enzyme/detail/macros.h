@@ -9,7 +9,7 @@
 
 #include "checker.h"
 
-extern int enzyme_const, enzyme_dup, enzyme_out;
+extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_byref;
 
 /// Large enough for the gradients of all arguments by value.
 typedef struct {
@@ -99,7 +99,7 @@ static inline void enzyme_unpack_(enzyme_gradients_ record,
 #define ENZYME_SCALAR_DESCRIBE_(v, k, name, ...)                               \
   enzyme_describe_(name, &v, 1, sizeof v, ENZYME_IS_INPUT_, NULL)
 #define ENZYME_SCALAR_VALUE_(v, k, ...) v
-#define ENZYME_SCALAR_REQUEST_(v, k, ...) enzyme_out, (double)v
+#define ENZYME_SCALAR_REQUEST_(v, k, ...) enzyme_out, enzyme_byref, sizeof v, &v
 
 #define ENZYME_FIXED_DECLARE_(v, k, name, x) __auto_type v = (x);
 #define ENZYME_FIXED_DESCRIBE_(v, k, name, x)                                  \

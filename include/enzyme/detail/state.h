@@ -43,6 +43,8 @@ typedef struct {
   bool is_second;
   enzyme_estimate_ first_estimate;
   bool is_rough;
+  /// Larger steps back the gradient, against the smallest ones.
+  bool is_disputed;
   double steepness;
   enzyme_ladder_ ladder;
   int rung;

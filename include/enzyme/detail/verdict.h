@@ -80,7 +80,8 @@ static inline enzyme_check_status
 enzyme_verdict_(const enzyme_checker_ *checker, enzyme_estimate_ estimate) {
   const enzyme_probe_ *probe = &checker->probe;
   double reference = enzyme_reference_(checker, estimate);
-  if (!estimate.is_finite || !enzyme_is_finite_(reference))
+  if (!estimate.is_finite || !enzyme_is_finite_(reference) ||
+      probe->is_disputed)
     return ENZYME_CHECK_UNRELIABLE;
   bool agrees = enzyme_agrees_(checker, estimate) ||
                 enzyme_is_residue_(checker, estimate);

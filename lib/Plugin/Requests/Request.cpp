@@ -360,6 +360,12 @@ Error Parser::parseArgument(Argument &parameter) {
       parameter.hasByValAttr() ? parameter.getParamByValType() : type;
   auto needed = static_cast<int64_t>(layout.getTypeStoreSize(stored));
   std::optional<int64_t> byRefSize = prefix->byRefSize;
+  // <enzyme/check.h> reads the gradients by the sizes that it has passed.
+  if (byRefSize && *byRefSize != needed &&
+      request.call->getCalledOperand()->getName().contains("_for_check"))
+    return fail(nameOf(parameter) + " is " + describe(stored) +
+                "; check a double with ENZYME_DOUBLE, and a float with "
+                "ENZYME_FLOAT");
   if (byRefSize && *byRefSize < needed)
     return fail("'enzyme_byref' gives " + Twine(*byRefSize) + " bytes, but " +
                 nameOf(parameter) + " takes " + Twine(needed));
