@@ -6,6 +6,7 @@
 #include "LineTables.h"
 #include "clang/Basic/SourceManager.h"
 #include "clang/Frontend/CompilerInstance.h"
+#include "clang/Lex/HeaderSearchOptions.h"
 
 using namespace clang;
 
@@ -35,9 +36,17 @@ static bool callsOpenMP(const LangOptions &language) {
   return language.OpenMP != 0 && !language.OpenMPSimd;
 }
 
+/// C++20 sets `Modules` too, but builds none on the way, as -fmodules does.
+static bool buildsModules(CompilerInstance &compiler) {
+  const LangOptions &language = compiler.getLangOpts();
+  return language.Modules &&
+         (!language.CPlusPlusModules ||
+          compiler.getHeaderSearchOpts().ImplicitModuleMaps);
+}
+
 void enzyme_mlir::trackLines(CompilerInstance &compiler) {
   CodeGenOptions &options = compiler.getCodeGenOpts();
-  if (!runsPassNow(compiler) || compiler.getLangOpts().Modules ||
+  if (!runsPassNow(compiler) || buildsModules(compiler) ||
       callsOpenMP(compiler.getLangOpts()) ||
       options.getDebugInfo() != llvm::codegenoptions::NoDebugInfo ||
       !mentionsRequest(compiler.getSourceManager()))

@@ -4,6 +4,7 @@
 
 #include "../../Rules/Blas/Blas.h"
 #include "../../Rules/DoubtfulBits.h"
+#include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "ReadBack.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -29,10 +30,13 @@ public:
 private:
   bool meetsActiveData(Operation *op) const;
   bool isActiveMemory(ObjectId id) const;
+  bool isFilled(Value pointer) const;
   std::string routeThrough(Value operand) const;
   std::string routeThroughGlobals(Operation *op) const;
   std::string routeTo(Operation *op) const;
   void reportMissingBody(Operation *op, Operation *callee) const;
+  void reportBadLikeness(Operation *op, Operation *callee,
+                         StringRef like) const;
   void reportOtherCall(CallOpInterface call) const;
   void reportMissingRule(Operation *op) const;
   LogicalResult checkUnknown(Operation *op, const Behavior &behavior) const;
@@ -56,6 +60,28 @@ bool Checker::meetsActiveData(Operation *op) const {
 /// Unknown code makes the world seem active, which explains nothing.
 bool Checker::isActiveMemory(ObjectId id) const {
   return id != PointsTo::world && activity.hasShadow(id);
+}
+
+/// Whether the caller, or code that is understood, puts active data at
+/// `pointer`. Unknown code makes all seem active that it is handed.
+bool Checker::isFilled(Value pointer) const {
+  DenseSet<ObjectId> objects;
+  for (Target target : pointsTo.targets(pointer)) {
+    if (activity.isDuplicatedArgument(target.object))
+      return true;
+    objects.insert(target.object);
+  }
+  return llvm::any_of(program.ops(), [&](const auto &entry) {
+    const auto &[op, write] = entry;
+    bool isActive = write.kind == Kind::Store
+                        ? activity.isVaried(write.value) ||
+                              activity.needsShadow(write.value)
+                        : write.kind == Kind::Copy && activity.isVaried(op);
+    return isActive &&
+           llvm::any_of(pointsTo.targets(write.address), [&](Target target) {
+             return objects.contains(target.object);
+           });
+  });
 }
 
 /// Ends a sentence about an operand that brings active data; or is empty.
@@ -105,17 +131,20 @@ std::string Checker::routeThroughGlobals(Operation *op) const {
 std::string Checker::routeTo(Operation *op) const {
   auto call = dyn_cast<CallOpInterface>(op);
   OperandRange operands = call ? call.getArgOperands() : op->getOperands();
+  std::string global = routeThroughGlobals(op);
   // Floats come first, since memory may be active only through this very op.
   for (bool isFloat : {true, false})
     for (auto [index, operand] : llvm::enumerate(operands))
       if (std::string route = routeThrough(operand);
-          !route.empty() && holdsFloat(operand.getType()) == isFloat)
+          !route.empty() && holdsFloat(operand.getType()) == isFloat &&
+          (global.empty() || !holdsPointer(operand.getType()) ||
+           isFilled(operand)))
         return (call ? "its argument " : "its input ") +
                std::to_string(index + 1) + " " + route;
-  std::string route = routeThroughGlobals(op);
-  return route.empty() ? "it may reach active data through globals, or through "
-                         "what other code without a body has kept"
-                       : route;
+  return global.empty()
+             ? "it may reach active data through globals, or through "
+               "what other code without a body has kept"
+             : global;
 }
 
 static void adviseMark(InFlightDiagnostic &error, Operation *op) {
@@ -173,6 +202,15 @@ void Checker::reportMissingBody(Operation *op, Operation *callee) const {
   adviseMark(error, op);
 }
 
+void Checker::reportBadLikeness(Operation *op, Operation *callee,
+                                StringRef like) const {
+  StringRef name = SymbolTable::getSymbolName(callee);
+  program.error(op) << "'" << llvm::demangle(name)
+                    << "' is declared to be like '" << like
+                    << "', but no known math function has that name and these "
+                       "parameters; correct the name, or give it a custom rule";
+}
+
 void Checker::reportOtherCall(CallOpInterface call) const {
   InFlightDiagnostic error = program.error(call);
   error << "cannot differentiate this call, which may use or change active "
@@ -225,9 +263,10 @@ void Checker::reportMissingRule(Operation *op) const {
   }
   error << "cannot differentiate " << describeInSource(op)
         << " that may use or change active data; use ordinary arithmetic, or "
-           "move it into a function 'f' that has a custom rule or is inactive";
+           "move it into a function, say 'NAME', that has a custom rule or is "
+           "inactive";
   advise(error, op) << routeTo(op);
-  adviseRule(error, op, "f", isReverse);
+  adviseRule(error, op, "NAME", isReverse);
   adviseMark(error, op);
 }
 
@@ -239,7 +278,13 @@ LogicalResult Checker::checkUnknown(Operation *op,
               "return an error code instead";
   if (behavior.treatment != Behavior::Treatment::Refuse || !meetsActiveData(op))
     return success();
-  if (behavior.symbol)
+  auto like =
+      behavior.symbol
+          ? behavior.symbol->getAttrOfType<StringAttr>(functionLikeAttrName)
+          : nullptr;
+  if (like)
+    reportBadLikeness(op, behavior.symbol, like);
+  else if (behavior.symbol)
     reportMissingBody(op, behavior.symbol);
   else if (auto call = dyn_cast<CallOpInterface>(op))
     reportOtherCall(call);
