@@ -23,6 +23,14 @@ void requests(void) {
   // CHECK: :[[@LINE+2]]:3: warning: the global 'weights' is passed for parameter 1 of 'both', which also uses it by name
   // CHECK-NEXT: :12:36: note: it is used by name here
   __enzyme_autodiff(both, weights, dweights);
+  float single[4];
+  // CHECK: :[[@LINE+1]]:3: warning: the shadow for parameter 1 of 'pick' points to 'float', but its value to 'double'
+  __enzyme_autodiff(pick, x, single, enzyme_const, &index);
+  double one[1], three[3];
+  // CHECK: :[[@LINE+1]]:3: warning: the shadow for parameter 1 of 'pick' has 8 bytes, but its value has 16
+  __enzyme_autodiff(pick, x, one, enzyme_const, &index);
+  __enzyme_autodiff(pick, x + 1, one, enzyme_const, &index);
+  __enzyme_autodiff(pick, x, three, enzyme_const, &index);
   // CHECK: :[[@LINE+1]]:3: error: {{.*}} expected (double, pointer, its shadow, int32) but got (double, pointer, int32)
   __enzyme_autodiff(scaled, 1.0, x, 1);
 

@@ -6,6 +6,7 @@
 #include "../Names.h"
 #include "../Registrations/Registrations.h"
 #include "../Types/Layout.h"
+#include "Signature.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
@@ -24,9 +25,41 @@ static bool isSameAddress(const Value *a, const Value *b) {
          first->isSimple() && first->isIdenticalTo(second);
 }
 
-static bool pointsToFloats(Value *pointer, const DataLayout &layout) {
+static Type *floatBehind(Value *pointer, const DataLayout &layout) {
   Type *element = layoutBehind(pointer, layout).uniformElement(layout);
-  return element && element->isFloatingPointTy();
+  return element && element->isFloatingPointTy() ? element : nullptr;
+}
+
+/// The size of the variable of floats that starts at `pointer`; or 0. The
+/// address of a struct may stand for that of its first member.
+static uint64_t sizeOfFloats(const Value *pointer, const DataLayout &layout) {
+  const Value *variable = pointer->stripPointerCasts();
+  const auto *local = dyn_cast<AllocaInst>(variable);
+  Type *type = typeOfVariable(variable), *element = type;
+  while (element && element->isArrayTy())
+    element = element->getArrayElementType();
+  if (!element || !element->isFloatingPointTy() ||
+      (local && local->isArrayAllocation()))
+    return 0;
+  return layout.getTypeAllocSize(type);
+}
+
+/// What keeps `shadow` from holding the derivatives of `primal`, if anything.
+static std::string findMisfit(Value *primal, Value *shadow,
+                              const DataLayout &layout) {
+  if (!shadow->getType()->isPointerTy())
+    return "";
+  Type *wanted = floatBehind(primal, layout);
+  Type *given = floatBehind(shadow, layout);
+  if (wanted && given && wanted != given)
+    return "points to " + describe(given) + ", but its value to " +
+           describe(wanted) + "; give both the same type";
+  uint64_t needed = sizeOfFloats(primal, layout);
+  uint64_t bytes = sizeOfFloats(shadow, layout);
+  if (bytes == 0 || bytes >= needed)
+    return "";
+  return "has " + std::to_string(bytes) + " bytes, but its value has " +
+         std::to_string(needed) + "; give both the same size";
 }
 
 /// Whether a body stores its parameter in a variable and never looks at it.
@@ -99,13 +132,17 @@ void checkShadows(const Request &request, Reporter &reporter) {
     // A tangent is only read, and may equal its value.
     bool isWrong = isNull || (isOwn && request.flags.mode == Mode::Reverse &&
                               !request.flags.runtimeActivity);
-    if (isWrong && pointsToFloats(primal, request.call->getDataLayout()))
+    if (isWrong && floatBehind(primal, request.call->getDataLayout()))
       reporter.warning(
           *request.call,
           "the shadow for " + name +
               (isNull ? " is null" : " is the same pointer as its value") +
               ", so no derivative may pass through it; pass separate memory, "
               "or 'enzyme_const' and the value alone");
+    if (std::string misfit =
+            findMisfit(primal, shadow, request.call->getDataLayout());
+        !misfit.empty() && !argument.shadow.loadOffset)
+      reporter.warning(*request.call, "the shadow for " + name + " " + misfit);
     if (!isOwn)
       warnOfNamedGlobal(request, primal, name, reporter);
   }
