@@ -33,13 +33,64 @@ static void checkAllocated(Emitter &b, Value shadow, Value primal) {
 }
 
 /// A shadow that doubles a large frame could overflow the stack.
-static bool isLargeVariable(Operation *op, const Behavior &allocation) {
-  constexpr int64_t maxBytes = 65536;
+static constexpr int64_t maxStackBytes = 65536;
+
+/// Whether `op` is a variable that lasts as long as its function, and may be
+/// too large for the stack to hold its shadow.
+static bool mayBeLargeVariable(Operation *op, const Behavior &allocation) {
   return allocation.isStack && isa<FunctionOpInterface>(op->getParentOp()) &&
          allocation.size &&
          constantSize(allocation.size) >
-             maxBytes / std::max<int64_t>(allocation.unit, 1) &&
-         constantSize(allocation.size) != unboundedSize;
+             maxStackBytes / std::max<int64_t>(allocation.unit, 1);
+}
+
+/// Zeroed heap memory for the shadow of the variable `op`.
+static Value allocateLargeShadow(Operation *op, ForwardSweep &sweep,
+                                 Value bytes) {
+  Value result = op->getResult(0);
+  int64_t alignment = sweep.behavior(op).alignment.value_or(1);
+  bool isOveraligned = alignment > 16;
+  Value block = isOveraligned
+                    ? callLibrary(sweep, "memalign", result.getType(),
+                                  {emitInteger(sweep, alignment), bytes})
+                    : allocateZeroed(sweep, result.getType(), bytes);
+  checkAllocated(sweep, block, sweep.primal(result));
+  if (isOveraligned)
+    emitMemset(sweep, block, bytes);
+  return block;
+}
+
+static void freeWithFrame(ForwardSweep &sweep, Value block) {
+  sweep.frameBlocks.push_back(block);
+  emitGuard(sweep, block, [](Emitter &b, Value pointer) {
+    callLibrary(b, "free", {}, pointer);
+  });
+}
+
+/// The shadow goes to the heap, unless its size turns out to be small.
+static Value shadowLargeVariable(Operation *op, ForwardSweep &sweep) {
+  const Behavior &allocation = sweep.behavior(op);
+  Value bytes = allocatedBytes(sweep, allocation);
+  Type type = op->getResult(0).getType();
+  if (constantSize(allocation.size) != unboundedSize) {
+    Value block = allocateLargeShadow(op, sweep, bytes);
+    freeWithFrame(sweep, block);
+    return block;
+  }
+  Value isLarge = arith::CmpIOp::create(sweep, arith::CmpIPredicate::ugt, bytes,
+                                        emitInteger(sweep, maxStackBytes));
+  Value block = emitChoice(
+      sweep, isLarge, type,
+      [&] { return allocateLargeShadow(op, sweep, bytes); },
+      [&] { return emitZero(sweep, type); });
+  freeWithFrame(sweep, block);
+  auto unlessLarge = [&](Value size) -> Value {
+    return arith::SelectOp::create(sweep, isLarge,
+                                   emitZero(sweep, size.getType()), size);
+  };
+  Value small = sweep.repeat(op, unlessLarge(sweep.primal(allocation.size)));
+  emitMemset(sweep, small, unlessLarge(bytes));
+  return arith::SelectOp::create(sweep, isLarge, block, small);
 }
 
 LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
@@ -57,15 +108,8 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
                                        allocation.alignment.value_or(16)));
     return success();
   }
-  if (isLargeVariable(op, allocation)) {
-    Value block = allocateZeroed(sweep, result.getType(),
-                                 allocatedBytes(sweep, allocation));
-    checkAllocated(sweep, block, sweep.primal(result));
-    sweep.frameBlocks.push_back(block);
-    emitGuard(sweep, block, [](Emitter &b, Value pointer) {
-      callLibrary(b, "free", {}, pointer);
-    });
-    sweep.setShadow(result, block);
+  if (!memref && mayBeLargeVariable(op, allocation)) {
+    sweep.setShadow(result, shadowLargeVariable(op, sweep));
     return success();
   }
   // A size that was loaded might have been a pointer, and so have a shadow.
