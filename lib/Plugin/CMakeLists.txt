@@ -28,6 +28,7 @@ target_sources(EnzymeMLIR PRIVATE
   Registrations/Registrations.cpp
   Registrations/RuleAdapters.cpp
   Registrations/StandIns.cpp
+  Requests/Aliases.cpp
   Requests/Bind.cpp
   Requests/Builtins.cpp
   Requests/PackedFloats.cpp

@@ -19,7 +19,11 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Utils/Local.h"
+
+#include <map>
+#include <tuple>
 
 using namespace llvm;
 using namespace enzyme_mlir;
@@ -81,6 +85,25 @@ static void rejectOtherUses(Module &module, Reporter &reporter) {
   }
 }
 
+/// Inlined, a large frame would take up its caller's stack for as long as that
+/// runs, and so add to the frames of all else that it calls.
+static void keepLargeFramesApart(Module &derivatives) {
+  constexpr uint64_t maxBytes = 65536;
+  auto isLarge = [&](const Instruction &instruction) {
+    const auto *variable = dyn_cast<AllocaInst>(&instruction);
+    std::optional<TypeSize> bytes =
+        variable ? variable->getAllocationSize(derivatives.getDataLayout())
+                 : std::nullopt;
+    return bytes && bytes->getKnownMinValue() > maxBytes;
+  };
+  for (Function &function : derivatives) {
+    if (none_of(instructions(function), isLarge))
+      continue;
+    function.removeFnAttr(Attribute::AlwaysInline);
+    function.addFnAttr(Attribute::NoInline);
+  }
+}
+
 /// Defines `roots`, and the stubs of `all` that are nested in them, unless this
 /// or any earlier step has failed. A dry run only reports.
 static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
@@ -108,6 +131,7 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
         "internal error: differentiation failed without a reason");
   returnWideResultsInMemory(*derivatives.module);
   limitInlining(*derivatives.module);
+  keepLargeFramesApart(*derivatives.module);
   linkBack(std::move(derivatives), *scratch, host);
 }
 
@@ -217,6 +241,47 @@ static void defineOrFallBack(std::vector<Stub> roots, ArrayRef<Stub> all,
       stub->replaceAllUsesWith(resumed.provisional.lookup(stub));
 }
 
+/// `options`, with each departure from the defaults that one of `stubs` makes.
+static PipelineOptions withOptionsOf(ArrayRef<Stub> stubs,
+                                     PipelineOptions options) {
+  for (const Stub &stub : stubs) {
+    options.optimize &= stub.options.optimize;
+    options.planTape &= stub.options.planTape;
+    options.checkFinite |= stub.options.checkFinite;
+  }
+  return options;
+}
+
+/// Whether `group` reaches no other stub of `all`.
+static bool standsAlone(ArrayRef<Stub> group, ArrayRef<Stub> all,
+                        Reporter &reporter) {
+  bool isAlone = false;
+  reporter.tryQuietly([&](Reporter &quiet) {
+    std::optional<Scratch> scratch =
+        copyRequests(group, all, group.front().options.optimize, quiet);
+    isAlone = scratch && scratch->stubs.size() == group.size();
+    restoreLandingPads(*group.front().declaration->getParent());
+  });
+  return isAlone;
+}
+
+/// Splits `roots` by their options. Empty if they are to be made together: they
+/// have the same options, or nest in a way that ties different ones.
+static SmallVector<std::vector<Stub>>
+splitByOptions(ArrayRef<Stub> roots, ArrayRef<Stub> all, Reporter &reporter) {
+  std::map<std::tuple<bool, bool, bool>, std::vector<Stub>> groups;
+  for (const Stub &stub : roots)
+    groups[{stub.options.optimize, stub.options.planTape,
+            stub.options.checkFinite}]
+        .push_back(stub);
+  auto isAlone = [&](auto &group) {
+    return standsAlone(group.second, all, reporter);
+  };
+  if (groups.size() < 2 || !all_of(groups, isAlone))
+    return {};
+  return SmallVector<std::vector<Stub>>(make_second_range(groups));
+}
+
 /// Defines `stubs`, and those that have waited, from unoptimized code.
 static void defineAtLink(Module &module, std::vector<Stub> stubs,
                          const PipelineOptions &options, raw_ostream *dump,
@@ -233,7 +298,13 @@ static void defineAtLink(Module &module, std::vector<Stub> stubs,
   std::vector<Stub> all = stubs;
   append_range(all, resumed.dead);
   shareDepth(module, all);
-  defineOrFallBack(std::move(stubs), all, resumed, options, dump, reporter);
+  SmallVector<std::vector<Stub>> groups = splitByOptions(stubs, all, reporter);
+  if (groups.empty())
+    defineOrFallBack(stubs, all, resumed, withOptionsOf(all, options), dump,
+                     reporter);
+  for (const std::vector<Stub> &group : groups)
+    defineOrFallBack(group, group, resumed, withOptionsOf(group, options), dump,
+                     reporter);
   originals.restore();
 }
 
@@ -260,6 +331,8 @@ static void expandRequests(Module &module, BuildStage stage,
   });
   expandBuiltins(module, reporter);
   rejectOtherUses(module, reporter);
+  if (canWait)
+    attachOptions(module, options);
   RequestHandlers handlers(module);
   std::vector<Stub> stubs = bindRequests(module, canWait, reporter);
   handlers.reconnect();

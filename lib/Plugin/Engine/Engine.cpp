@@ -3,6 +3,7 @@
 
 #include "Engine.h"
 
+#include "../../Transforms/Synthesize/AliasAttr.h"
 #include "../Copy/IndirectCalls.h"
 #include "../Names.h"
 #include "../Types/SourceTypes.h"
@@ -30,6 +31,25 @@ using namespace mlir::autodiff;
 
 namespace enzyme_mlir {
 
+/// Leaves out the globals that the copies do not use.
+static void addAliases(DiffOp request, ArrayRef<Alias> aliases,
+                       SymbolTable &symbols) {
+  SmallVector<Attribute> attributes;
+  for (const Alias &alias : aliases) {
+    StringAttr global;
+    for (StringRef suffix : {StringRef(), StringRef(hostSuffix)})
+      if (auto op = symbols.lookup<LLVM::GlobalOp>(alias.global + suffix.str()))
+        global = op.getSymNameAttr();
+    if (global || alias.global.empty())
+      attributes.push_back(KnownAlias{global, alias.argument, alias.path,
+                                      alias.block, alias.offset}
+                               .toAttribute(request.getContext()));
+  }
+  if (attributes.size() > 1)
+    request->setAttr(aliasesAttrName,
+                     ArrayAttr::get(request.getContext(), attributes));
+}
+
 /// Replaces the one call in a stub by the request that it stands for.
 static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
   const Stub &stub = *scratchStub.stub;
@@ -45,6 +65,7 @@ static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
                      stub.arguments, stub.results, stub.flags.withPrimal);
   request.setRuntimeActivity(stub.flags.runtimeActivity);
   request.setStrongZero(stub.flags.strongZero);
+  addAliases(request, stub.aliases, symbols);
   SmallVector<Value> results = request.getResults();
   if (results.size() > 1) {
     Value packed =

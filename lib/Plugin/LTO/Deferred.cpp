@@ -122,6 +122,17 @@ static void transfer(Archive &archive, Layout &layout) {
 }
 
 template <typename Archive>
+static void transfer(Archive &archive, Alias &alias) {
+  archive.text(alias.global);
+  archive.number(alias.argument);
+  archive.length(alias.path);
+  for (int64_t &offset : alias.path)
+    archive.number(offset);
+  archive.number(alias.block);
+  archive.number(alias.offset);
+}
+
+template <typename Archive>
 static void transfer(Archive &archive, Stub &stub, std::string &signature) {
   archive.function(stub.callee);
   archive.text(signature);
@@ -133,7 +144,13 @@ static void transfer(Archive &archive, Stub &stub, std::string &signature) {
   archive.number(stub.flags.withPrimal);
   archive.number(stub.flags.runtimeActivity);
   archive.number(stub.flags.strongZero);
+  archive.number(stub.options.optimize);
+  archive.number(stub.options.planTape);
+  archive.number(stub.options.checkFinite);
   archive.number(stub.isCounted);
+  archive.length(stub.aliases);
+  for (Alias &alias : stub.aliases)
+    transfer(archive, alias);
   archive.length(stub.arguments);
   for (Activity &activity : stub.arguments)
     archive.number(activity);

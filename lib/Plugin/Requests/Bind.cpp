@@ -17,6 +17,21 @@ using namespace llvm;
 
 namespace enzyme_mlir {
 
+/// The attributes of a request whose file departs from the default options.
+static constexpr StringLiteral noOptimizeKey = "enzyme.no-optimize",
+                               noPlanTapeKey = "enzyme.no-plan-tape",
+                               checkFiniteKey = "enzyme.check-finite";
+
+void attachOptions(Module &module,
+                   const mlir::autodiff::PipelineOptions &options) {
+  for (CallBase *request : findRequests(module))
+    for (auto [key, isSet] : {std::pair(noOptimizeKey, !options.optimize),
+                              std::pair(noPlanTapeKey, !options.planTape),
+                              std::pair(checkFiniteKey, options.checkFinite)})
+      if (isSet)
+        request->addFnAttr(Attribute::get(module.getContext(), key));
+}
+
 namespace {
 /// Rewrites one request.
 class Binder {
@@ -52,6 +67,8 @@ private:
 
   Stub stub;
   SmallVector<Value *> operands;
+  /// The operands without the shadows.
+  SmallVector<Value *> primals;
   /// The types of the stub's results, and the members that they go to.
   SmallVector<Type *> resultTypes;
   SmallVector<unsigned> resultMembers;
@@ -132,6 +149,7 @@ void Binder::passResult(Argument &parameter) {
   stub.arguments.push_back(request.result);
   stub.pointees.push_back(layoutOfType(type, layout));
   operands.push_back(withPrimal ? member(0) : temporary(type));
+  primals.push_back(operands.back());
   if (request.result == Activity::Const)
     return;
   operands.push_back(request.flags.mode == Mode::Forward
@@ -143,6 +161,7 @@ void Binder::pass(Argument &parameter, const RequestArgument &argument) {
   Type *type = withoutNames(parameter.getType());
   Value *primal = evaluate(argument.primal, type);
   operands.push_back(primal);
+  primals.push_back(primal);
   stub.pointees.push_back(type->isPointerTy() ? layoutBehind(primal, layout)
                                               : Layout());
   Activity activity = argument.activity;
@@ -171,7 +190,8 @@ void Binder::callStub() {
       GlobalValue::ExternalLinkage,
       stubPrefix + kind + request.callee->getName(), call.getModule());
 
-  Value *results = builder.CreateCall(stub.declaration, operands);
+  CallInst *results = builder.CreateCall(stub.declaration, operands);
+  stub.aliases = findAliases(*results, *request.callee, primals);
   for (auto [i, index] : enumerate(resultMembers)) {
     Value *result = resultMembers.size() == 1
                         ? results
@@ -200,6 +220,9 @@ Stub Binder::bind() {
   stub.requester = call.getFunction();
   stub.position = positionOfRequest(call);
   stub.flags = request.flags;
+  stub.options = {!call.hasFnAttr(noOptimizeKey),
+                  !call.hasFnAttr(noPlanTapeKey),
+                  call.hasFnAttr(checkFiniteKey)};
   allocateRecord();
 
   bool hasTangent =

@@ -5,6 +5,8 @@
 
 #include "../Reporter.h"
 #include "../Types/Layout.h"
+#include "Aliases.h"
+#include "EnzymeMLIR/Transforms/Pipelines.h"
 #include "Request.h"
 
 #include <vector>
@@ -20,6 +22,9 @@ struct Stub {
   llvm::Function *requester = nullptr;
   Position position;
   RequestFlags flags;
+  /// Those that its file was compiled with, if it has waited for a link.
+  mlir::autodiff::PipelineOptions options;
+  std::vector<Alias> aliases;
   /// Whether its calls are counted for `__enzyme_iter`.
   bool isCounted = false;
   /// One for each parameter of the callee.
@@ -32,6 +37,10 @@ struct Stub {
 
 /// Fails if `callee` has neither a body nor a known derivative.
 llvm::Error checkHasDerivative(const llvm::Function &callee, Mode mode);
+
+/// Writes `options` on each request of `module`, for the link to find.
+void attachOptions(llvm::Module &module,
+                   const mlir::autodiff::PipelineOptions &options);
 
 /// Binds every well-formed request of `module` and reports the others. With
 /// `canWait`, a link follows: a function needs no body yet, and a request whose

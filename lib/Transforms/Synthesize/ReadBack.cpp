@@ -1,12 +1,16 @@
 // Activity knows neither fields nor order, and ends at constant memory. A
 // warning that is to be heeded needs all three, so this pairs each write of
-// constant memory with the reads that can see it.
+// constant memory with the reads that can see it. It does the same for two
+// names of one object, if the request says that they are.
 
 #include "ReadBack.h"
 
+#include "AliasAttr.h"
+#include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -23,6 +27,17 @@ struct Access {
   Value address;
   Target target;
   int64_t size;
+};
+
+/// Values that point into one object, with their offsets from some start.
+using Pointers = llvm::MapVector<Value, Offsets>;
+
+/// The accesses through one name of an object.
+struct Name {
+  KnownAlias alias;
+  /// The global that it starts from, if any.
+  Operation *global = nullptr;
+  SmallVector<Access> reads, writes;
 };
 
 /// The ops that may run after a given one.
@@ -59,6 +74,19 @@ private:
   void warn(Operation *write, const MemoryObject &object,
             Operation *read) const;
   void warnOfFrozen(Operation *freeze) const;
+  void warnOfConstants();
+
+  void spread(Pointers &pointers) const;
+  Pointers loadedFrom(const Pointers &holders, int64_t offset) const;
+  Name resolve(const KnownAlias &alias) const;
+  bool isDuplicated(const Name &name) const;
+  bool sharesShadow(const Name &a, const Name &b) const;
+  bool readsAhead(const Access &read, const Access &write,
+                  const LaterOps &later) const;
+  Operation *findReader(const Access &write, const Name &reader, int64_t shift);
+  std::string describe(const Name &name) const;
+  void warnOfPair(const Name &writer, const Name &reader);
+  void warnOfAliases();
 
   const Program &program;
   const PointsTo &pointsTo;
@@ -71,6 +99,7 @@ private:
   /// An output depends on these through constant memory.
   DenseSet<Operation *> sources;
   DenseSet<Value> sourceValues;
+  DenseSet<Operation *> warned;
   int64_t steps = 0;
 };
 } // namespace
@@ -124,19 +153,9 @@ bool ReadBack::isConstant(ObjectId id) const {
   return !activity.canHaveShadow(id) && !pointsTo.object(id).isReadOnly;
 }
 
-void ReadBack::addAccesses(Operation *op, const Behavior &behavior) {
-  auto add = [&](Value address, int64_t size, bool isWrite) {
-    for (Target target : pointsTo.targets(address)) {
-      Access access{op, address, target, size};
-      if (!isConstant(target.object) && isWrite)
-        otherWrites[target.object].push_back(op);
-      else if (!isConstant(target.object))
-        objectsRead[op].push_back(target.object);
-      else
-        (isWrite ? constantWrites : constantReads[target.object])
-            .push_back(access);
-    }
-  };
+/// Calls `add(address, size, isWrite)` for each access of an op.
+static void forEachAccess(const Behavior &behavior,
+                          function_ref<void(Value, int64_t, bool)> add) {
   if (behavior.kind == Kind::Load || behavior.kind == Kind::Store)
     add(behavior.address,
         behavior.indices.empty() ? sizeOf(behavior.value.getType())
@@ -152,6 +171,21 @@ void ReadBack::addAccesses(Operation *op, const Behavior &behavior) {
     if (array.isWritten && !array.isIndependent)
       add(array.address, size, /*isWrite=*/true);
   }
+}
+
+void ReadBack::addAccesses(Operation *op, const Behavior &behavior) {
+  forEachAccess(behavior, [&](Value address, int64_t size, bool isWrite) {
+    for (Target target : pointsTo.targets(address)) {
+      Access access{op, address, target, size};
+      if (!isConstant(target.object) && isWrite)
+        otherWrites[target.object].push_back(op);
+      else if (!isConstant(target.object))
+        objectsRead[op].push_back(target.object);
+      else
+        (isWrite ? constantWrites : constantReads[target.object])
+            .push_back(access);
+    }
+  });
 }
 
 bool ReadBack::storesActiveData(Operation *write) const {
@@ -329,10 +363,7 @@ void ReadBack::warnOfFrozen(Operation *freeze) const {
           return warn(user, pointsTo.object(target.object), nullptr);
 }
 
-void ReadBack::run() {
-  for (const auto &[op, behavior] : program.ops())
-    if (isFreeze(program, op))
-      warnOfFrozen(op);
+void ReadBack::warnOfConstants() {
   if (llvm::none_of(constantWrites, [&](const Access &write) {
         return storesActiveData(write.op);
       }))
@@ -341,7 +372,6 @@ void ReadBack::run() {
     flowsInto[flow.to].push_back(flow.from);
   // Data may pass through constant memory more than once, so a write that is
   // read back makes the reads that feed it matter.
-  DenseSet<Operation *> warned;
   SmallVector<Access> open(llvm::reverse(constantWrites));
   SmallVector<std::pair<Access, Operation *>> found;
   for (size_t before = 0; before != open.size() && steps <= maxSteps;) {
@@ -358,6 +388,190 @@ void ReadBack::run() {
   }
   for (const auto &[write, read] : llvm::reverse(found))
     warn(write.op, pointsTo.object(write.target.object), read);
+}
+
+/// Adds the values that are computed from `pointers`, or that they flow into.
+void ReadBack::spread(Pointers &pointers) const {
+  bool changed = !pointers.empty();
+  auto add = [&](Value from, Value to, Offsets shift) {
+    if (!pointers.contains(from))
+      return;
+    Offsets offsets = pointers[from] + shift;
+    auto [entry, isNew] = pointers.insert({to, offsets});
+    changed |= entry->second.join(offsets) || isNew;
+  };
+  while (std::exchange(changed, false)) {
+    for (const auto &[op, behavior] : program.ops()) {
+      for (const Piece &piece : behavior.pieces)
+        add(piece.operand, op->getResult(0), {});
+      if (behavior.kind != Kind::Offset)
+        continue;
+      Offsets shift{behavior.offset, behavior.isExact ? 0 : 1};
+      for (ScaledIndex term : behavior.terms)
+        shift = shift + Offsets{0, std::abs(term.scale)};
+      add(behavior.address, op->getResult(0), shift);
+    }
+    for (Flow flow : program.flows())
+      add(flow.from, flow.to, {});
+  }
+}
+
+Pointers ReadBack::loadedFrom(const Pointers &holders, int64_t offset) const {
+  Pointers loaded;
+  for (const auto &[op, load] : program.ops())
+    if (load.kind == Kind::Load && holdsPointer(load.value.getType()) &&
+        holders.contains(load.address) &&
+        holders.lookup(load.address).contains({offset, 0}))
+      loaded[load.value] = {};
+  spread(loaded);
+  return loaded;
+}
+
+/// The points-to analysis would not do: it has one object for all that globals
+/// lead to.
+Name ReadBack::resolve(const KnownAlias &alias) const {
+  Name name{alias, nullptr, {}, {}};
+  Pointers pointers;
+  for (BlockArgument argument : program.entry().getArguments())
+    if (!alias.global && argument.getArgNumber() == alias.argument)
+      pointers[argument] = {};
+  for (const auto &[op, behavior] : program.ops()) {
+    if (behavior.kind != Kind::Global ||
+        SymbolTable::getSymbolName(behavior.symbol) != alias.global)
+      continue;
+    name.global = behavior.symbol;
+    pointers[op->getResult(0)] = {};
+  }
+  spread(pointers);
+  for (int64_t offset : alias.path)
+    pointers = loadedFrom(pointers, offset);
+  for (Operation *op : llvm::make_first_range(program.ops()))
+    forEachAccess(
+        program.behavior(op), [&](Value address, int64_t size, bool isWrite) {
+          const Targets &targets = pointsTo.targets(address);
+          if (pointers.contains(address) && !targets.empty())
+            (isWrite ? name.writes : name.reads)
+                .push_back({op, address,
+                            Target{targets.begin()->object, pointers[address]},
+                            size});
+        });
+  return name;
+}
+
+/// `name` must have accesses.
+bool ReadBack::isDuplicated(const Name &name) const {
+  return !name.global &&
+         autodiff::isDuplicated(
+             program.request().getActivityOfArg(name.alias.argument));
+}
+
+/// Whether a derivative that is written through `a` is found through `b`, or
+/// the front end has reported that it is not.
+bool ReadBack::sharesShadow(const Name &a, const Name &b) const {
+  if (!isDuplicated(a) && !isDuplicated(b))
+    return a.global && b.global;
+  const Name &argument = isDuplicated(a) ? a : b;
+  const Name &other = isDuplicated(a) ? b : a;
+  return isDuplicated(other) || (other.global && other.alias.path.empty() &&
+                                 (argument.alias.path.empty() ||
+                                  other.global->hasAttr(shadowGlobalAttrName)));
+}
+
+/// Like `staysAhead`, for two names of one array.
+bool ReadBack::readsAhead(const Access &read, const Access &write,
+                          const LaterOps &later) const {
+  auto loop = dyn_cast<LoopLikeOpInterface>(read.op->getParentOp());
+  if (!loop || later.contains(loop) ||
+      read.op->getBlock() != write.op->getBlock() ||
+      !read.op->isBeforeInBlock(write.op))
+    return false;
+  auto indexOf = [&](const Access &access) {
+    Operation *op = access.address.getDefiningOp();
+    return op && program.behavior(op).terms.size() == 1
+               ? program.behavior(op).terms.front().index
+               : Value();
+  };
+  // Pointers that the loop advances have no index.
+  Value index = indexOf(read);
+  return index == indexOf(write) && !read.target.offsets.isExact() &&
+         !loop.isDefinedOutsideOfLoop(index ? index : read.address) &&
+         read.target.offsets.base >= write.target.offsets.base;
+}
+
+/// The same as for constant memory, if `reader` points `shift` bytes further.
+Operation *ReadBack::findReader(const Access &write, const Name &reader,
+                                int64_t shift) {
+  std::optional<LaterOps> later;
+  for (Access read : reader.reads) {
+    if (++steps > maxSteps)
+      return nullptr;
+    read.target.offsets.base += shift;
+    // Arrays that are cut from one block have no known ends.
+    auto isBounded = [](const Access &access) {
+      return access.target.offsets.isExact() && access.size != unboundedSize;
+    };
+    if ((shift != 0 && !(isBounded(read) && isBounded(write))) ||
+        !matters(read.op) || !overlap(write, read))
+      continue;
+    if (!later)
+      steps += static_cast<int64_t>(later.emplace(program, write.op).size());
+    if (later->contains(read.op) && !readsAhead(read, write, *later))
+      return read.op;
+  }
+  return nullptr;
+}
+
+std::string ReadBack::describe(const Name &name) const {
+  std::string start = name.alias.path.empty() ? "" : "a pointer in ";
+  if (name.global)
+    return start + "the global '" + name.alias.global.str() + "'";
+  return start + (isDuplicated(name) ? "" : "the constant ") +
+         nameArgument(program.entry(), name.alias.argument);
+}
+
+void ReadBack::warnOfPair(const Name &writer, const Name &reader) {
+  if (writer.writes.empty() || reader.reads.empty() ||
+      sharesShadow(writer, reader))
+    return;
+  for (const Access &write : writer.writes) {
+    // A constant that is written past a shadow leaves the old derivative there.
+    if (!storesActiveData(write.op) && !isDuplicated(reader))
+      continue;
+    Operation *read =
+        findReader(write, reader, reader.alias.offset - writer.alias.offset);
+    if (!read || !warned.insert(write.op).second)
+      continue;
+    InFlightDiagnostic warning = program.warning(write.op);
+    warning << "this is written through " << describe(writer)
+            << " and may be read back without its derivative through "
+            << describe(reader)
+            << ", which is the same memory; reach it only through arguments "
+               "that are 'enzyme_dup', with one shadow for both";
+    warning.attachNote(read->getLoc()) << "it is read back here";
+    return;
+  }
+}
+
+void ReadBack::warnOfAliases() {
+  auto aliases = program.request()->getAttrOfType<ArrayAttr>(aliasesAttrName);
+  if (!aliases)
+    return;
+  SmallVector<Name, 0> names;
+  for (Attribute attribute : aliases)
+    if (std::optional<KnownAlias> alias = KnownAlias::from(attribute))
+      names.push_back(resolve(*alias));
+  for (const Name &writer : names)
+    for (const Name &reader : names)
+      if (&writer != &reader && writer.alias.block == reader.alias.block)
+        warnOfPair(writer, reader);
+}
+
+void ReadBack::run() {
+  for (const auto &[op, behavior] : program.ops())
+    if (isFreeze(program, op))
+      warnOfFrozen(op);
+  warnOfConstants();
+  warnOfAliases();
 }
 
 void autodiff::warnOfReadBack(const Derivation &derivation) {
