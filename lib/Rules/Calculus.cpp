@@ -86,9 +86,15 @@ static Term hypotenuse(Partial &p, Term d) {
   return d * (p.x(p.operand) / p.y());
 }
 
+/// Divides by the longer side first, since a square may overflow or vanish.
 static Term angle(Partial &p, Term d) {
-  Term other = p.operand == 0 ? p.x(1) : -p.x(0);
-  return d * (other / (square(p.x(0)) + square(p.x(1))));
+  Term own = p.x(p.operand), other = p.x(1 - p.operand);
+  Term isOwnLonger = own.apply<math::AbsFOp>() > other.apply<math::AbsFOp>();
+  Term longer = select(isOwnLonger, own, other);
+  Term shorter = select(isOwnLonger, other, own), ratio = shorter / longer;
+  Term slope =
+      select(isOwnLonger, ratio, d.constant(1)) / (longer + shorter * ratio);
+  return d * (p.operand == 0 ? slope : -slope);
 }
 
 static Term arcsine(Partial &p, Term d) {
