@@ -234,11 +234,25 @@ bool EffectAnalysis::addCallEffects(Operation *op, Effects &effects) {
   for (const MemoryObject &object : summary->writes)
     insert(effects.writes, inCaller(object));
   effects.mayNotReturn |= summary->mayNotReturn;
+  effects.usesFloatEnvironment |= summary->usesFloatEnvironment;
   return true;
+}
+
+static bool usesFloatEnvironment(Operation *op,
+                                 SymbolTableCollection &symbols) {
+  static constexpr StringLiteral names[] = {
+      "fesetround",    "fesetenv",          "fesetmode",
+      "feupdateenv",   "feholdexcept",      "fetestexcept",
+      "feclearexcept", "llvm.set.rounding", "llvm.x86.sse.ldmxcsr"};
+  if (auto intrinsic = dyn_cast<LLVM::CallIntrinsicOp>(op))
+    return llvm::is_contained(names, intrinsic.getIntrin());
+  FunctionOpInterface callee = findCallee(op, symbols);
+  return callee && llvm::is_contained(names, callee.getName());
 }
 
 /// Adds the effects of `op` itself, without the ops that it holds.
 void EffectAnalysis::addEffects(Operation *op, Effects &effects) {
+  effects.usesFloatEnvironment |= usesFloatEnvironment(op, symbols);
   if (isAnnotation(op) || addDescribedEffects(op, effects) ||
       addCallEffects(op, effects) || addDeclaredEffects(op, effects))
     return;

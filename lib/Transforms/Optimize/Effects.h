@@ -41,6 +41,8 @@ struct Effects {
   SmallVector<MemoryObject, 2> writes;
   /// It may abort, exit or throw, so what follows it is conditional.
   bool mayNotReturn = false;
+  /// It changes how floats round, or uses the flags that they raise.
+  bool usesFloatEnvironment = false;
 
   bool isReadOnly() const { return writes.empty() && !mayNotReturn; }
 };

@@ -66,6 +66,9 @@ static void hoistGuarded(Operation *op, scf::ForOp loop) {
 
 static void hoistFrom(LoopLikeOpInterface loop, EffectAnalysis &analysis) {
   Effects loopEffects = analysis.effectsOf(loop);
+  // The same operands may then give another result on each trip.
+  if (loopEffects.usesFloatEnvironment)
+    return;
   for (Region *region : loop.getLoopRegions()) {
     // Whether the first trip is sure to reach the op at hand. It may not reach
     // the "after" region of a while loop.

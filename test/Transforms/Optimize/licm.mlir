@@ -170,3 +170,27 @@ func.func @inner_loop(%out: memref<?xf64> {llvm.noalias}, %in: memref<?xf64>, %s
   }
   return
 }
+
+func.func private @fesetround(i32) -> i32
+
+func.func @roundUp() attributes {no_inline} {
+  %upward = arith.constant 2048 : i32
+  %failed = func.call @fesetround(%upward) : (i32) -> i32
+  return
+}
+
+// Later trips round differently from the first.
+// CHECK-LABEL: @changesRounding
+// CHECK-NOT: arith.divf
+// CHECK: scf.for
+// CHECK-NEXT: arith.divf
+func.func @changesRounding(%out: memref<?xf64>, %a: f64, %b: f64, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %quotient = arith.divf %a, %b : f64
+    memref.store %quotient, %out[%i] : memref<?xf64>
+    func.call @roundUp() : () -> ()
+  }
+  return
+}
