@@ -18,7 +18,7 @@ HEADERS = {
 
 # Rules that carry no derivative, and rules of memory and calls, which integration/c tests.
 RULES_WITHOUT_ROWS = re.compile(
-    r"(Discrete|Inactive|Marker|IntegerMath|Division|Sum|Product|View|SamePointer)Rule"
+    r"(Discrete|Inactive|Marker|IntegerMath|Division|Remainder|Sum|Product|View|SamePointer)Rule"
     r"|AddressOf|Alloca|Atomic|Bulk|ElementPointer|PointerMask|Fence|Load|Store|findCallRule"
     r"|findIntrinsicRule|findAssemblyRule"
 )

@@ -1,6 +1,7 @@
 target_sources(EnzymeMLIR PRIVATE
   Activity.cpp
   Bytes.cpp
+  Distances.cpp
   Doubts.cpp
   IndexRanges.cpp
   Layout.cpp

@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/PointsTo.h"
 
+#include "Distances.h"
 #include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "Residues.h"
 #include "llvm/ADT/BitVector.h"
@@ -78,6 +79,15 @@ inOrderOfRunning(const Program &program) {
   return order;
 }
 
+/// The integers that are added up to `value`. See Note [Distances].
+static SmallVector<Value> partsOfDistance(Value value, const Program &program) {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return {};
+  return llvm::map_to_vector(program.behavior(op).terms,
+                             [](ScaledIndex term) { return term.index; });
+}
+
 PointsTo::PointsTo(Operation *, AnalysisManager &analyses)
     : program(analyses.getAnalysis<Program>()),
       residues(findResidues(program)) {
@@ -94,6 +104,7 @@ PointsTo::PointsTo(Operation *, AnalysisManager &analyses)
         update(value, targets(source));
   };
   SmallVector<const DescribedOp *> order = inOrderOfRunning(program);
+  llvm::SetVector<Value> distances;
   do {
     changed = false;
     for (const auto &[op, behavior] : llvm::make_pointee_range(order)) {
@@ -102,6 +113,12 @@ PointsTo::PointsTo(Operation *, AnalysisManager &analyses)
     }
     for (Flow flow : program.flows())
       update(flow.to, targets(flow.from));
+    // Only settled targets tell which differences are distances.
+    if (!changed)
+      distances.insert_range(findDistances(program, *this));
+    for (Value distance : distances)
+      for (Value part : partsOfDistance(distance, program))
+        update(distance, targets(part), Offsets::any());
   } while (changed);
 }
 
@@ -289,7 +306,7 @@ Targets PointsTo::handedTo(Operation *op) const {
 void PointsTo::visitIntegerMath(Operation *op, const Behavior &behavior) {
   if (behavior.isNarrowing)
     return;
-  // The difference of two pointers points nowhere.
+  // The difference of two pointers points nowhere, unless it is a distance.
   auto isNumber = [&](Value origin) { return !isCastPointer(origin); };
   for (ScaledIndex term : behavior.terms)
     if (term.scale == -1 && !anyOrigin(term.index, program, isNumber))

@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Analysis/TypeTrees.h"
 
+#include "Distances.h"
 #include "Untyped.h"
 
 using namespace mlir;
@@ -45,6 +46,15 @@ static bool isFollowed(Value pointer, Block *block, const Program &program) {
   return false;
 }
 
+/// Whether `op` moves the six bytes that an address needs, to put a tag beside
+/// them or to drop one.
+static bool packsAddress(Operation *op, const Behavior &behavior) {
+  return llvm::any_of(behavior.pieces, [&](const Piece &piece) {
+    return piece.size == 6 && piece.operand.getType().isInteger(64) &&
+           op->getResult(0).getType().isInteger(64);
+  });
+}
+
 TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
     : program(analyses.getAnalysis<Program>()),
       pointsTo(analyses.getAnalysis<PointsTo>()), facts(pointsTo.objectCount()),
@@ -54,6 +64,11 @@ TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
     linkValues(flow.from, 0, flow.to, 0, sizeOf(flow.to.getType()));
   for (const auto &[op, behavior] : program.ops())
     visit(op, behavior);
+  // A distance needs a shadow, however firmly the source calls it an integer.
+  Type pointer = LLVM::LLVMPointerType::get(program.request().getContext());
+  for (Value distance : findDistances(program, pointsTo))
+    if (distance.getType().isInteger(64) && !pointsTo.targets(distance).empty())
+      add(nodeOf(distance), {pointer, {}, Fact::certain + 1});
   while (!pending.empty()) {
     propagate();
     for (const auto &[op, behavior] : program.ops())
@@ -61,6 +76,8 @@ TypeTrees::TypeTrees(Operation *, AnalysisManager &analyses)
         followPointerMath(op);
         if (behavior.isBitwise)
           followBitwise(op);
+      } else if (packsAddress(op, behavior)) {
+        followPointerMath(op);
       }
   }
   findInertTypes();
@@ -200,6 +217,10 @@ void TypeTrees::visitAccess(const Behavior &access) {
 void TypeTrees::visitMove(Value result, const Behavior &move) {
   for (const Piece &piece : move.pieces) {
     linkValues(piece.operand, piece.from, result, piece.to, piece.size);
+    // The address of a global is a constant, which is linked to nothing.
+    if (isConstant(piece.operand) && result.getType().isInteger(64) &&
+        isa<LLVM::LLVMPointerType>(piece.operand.getType()))
+      add(nodeOf(result), {piece.operand.getType(), {}});
     // The rest of a memref's descriptor is sizes.
     if (isa<MemRefType>(piece.operand.getType()))
       markInteger(result, 0);

@@ -2,6 +2,7 @@
 
 #include "Common.h"
 
+#include "Addresses.h"
 #include "DoubtfulBits.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
@@ -23,7 +24,8 @@ LogicalResult ViewRule::forward(Operation *op, ForwardSweep &sweep) const {
   operands.map(op->getOperands(), sweep.primals(op->getOperands()));
   Value address = sweep.behavior(op).address;
   operands.map(address, sweep.shadow(address));
-  sweep.setShadow(op->getResult(0), sweep.clone(*op, operands)->getResult(0));
+  Value shadow = sweep.clone(*op, operands)->getResult(0);
+  sweep.setShadow(op->getResult(0), followDistances(op, shadow, sweep));
   return success();
 }
 

@@ -1,5 +1,6 @@
 // The arith, math and ub dialects.
 
+#include "Addresses.h"
 #include "Calculus.h"
 #include "Common.h"
 
@@ -34,7 +35,8 @@ static void attachArithRules(MLIRContext *context, arith::ArithDialect *) {
   attachRule<SumRule<-1>, SubIOp>(context);
   attachRule<ProductRule, MulIOp>(context);
   attachRule<DivisionRule, CeilDivSIOp, CeilDivUIOp, DivSIOp, DivUIOp,
-             FloorDivSIOp, RemSIOp, RemUIOp>(context);
+             FloorDivSIOp>(context);
+  attachRule<RemainderRule, RemSIOp, RemUIOp>(context);
   attachRule<IntegerMathRule, AddUIExtendedOp, ExtSIOp, MaxSIOp, MaxUIOp,
              MinSIOp, MinUIOp, MulSIExtendedOp, MulUIExtendedOp, ShRSIOp>(
       context);

@@ -1,5 +1,6 @@
 target_sources(EnzymeMLIR PRIVATE
   Access.cpp
+  Addresses.cpp
   Allocation.cpp
   Arith.cpp
   Bitwise.cpp

@@ -17,6 +17,11 @@ constexpr StringLiteral bitMathMessage =
     "cannot differentiate integer operations on the bits of an active float; "
     "use floating-point operations such as fabs, copysign or ldexp";
 
+constexpr StringLiteral bitMathRemedy =
+    "if its function approximates a math function, declare it with "
+    "__attribute__((enzyme_function_like(\"name\"))); if no derivative should "
+    "pass through it, with __attribute__((enzyme_inactive))";
+
 /// Reports each computation on the bits of an active float, once. `known` is
 /// one that a sweep has found, or null.
 void reportAllBitMath(const Program &program, const ActivityAnalysis &activity,

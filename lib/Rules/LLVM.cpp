@@ -1,5 +1,6 @@
 // The instructions of the LLVM dialect.
 
+#include "Addresses.h"
 #include "Calculus.h"
 #include "Common.h"
 
@@ -263,7 +264,8 @@ static void attachInstructionRules(MLIRContext *context, LLVM::LLVMDialect *) {
   attachRule<SumRule<1>, AddOp>(context);
   attachRule<SumRule<-1>, SubOp>(context);
   attachRule<ProductRule, MulOp>(context);
-  attachRule<DivisionRule, SDivOp, SRemOp, UDivOp, URemOp>(context);
+  attachRule<DivisionRule, SDivOp, UDivOp>(context);
+  attachRule<RemainderRule, SRemOp, URemOp>(context);
   attachRule<IntegerMathRule, AShrOp, SExtOp>(context);
   attachRule<BitOpRule<BitOp::Xor>, XOrOp>(context);
 

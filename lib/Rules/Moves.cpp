@@ -2,6 +2,7 @@
 
 #include "Common.h"
 
+#include "Addresses.h"
 #include "DoubtfulBits.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -35,11 +36,7 @@ void autodiff::reportAllBitMath(const Program &program,
     if (isFault) {
       InFlightDiagnostic error = program.error(op) << bitMathMessage;
       if (isFromSource(op))
-        advise(error, op)
-            << "if its function approximates a math function, declare it with "
-               "__attribute__((enzyme_function_like(\"name\"))); if no "
-               "derivative should pass through it, with "
-               "__attribute__((enzyme_inactive))";
+        advise(error, op) << bitMathRemedy;
     }
     for (Value result : op->getResults())
       if ((isFault || isLater) && !holdsFloat(result.getType()))
@@ -52,12 +49,6 @@ LogicalResult autodiff::reportBitMath(Operation *op, Sweep &sweep) {
   return failure();
 }
 
-static LogicalResult reportLostPointer(Operation *op, Sweep &sweep) {
-  return sweep.program().error(op)
-         << "cannot follow a pointer to active memory through this integer; "
-            "use pointer arithmetic";
-}
-
 static SmallVector<Value> shadowedOperands(Operation *op, const Sweep &sweep) {
   return llvm::filter_to_vector(
       op->getOperands(), [&](Value value) { return sweep.needsShadow(value); });
@@ -65,26 +56,6 @@ static SmallVector<Value> shadowedOperands(Operation *op, const Sweep &sweep) {
 
 Behavior IntegerMathRule::describe(Operation *, SymbolTableCollection &) const {
   return Kind::IntegerMath;
-}
-
-LogicalResult autodiff::shadowIntegerMath(Operation *op, ForwardSweep &sweep) {
-  Value result = op->getResult(0);
-  if (!sweep.needsShadow(result))
-    return success();
-  SmallVector<Value> bases = shadowedOperands(op, sweep);
-  if (bases.empty())
-    return reportLostPointer(op, sweep);
-  if (bases.size() > 1 || bases[0].getType() != result.getType()) {
-    sweep.cloneShadow(op);
-    return success();
-  }
-  // Aligning a shadow by itself would move it further, or less, than its
-  // primal.
-  Value step = arith::SubIOp::create(sweep, sweep.primal(result),
-                                     sweep.primal(bases[0]));
-  sweep.setShadow(result,
-                  arith::AddIOp::create(sweep, sweep.shadow(bases[0]), step));
-  return success();
 }
 
 LogicalResult IntegerMathRule::forward(Operation *op,
@@ -340,8 +311,9 @@ LogicalResult MoveRule::forward(Operation *op, ForwardSweep &sweep) const {
   };
   if (shadowedOperands(op, sweep).empty() && holdsPointer(result.getType()) &&
       llvm::any_of(sweep.pointsTo().targets(result), hasOwnShadow))
-    return reportLostPointer(op, sweep);
+    return sweep.program().error(op) << lostPointerMessage;
   sweep.cloneShadow(op);
+  hideSumOfAddresses(op, sweep);
   return success();
 }
 

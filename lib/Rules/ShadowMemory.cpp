@@ -43,13 +43,20 @@ void ShadowAddress::store(Emitter &b, Value value) const {
   ShadowStoreOp::create(b, value, memory, indices, alignmentAttr(b, alignment));
 }
 
-/// Compares bits, since the processor may be set to flush subnormals.
+/// An address reads as a subnormal double, and a negative distance as a NaN
+/// that nothing computes. Compares bits, since the processor may flush
+/// subnormals.
 static Value isPointer(Emitter &b, Value number) {
+  constexpr int64_t longestDistance = int64_t(1) << 48;
   Value bits = arith::BitcastOp::create(b, b.getI64Type(), number);
-  return arith::CmpIOp::create(
+  Value isSmall = arith::CmpIOp::create(
       b, arith::CmpIPredicate::ult,
-      arith::SubIOp::create(b, bits, emitInteger(b, 1)),
-      emitInteger(b, (int64_t(1) << 52) - 1));
+      arith::AddIOp::create(b, bits, emitInteger(b, longestDistance)),
+      emitInteger(b, (int64_t(1) << 52) + longestDistance));
+  return arith::AndIOp::create(b, isSmall,
+                               arith::CmpIOp::create(b,
+                                                     arith::CmpIPredicate::ne,
+                                                     bits, emitInteger(b, 0)));
 }
 
 Value autodiff::pointerOr(Emitter &b, Value shadow, Value derivative) {

@@ -3,6 +3,7 @@ target_sources(EnzymeMLIR PRIVATE
   Derivation.cpp
   FiniteChecks.cpp
   ForwardSweep.cpp
+  Puns.cpp
   ReadBack.cpp
   Request.cpp
   ReverseSweep.cpp

@@ -2,10 +2,13 @@
 
 #include "Synthesize.h"
 
+#include "../../Analysis/Distances.h"
+#include "../../Rules/Addresses.h"
 #include "../../Rules/Blas/Blas.h"
 #include "../../Rules/DoubtfulBits.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Support/Wording.h"
+#include "Puns.h"
 #include "ReadBack.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/StringExtras.h"
@@ -323,7 +326,35 @@ LogicalResult Checker::run() const {
   return success(ok);
 }
 
+/// A distance keeps its shadow only in integers that can hold a pointer.
+static LogicalResult checkDistances(const Derivation &derivation) {
+  const PointsTo &pointsTo = derivation.pointsTo;
+  const ActivityAnalysis &activity = derivation.activity;
+  // What is read only through a lost distance does not seem to be useful.
+  auto matters = [&](Value distance) {
+    return llvm::any_of(
+        pointsTo.reachableFrom(pointsTo.targets(distance)), [&](ObjectId id) {
+          return activity.isVaried(id) || activity.hasShadow(id);
+        });
+  };
+  auto isKept = [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    auto isShort = [](const Piece &piece) { return piece.size <= 4; };
+    return (!op ||
+            llvm::none_of(derivation.program.behavior(op).pieces, isShort)) &&
+           !pointsTo.targets(value).empty() &&
+           derivation.types.carriesPointer(value);
+  };
+  Operation *lost =
+      findLostDistance(derivation.program, pointsTo, matters, isKept);
+  if (!lost)
+    return success();
+  return derivation.program.error(lost) << lostPointerMessage;
+}
+
 LogicalResult autodiff::checkDerivable(const Derivation &derivation) {
   warnOfReadBack(derivation);
-  return Checker(derivation).run();
+  bool ok = succeeded(Checker(derivation).run());
+  ok &= succeeded(checkPuns(derivation));
+  return success(ok && succeeded(checkDistances(derivation)));
 }
