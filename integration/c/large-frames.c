@@ -27,6 +27,20 @@ static double variable(double x, int n) {
   return fold(values, x, n);
 }
 
+static double second(double x, int n) {
+  double values[Size];
+  return fold(values, x, n);
+}
+
+static double inTurn(double x, int n) { return fixed(x, n) + second(x, n); }
+
+static double inactive(double x, int n) {
+  double table[Size];
+  for (int i = 0; i < n; ++i)
+    table[i] = i;
+  return x * table[(int)x];
+}
+
 static double (*volatile plain)(double, int) = fixed;
 static volatile int size = Size;
 
@@ -35,6 +49,9 @@ int main(void) {
   return plain(2, n) != 2.0 * n ||
          __enzyme_autodiff(fixed, 2.0, n) != 2.0 * n ||
          __enzyme_fwddiff(fixed, 2.0, 1.0, n) != 2.0 * n ||
+         __enzyme_autodiff(inTurn, 2.0, n) != 4.0 * n ||
+         __enzyme_fwddiff(inTurn, 2.0, 1.0, n) != 4.0 * n ||
+         __enzyme_autodiff(inactive, 2.0, n) != 2 ||
          __enzyme_autodiff(variable, 2.0, n) != 2.0 * n ||
          __enzyme_fwddiff(variable, 2.0, 1.0, n) != 2.0 * n ||
          __enzyme_fwddiff(variable, 2.0, 1.0, 4) != 8;

@@ -44,9 +44,18 @@ static bool mayBeLargeVariable(Operation *op, const Behavior &allocation) {
              maxStackBytes / std::max<int64_t>(allocation.unit, 1);
 }
 
-/// Zeroed heap memory for the shadow of the variable `op`.
-static Value allocateLargeShadow(Operation *op, ForwardSweep &sweep,
-                                 Value bytes) {
+/// A derivative keeps its variables for longer, so those of inlined functions
+/// no longer share their space. The largest leave the stack themselves.
+static bool isHugeVariable(Operation *op, const Behavior &allocation) {
+  constexpr int64_t maxBytes = 16 * maxStackBytes;
+  return mayBeLargeVariable(op, allocation) &&
+         constantSize(allocation.size) != unboundedSize &&
+         constantSize(allocation.size) >
+             maxBytes / std::max<int64_t>(allocation.unit, 1);
+}
+
+/// Zeroed heap memory for the variable `op`, or for its shadow.
+static Value allocateVariable(Operation *op, ForwardSweep &sweep, Value bytes) {
   Value result = op->getResult(0);
   int64_t alignment = sweep.behavior(op).alignment.value_or(1);
   bool isOveraligned = alignment > 16;
@@ -54,7 +63,8 @@ static Value allocateLargeShadow(Operation *op, ForwardSweep &sweep,
                     ? callLibrary(sweep, "memalign", result.getType(),
                                   {emitInteger(sweep, alignment), bytes})
                     : allocateZeroed(sweep, result.getType(), bytes);
-  checkAllocated(sweep, block, sweep.primal(result));
+  stopUnless(sweep, isNonNull(sweep, block),
+             "out of memory for this variable or its shadow");
   if (isOveraligned)
     emitMemset(sweep, block, bytes);
   return block;
@@ -67,21 +77,20 @@ static void freeWithFrame(ForwardSweep &sweep, Value block) {
   });
 }
 
-/// The shadow goes to the heap, unless its size turns out to be small.
-static Value shadowLargeVariable(Operation *op, ForwardSweep &sweep) {
+/// Memory like that of `op` on the heap, unless its size turns out to be small.
+static Value allocateInFrame(Operation *op, ForwardSweep &sweep) {
   const Behavior &allocation = sweep.behavior(op);
   Value bytes = allocatedBytes(sweep, allocation);
   Type type = op->getResult(0).getType();
   if (constantSize(allocation.size) != unboundedSize) {
-    Value block = allocateLargeShadow(op, sweep, bytes);
+    Value block = allocateVariable(op, sweep, bytes);
     freeWithFrame(sweep, block);
     return block;
   }
   Value isLarge = arith::CmpIOp::create(sweep, arith::CmpIPredicate::ugt, bytes,
                                         emitInteger(sweep, maxStackBytes));
   Value block = emitChoice(
-      sweep, isLarge, type,
-      [&] { return allocateLargeShadow(op, sweep, bytes); },
+      sweep, isLarge, type, [&] { return allocateVariable(op, sweep, bytes); },
       [&] { return emitZero(sweep, type); });
   freeWithFrame(sweep, block);
   auto unlessLarge = [&](Value size) -> Value {
@@ -93,23 +102,31 @@ static Value shadowLargeVariable(Operation *op, ForwardSweep &sweep) {
   return arith::SelectOp::create(sweep, isLarge, block, small);
 }
 
+static Value allocateInArena(Operation *op, ForwardSweep &sweep) {
+  const Behavior &allocation = sweep.behavior(op);
+  return ShadowAllocOp::create(sweep, op->getResult(0).getType(), sweep.arena,
+                               allocatedBytes(sweep, allocation),
+                               allocation.alignment.value_or(16));
+}
+
 LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &allocation = sweep.behavior(op);
   Value result = op->getResult(0);
   auto memref = dyn_cast<MemRefType>(result.getType());
-  sweep.clonePrimal(op);
+  if (!memref && isHugeVariable(op, allocation))
+    sweep.setPrimal(result, sweep.hasTangents() ? allocateInFrame(op, sweep)
+                                                : allocateInArena(op, sweep));
+  else
+    sweep.clonePrimal(op);
   if (allocation.isStack && !sweep.hasTangents()) {
     sweep.setShadow(
-        result,
-        memref ? allocateShadowMemref(sweep, memref,
-                                      sweep.primals(op->getOperands()))
-               : ShadowAllocOp::create(sweep, result.getType(), sweep.arena,
-                                       allocatedBytes(sweep, allocation),
-                                       allocation.alignment.value_or(16)));
+        result, memref ? allocateShadowMemref(sweep, memref,
+                                              sweep.primals(op->getOperands()))
+                       : allocateInArena(op, sweep));
     return success();
   }
   if (!memref && mayBeLargeVariable(op, allocation)) {
-    sweep.setShadow(result, shadowLargeVariable(op, sweep));
+    sweep.setShadow(result, allocateInFrame(op, sweep));
     return success();
   }
   // A size that was loaded might have been a pointer, and so have a shadow.
