@@ -48,7 +48,8 @@ private:
   void addInitial(const Constant &value, int64_t offset, Slots &slots) const;
   void overwrite(Place to, uint64_t bytes);
   void copy(const MemIntrinsic &call);
-  void forgetArguments(const CallBase &call);
+  Place read(const Value *address, const Instruction &reader);
+  void runCall(const CallBase &call);
   void run(const Instruction &instruction);
 
   const Function &callee;
@@ -128,10 +129,35 @@ void Memory::copy(const MemIntrinsic &call) {
       slotsOf(to.object)[offset - from.offset + to.offset] = place;
 }
 
-/// A plain run of the function, or another request, is taken to move nothing.
-void Memory::forgetArguments(const CallBase &call) {
+/// An unknown pointer is named after its first reader.
+Place Memory::read(const Value *address, const Instruction &reader) {
+  Place from = placeOf(address);
+  return slotsOf(from.object)
+      .emplace(from.offset, Place{&reader})
+      .first->second;
+}
+
+/// Whether `call` is of `data()` in the class of std with this mangled name.
+static bool isDataOf(const CallBase &call, StringRef container) {
+  StringRef name = call.getCalledOperand()->getName();
+  return (name.consume_front("_ZNSt") || name.consume_front("_ZNKSt")) &&
+         name.starts_with(container) && name.ends_with("4dataEv") &&
+         call.arg_size() == 1 &&
+         call.getArgOperand(0)->getType()->isPointerTy();
+}
+
+void Memory::runCall(const CallBase &call) {
+  bool isVector = isDataOf(call, "6vector");
+  if (isVector || isDataOf(call, "5array")) {
+    const Value *object = call.getArgOperand(0);
+    loaded[&call] = isVector ? read(object, call) : placeOf(object);
+    return;
+  }
+  // A plain run of the function, another request and a const method are taken
+  // to move no pointer.
   const Value *target = call.getCalledOperand();
-  if (target == &callee || target->getName().starts_with(stubPrefix))
+  if (target == &callee || target->getName().starts_with(stubPrefix) ||
+      target->getName().starts_with("_ZNK"))
     return;
   for (const Value *argument : call.args())
     if (argument->getType()->isPointerTy())
@@ -147,14 +173,11 @@ void Memory::run(const Instruction &instruction) {
       slotsOf(to.object)[to.offset] = placeOf(value);
   } else if (const auto *load = dyn_cast<LoadInst>(&instruction);
              load && load->getType()->isPointerTy()) {
-    // An unknown pointer is named after its first load.
-    Place from = placeOf(load->getPointerOperand());
-    loaded[load] =
-        slotsOf(from.object).emplace(from.offset, Place{load}).first->second;
+    loaded[load] = read(load->getPointerOperand(), *load);
   } else if (const auto *move = dyn_cast<MemIntrinsic>(&instruction)) {
     copy(*move);
   } else if (const auto *call = dyn_cast<CallBase>(&instruction)) {
-    forgetArguments(*call);
+    runCall(*call);
   }
 }
 
