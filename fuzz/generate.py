@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from . import kernels, storage
+from . import kernels, products, storage
 from . import tree as t
 from .datatypes import (
     CALLBACK,
@@ -53,6 +53,7 @@ KINDS: dict[Callable[[Writer], Statements], float] = {
     kernels.stencil: 1,
     kernels.triangle: 1,
     kernels.ping_pong: 1,
+    products.products: 1.5,
     storage.allocate: 0.8,
     storage.use_stack: 0.5,
     storage.resize: 0.8,

@@ -46,6 +46,8 @@ FAULTS = {
         "TapeSliceOp::create(b, whole, write.getIndex(),",
         "TapeSliceOp::create(b, whole, emitZero(b, write.getIndex().getType()),",
     ),
+    # A load is repeated although a later write of its own block has not been undone.
+    "undo": Fault("lib/Analysis/Reloads/Undoing.cpp", "step->isBeforeInBlock(load)", "step"),
     # A loop is fused although derivatives pass from one iteration to the next.
     "fusion": Fault("lib/Analysis/Separation/Separation.cpp", "findTie(facts, loop);", "{};"),
 }

@@ -10,6 +10,10 @@ target_sources(EnzymeMLIR PRIVATE
   PointsTo.cpp
   PrintAnalyses.cpp
   Program.cpp
+  Reloads/Copies.cpp
+  Reloads/Reloads.cpp
+  Reloads/Timeline.cpp
+  Reloads/Undoing.cpp
   Residues.cpp
   Separation/CoveredRanges.cpp
   Separation/Footprint.cpp

@@ -25,8 +25,7 @@ Overwrites::Overwrites(Operation *, AnalysisManager &analyses)
   findExposed();
   findReads();
   summarizeFunctions();
-  // See Note [Pools].
-  Objects pooled(pointsTo.objectCount());
+  pooled.resize(pointsTo.objectCount());
   for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
     pooled[id] = pointsTo.object(id).isLocal() &&
                  program.behavior(pointsTo.object(id).origin).isVolatile;
@@ -115,7 +114,6 @@ void Overwrites::findReads() {
   }
 }
 
-/// Adds what `op` itself may change or release.
 void Overwrites::addWrites(Objects &set, Operation *op) const {
   const Behavior &behavior = program.behavior(op);
   if (behavior.isVolatile ||
@@ -193,6 +191,13 @@ Overwrites::Objects Overwrites::dyingWith(Operation *function) const {
         dying.set(target.object);
   });
   return dying;
+}
+
+Overwrites::Objects Overwrites::shortLived() const {
+  Objects all = pooled;
+  for (FunctionOpInterface function : program.functions())
+    all |= dyingWith(function);
+  return all;
 }
 
 /// Whether no write in the innermost loop around `load` hits its memory later.

@@ -4,6 +4,7 @@
 #include "Lowering.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
+#include "EnzymeMLIR/Analysis/Reloads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -60,6 +61,12 @@ Arenas::Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage,
         [&](DeferFreeOp op) { deallocators.insert(op.getDeallocator()); });
     function->walk(
         [&](ShadowSpaceOp) { deallocators.insert(spaceDeallocator); });
+  }
+  // Writes are redone before their memory may be freed.
+  if (deallocators.remove(redoFunctionName)) {
+    SmallVector<StringRef> others = deallocators.takeVector();
+    deallocators.insert(redoFunctionName);
+    deallocators.insert_range(others);
   }
 }
 
@@ -137,7 +144,8 @@ Value Arenas::createSpace(Emitter &b, Value arena) const {
 }
 
 void Arenas::release(Emitter &b, Value arena) const {
-  if (deallocators.contains(spaceDeallocator))
+  if (deallocators.contains(spaceDeallocator) ||
+      deallocators.contains(redoFunctionName))
     addRuntime(b);
   for (StringRef deallocator : deallocators) {
     Value first = loadPointer(b, listHead(b, arena, deallocator));

@@ -22,6 +22,7 @@ static constexpr StringLiteral runtimeSource = R"mlir(
 llvm.func @malloc(i64) -> !ptr
 llvm.func @free(!ptr)
 llvm.func @mmap(!ptr, i64, i32, i32, i32, i64) -> !ptr
+llvm.func @madvise(!ptr, i64, i32) -> i32
 llvm.func @munmap(!ptr, i64) -> i32
 // Stands for Messages::stop.
 llvm.func @stop(!ptr, ...)
@@ -74,12 +75,33 @@ func.func private @__enzyme_mlir_size(%chunk: !ptr) -> i64 {
   return %size : i64
 }
 
+// Large pages spare a long tape most of its page faults. The advice may fail.
+func.func private @__enzyme_mlir_advise(%chunk: !ptr, %size: i64) {
+  %least = arith.constant 4194304 : i64
+  %page = arith.constant 65536 : i64
+  %pageStart = arith.constant -65536 : i64
+  %hugePages = arith.constant 14 : i32
+  %large = arith.cmpi uge, %size, %least : i64
+  scf.if %large {
+    %address = llvm.ptrtoint %chunk : !ptr to i64
+    %further = arith.addi %address, %page : i64
+    %first = arith.andi %further, %pageStart : i64
+    %gap = arith.subi %first, %address : i64
+    %start = llvm.getelementptr %chunk[%gap] : (!ptr, i64) -> !ptr, i8
+    %rest = arith.subi %size, %gap : i64
+    %length = arith.andi %rest, %pageStart : i64
+    %0 = llvm.call @madvise(%start, %length, %hugePages) : (!ptr, i64, i32) -> i32
+  }
+  return
+}
+
 // A chunk without a predecessor, or null.
 func.func private @__enzyme_mlir_new_chunk(%size: i64) -> !ptr {
   %null = llvm.mlir.zero : !ptr
   %chunk = llvm.call @malloc(%size) : (i64) -> !ptr
   %some = llvm.icmp "ne" %chunk, %null : !ptr
   scf.if %some {
+    func.call @__enzyme_mlir_advise(%chunk, %size) : (!ptr, i64) -> ()
     llvm.store %null, %chunk : !ptr, !ptr
     %field = llvm.getelementptr %chunk[1] : (!ptr) -> !ptr, i64
     llvm.store %size, %field : i64, !ptr
@@ -210,6 +232,16 @@ func.func private @__enzyme_mlir_release(%last: !ptr) attributes {no_inline} {
   }
   %former = call @__enzyme_mlir_swap_kept(%keep) : (!ptr) -> !ptr
   llvm.call @free(%former) : (!ptr) -> ()
+  return
+}
+
+// See Note [Reloads].
+func.func private @__enzyme_mlir_redo(%record: !ptr) {
+  %sizeField = llvm.getelementptr %record[1] : (!ptr) -> !ptr, i64
+  %bytes = llvm.getelementptr %record[2] : (!ptr) -> !ptr, i64
+  %address = llvm.load %record : !ptr -> !ptr
+  %size = llvm.load %sizeField : !ptr -> i64
+  "llvm.intr.memcpy"(%address, %bytes, %size) <{isVolatile = false}> : (!ptr, !ptr, i64) -> ()
   return
 }
 

@@ -3,6 +3,7 @@
 #include "Lowering.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
+#include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
@@ -120,8 +121,9 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
   }
   function->walk([&](Operation *op) {
     for (StringRef name :
-         {stableLoadAttrName, reverseSweepAttrName, combinedAttrName,
-          separableAttrName, fusionRemarkAttrName, overwrittenAttrName})
+         {stableLoadAttrName, restoredLoadAttrName, undoAttrName,
+          reverseSweepAttrName, combinedAttrName, separableAttrName,
+          fusionRemarkAttrName, overwrittenAttrName})
       op->removeDiscardableAttr(name);
     Emitter b(op->getLoc(), op);
     if (isa<TypeHintOp>(op) || lowerShadowOp(b, op, arenas, scopes) ||

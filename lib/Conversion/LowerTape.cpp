@@ -46,7 +46,7 @@ private:
 } // namespace
 
 Type autodiff::storageType(Type type) {
-  if (isa<TapeType>(type))
+  if (isa<TapeType, ArenaType>(type))
     return LLVM::LLVMPointerType::get(type.getContext());
   // LLVM does not vectorize accesses to single bits.
   if (type.isInteger(1))

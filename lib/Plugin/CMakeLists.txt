@@ -48,6 +48,7 @@ target_sources(EnzymeMLIR PRIVATE
   Simplify/Models.cpp
   Simplify/Scanf.cpp
   Simplify/Shield.cpp
+  Simplify/ShortLoops.cpp
   Simplify/Simplify.cpp
   Simplify/Unions.cpp
   Simplify/Variadics.cpp

@@ -35,15 +35,19 @@ public:
   /// Whether `store` writes `dupnoneed` memory that nothing reads.
   bool isUnneeded(Operation *store) const;
 
-private:
   using Objects = llvm::BitVector;
+  bool mayAddress(Value address, const Objects &set) const;
+  /// Adds what `op` itself, or its callee, may change or release.
+  void addWrites(Objects &set, Operation *op) const;
+  void addNestedWrites(Objects &set, Operation *root) const;
+  /// What may be gone before the reverse sweep without any op releasing it.
+  Objects shortLived() const;
+
+private:
   class Search;
 
   void addObject(Objects &set, ObjectId id) const;
   void addTargets(Objects &set, Value address) const;
-  bool mayAddress(Value address, const Objects &set) const;
-  void addWrites(Objects &set, Operation *op) const;
-  void addNestedWrites(Objects &set, Operation *root) const;
   void findExposed();
   void findReads();
   void summarizeFunctions();
@@ -59,6 +63,8 @@ private:
   /// What other threads and unknown code can change.
   Objects exposed;
   Objects everRead;
+  /// See Note [Pools].
+  Objects pooled;
   DenseMap<Operation *, Objects> writtenBy, writtenAfter;
   DenseSet<Operation *> stable;
   DenseSet<std::pair<Operation *, Value>> changedArrays;

@@ -10,6 +10,8 @@
 
 namespace mlir::autodiff {
 
+class Reloads;
+
 /// The derivative of one function.
 ///
 /// Forward mode: `forward(arguments, global shadows) -> results`.
@@ -25,8 +27,10 @@ struct DerivedFunction {
 
 class Derivation {
 public:
+  /// `isNested` says that another request differentiates the result.
   Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
-             const PipelineOptions &options);
+             const PipelineOptions &options, bool isNested);
+  ~Derivation();
 
   /// Builds a function of the request's own type, and all that it calls.
   /// Leaves the module as it was on failure.
@@ -64,6 +68,9 @@ public:
   /// Tells fusion about `copy`, which a sweep has made of the primal `loop`.
   void markLoop(Operation *loop, Operation *copy) const;
 
+  /// Null unless the tape is to be planned.
+  const Reloads *reloads() const { return chosenReloads.get(); }
+
   /// A number that pairs the writer of a record with its reader.
   int64_t nextSite() { return sites++; }
 
@@ -87,6 +94,7 @@ private:
 
   /// Null unless loops are to be fused.
   const Separation *separation = nullptr;
+  std::unique_ptr<Reloads> chosenReloads;
   DenseSet<Operation *> involved;
   llvm::MapVector<Operation *, Operation *> globals;
   llvm::MapVector<Operation *, DerivedFunction> derived;

@@ -166,6 +166,10 @@ public:
   /// the shadow space, if the world has one.
   SmallVector<Value> globalShadows;
 
+  /// By op: what a write has replaced, or the copy of what a load reads. See
+  /// Note [Reloads].
+  DenseMap<Operation *, Value> replaced;
+
   /// Blocks from malloc that are freed when the function returns.
   SmallVector<Value> frameBlocks;
 
@@ -199,6 +203,9 @@ public:
   Value recall(Operation *op, unsigned index) {
     return restore(forward.remembered[op][index]);
   }
+
+  Value replaced(Operation *op) { return restore(forward.replaced.lookup(op)); }
+  Value arena() { return restore(forward.arena); }
 
   /// The adjoint of `value`, which is zero afterwards.
   Derivative take(Value value);

@@ -293,6 +293,14 @@ static Block *commonBlock(ArrayRef<ShadowAccess> accesses) {
   return block;
 }
 
+/// Whether a loop in `scope` holds both.
+static bool shareLoop(const ShadowAccess &a, const ShadowAccess &b,
+                      Block *scope) {
+  return llvm::any_of(nestOf(a.op, scope), [&](Operation *around) {
+    return !isa<scf::IfOp>(around) && around->isAncestor(b.op);
+  });
+}
+
 static bool isCovered(const Program &program, const ShadowAccess &write,
                       ArrayRef<ShadowAccess> first, Block *scope) {
   Truths truths = truthsAt(write.op);
@@ -313,16 +321,13 @@ bool autodiff::useScratch(const Facts &facts, scf::ForOp loop,
   if (accesses.size() > maxAccesses || !areInside(loop, accesses))
     return false;
   Block *scope = commonBlock(accesses);
-  auto stepOf = [&](const ShadowAccess &access) {
-    return scope->findAncestorOpInBlock(*access.op);
-  };
   const ShadowAccess *read = llvm::find_if(
       accesses, [](const ShadowAccess &each) { return !each.isWrite; });
   Invariance invariance(facts, loop, footprint, scope);
   ArrayRef<ShadowAccess> first =
       accesses.take_while([&](const ShadowAccess &access) {
         return access.isWrite && invariance.holdsFor(access) &&
-               (read == accesses.end() || stepOf(access) != stepOf(*read));
+               (read == accesses.end() || !shareLoop(access, *read, scope));
       });
   return llvm::all_of(llvm::enumerate(accesses), [&](auto entry) {
     const ShadowAccess &access = entry.value();

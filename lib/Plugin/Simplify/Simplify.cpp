@@ -14,6 +14,7 @@
 #include "Models.h"
 #include "Scanf.h"
 #include "Shield.h"
+#include "ShortLoops.h"
 #include "Unions.h"
 #include "Variadics.h"
 #include "X86Intrinsics.h"
@@ -46,7 +47,8 @@ static constexpr StringLiteral scalarPasses =
     "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,"
     "loop-rotate,licm<allowspeculation>,simple-loop-unswitch<trivial>),"
     "simplifycfg,unpin,instcombine<no-verify-fixpoint>,"
-    "loop(indvars,loop-deletion),sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,"
+    "loop(indvars,loop-deletion),short-loops,"
+    "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,"
     "reveal-constant,instcombine<no-verify-fixpoint>,adce,dse,"
     "pin,loop-mssa(licm<allowspeculation>),simplifycfg,unpin,"
     "instcombine<no-verify-fixpoint>),"
@@ -205,6 +207,8 @@ Optimizer::Optimizer(Module &module)
                  ArrayRef<PassBuilder::PipelineElement>) {
         if (name == "byte-loops")
           passes.addPass(ByteLoopsPass());
+        else if (name == "short-loops")
+          addShortLoopUnrolling(passes);
         else if (rewrites.contains(name))
           passes.addPass(RewritePass(rewrites.lookup(name)));
         else

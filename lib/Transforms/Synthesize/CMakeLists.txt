@@ -5,6 +5,7 @@ target_sources(EnzymeMLIR PRIVATE
   ForwardSweep.cpp
   Puns.cpp
   ReadBack.cpp
+  Reloading.cpp
   Request.cpp
   ReverseSweep.cpp
   ShadowGuards.cpp

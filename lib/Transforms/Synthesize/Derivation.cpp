@@ -3,6 +3,7 @@
 #include "Synthesize.h"
 
 #include "../../Rules/Custom.h"
+#include "EnzymeMLIR/Analysis/Reloads.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -11,7 +12,7 @@ using namespace mlir::autodiff;
 using Kind = Behavior::Kind;
 
 Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
-                       const PipelineOptions &options)
+                       const PipelineOptions &options, bool isNested)
     : program(analyses.getAnalysis<Program>()),
       pointsTo(analyses.getAnalysis<PointsTo>()),
       types(analyses.getAnalysis<TypeTrees>()),
@@ -21,10 +22,15 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
   for (const auto &[op, behavior] : program.ops())
     if (behavior.kind == Kind::Global && activity.needsShadow(op->getResult(0)))
       globals.insert({behavior.symbol, op});
-  findInvolved();
-  if (isReverse() && options.planTape)
+  if (isReverse() && options.planTape) {
     separation = &analyses.getAnalysis<Separation>();
+    chosenReloads = std::make_unique<Reloads>(analyses, separation->loop(),
+                                              /*mayUndo=*/!isNested);
+  }
+  findInvolved();
 }
+
+Derivation::~Derivation() = default;
 
 SmallVector<Operation *> Derivation::opsOf(Block &block) const {
   SmallVector<Operation *> ops;
@@ -109,10 +115,29 @@ bool Derivation::isInvolvedItself(Operation *op,
   }
 }
 
+/// The regions, functions and calls that lead to a write which is undone.
+static llvm::SetVector<Operation *> findUndoing(const Program &program,
+                                                const Reloads &reloads) {
+  llvm::SetVector<Operation *> found;
+  for (Operation *write : llvm::make_first_range(reloads.undone))
+    found.insert(write->getParentOp());
+  // The list grows as parents and callers are found.
+  for (size_t next = 0; next < found.size(); ++next) {
+    Operation *op = found[next];
+    if (isa<FunctionOpInterface>(op))
+      found.insert_range(program.callsOf(op));
+    else
+      found.insert(op->getParentOp());
+  }
+  return found;
+}
+
 /// An op involves the ops around it, and a function those of its calls that can
 /// pass it anything.
 void Derivation::findInvolved() {
   SmallVector<Operation *> pending;
+  if (reloads())
+    llvm::append_range(pending, findUndoing(program, *reloads()));
   for (const auto &[op, behavior] : program.ops())
     if (isInvolvedItself(op, behavior))
       pending.push_back(op);

@@ -1,3 +1,4 @@
+#include "Reloading.h"
 #include "Synthesize.h"
 
 using namespace mlir;
@@ -36,12 +37,14 @@ LogicalResult ForwardSweep::emitBlock(Block &block) {
   Location outer = getLoc();
   for (Operation *op : derivation().opsOf(block)) {
     setLoc(op->getLoc());
+    prepareReloads(op, *this);
     if (!derivation().involves(op))
       clonePrimal(op);
     else if (failed(findRule(op, derivation().symbols)->forward(op, *this)))
       return failure();
     else if (derivation().options.checkFinite)
       checkTangentsAreFinite(op, *this);
+    finishReload(op, *this);
   }
   setLoc(outer);
   return success();

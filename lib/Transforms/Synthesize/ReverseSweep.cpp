@@ -1,3 +1,4 @@
+#include "Reloading.h"
 #include "Synthesize.h"
 
 #include "mlir/Transforms/RegionUtils.h"
@@ -72,7 +73,10 @@ void ReverseSweep::readRecord(Block &block, Value index) {
 void ReverseSweep::emitBlock(Block &block) {
   Location outer = getLoc();
   SmallVector<Operation *> ops = derivation().opsOf(block);
+  for (Operation *op : llvm::reverse(ops))
+    undoWrite(op, *this, /*isFirst=*/true);
   for (Operation *op : llvm::reverse(ops)) {
+    undoWrite(op, *this, /*isFirst=*/false);
     setLoc(op->getLoc());
     if (!derivation().involves(op))
       continue;

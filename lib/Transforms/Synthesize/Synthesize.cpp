@@ -111,7 +111,8 @@ LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
   AnalysisManager root = analyses;
   root.clear();
   SmallVector<Operation *> roundings = markRoundings(Program(request));
-  Derivation derivation(root.nest(request), symbols, options);
+  Derivation derivation(root.nest(request), symbols, options,
+                        schedule.nested.contains(request));
   FailureOr<func::FuncOp> function = derivation.run();
   unmarkRoundings(roundings);
   if (failed(function) || (schedule.nested.contains(request) &&

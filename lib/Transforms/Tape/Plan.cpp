@@ -88,7 +88,7 @@ bool SweepPair::isFree(Block *block) const {
 int64_t autodiff::tapeBytes(Type type) {
   if (auto memref = dyn_cast<MemRefType>(type))
     return 24 + 16 * memref.getRank();
-  return isa<TapeType>(type) ? 8 : sizeOf(type);
+  return isa<TapeType, ArenaType>(type) ? 8 : sizeOf(type);
 }
 
 void autodiff::planTape(FunctionOpInterface forward,

@@ -8,6 +8,7 @@
 #include "MinCut.h"
 #include "Plan.h"
 
+#include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -67,7 +68,7 @@ std::optional<int64_t> Recomputer::recomputeCost(Value value) const {
   Operation *op = value.getDefiningOp();
   if (!op || op->getNumResults() != 1 || op->getNumRegions() != 0)
     return std::nullopt;
-  if (op->hasAttr(stableLoadAttrName))
+  if (op->hasAttr(stableLoadAttrName) || op->hasAttr(restoredLoadAttrName))
     return 5;
   const Rule *rule = findRule(op, sweeps.symbols);
   if (!rule)
@@ -148,12 +149,14 @@ void Recomputer::recompute(Operation *op) {
       last ? last : records.find(op->getBlock())->second.reader());
   last = b.clone(*op, operands);
   last->removeDiscardableAttr(stableLoadAttrName);
+  last->removeDiscardableAttr(restoredLoadAttrName);
   dropPromises(last);
   recomputed[op->getResult(0)] = last->getResult(0);
   clones.push_back(last);
 }
 
-/// Moves each op down to its first use, which keeps few values live at once.
+/// Moves each op down to its first use, which keeps few values live at once. A
+/// restored load relies on this, and on going no further.
 static void sinkToUses(ArrayRef<Operation *> ops) {
   // Moving an op invalidates its block's order, so ranks stand in for that.
   DenseMap<Operation *, size_t> ranks;

@@ -4,6 +4,7 @@
 #include "Plan.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
+#include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Support/Lines.h"
 #include "EnzymeMLIR/Support/Parts.h"
@@ -24,6 +25,9 @@ using namespace mlir;
 using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
+
+static constexpr StringLiteral undoReason =
+    "what this write replaces, so that earlier reads can be repeated";
 
 namespace {
 /// Collects remarks, and adds up those that differ only in their bytes.
@@ -182,9 +186,12 @@ std::string Report::reasonForResult(Operation *op, Location loc) const {
   if (op->getNumRegions() != 0)
     return isa<LoopLikeOpInterface>(op) ? "a result of this loop"
                                         : "a result of this branch";
+  if (op->hasAttr(undoAttrName))
+    return undoReason.str();
   Behavior behavior = describe(op, symbols);
   bool reads = behavior.kind == Kind::Load || isa<ShadowLoadOp>(op);
-  if (reads && !op->hasAttr(stableLoadAttrName))
+  if (reads && !op->hasAttr(stableLoadAttrName) &&
+      !op->hasAttr(restoredLoadAttrName))
     return overwrittenReason(op, loc);
   if (behavior.kind == Kind::Allocate || isa<ShadowAllocOp>(op))
     return "the address of new memory";
@@ -267,11 +274,18 @@ void Report::add(Operation *op) {
       addField(op, value);
   } else if (auto shadow = dyn_cast<ShadowAllocOp>(op)) {
     bool isCopy = op->hasAttr(overwrittenAttrName);
-    if (isCopy || repeats)
+    if (op->hasAttr(undoAttrName))
+      note(
+          op->getLoc(), "kept", constantSize(shadow.getBytes()), op,
+          isCopy
+              ? undoReason
+              : "what this writes, to write it again after it has been undone");
+    else if (isCopy || repeats)
       note(op->getLoc(), "kept", constantSize(shadow.getBytes()), op,
            isCopy ? "a copy of an input that is overwritten"
                   : "the shadow of a variable, which the reverse sweep uses");
-  } else if (isa<DeferFreeOp>(op) && repeats) {
+  } else if (auto free = dyn_cast<DeferFreeOp>(op);
+             free && repeats && free.getDeallocator() != redoFunctionName) {
     note(op->getLoc(), "kept", unboundedSize, op,
          "what is freed here waits for the reverse sweep");
   } else if (isa<LoopLikeOpInterface>(op)) {

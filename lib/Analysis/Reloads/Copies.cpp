@@ -1,0 +1,102 @@
+// Finds the loads that read the same floats in each iteration of an outer loop.
+
+#include "Choices.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+namespace {
+/// Finds the counters that an address depends on while a loop runs.
+struct Dependence {
+  /// False if `value` depends on anything else that changes.
+  bool add(Value value);
+
+  const ReloadFacts &facts;
+  scf::ForOp outer;
+  const Overwrites::Objects &written;
+  DenseSet<Value> seen;
+};
+} // namespace
+
+bool Dependence::add(Value value) {
+  constexpr size_t maxValues = 64;
+  if (outer.isDefinedOutsideOfLoop(value) || !seen.insert(value).second)
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return scf::getForInductionVarOwner(value) != nullptr;
+  const Behavior &behavior = facts.program.behavior(op);
+  bool isSteadyLoad = behavior.kind == Behavior::Kind::Load &&
+                      !behavior.isVolatile &&
+                      !facts.overwrites.mayAddress(behavior.address, written);
+  // Floats may round differently in two copies of the same code.
+  return seen.size() <= maxValues && (behavior.isPure() || isSteadyLoad) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return !holdsFloat(operand.getType()) && add(operand);
+         });
+}
+
+static bool countsFromZero(scf::ForOp loop) {
+  return isZeroInteger(loop.getLowerBound()) && isOneInteger(loop.getStep()) &&
+         !loop.getUnsignedCmp();
+}
+
+/// Whether it is known before `outer` how often `block` runs each time that its
+/// op does. A size is only computed for code that runs, since it may be huge
+/// otherwise.
+static bool isPredictable(Block *block, scf::ForOp outer) {
+  if (auto branch = dyn_cast<scf::IfOp>(block->getParentOp()))
+    return outer.isDefinedOutsideOfLoop(branch.getCondition());
+  auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
+  return loop && countsFromZero(loop) &&
+         outer.isDefinedOutsideOfLoop(loop.getUpperBound());
+}
+
+static std::optional<CopiedLoad> copyFor(const ReloadFacts &facts,
+                                         Operation *load, scf::ForOp outer,
+                                         const Overwrites::Objects &written) {
+  Dependence dependence{facts, outer, written, {}};
+  if (!dependence.add(load->getResult(0)) ||
+      dependence.seen.contains(outer.getInductionVar()))
+    return std::nullopt;
+  CopiedLoad copy{load, outer, {}, {}};
+  for (Operation *op = load; op != outer; op = op->getParentOp()) {
+    auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+    bool moves = loop && dependence.seen.contains(loop.getInductionVar());
+    if (moves)
+      copy.moving.insert(copy.moving.begin(), loop);
+    if (copy.moving.empty())
+      continue;
+    if (!isPredictable(op->getBlock(), outer))
+      return std::nullopt;
+    copy.nest.insert(copy.nest.begin(), op->getBlock());
+  }
+  if (copy.moving.empty())
+    return std::nullopt;
+  return copy;
+}
+
+void autodiff::chooseCopies(const ReloadFacts &facts, const NeededLoads &loads,
+                            Reloads &reloads) {
+  constexpr unsigned maxLevels = 6;
+  DenseMap<Operation *, Overwrites::Objects> writtenIn;
+  for (Operation *load : llvm::make_first_range(loads)) {
+    std::optional<CopiedLoad> outermost;
+    auto outer = load->getParentOfType<scf::ForOp>();
+    for (unsigned level = 0; outer && level < maxLevels; ++level) {
+      auto [written, isNew] =
+          writtenIn.try_emplace(outer, facts.pointsTo.objectCount());
+      if (isNew)
+        facts.overwrites.addNestedWrites(written->second, outer);
+      if (auto copy = copyFor(facts, load, outer, written->second))
+        outermost = std::move(copy);
+      outer = outer->getParentOfType<scf::ForOp>();
+    }
+    if (!outermost)
+      continue;
+    reloads.copiesAt[outermost->outer].push_back(load);
+    reloads.copies.insert({load, std::move(*outermost)});
+  }
+}
