@@ -51,10 +51,10 @@ def rows_of(results: list[Result]) -> dict[str, dict[str, float | None]]:
 
 
 def frame(axis: Axis, colors: dict[str, str], bottom: float) -> list[str]:
-    shapes = [text(LEFT, 20, "Gradient time over objective time (shorter is better)", size=14)]
+    shapes = [text(LEFT, 20, "Gradient time over objective time (log scale)", size=14)]
     for index, (tool, color) in enumerate(colors.items()):
-        x = LEFT + 110 * index
-        shapes += [box(x, 32, BAR, BAR, color), text(x + BAR + 4, 42, tool)]
+        left = LEFT + 110 * index
+        shapes += [box(left, 32, BAR, BAR, color), text(left + BAR + 4, 42, tool)]
     for power in range(axis.low, axis.high + 1):
         x = axis.x(2**power)
         shapes += [box(x, TOP - 4, 1, bottom - TOP, "#e0e0e0")]

@@ -49,6 +49,8 @@ class Result:
     name: str
     program: str
     input: str
+    tools: list[str]
+    """All tools of the run, even those that lack this program."""
     objective_seconds: float = 0
     objective_first_seconds: float = 0
     costs: dict[str, Cost] = field(default_factory=dict)
@@ -113,7 +115,7 @@ class Runner:
             return []
 
     def run_case(self, name: str, case: Case) -> Result:
-        result = Result(name, case.program, case.name)
+        result = Result(name, case.program, case.name, [tool.name for tool in self.tools])
         builds = self.build_all(result)
         objective = []
         turns: dict[Tool, list[Measurement]] = defaultdict(list)

@@ -50,7 +50,8 @@ RATIOS: dict[str, Figure] = {
 
 
 def tool_names(results: list[Result]) -> list[str]:
-    return list(dict.fromkeys(name for r in results for name in (*r.costs, *r.failures)))
+    used = {name for result in results for name in (*result.costs, *result.failures)}
+    return [name for name in results[0].tools if name in used]
 
 
 def value(figure: Figure, result: Result, tool: str) -> float | None:

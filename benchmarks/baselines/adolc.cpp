@@ -19,18 +19,18 @@ constexpr short tape = 1;
 constexpr unsigned bufferSize = 1u << 28;
 
 void objective(const Problem *p, const double *x, double *y) {
-  trace_on(tape, /*keepTaylors=*/1, bufferSize, 3 * bufferSize, bufferSize,
-           bufferSize);
   std::vector<adouble> inputs(p->inputs), outputs(p->outputs);
   for (size_t i = 0; i < p->inputs; ++i)
     inputs[i] <<= x[i];
   objective(p, inputs.data(), outputs.data());
   for (size_t i = 0; i < p->outputs; ++i)
     outputs[i] >>= y[i];
-  trace_off();
 }
 
 void gradient(Problem *p) {
+  trace_on(tape, /*keepTaylors=*/1, bufferSize, 3 * bufferSize, bufferSize,
+           bufferSize);
   objective(p, p->x, p->y);
+  trace_off();
   fos_reverse(tape, p->outputs, p->inputs, p->seed, p->dx);
 }

@@ -11,10 +11,9 @@
 
 constexpr short tape = 1;
 
-static void record(const Problem *p, int observation, const double *x,
-                   double *y) {
+static void observe(const Problem *p, int observation, const double *x,
+                    double *y) {
   Places at = placesOf(p, observation);
-  trace_on(tape, /*keepTaylors=*/1);
   adouble camera[CameraSize], point[3], weight, out[2];
   for (int i = 0; i < CameraSize; ++i)
     camera[i] <<= x[at.camera + i];
@@ -24,17 +23,18 @@ static void record(const Problem *p, int observation, const double *x,
   residual(camera, point, &weight, &p->constants[2 * observation], out);
   for (int i = 0; i < 2; ++i)
     out[i] >>= y[2 * observation + i];
-  trace_off();
 }
 
 void objective(const Problem *p, const double *x, double *y) {
   for (int i = 0; i < p->sizes[Observations]; ++i)
-    record(p, i, x, y);
+    observe(p, i, x, y);
 }
 
 void gradient(Problem *p) {
   for (int i = 0; i < p->sizes[Observations]; ++i) {
-    record(p, i, p->x, p->y);
+    trace_on(tape, /*keepTaylors=*/1);
+    observe(p, i, p->x, p->y);
+    trace_off();
     double seeds[2][2] = {{1, 0}, {0, 1}};
     for (int r = 0; r < 2; ++r)
       fos_reverse(tape, 2, RowSize, seeds[r],

@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
   Problem p = {};
   p.sizeCount = argc - 1;
   for (int i = 0; i < p.sizeCount && i < MostSizes; ++i)
-    p.sizes[i] = atoi(argv[1 + i]);
+    p.sizes[i] = strtol(argv[1 + i], nullptr, 10);
   setUp(&p);
   for (int direction = 0; direction < Directions; ++direction) {
     Dual result = project(p, direction);

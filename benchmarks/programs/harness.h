@@ -14,6 +14,7 @@
 
 #ifdef REAL
 #define real REAL
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define NEW_ARRAY(Type, count) new Type[count]
 #define DELETE_ARRAY(array) delete[] (array)
 #else
