@@ -41,4 +41,4 @@ def build(*targets: str) -> None:
 
 def generate() -> None:
     """Builds only the generated headers and references."""
-    build("EnzymeMLIRDialectGen", "EnzymeMLIRPassesGen", "EnzymeMLIRModelsGen")
+    build(*(f"EnzymeMLIR{name}Gen" for name in ("Dialect", "Passes", "Models", "Checkpoint")))

@@ -25,6 +25,20 @@ void __enzyme_float(const void *address, ...);
 void __enzyme_integer(const void *address, ...);
 void __enzyme_pointer(const void *address, ...);
 
+// In the body of a loop: reverse mode keeps this many snapshots of the loop's
+// state, or as many as fit in this many bytes, in place of its tape.
+void __enzyme_checkpoint(size_t snapshots);
+void __enzyme_checkpoint_bytes(size_t bytes);
+
+// NOLINTBEGIN(misc-definitions-in-headers): for code without the plugin.
+__attribute__((weak)) void __enzyme_checkpoint(size_t snapshots) {
+  (void)snapshots;
+}
+__attribute__((weak)) void __enzyme_checkpoint_bytes(size_t bytes) {
+  (void)bytes;
+}
+// NOLINTEND(misc-definitions-in-headers)
+
 size_t __enzyme_iter(size_t count, size_t perRequest);
 void *__enzyme_virtualreverse(void *function);
 

@@ -71,6 +71,10 @@ Value autodiff::toStorage(Emitter &b, Value value) {
   return convert(b, value, storageType(value.getType()));
 }
 
+Value autodiff::fromStorage(Emitter &b, Value value, Type type) {
+  return convert(b, value, type);
+}
+
 static unsigned alignmentOf(Type type) { return std::min(alignOf(type), word); }
 
 RecordLayout::RecordLayout(TypeRange fields, const AliasScopes *scopes,

@@ -87,6 +87,7 @@ Value castHandle(Emitter &b, Value handle, Type type = {});
 /// The type in which memory holds a `type`; null if there is none.
 Type storageType(Type type);
 Value toStorage(Emitter &b, Value value);
+Value fromStorage(Emitter &b, Value value, Type type);
 
 /// Each emits the replacement of `op` and returns true, if that is its kind of
 /// op. `scopes` may be null.

@@ -45,6 +45,7 @@ target_sources(EnzymeMLIR PRIVATE
   Simplify/InlineBudget.cpp
   Simplify/Lanes.cpp
   Simplify/Mantissas.cpp
+  Simplify/Marks.cpp
   Simplify/Models.cpp
   Simplify/Scanf.cpp
   Simplify/Shield.cpp

@@ -15,6 +15,7 @@
 #include "Requests/Builtins.h"
 #include "Requests/Resolve.h"
 #include "Simplify/InlineBudget.h"
+#include "Simplify/Marks.h"
 #include "Simplify/WideResults.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/Constants.h"
@@ -361,6 +362,7 @@ mlir::autodiff::differentiateModule(llvm::Module &module, BuildStage stage,
   Reporter reporter(module, stage);
   // Bitcode that is compiled a second time has been prepared already.
   if (canWait ? !hasSnapshots(module) : hasRequests(module)) {
+    undefineMarks(module);
     expandRequests(module, stage, options, dump, reporter);
     eraseUnusedAdapters(module);
     eraseConventionSymbols(module);

@@ -14,6 +14,7 @@ namespace enzyme_mlir {
 enum class EntryPoint : uint8_t {
   Reverse,
   Forward,
+  /// Or any other call that only the engine heeds, such as a checkpoint mark.
   TypeHint,
   CallInactive,
   VirtualReverse,

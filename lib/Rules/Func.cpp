@@ -7,6 +7,7 @@
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
+#include "EnzymeMLIR/Support/Marks.h"
 #include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -127,6 +128,8 @@ struct ExternalCallRule : Rule {
 const Rule *autodiff::findCallRule(Operation *op,
                                    SymbolTableCollection &symbols) {
   FunctionOpInterface callee = calleeOf(op, symbols);
+  if (isCheckpointMark(op))
+    return ruleInstance<MarkerRule>();
   if (isInactive(op, callee) || (!callee && op->hasAttr(foreignCallAttrName)))
     return ruleInstance<ExternalCallRule>();
   if (!callee)

@@ -3,6 +3,7 @@
 // region uses are threaded through it as SSA values.
 
 #include "Common.h"
+#include "Loops.h"
 
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -119,8 +120,7 @@ void BranchRule::reverse(Operation *op, ReverseSweep &sweep) const {
   captures.bind(copy->getResults());
 }
 
-/// The number of iterations as an i64, or a negative number for none.
-static Value emitTripCount(ForwardSweep &sweep, scf::ForOp loop) {
+Value autodiff::emitTripCount(ForwardSweep &sweep, scf::ForOp loop) {
   bool isSigned = !loop.getUnsignedCmp();
   auto wide = [&](Value bound) {
     return castInteger(sweep, sweep.primal(bound), sweep.getI64Type(),

@@ -10,6 +10,7 @@
 
 namespace mlir::autodiff {
 
+class Checkpoints;
 class Reloads;
 
 /// The derivative of one function.
@@ -31,6 +32,9 @@ public:
   Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
              const PipelineOptions &options, bool isNested);
   ~Derivation();
+
+  /// Has `run` checkpoint the loops that ask for it.
+  LogicalResult planCheckpoints();
 
   /// Builds a function of the request's own type, and all that it calls.
   /// Leaves the module as it was on failure.
@@ -81,6 +85,8 @@ public:
   const Overwrites &overwrites;
   SymbolTableCollection &symbols;
   const PipelineOptions options;
+  /// Null unless a loop is checkpointed.
+  std::shared_ptr<Checkpoints> checkpoints;
 
 private:
   bool carriesDerivative(ValueRange values) const;

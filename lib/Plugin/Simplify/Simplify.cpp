@@ -11,6 +11,7 @@
 #include "InlineBudget.h"
 #include "Lanes.h"
 #include "Mantissas.h"
+#include "Marks.h"
 #include "Models.h"
 #include "Scanf.h"
 #include "Shield.h"
@@ -258,8 +259,10 @@ void Optimizer::runInliner(StringRef pipeline, InlineBudget budget) {
 }
 
 void simplify(Module &module, bool optimize) {
-  for (Function &function : module)
+  for (Function &function : module) {
     splitLanes(function);
+    tieMarksToLoops(function);
+  }
   linkModels(module);
   isolateScanf(module);
   expandVariadics(module);

@@ -3,6 +3,7 @@ target_sources(EnzymeMLIR PRIVATE
   Decoder.cpp
   Kernels.cpp
   Matrix.cpp
+  Outputs.cpp
   Routines.cpp
   Signature.cpp
   Tangent.cpp)

@@ -3,6 +3,7 @@
 #include "Induction.h"
 #include "Raise.h"
 
+#include "EnzymeMLIR/Support/Marks.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -84,6 +85,11 @@ static scf::ForOp raiseTopTested(scf::WhileOp loop, Value count) {
   Region lastTest;
   IRMapping mapping;
   loop.getBefore().cloneInto(&lastTest, mapping);
+  // Outside its loop, a mark would pass for that of the loop around it.
+  lastTest.walk([](Operation *op) {
+    if (isCheckpointMark(op) && op->use_empty())
+      op->erase();
+  });
   scf::ForOp counted = moveIntoFor(loop, count, {});
   Block &block = lastTest.front();
   auto condition = cast<scf::ConditionOp>(block.getTerminator());

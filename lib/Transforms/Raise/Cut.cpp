@@ -6,6 +6,7 @@
 #include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Support/Limits.h"
+#include "EnzymeMLIR/Support/Marks.h"
 #include "EnzymeMLIR/Support/Parts.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -73,7 +74,7 @@ static StringRef calleeName(Operation *op) {
 /// Whether `op` speaks of the frame that it runs in.
 static bool needsItsFrame(Operation *op) {
   StringRef callee = calleeName(op);
-  return callee == guardMarker || callee == endMarker ||
+  return callee == guardMarker || callee == endMarker || isCheckpointMark(op) ||
          isa<LLVM::AllocaOp, LLVM::StackSaveOp, LLVM::StackRestoreOp,
              LLVM::VaStartOp, memref::AllocaOp>(op);
 }

@@ -3,6 +3,7 @@
 #include "Synthesize.h"
 
 #include "../../Rules/Custom.h"
+#include "../Checkpoint/Checkpoints.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -23,9 +24,13 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
     if (behavior.kind == Kind::Global && activity.needsShadow(op->getResult(0)))
       globals.insert({behavior.symbol, op});
   if (isReverse() && options.planTape) {
-    separation = &analyses.getAnalysis<Separation>();
-    chosenReloads = std::make_unique<Reloads>(analyses, separation->loop(),
-                                              /*mayUndo=*/!isNested);
+    // Fusing and undoing would change memory behind the back of checkpoints.
+    bool hasSteps = !isNested && llvm::any_of(program.functions(), isStep);
+    if (!hasSteps)
+      separation = &analyses.getAnalysis<Separation>();
+    chosenReloads = std::make_unique<Reloads>(
+        analyses, separation ? separation->loop() : nullptr,
+        /*mayUndo=*/!isNested && !hasSteps);
   }
   findInvolved();
 }
@@ -154,6 +159,17 @@ void Derivation::findInvolved() {
   }
 }
 
+LogicalResult Derivation::planCheckpoints() {
+  FailureOr<std::shared_ptr<Checkpoints>> found = Checkpoints::find(*this);
+  if (failed(found) || !*found)
+    return found;
+  checkpoints = *found;
+  for (Operation *op : checkpoints->opsToInvolve())
+    while (involved.insert(op).second && !isa<FunctionOpInterface>(op))
+      op = op->getParentOp();
+  return success();
+}
+
 func::FuncOp Derivation::addFunction(FunctionOpInterface primal,
                                      StringRef suffix, TypeRange inputs,
                                      TypeRange results) {
@@ -271,6 +287,8 @@ LogicalResult Derivation::emitAll(func::FuncOp request) {
     if (failed(emitSweeps(cast<FunctionOpInterface>(primal), function)))
       return failure();
   }
+  if (checkpoints)
+    checkpoints->finish();
   return success();
 }
 

@@ -1,6 +1,8 @@
 #include "Reloading.h"
 #include "Synthesize.h"
 
+#include "../Checkpoint/Checkpoints.h"
+
 using namespace mlir;
 using namespace mlir::autodiff;
 
@@ -35,15 +37,20 @@ Operation *ForwardSweep::cloneShadow(Operation *op) {
 
 LogicalResult ForwardSweep::emitBlock(Block &block) {
   Location outer = getLoc();
+  Checkpoints *checkpoints = derivation().checkpoints.get();
   for (Operation *op : derivation().opsOf(block)) {
     setLoc(op->getLoc());
     prepareReloads(op, *this);
-    if (!derivation().involves(op))
+    if (checkpoints && checkpoints->handles(op)) {
+      if (failed(checkpoints->forward(op, *this)))
+        return failure();
+    } else if (!derivation().involves(op)) {
       clonePrimal(op);
-    else if (failed(findRule(op, derivation().symbols)->forward(op, *this)))
+    } else if (failed(findRule(op, derivation().symbols)->forward(op, *this))) {
       return failure();
-    else if (derivation().options.checkFinite)
+    } else if (derivation().options.checkFinite) {
       checkTangentsAreFinite(op, *this);
+    }
     finishReload(op, *this);
   }
   setLoc(outer);

@@ -3,6 +3,7 @@
 
 #include "Synthesize.h"
 
+#include "../Checkpoint/Checkpoints.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "ShadowGuards.h"
@@ -139,6 +140,8 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
   if (failed(checkSignature(derivation.program)) ||
       failed(emitGlobalShadows(sweep)))
     return failure();
+  if (derivation.checkpoints)
+    derivation.checkpoints->emitTracker(sweep);
   ValueRange seeds = bindArguments(sweep, body.getArguments());
   guardShadows(sweep);
 

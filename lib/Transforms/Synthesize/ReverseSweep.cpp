@@ -1,6 +1,7 @@
 #include "Reloading.h"
 #include "Synthesize.h"
 
+#include "../Checkpoint/Checkpoints.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -72,6 +73,7 @@ void ReverseSweep::readRecord(Block &block, Value index) {
 
 void ReverseSweep::emitBlock(Block &block) {
   Location outer = getLoc();
+  Checkpoints *checkpoints = derivation().checkpoints.get();
   SmallVector<Operation *> ops = derivation().opsOf(block);
   for (Operation *op : llvm::reverse(ops))
     undoWrite(op, *this, /*isFirst=*/true);
@@ -80,7 +82,10 @@ void ReverseSweep::emitBlock(Block &block) {
     setLoc(op->getLoc());
     if (!derivation().involves(op))
       continue;
-    findRule(op, derivation().symbols)->reverse(op, *this);
+    if (const auto *loop = checkpoints ? checkpoints->loopAt(op) : nullptr)
+      checkpoints->reverse(*loop, *this);
+    else
+      findRule(op, derivation().symbols)->reverse(op, *this);
     if (derivation().options.checkFinite)
       checkAdjointsAreFinite(op, *this);
   }

@@ -3,7 +3,9 @@
 #include "Synthesize.h"
 
 #include "../../Rules/Rounding.h"
+#include "../Checkpoint/Steps.h"
 #include "EnzymeMLIR/Conversion/Lower.h"
+#include "EnzymeMLIR/Support/Marks.h"
 #include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -108,12 +110,19 @@ ExpandRequest::makeOrdinary(ArrayRef<func::FuncOp> created) const {
 
 LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
                                              PatternRewriter &rewriter) const {
+  // The tracker's code could not be differentiated again.
+  bool mayCheckpoint =
+      request.getMode() == Mode::Reverse && !schedule.nested.contains(request);
+  if (mayCheckpoint && failed(outlineSteps(request, symbols)))
+    return failure();
   AnalysisManager root = analyses;
   root.clear();
   SmallVector<Operation *> roundings = markRoundings(Program(request));
   Derivation derivation(root.nest(request), symbols, options,
                         schedule.nested.contains(request));
-  FailureOr<func::FuncOp> function = derivation.run();
+  FailureOr<func::FuncOp> function;
+  if (!mayCheckpoint || succeeded(derivation.planCheckpoints()))
+    function = derivation.run();
   unmarkRoundings(roundings);
   if (failed(function) || (schedule.nested.contains(request) &&
                            failed(makeOrdinary(derivation.created()))))
@@ -153,4 +162,5 @@ void Synthesize::runOnOperation() {
     if (isNested)
       return;
   }
+  eraseCheckpointMarks(getOperation());
 }

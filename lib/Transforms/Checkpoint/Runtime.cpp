@@ -1,0 +1,92 @@
+#include "Runtime.h"
+
+#include "../../Conversion/Lowering.h"
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+static constexpr StringLiteral source =
+#include "EnzymeMLIR/CheckpointRuntime.inc"
+    ;
+
+static bool isDefinition(Operation *op) {
+  auto function = dyn_cast<LLVM::LLVMFuncOp>(op);
+  return function ? !function.isExternal() : isa<LLVM::GlobalOp>(op);
+}
+
+/// It is compiled for its new module's target, and may be passed poison that it
+/// does not use.
+static void makePortable(LLVM::LLVMFuncOp function) {
+  function.setLinkage(LLVM::Linkage::Internal);
+  function.setPrivate();
+  function.setNoInline(true);
+  function.removeArgAttrsAttr();
+  function.removePassthroughAttr();
+  function.removeTargetCpuAttr();
+  function.removeTargetFeaturesAttr();
+  function.removeTuneCpuAttr();
+}
+
+static void prefixNames(ModuleOp runtime) {
+  SymbolTableCollection symbols;
+  SymbolUserMap users(symbols, runtime);
+  for (Operation &op : *runtime.getBody()) {
+    if (!isDefinition(&op))
+      continue;
+    auto name = StringAttr::get(op.getContext(),
+                                trackerPrefix +
+                                    SymbolTable::getSymbolName(&op).getValue());
+    users.replaceAllUsesWith(&op, name);
+    SymbolTable::setSymbolName(&op, name);
+  }
+}
+
+/// Binds a call of the C library to the declarations of its new module.
+static void bindLibrary(LLVM::CallOp call) {
+  StringRef name = call.getCallee().value_or(trackerPrefix);
+  if (name.starts_with(trackerPrefix))
+    return;
+  Emitter b(call.getLoc(), call);
+  if (name == "stop")
+    Messages::stop(b, call.getOperand(0), call.getOperands().drop_front());
+  else if (Value result = call.getResult())
+    result.replaceAllUsesWith(
+        callLibrary(b, name, result.getType(), call.getOperands()));
+  else
+    callLibrary(b, name, {}, call.getOperands());
+  call.erase();
+}
+
+static void dropLocations(Operation *op) {
+  op->setLoc(UnknownLoc::get(op->getContext()));
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      for (BlockArgument argument : block.getArguments())
+        argument.setLoc(op->getLoc());
+}
+
+void autodiff::addTrackerRuntime(Emitter &b) {
+  Operation *table =
+      SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp());
+  if (SymbolTable::lookupSymbolIn(table, (trackerPrefix + "create").str()))
+    return;
+  auto runtime = parseSourceString<ModuleOp>(source, table->getContext());
+  runtime->walk(dropLocations);
+  prefixNames(*runtime);
+  // At the top, where a lookup finds them soon.
+  Operation *first = &table->getRegion(0).front().front();
+  for (Operation &op : llvm::make_early_inc_range(*runtime->getBody())) {
+    if (!isDefinition(&op))
+      continue;
+    op.moveBefore(first);
+    if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op))
+      makePortable(function);
+    op.walk(bindLibrary);
+  }
+}
+
+Value autodiff::callTracker(Emitter &b, StringRef name, ValueRange arguments,
+                            Type result) {
+  return callLibrary(b, (trackerPrefix + name).str(), result, arguments);
+}

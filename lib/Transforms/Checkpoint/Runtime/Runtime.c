@@ -1,0 +1,341 @@
+// What checkpointed loops call. See Note [Checkpoints]. The compiler prefixes
+// each name, and passes only pointers and 64-bit integers.
+
+#include "Journal.h"
+#include "Schedule.h"
+
+/// Memory that the running step has allocated.
+typedef struct {
+  Range range;
+  /// What to say if it outlives the step; null once it cannot.
+  const char *complaint;
+} Block;
+
+/// One for each request.
+typedef struct {
+  Journal primal, shadow;
+  /// The runs of loops that wait for their reverse, the latest first.
+  struct Loop *loops;
+  bool isInStep;
+  Buffer blocks;
+  size_t blockCount;
+  /// One more than the index of each block, by address.
+  Table blockIndex;
+  /// What a reverse must put back: primal memory when it ends, and shadow
+  /// memory after each replay.
+  Buffer finalPrimal, reverseShadow;
+  const char *failure;
+} Tracker;
+
+/// One run of a loop.
+typedef struct Loop {
+  Tracker *tracker;
+  struct Loop *previous;
+  bool isCounted;
+  size_t count, step;
+  /// Zero until the mark has been reached.
+  size_t limit;
+  bool isLimitInBytes;
+  /// The binomial schedule's next snapshot, if there is room for `plannedFor`.
+  size_t next, plannedFor;
+  /// The online schedule's level of the present state.
+  size_t level;
+  /// The journals' sizes after the latest step.
+  size_t primalBytes, shadowBytes;
+  /// The slots past the `used` ones keep their buffers for later.
+  Buffer snapshots;
+  size_t used, slots;
+  size_t valueBytes;
+  _Alignas(8) char values[];
+} Loop;
+
+//===----------------------------------------------------------------------===//
+// Snapshots
+//===----------------------------------------------------------------------===//
+
+static Snapshot *snapshotAt(const Loop *loop, size_t index) {
+  return (Snapshot *)loop->snapshots.data + index;
+}
+
+static Snapshot *latestSnapshot(const Loop *loop) {
+  return snapshotAt(loop, loop->used - 1);
+}
+
+static size_t snapshotBytes(const Loop *loop) {
+  return loop->valueBytes + loop->primalBytes + loop->shadowBytes;
+}
+
+static size_t capacityOf(const Loop *loop) {
+  size_t each =
+      loop->isLimitInBytes ? sizeof(Snapshot) + snapshotBytes(loop) : 1;
+  return most(loop->limit / each, 1);
+}
+
+static void takeSnapshot(Loop *loop, size_t step) {
+  Tracker *tracker = loop->tracker;
+  if (loop->used == loop->slots) {
+    grow(&loop->snapshots, ++loop->slots * sizeof(Snapshot), tracker->failure);
+    snapshotAt(loop, loop->used)->contents = (Buffer){NULL, 0};
+  }
+  Snapshot *snapshot = snapshotAt(loop, loop->used++);
+  *snapshot = (Snapshot){step, loop->level, loop->primalBytes,
+                         loop->shadowBytes, snapshot->contents};
+  char *bytes =
+      fit(&snapshot->contents, most(snapshotBytes(loop), 1), tracker->failure);
+  memcpy(bytes, loop->values, loop->valueBytes);
+  bytes += loop->valueBytes;
+  readMemory(&tracker->primal, bytes, loop->primalBytes);
+  readMemory(&tracker->shadow, bytes + loop->primalBytes, loop->shadowBytes);
+}
+
+static void restoreSnapshot(Loop *loop, const Snapshot *snapshot) {
+  Journal *primal = &loop->tracker->primal, *shadow = &loop->tracker->shadow;
+  const char *bytes = snapshot->contents.data;
+  memcpy(loop->values, bytes, loop->valueBytes);
+  bytes += loop->valueBytes;
+  writeMemory(primal, bytes, 0, snapshot->primalBytes);
+  resetMemory(primal, snapshot->primalBytes, loop->primalBytes);
+  writeMemory(shadow, bytes + snapshot->primalBytes, 0, snapshot->shadowBytes);
+  resetMemory(shadow, snapshot->shadowBytes, shadow->size);
+}
+
+static void dropSnapshot(Loop *loop, size_t index) {
+  Snapshot dropped = *snapshotAt(loop, index);
+  --loop->used;
+  memmove(snapshotAt(loop, index), snapshotAt(loop, index + 1),
+          (loop->used - index) * sizeof(Snapshot));
+  *snapshotAt(loop, loop->used) = dropped;
+}
+
+static void keepSlots(Loop *loop, size_t count) {
+  for (; loop->slots > count; --loop->slots)
+    free(snapshotAt(loop, loop->slots - 1)->contents.data);
+  loop->used = least(loop->used, loop->slots);
+}
+
+/// Where the binomial schedule stops next on its way to the step `last`.
+static size_t nextStop(const Loop *loop, size_t last) {
+  size_t from = latestSnapshot(loop)->step;
+  return from +
+         binomialSplit(last + 1 - from, capacityOf(loop) - loop->used + 1);
+}
+
+static void scheduleCounted(Loop *loop) {
+  size_t last = loop->count - 1;
+  if (loop->plannedFor != capacityOf(loop)) {
+    loop->plannedFor = capacityOf(loop);
+    loop->next = nextStop(loop, last);
+  }
+  if (loop->step < loop->next || loop->step == last)
+    return;
+  takeSnapshot(loop, loop->step);
+  loop->next = nextStop(loop, last);
+}
+
+static void scheduleOnline(Loop *loop) {
+  if (loop->used == capacityOf(loop)) {
+    size_t index =
+        findDispensable(snapshotAt(loop, 0), loop->used, loop->level);
+    if (index == 0) {
+      ++loop->level;
+      return;
+    }
+    dropSnapshot(loop, index);
+  }
+  takeSnapshot(loop, loop->step);
+  loop->level = 0;
+}
+
+//===----------------------------------------------------------------------===//
+// The first sweep
+//===----------------------------------------------------------------------===//
+
+static void listAllPending(Tracker *tracker) {
+  listPending(&tracker->primal, tracker->failure);
+  listPending(&tracker->shadow, tracker->failure);
+}
+
+static void measureState(Loop *loop) {
+  listAllPending(loop->tracker);
+  loop->primalBytes = loop->tracker->primal.size;
+  loop->shadowBytes = loop->tracker->shadow.size;
+}
+
+Tracker *create(const char *failure) {
+  Tracker *tracker = allocateZeroed(sizeof(Tracker), failure);
+  tracker->failure = failure;
+  return tracker;
+}
+
+/// `count` pieces of `size` bytes, `stride` bytes apart, are about to be
+/// written.
+void note(Tracker *tracker, int64_t isShadow, char *address, int64_t size,
+          int64_t stride, int64_t count) {
+  if (!tracker->loops || count <= 0)
+    return;
+  Range range = {(uintptr_t)address, size};
+  if (stride == -size)
+    range.address -= (count - 1) * size;
+  if (stride == size || stride == -size)
+    range.size *= count;
+  if (stride == size || stride == -size || stride == 0)
+    count = 1;
+  Journal *journal = isShadow ? &tracker->shadow : &tracker->primal;
+  for (; count != 0; --count, range.address += stride)
+    noteRange(journal, range, tracker->failure);
+}
+
+/// Without a `complaint`, the block ends with the step by itself.
+void allocated(Tracker *tracker, char *address, int64_t size,
+               const char *complaint) {
+  if (!tracker->isInStep || !address)
+    return;
+  Block block = {{(uintptr_t)address, size}, complaint};
+  size_t number = lookUp(&tracker->blockIndex, block.range.address);
+  if (number != 0) {
+    Block *earlier = (Block *)tracker->blocks.data + (number - 1);
+    block.range.size = most(block.range.size, earlier->range.size);
+    *earlier = block;
+    return;
+  }
+  number = ++tracker->blockCount;
+  insert(&tracker->blockIndex, block.range.address, number, tracker->failure);
+  Block *blocks =
+      grow(&tracker->blocks, number * sizeof(Block), tracker->failure);
+  blocks[number - 1] = block;
+}
+
+/// The program stops with `complaint` if the block is older than the step.
+void freed(Tracker *tracker, char *address, const char *complaint) {
+  if (!tracker->isInStep || !address)
+    return;
+  size_t number = lookUp(&tracker->blockIndex, (uintptr_t)address);
+  if (number == 0)
+    stop("%s\n", complaint);
+  ((Block *)tracker->blocks.data)[number - 1].complaint = NULL;
+}
+
+Loop *beginLoop(Tracker *tracker, int64_t valueBytes, int64_t isCounted,
+                int64_t count, const char *failure) {
+  tracker->failure = failure;
+  Loop *loop = allocateZeroed(sizeof(Loop) + valueBytes, failure);
+  loop->tracker = tracker;
+  loop->previous = tracker->loops;
+  loop->isCounted = isCounted;
+  loop->count = count;
+  loop->valueBytes = valueBytes;
+  measureState(loop);
+  return tracker->loops = loop;
+}
+
+/// Where the carried values are put for a snapshot, and found after one.
+char *valuesOf(Loop *loop) { return loop->values; }
+
+/// The first mark that a run of a loop reaches counts.
+void setLimit(Tracker *tracker, int64_t limit, int64_t isInBytes) {
+  Loop *loop = tracker->loops;
+  if (loop->limit != 0)
+    return;
+  loop->limit = most(limit, 1);
+  loop->isLimitInBytes = isInBytes;
+}
+
+void beginStep(Loop *loop) {
+  if (loop->step == 0)
+    takeSnapshot(loop, 0);
+  else if (loop->isCounted)
+    scheduleCounted(loop);
+  else
+    scheduleOnline(loop);
+  loop->tracker->isInStep = true;
+}
+
+void endStep(Loop *loop) {
+  Tracker *tracker = loop->tracker;
+  for (size_t i = 0; i < tracker->blockCount; ++i) {
+    const Block *block = (Block *)tracker->blocks.data + i;
+    if (block->complaint)
+      stop("%s\n", block->complaint);
+    forgetRange(&tracker->primal, block->range);
+    forgetRange(&tracker->shadow, block->range);
+  }
+  tracker->blockCount = 0;
+  clear(&tracker->blockIndex);
+  tracker->isInStep = false;
+  measureState(loop);
+  // A budget holds fewer snapshots as the state grows.
+  keepSlots(loop, capacityOf(loop));
+  ++loop->step;
+}
+
+//===----------------------------------------------------------------------===//
+// The reverse
+//===----------------------------------------------------------------------===//
+
+/// Undoes what was first written after the loop. Returns its number of steps.
+int64_t beginReverse(Loop *loop) {
+  Tracker *tracker = loop->tracker;
+  listAllPending(tracker);
+  size_t size = tracker->primal.size;
+  readMemory(&tracker->primal,
+             fit(&tracker->finalPrimal, size, tracker->failure), size);
+  resetMemory(&tracker->primal, loop->primalBytes, size);
+  return (int64_t)loop->step;
+}
+
+/// Goes back to the latest snapshot that is not past `step`, and returns its
+/// step.
+int64_t beginReplay(Loop *loop, int64_t step) {
+  Tracker *tracker = loop->tracker;
+  size_t size = tracker->shadow.size;
+  readMemory(&tracker->shadow,
+             fit(&tracker->reverseShadow, size, tracker->failure), size);
+  while (latestSnapshot(loop)->step > (size_t)step)
+    --loop->used;
+  restoreSnapshot(loop, latestSnapshot(loop));
+  return (int64_t)latestSnapshot(loop)->step;
+}
+
+/// The replay has stopped at `position`, short of `step`. Returns its next
+/// stop.
+int64_t continueReplay(Loop *loop, int64_t position, int64_t step) {
+  if (latestSnapshot(loop)->step != (size_t)position)
+    takeSnapshot(loop, position);
+  return (int64_t)nextStop(loop, step);
+}
+
+void endReplay(Loop *loop) {
+  Tracker *tracker = loop->tracker;
+  writeMemory(&tracker->shadow, tracker->reverseShadow.data, 0,
+              tracker->shadow.size);
+}
+
+static void freeLoop(Loop **link) {
+  Loop *loop = *link;
+  *link = loop->previous;
+  keepSlots(loop, 0);
+  free(loop->snapshots.data);
+  free(loop);
+}
+
+void endReverse(Loop *loop) {
+  Tracker *tracker = loop->tracker;
+  writeMemory(&tracker->primal, tracker->finalPrimal.data, 0,
+              tracker->primal.size);
+  Loop **link = &tracker->loops;
+  while (*link != loop)
+    link = &(*link)->previous;
+  freeLoop(link);
+}
+
+void destroy(Tracker *tracker) {
+  while (tracker->loops)
+    freeLoop(&tracker->loops);
+  freeJournal(&tracker->primal);
+  freeJournal(&tracker->shadow);
+  free(tracker->blocks.data);
+  free(tracker->blockIndex.entries);
+  free(tracker->finalPrimal.data);
+  free(tracker->reverseShadow.data);
+  free(tracker);
+}

@@ -1,0 +1,437 @@
+#include "Survey.h"
+
+#include "../../Conversion/Lowering.h"
+#include "Effects.h"
+#include "EnzymeMLIR/Support/Marks.h"
+#include "llvm/ADT/BitVector.h"
+#include "llvm/Demangle/Demangle.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+using Kind = Behavior::Kind;
+using Ids = SmallVector<ObjectId>;
+
+namespace {
+/// A set of objects, which knows that some may be the same memory.
+class Memory {
+public:
+  explicit Memory(const PointsTo &pointsTo)
+      : pointsTo(pointsTo), members(pointsTo.objectCount()) {}
+
+  void add(ArrayRef<ObjectId> ids) {
+    for (ObjectId id : ids) {
+      const MemoryObject &object = pointsTo.object(id);
+      if (object.isReadOnly)
+        continue;
+      members.set(id);
+      if (!object.isDistinct)
+        (isGlobal(id) ? hasGlobal : hasUnnamed) = true;
+    }
+  }
+
+  bool meets(ArrayRef<ObjectId> ids) const {
+    return llvm::any_of(ids, [&](ObjectId id) {
+      const MemoryObject &object = pointsTo.object(id);
+      return members[id] || (!object.isDistinct && !object.isReadOnly &&
+                             (hasUnnamed || (hasGlobal && !isGlobal(id))));
+    });
+  }
+
+private:
+  bool isGlobal(ObjectId id) const {
+    return pointsTo.object(id).kind == MemoryObject::Kind::Global;
+  }
+
+  const PointsTo &pointsTo;
+  llvm::BitVector members;
+  bool hasGlobal = false, hasUnnamed = false;
+};
+
+class Surveyor {
+public:
+  Surveyor(ArrayRef<SteppedLoop> loops, const Program &program,
+           const PointsTo &pointsTo, function_ref<bool(Operation *)> isInvolved)
+      : loops(loops), program(program), pointsTo(pointsTo),
+        isInvolved(isInvolved), read(pointsTo), kept(pointsTo) {}
+
+  FailureOr<Survey> run();
+
+private:
+  bool isCheckpointed(Operation *function) const {
+    return llvm::any_of(
+        loops, [&](const SteppedLoop &loop) { return loop.step == function; });
+  }
+  void addOps(Operation *root, SetVector<Operation *> &ops) const;
+  void addCallees(SetVector<Operation *> &ops) const;
+  void findOps();
+  Ids objectsOf(ValueRange addresses) const;
+  Ids readBy(Operation *op) const;
+  Ids writtenBy(Operation *op) const;
+  Ids exposedObjects() const;
+  bool isTemporary(ObjectId id) const;
+  bool areTemporary(ArrayRef<ObjectId> ids) const;
+
+  void refuse(Operation *op, const Twine &message);
+  void checkLoop(const SteppedLoop &loop);
+  void note(Operation *op);
+  void visitInactive(Operation *op);
+  void visitUnknown(Operation *op);
+  void visitReplayed(Operation *op);
+  void checkHeap();
+  void checkLater(Operation *op);
+  void visitBlock(Operation *op);
+  void findCalls();
+
+  ArrayRef<SteppedLoop> loops;
+  const Program &program;
+  const PointsTo &pointsTo;
+  function_ref<bool(Operation *)> isInvolved;
+  /// The ops that may run in a step; in none; and in none, but after one.
+  SetVector<Operation *> inside, outside, later;
+  /// What steps read, and all that a replay or the tracker may access.
+  Memory read, kept;
+  Survey survey;
+  bool hasFailed = false;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Code and memory
+//===----------------------------------------------------------------------===//
+
+void Surveyor::addOps(Operation *root, SetVector<Operation *> &ops) const {
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op == root && isa<FunctionOpInterface>(op))
+      return WalkResult::advance();
+    return program.ops().contains(op) && ops.insert(op) ? WalkResult::advance()
+                                                        : WalkResult::skip();
+  });
+}
+
+/// Adds the ops of all that `ops` call, other than steps.
+void Surveyor::addCallees(SetVector<Operation *> &ops) const {
+  DenseSet<Operation *> added;
+  for (size_t next = 0; next < ops.size(); ++next) {
+    const Behavior &behavior = program.behavior(ops[next]);
+    if (behavior.kind == Kind::Call && !isCheckpointed(behavior.symbol) &&
+        added.insert(behavior.symbol).second)
+      addOps(behavior.symbol, ops);
+  }
+}
+
+void Surveyor::findOps() {
+  SetVector<Operation *> starts;
+  for (const SteppedLoop &loop : loops) {
+    addOps(loop.step, inside);
+    starts.insert(loop.loop);
+  }
+  addOps(program.entry(), outside);
+  // The list grows as parents and callers are found.
+  for (size_t next = 0; next < starts.size(); ++next) {
+    Operation *parent = starts[next]->getParentOp();
+    for (Operation *op = starts[next]->getNextNode(); op;
+         op = op->getNextNode())
+      addOps(op, later);
+    if (isa<LoopLikeOpInterface>(parent))
+      addOps(parent, later);
+    if (isa<FunctionOpInterface>(parent))
+      starts.insert_range(program.callsOf(parent));
+    else
+      starts.insert(parent);
+  }
+  for (SetVector<Operation *> *ops : {&inside, &outside, &later})
+    addCallees(*ops);
+}
+
+Ids Surveyor::objectsOf(ValueRange addresses) const {
+  Ids ids;
+  for (Value address : addresses)
+    for (Target target : pointsTo.targets(address))
+      ids.push_back(target.object);
+  return ids;
+}
+
+Ids Surveyor::readBy(Operation *op) const {
+  const Behavior &behavior = program.behavior(op);
+  if (behavior.kind == Kind::Load)
+    return objectsOf(behavior.address);
+  if (behavior.source)
+    return objectsOf(behavior.source);
+  if (behavior.kind == Kind::Unknown)
+    return pointsTo.touchedBy(op, /*writing=*/false);
+  if (behavior.kind == Kind::Arrays ||
+      (behavior.kind == Kind::Inactive &&
+       effectOf(op, behavior) == Effect::Repeats))
+    return objectsOf(op->getOperands());
+  return {};
+}
+
+static bool isPlainWrite(const Behavior &behavior) {
+  return llvm::is_contained({Kind::Store, Kind::Copy, Kind::Fill},
+                            behavior.kind);
+}
+
+static bool canBeNoted(const Behavior &behavior) {
+  return isPlainWrite(behavior) || behavior.kind == Kind::Arrays;
+}
+
+/// The state of a stream is no part of a replay, which prints nothing.
+Ids Surveyor::writtenBy(Operation *op) const {
+  const Behavior &behavior = program.behavior(op);
+  if (behavior.kind == Kind::Unknown)
+    return behavior.effects.writesOperands || behavior.effects.writesWorld
+               ? pointsTo.touchedBy(op, /*writing=*/true)
+               : Ids();
+  if (behavior.kind == Kind::Inactive &&
+      effectOf(op, behavior) == Effect::Streams)
+    return {};
+  SmallVector<Value> addresses = llvm::to_vector(behavior.written);
+  if (isPlainWrite(behavior))
+    addresses.push_back(behavior.address);
+  if (behavior.kind == Kind::Reallocate)
+    addresses.push_back(behavior.source);
+  for (const FloatArray &array : behavior.arrays)
+    if (array.isWritten)
+      addresses.push_back(array.address);
+  return objectsOf(addresses);
+}
+
+/// What other threads can reach.
+Ids Surveyor::exposedObjects() const {
+  Targets roots;
+  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
+    if (id == PointsTo::world ||
+        pointsTo.object(id).kind == MemoryObject::Kind::Global)
+      roots.add(Target{id, {}});
+  return pointsTo.reachableFrom(roots);
+}
+
+/// Only steps allocate it, and so it ends with a step or stops the program.
+bool Surveyor::isTemporary(ObjectId id) const {
+  const MemoryObject &object = pointsTo.object(id);
+  return object.isLocal() && !outside.contains(object.origin);
+}
+
+bool Surveyor::areTemporary(ArrayRef<ObjectId> ids) const {
+  return llvm::all_of(ids, [&](ObjectId id) { return isTemporary(id); });
+}
+
+//===----------------------------------------------------------------------===//
+// Steps
+//===----------------------------------------------------------------------===//
+
+static std::string nameOf(Operation *op) {
+  StringRef callee = calleeNameOf(op).ltrim('\1').split('.').first;
+  if (!callee.empty())
+    return "this call of '" + llvm::demangle(callee) + "'";
+  return isa<CallOpInterface>(op) ? "this call" : "this operation";
+}
+
+void Surveyor::refuse(Operation *op, const Twine &message) {
+  InFlightDiagnostic error = program.error(op) << message;
+  if (loops.size() == 1 && op != loops.front().loop)
+    error.attachNote(loops.front().loop->getLoc())
+        << "the checkpointed loop is here";
+  hasFailed = true;
+}
+
+void Surveyor::checkLoop(const SteppedLoop &loop) {
+  if (inside.contains(loop.loop))
+    refuse(loop.loop, "this checkpointed loop runs inside another; remove one "
+                      "of the two marks");
+  if (!llvm::all_of(loop.loop->getResultTypes(), storageType))
+    refuse(loop.loop, "a snapshot cannot hold a value that this loop carries; "
+                      "use scalars, vectors of fixed size and ranked memrefs");
+}
+
+void Surveyor::note(Operation *op) {
+  const Behavior &behavior = program.behavior(op);
+  auto memref = dyn_cast_if_present<MemRefType>(
+      behavior.address ? behavior.address.getType() : Type());
+  if (behavior.address && isa<BaseMemRefType>(behavior.address.getType()) &&
+      !(memref && memref.isStrided() && storageType(memref.getElementType())))
+    return refuse(op, "checkpointing cannot tell which bytes this writes; use "
+                      "a ranked memref with a strided layout");
+  if (Ids integers = objectsOf(behavior.written);
+      !areTemporary(integers) && read.meets(integers))
+    return refuse(op, "checkpointing cannot undo the integers that " +
+                          nameOf(op) +
+                          " writes; allocate and free them within one step of "
+                          "the loop, or move the call before the loop");
+  survey.duties[op].notes = true;
+  kept.add(writtenBy(op));
+}
+
+void Surveyor::visitInactive(Operation *op) {
+  Effect effect = effectOf(op, program.behavior(op));
+  if (effect == Effect::Leaves || effect == Effect::Repeats)
+    return;
+  if (effect != Effect::Prints && effect != Effect::Streams)
+    return refuse(op, "a checkpointed loop cannot repeat " + nameOf(op) +
+                          "; move it out of the loop, and pass what it yields "
+                          "in an array");
+  if ((effect == Effect::Prints && !op->use_empty()) ||
+      read.meets(writtenBy(op)))
+    return refuse(op, "a checkpointed loop cannot repeat " + nameOf(op) +
+                          ", and uses what it yields; use that only for "
+                          "output, or move the call out of the loop");
+  survey.duties[op].runsOnce = true;
+}
+
+void Surveyor::visitUnknown(Operation *op) {
+  const Behavior &behavior = program.behavior(op);
+  if (behavior.treatment == Behavior::Treatment::UseRule && isInvolved(op))
+    return refuse(op, "a checkpointed loop cannot repeat the custom rule of " +
+                          nameOf(op) +
+                          "; let the function's body be differentiated, or "
+                          "remove the checkpoint mark");
+  // The rules of library calls leave out the library's own state.
+  bool isLibraryCall = behavior.symbol && behavior.effects.writesOperands &&
+                       !behavior.symbol->hasAttr("memory_effects") &&
+                       !op->hasAttr("memory_effects");
+  if (behavior.effects.writesWorld || isLibraryCall ||
+      !areTemporary(writtenBy(op)))
+    refuse(op, "a checkpointed loop cannot repeat " + nameOf(op) +
+                   ", which may have side effects; move it out of the loop, or "
+                   "declare its function __attribute__((pure)) if it has none");
+}
+
+void Surveyor::visitReplayed(Operation *op) {
+  const Behavior &behavior = program.behavior(op);
+  auto function = op->getParentOfType<FunctionOpInterface>();
+  survey.replayed.insert(function);
+  if (behavior.kind == Kind::Inactive)
+    return visitInactive(op);
+  if (behavior.kind == Kind::Unknown)
+    return visitUnknown(op);
+  if (behavior.kind == Kind::Reallocate ||
+      (behavior.isVolatile && behavior.symbol))
+    return refuse(op, "a checkpointed loop cannot repeat " + nameOf(op) +
+                          "; allocate the memory before the loop");
+  if (behavior.isVolatile)
+    return refuse(op, "a checkpointed loop cannot repeat a volatile or atomic "
+                      "access; move it out of the loop");
+  if (behavior.kind == Kind::Marker && isCheckpointMark(op) &&
+      isCheckpointed(function))
+    survey.duties[op].limits = true;
+  Ids written = writtenBy(op);
+  if (!canBeNoted(behavior) || areTemporary(written))
+    return;
+  if (isPlainWrite(behavior) && !read.meets(written))
+    survey.duties[op].runsOnce = true;
+  else
+    note(op);
+}
+
+/// Reports the blocks that cannot but outlive a step. Others stop the program
+/// if they do.
+void Surveyor::checkHeap() {
+  Memory freed(pointsTo);
+  auto isInside = [&](ObjectId id) {
+    return inside.contains(pointsTo.object(id).origin);
+  };
+  for (Operation *op : inside) {
+    if (program.behavior(op).kind != Kind::Free)
+      continue;
+    Ids ids = objectsOf(program.behavior(op).address);
+    freed.add(ids);
+    if (!ids.empty() && llvm::none_of(ids, isInside))
+      refuse(op, "a step of a checkpointed loop frees memory that it has not "
+                 "allocated; free it after the loop");
+  }
+  for (Operation *op : inside)
+    if (const Behavior &behavior = program.behavior(op);
+        behavior.kind == Kind::Allocate && !behavior.isStack &&
+        !freed.meets(objectsOf(op->getResult(0))))
+      refuse(op, "this memory outlives a step of a checkpointed loop; allocate "
+                 "it before the loop, or free it in the same step");
+}
+
+//===----------------------------------------------------------------------===//
+// The rest of the request
+//===----------------------------------------------------------------------===//
+
+void Surveyor::checkLater(Operation *op) {
+  const Behavior &behavior = program.behavior(op);
+  if (behavior.kind == Kind::Inactive &&
+      effectOf(op, behavior) == Effect::Rounds)
+    return refuse(op, "a checkpointed loop would be repeated with the rounding "
+                      "mode that this sets; set it outside the differentiated "
+                      "function");
+  if ((!canBeNoted(behavior) && kept.meets(writtenBy(op))) ||
+      (behavior.isVolatile && kept.meets(exposedObjects())))
+    refuse(op, nameOf(op) +
+                   " may change or free memory that a checkpointed loop needs "
+                   "again; move it out of the differentiated function, or "
+                   "declare the loop's pointers 'restrict'");
+}
+
+/// Visits an op that allocates or frees.
+void Surveyor::visitBlock(Operation *op) {
+  const Behavior &behavior = program.behavior(op);
+  bool isFree = behavior.kind == Kind::Free;
+  bool isKept =
+      kept.meets(objectsOf(isFree ? behavior.address : op->getResult(0)));
+  if (inside.contains(op) && (isKept || !behavior.isStack))
+    survey.duties[op].reports = true;
+  if (!isKept || !outside.contains(op))
+    return;
+  if (behavior.isVolatile)
+    return refuse(op,
+                  "a checkpointed loop needs this memory until its "
+                  "reverse, which a custom allocator does not ensure; use "
+                  "malloc, or allocate outside the differentiated function");
+  bool lasts = behavior.isStack && program.runsOnce(op->getParentOp()) &&
+               (!behavior.size || constantSize(behavior.size) != unboundedSize);
+  if (isFree ? later.contains(op) : behavior.isStack && !lasts)
+    survey.duties[op].keeps = true;
+}
+
+void Surveyor::findCalls() {
+  SetVector<Operation *> functions = survey.replayed;
+  for (const auto &[op, duties] : survey.duties)
+    functions.insert(op->getParentOfType<FunctionOpInterface>());
+  // The list grows as callers are found.
+  for (size_t next = 0; next < functions.size(); ++next) {
+    for (Operation *call : program.callsOf(functions[next])) {
+      survey.calls.insert(call);
+      functions.insert(call->getParentOfType<FunctionOpInterface>());
+    }
+  }
+}
+
+FailureOr<Survey> Surveyor::run() {
+  findOps();
+  for (const SteppedLoop &loop : loops)
+    checkLoop(loop);
+  if (hasFailed)
+    return failure();
+  for (Operation *op : inside)
+    read.add(readBy(op));
+  for (Operation *op : inside) {
+    kept.add(readBy(op));
+    visitReplayed(op);
+  }
+  if (!hasFailed)
+    checkHeap();
+  for (Operation *op : later)
+    if (canBeNoted(program.behavior(op)) && read.meets(writtenBy(op)) &&
+        !survey.duties.contains(op))
+      note(op);
+  for (Operation *op : later)
+    if (!inside.contains(op))
+      checkLater(op);
+  for (const auto &[op, behavior] : program.ops())
+    if (behavior.kind == Kind::Allocate || behavior.kind == Kind::Free)
+      visitBlock(op);
+  findCalls();
+  return hasFailed ? FailureOr<Survey>() : std::move(survey);
+}
+
+FailureOr<Survey>
+autodiff::surveyLoops(ArrayRef<SteppedLoop> loops, const Program &program,
+                      const PointsTo &pointsTo,
+                      function_ref<bool(Operation *)> isInvolved) {
+  return Surveyor(loops, program, pointsTo, isInvolved).run();
+}

@@ -1,0 +1,39 @@
+// Finds what a request must do so that the steps of its loops can run again.
+
+#ifndef ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_SURVEY_H
+#define ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_SURVEY_H
+
+#include "EnzymeMLIR/Analysis/PointsTo.h"
+#include "Steps.h"
+
+namespace mlir::autodiff {
+
+/// What the forward sweep does about an op, beside what its rule does.
+struct Duties {
+  /// Tell the tracker of the bytes that it writes, beforehand.
+  bool notes = false;
+  /// Leave it out of replays.
+  bool runsOnce = false;
+  /// Tell the tracker of the block that it allocates or frees.
+  bool reports = false;
+  /// Its block, on the stack or to be freed, must last as long as the arena.
+  bool keeps = false;
+  /// It is the mark of a step.
+  bool limits = false;
+};
+
+struct Survey {
+  llvm::MapVector<Operation *, Duties> duties;
+  /// The functions that steps run, and all calls that lead to any duty.
+  SetVector<Operation *> replayed;
+  SetVector<Operation *> calls;
+};
+
+/// Reports all that cannot be repeated or undone.
+FailureOr<Survey> surveyLoops(ArrayRef<SteppedLoop> loops,
+                              const Program &program, const PointsTo &pointsTo,
+                              function_ref<bool(Operation *)> isInvolved);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_SURVEY_H
