@@ -30,6 +30,7 @@ class Batch:
     seeds: range
     tries: int
     output: Path
+    checkpoint: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="end each language at its first failure; uses one process",
     )
+    add("--checkpoint", action="store_true", help="mark random loops for checkpointing")
     add("--plant", choices=FAULTS, help="test a copy of the engine that has this fault")
     add("flags", nargs="*", help="after --, more flags for Clang or for enzyme-mlir-opt")
 
@@ -106,7 +108,7 @@ def batches(args: argparse.Namespace, tools: Tools, output: Path) -> Iterator[Ba
         seeds = range(max(group * BATCH, args.seed), min((group + 1) * BATCH, end))
         ways = languages[group % len(languages)]
         for trial in ways if args.config == "all" else [ways[group % len(ways)]]:
-            yield Batch(trial, seeds, args.reduce, output)
+            yield Batch(trial, seeds, args.reduce, output, args.checkpoint)
 
 
 def shrink(trial: Trial, case: Case, verdict: Verdict, tries: int) -> Verdict:
@@ -145,7 +147,7 @@ def save(batch: Batch, case: Case, verdict: Verdict) -> str:
 
 def run_batch(batch: Batch) -> list[Result]:
     language = batch.trial.language
-    cases = [generate(seed, language.drafter) for seed in batch.seeds]
+    cases = [generate(seed, language.drafter, batch.checkpoint) for seed in batch.seeds]
     results = []
     for case, verdict in zip(cases, batch.trial.judge(cases), strict=True):
         failure = "" if verdict.outcome is Outcome.RIGHT else save(batch, case, verdict)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from . import kernels, products, storage
+from . import kernels, marks, products, storage
 from . import tree as t
 from .datatypes import (
     CALLBACK,
@@ -252,8 +252,17 @@ def repair(program: t.Program) -> Case | None:
     return None
 
 
-def generate(seed: int, drafter: type[Drafter]) -> Case:
+def with_marks(case: Case, rng: random.Random) -> Case | None:
+    """A block that is never freed might outlive a step."""
+    program = None if case.truth.leaks else marks.marked(case.program, rng)
+    return Case(program, case.truth) if program else None
+
+
+def generate(seed: int, drafter: type[Drafter], checkpoint: bool = False) -> Case:
     rng = random.Random(seed)
-    while not (case := repair(drafter(seed, rng).program())):
-        pass
-    return case
+    while True:
+        case = repair(drafter(seed, rng).program())
+        if case and checkpoint:
+            case = with_marks(case, rng)
+        if case:
+            return case

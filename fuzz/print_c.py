@@ -26,6 +26,7 @@ PREAMBLE = """\
 #include <string.h>
 
 extern int enzyme_const, enzyme_out, enzyme_dupnoneed, enzyme_primal_return;
+void __enzyme_checkpoint(size_t), __enzyme_checkpoint_bytes(size_t);
 typedef double (*Callback)(int, double *, double);
 
 __attribute__((noinline)) static void *allocate(size_t size) { return malloc(size); }
@@ -179,6 +180,8 @@ def statement(stmt: t.Stmt) -> str:
             return copying(stmt)
         case t.Free(pointer):
             return f"free({expression(pointer)});"
+        case t.Mark(limit):
+            return f"{stmt.function}({limit});"
     raise ValueError(f"cannot print {stmt}")
 
 

@@ -190,6 +190,18 @@ class Free(Stmt):
 
 
 @dataclass(frozen=True)
+class Mark(Stmt):
+    """Asks for the loop around it to be checkpointed."""
+
+    limit: int
+    in_bytes: bool
+
+    @property
+    def function(self) -> str:
+        return "__enzyme_checkpoint" + "_bytes" * self.in_bytes
+
+
+@dataclass(frozen=True)
 class Function(Node):
     name: str
     result: Type

@@ -126,6 +126,9 @@ class Control(Values):
                 self.copy(statement)
             case t.Free(pointer):
                 self.free(self.value(pointer))
+            case t.Mark(limit):
+                size = self.constant(limit, "index")
+                self.emit(f"func.call @{statement.function}({size}) : (index) -> ()")
 
     def leave(self, value: t.Expr) -> None:
         results = (

@@ -14,6 +14,7 @@ ANY_ROW = MemRef((None,), "f64", ((None,), None))
 MODE_NUMBERS = {"reverse": 1, "forward": 2}
 PREAMBLE = "\n".join(
     [
+        *(f"func.func private @__enzyme_checkpoint{unit}(index)" for unit in ("", "_bytes")),
         *(f"func.func private @show_{name}(f64)" for name in ("result", "derivative", "globals")),
         *(
             f"func.func private @show_{name}({ANY_ROW})"

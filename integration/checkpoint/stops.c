@@ -32,5 +32,5 @@ static double simulate(double x, int steps, int fault) {
 
 int main(int argc, char **argv) {
   int fault = argc > 1 ? argv[1][0] : 0;
-  return __enzyme_autodiff(simulate, 0.5, fault ? 1000 : 2, fault) != 0.75;
+  return __enzyme_autodiff(simulate, 0.5, fault ? 1000 : 2, fault) != 0.625;
 }

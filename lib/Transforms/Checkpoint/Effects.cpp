@@ -18,6 +18,7 @@ static constexpr std::pair<StringLiteral, Effect> rows[] = {
      "islower isprint ispunct isspace isupper isxdigit tolower toupper "
      "__ctype_* nan nanf nanl fegetround omp_get_thread_num "
      "omp_get_num_threads omp_get_max_threads _ZSt11_Hash_bytesPKvmm "
+     "\1_ZNKSt9basic_iosIcSt11char_traitsIcEE5widenEc "
      "_ZNSaIcE* _ZNKSt7__cxx1112basic_string* \1__dynamic_cast",
      Effect::Repeats},
     {"printf fprintf dprintf vprintf vfprintf __printf_chk __fprintf_chk "
@@ -28,7 +29,9 @@ static constexpr std::pair<StringLiteral, Effect> rows[] = {
      Effect::Prints},
     {"_ZNSols* _ZNSo9_M_insertI* _ZNSo3putEc _ZNSo5writeE* _ZNSo5flushEv "
      "_ZStlsI* _ZSt16__ostream_insertI* _ZSt4endlI* _ZSt5flushI* "
-     "_ZNKSt5ctypeIcE13_M_widen_initEv",
+     "_ZNKSt5ctypeIcE13_M_widen_initEv "
+     "_ZNSt9basic_iosIcSt11char_traitsIcEE5clear* "
+     "_ZNSt9basic_iosIcSt11char_traitsIcEE8setstate*",
      Effect::Streams},
     {"fesetround fesetenv feupdateenv", Effect::Rounds},
 };

@@ -1,4 +1,4 @@
-// What becomes of an `Inactive` op when its step is run again.
+// What becomes of an `Inactive` or `Unknown` op when its step is run again.
 
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_EFFECTS_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_EFFECTS_H

@@ -152,8 +152,15 @@ Ids Surveyor::objectsOf(ValueRange addresses) const {
   return ids;
 }
 
+static bool streams(Operation *op, const Behavior &behavior) {
+  return (behavior.kind == Kind::Inactive || behavior.kind == Kind::Unknown) &&
+         effectOf(op, behavior) == Effect::Streams;
+}
+
 Ids Surveyor::readBy(Operation *op) const {
   const Behavior &behavior = program.behavior(op);
+  if (streams(op, behavior))
+    return {};
   if (behavior.kind == Kind::Load)
     return objectsOf(behavior.address);
   if (behavior.source)
@@ -179,13 +186,12 @@ static bool canBeNoted(const Behavior &behavior) {
 /// The state of a stream is no part of a replay, which prints nothing.
 Ids Surveyor::writtenBy(Operation *op) const {
   const Behavior &behavior = program.behavior(op);
+  if (streams(op, behavior))
+    return {};
   if (behavior.kind == Kind::Unknown)
     return behavior.effects.writesOperands || behavior.effects.writesWorld
                ? pointsTo.touchedBy(op, /*writing=*/true)
                : Ids();
-  if (behavior.kind == Kind::Inactive &&
-      effectOf(op, behavior) == Effect::Streams)
-    return {};
   SmallVector<Value> addresses = llvm::to_vector(behavior.written);
   if (isPlainWrite(behavior))
     addresses.push_back(behavior.address);
@@ -279,6 +285,18 @@ void Surveyor::visitInactive(Operation *op) {
   survey.duties[op].runsOnce = true;
 }
 
+/// Whether a call or a function is declared to write only through its
+/// arguments. A rule may leave out the state of a library, which carries no
+/// derivative.
+static bool isStateless(Operation *op) {
+  auto known = op->getAttrOfType<LLVM::MemoryEffectsAttr>("memory_effects");
+  auto onlyReads = [](LLVM::ModRefInfo info) {
+    return info == LLVM::ModRefInfo::NoModRef || info == LLVM::ModRefInfo::Ref;
+  };
+  return known && onlyReads(known.getOther()) &&
+         onlyReads(known.getInaccessibleMem());
+}
+
 void Surveyor::visitUnknown(Operation *op) {
   const Behavior &behavior = program.behavior(op);
   if (behavior.treatment == Behavior::Treatment::UseRule && isInvolved(op))
@@ -286,12 +304,8 @@ void Surveyor::visitUnknown(Operation *op) {
                           nameOf(op) +
                           "; let the function's body be differentiated, or "
                           "remove the checkpoint mark");
-  // The rules of library calls leave out the library's own state.
-  bool isLibraryCall = behavior.symbol && behavior.effects.writesOperands &&
-                       !behavior.symbol->hasAttr("memory_effects") &&
-                       !op->hasAttr("memory_effects");
-  if (behavior.effects.writesWorld || isLibraryCall ||
-      !areTemporary(writtenBy(op)))
+  if (behavior.effects.writesWorld || !areTemporary(writtenBy(op)) ||
+      (behavior.symbol && !isStateless(op) && !isStateless(behavior.symbol)))
     refuse(op, "a checkpointed loop cannot repeat " + nameOf(op) +
                    ", which may have side effects; move it out of the loop, or "
                    "declare its function __attribute__((pure)) if it has none");
@@ -301,7 +315,7 @@ void Surveyor::visitReplayed(Operation *op) {
   const Behavior &behavior = program.behavior(op);
   auto function = op->getParentOfType<FunctionOpInterface>();
   survey.replayed.insert(function);
-  if (behavior.kind == Kind::Inactive)
+  if (behavior.kind == Kind::Inactive || streams(op, behavior))
     return visitInactive(op);
   if (behavior.kind == Kind::Unknown)
     return visitUnknown(op);
