@@ -1,4 +1,4 @@
-// A long simulation of reaction and diffusion on a ring. Its tape would take 16
+// A long simulation of reaction and diffusion on a ring. Its tape would take 8
 // bytes or more for each cell and step.
 //
 // Takes the cells, steps and snapshots. Prints the seconds of the simulation

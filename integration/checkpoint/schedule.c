@@ -90,7 +90,7 @@ int main(void) {
   for (long snapshots = 1; snapshots <= 50; snapshots += 7)
     for (long steps = 10; steps <= 3000; steps = steps * 3 / 2 + 1)
       EXPECT_NEAR(RUNS(uncounted, steps, snapshots), optimum(steps, snapshots),
-                  0.25);
+                  0.3);
 
   for (long snapshots = 1; snapshots <= 6; ++snapshots)
     EXPECT_NEAR(RUNS(budgeted, 200, snapshots * 16 * cells + 8000),

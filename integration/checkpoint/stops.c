@@ -18,11 +18,11 @@ static double simulate(double x, int steps, int fault) {
   for (int t = 0; t < steps; ++t) {
     __enzyme_checkpoint(steps);
     // LEAK: stops.c:[[@LINE+1]]: memory that is allocated here outlives a step of a checkpointed loop
-    double *next = malloc(cells * sizeof(double));
+    double *next = malloc(sizeof(double[10]));
+    for (int i = 0; i < 10; ++i)
+      next[i] = u[9 - i] * u[i] + x;
     for (int i = 0; i < cells; ++i)
-      next[i] = u[cells - 1 - i] * u[i] + x;
-    for (int i = 0; i < cells; ++i)
-      u[i] = next[i] / 2;
+      u[i] = next[i % 10] / 2;
     if (fault != 'l')
       // FREE: stops.c:[[@LINE+1]]: a step of a checkpointed loop frees memory that it has not allocated
       free(fault == 'f' ? u : next);
