@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from . import kernels, marks, products, storage
+from . import kernels, marks, neighbours, products, storage
 from . import tree as t
 from .datatypes import (
     CALLBACK,
@@ -54,6 +54,7 @@ KINDS: dict[Callable[[Writer], Statements], float] = {
     kernels.triangle: 1,
     kernels.ping_pong: 1,
     products.products: 1.5,
+    neighbours.long_stencil: 1.5,
     storage.allocate: 0.8,
     storage.use_stack: 0.5,
     storage.resize: 0.8,

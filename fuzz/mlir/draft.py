@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .. import storage
+from .. import neighbours, storage
 from .. import tree as t
 from ..datatypes import CHAR, DOUBLE, FLOAT, INT, LONG, ROW, SPAN, Array, Pointer, Type, Vector
 from ..expressions import Expressions, Place, Run
@@ -10,7 +10,13 @@ from ..generate import KINDS, Drafter
 from ..statements import Statements, Writer
 from .style import Style
 
-ONLY_IN_C = (Writer.retag, Writer.walk, storage.link, storage.copy_members)
+ONLY_IN_C = (
+    Writer.retag,
+    Writer.walk,
+    storage.link,
+    storage.copy_members,
+    neighbours.long_stencil,
+)
 
 
 class MemRefExpressions(Expressions):

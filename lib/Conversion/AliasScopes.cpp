@@ -1,5 +1,7 @@
 #include "Lowering.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 using namespace mlir::autodiff;
 
@@ -11,6 +13,18 @@ enum Scope : uint8_t {
   NumScopes = FirstField + 16
 };
 } // namespace
+
+/// LLVM takes a loop for parallel only if all its accesses say so.
+static void joinParallelLoop(Operation *op) {
+  auto loop = op->getParentOfType<scf::ForOp>();
+  auto annotation =
+      loop ? loop->getAttrOfType<LLVM::LoopAnnotationAttr>("loop_annotation")
+           : nullptr;
+  auto access = dyn_cast<LLVM::AccessGroupOpInterface>(op);
+  if (access && annotation && !annotation.getParallelAccesses().empty())
+    access.setAccessGroups(ArrayAttr::get(
+        op->getContext(), annotation.getParallelAccesses().front()));
+}
 
 AliasScopes::AliasScopes(MLIRContext *context) {
   auto domain = LLVM::AliasScopeDomainAttr::get(
@@ -31,6 +45,7 @@ void AliasScopes::markPrimal(FunctionOpInterface function) const {
     if (ArrayAttr known = access.getAliasScopesOrNull())
       llvm::append_range(own, known);
     access.setAliasScopes(ArrayAttr::get(access.getContext(), own));
+    joinParallelLoop(access);
     found = true;
   });
   // One call's shadow may be the next call's primal: the scopes end with it.
@@ -45,6 +60,7 @@ void AliasScopes::mark(Operation *op, unsigned scope) const {
   auto access = dyn_cast<LLVM::AliasAnalysisOpInterface>(op);
   if (!access)
     return;
+  joinParallelLoop(op);
   // Of two scopes, it is enough that the later one excludes the earlier.
   ArrayRef<Attribute> all = scopes;
   access.setAliasScopes(ArrayAttr::get(op->getContext(), all[scope]));

@@ -51,6 +51,8 @@ static void addDifferentiation(OpPassManager &pm,
     pm.addPass(createFuseLoopsPass());
   if (options.remarks)
     pm.addPass(createReportTapePass({options.planTape}));
+  if (options.planTape)
+    pm.addPass(createGatherPass());
   pm.addPass(createLowerPass());
 }
 

@@ -83,6 +83,20 @@ def ReportTapePass : Pass<"autodiff-report-tape", "::mlir::ModuleOp"> {
   ];
 }
 
+def GatherPass : Pass<"autodiff-gather", "::mlir::ModuleOp"> {
+  let summary = "Reshape the inner loops of reverse sweeps so that they vectorize";
+  let description = [{
+    Splits off the iterations at a clamped or periodic edge, merges the
+    accumulations to neighbouring addresses into one, keeps those to a fixed
+    address in registers, and runs independent iterations upwards. Where that
+    needs two shadows to lie apart, a test at run time chooses between the new
+    loop and the old.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::scf::SCFDialect"];
+}
+
 def LowerPass : Pass<"autodiff-lower", "::mlir::ModuleOp"> {
   let summary = "Lower shadow and tape ops to upstream dialects";
   let description = [{

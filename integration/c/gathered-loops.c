@@ -1,0 +1,149 @@
+// Loops that --autodiff-gather reshapes, at lengths from 0 up, and with the
+// output apart from the input, touching it, overlapping it and on top of it.
+// RUN: %check-c %s
+#include "check.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { Longest = 37, Input = Longest + 8, Size = Input + 256 };
+
+static void threePoints(int n, const double *u, double *v) {
+  for (int i = 1; i < n - 1; ++i)
+    v[i] = 0.3 * u[i] * (u[i + 1] - u[i - 1]) + 0.2 * u[i];
+}
+
+static void downwardWithGaps(int n, const double *u, double *v) {
+  for (int i = n - 1; i >= 0; --i)
+    v[i] += 0.2 * u[i - 3] * u[i] - 0.1 * u[i + 4];
+}
+
+static void pairs(int n, const double *u, double *v) {
+  for (int i = 0; i < n / 2; ++i) {
+    v[2 * i] = 0.3 * u[2 * i + 2] * u[2 * i + 1];
+    v[2 * i + 1] += 0.3 * v[2 * i] * u[2 * i - 1] + 0.2 * u[2 * i];
+  }
+}
+
+static void parameters(int n, const double *u, double *v) {
+  for (int i = 0; i < n; ++i)
+    v[i] = 0.4 * v[i] * u[0] + 0.1 * u[n - 1];
+}
+
+static void recurrence(int n, const double *u, double *v) {
+  double last = u[0];
+  for (int i = 0; i < n; ++i)
+    v[i] = last = 0.3 * last * u[i + 1] + 0.2 * u[i];
+}
+
+static void scattered(int n, const double *u, double *v) {
+  for (int i = 0; i < n; ++i)
+    v[i] = 0.2 * u[i * i % 7] * u[i] + 0.3 * u[i + 1] * u[2];
+}
+
+static void dataDependent(int n, const double *u, double *v) {
+  for (int i = 0; i < n; ++i)
+    if (u[i] > 0.01)
+      v[i] = 0.3 * u[i + 1] * u[i - 1] - 0.5;
+}
+
+static int clamp(int i, int n) { return i < 0 ? 0 : i >= n ? n - 1 : i; }
+
+static void clamped(int n, const double *u, double *v) {
+  for (int i = 0; i < n; ++i)
+    v[i] = 0.3 * u[clamp(i - 2, n)] * u[clamp(i + 1, n)] + 0.2 * u[i];
+}
+
+static void periodic(int n, const double *u, double *v) {
+  for (int i = 0; i < n; ++i)
+    v[i] = 0.3 * u[i == 0 ? n - 1 : i - 1] * u[(i + 2) % n] +
+           0.2 * u[(i + n - 1) % n];
+}
+
+static void mirrored(int n, const double *u, double *v) {
+  for (int i = 0; i < n; ++i)
+    v[i] =
+        0.3 * u[i < 2 ? 2 - i : i - 2] * u[i + 1 < n ? i + 1 : 2 * n - 3 - i];
+}
+
+static void padded(int n, const double *u, double *v) {
+  for (int k = -n / 8; k <= n / 8; ++k)
+    for (int i = 0; i < n / 2; ++i)
+      if (2 * i + k >= 0 && 2 * i + k < n)
+        v[i] += 0.02 * u[2 * i + k] * u[k];
+}
+
+static void wrapsAround(int n, const double *u, double *v) {
+  for (unsigned i = 0; i < (unsigned)n; ++i)
+    v[i] = 0.3 * u[(unsigned char)(i + 240)] * u[(int)(i - 2u)];
+}
+
+static void rows(int n, const double *u, double *v) {
+  int m = n / 3;
+  for (int i = 0; i < 3; ++i)
+    for (int j = 1; j < m - 1; ++j)
+      v[i * m + j] = 0.2 * u[clamp(i - 1, 3) * m + j] * u[i * m + j - 1] +
+                     0.2 * u[clamp(i + 1, 3) * m + j] * u[i * m + j + 1];
+}
+
+static void flatRows(int n, const double *u, double *v) {
+  for (int i = 6; i < n - 6; ++i)
+    v[i] = 0.2 * u[i - 6] * u[i + 1] + 0.2 * u[i + 6] * u[i];
+}
+
+typedef void Kernel(int n, const double *u, double *v);
+typedef void Request(int n, double *u, double *du, double *v, double *dv);
+
+static double start(int i) { return sin(1.7 * i + 0.3); }
+static double weight(int i) { return 1.5 + cos(2.3 * i); }
+static double direction(int i) { return 1.5 + sin(0.9 * i * i); }
+
+static double weightedOutput(Kernel *kernel, int n, int output, double step) {
+  double x[Size], sum = 0;
+  for (int i = 0; i < Size; ++i)
+    x[i] = start(i) + step * direction(i);
+  kernel(n, x + Input, x + output);
+  for (int i = 0; i < Size; ++i)
+    sum += weight(i) * x[i];
+  return sum;
+}
+
+/// Compares with a finite difference, in a direction that moves every input.
+static void checkAt(Kernel *kernel, Request *request, int n, int output) {
+  double x[Size], dx[Size], value = 0, slope = 0, step = 1e-6;
+  for (int i = 0; i < Size; ++i)
+    x[i] = start(i), dx[i] = weight(i);
+  request(n, x + Input, dx + Input, x + output, dx + output);
+  for (int i = 0; i < Size; ++i)
+    value += weight(i) * x[i], slope += direction(i) * dx[i];
+  double rise = weightedOutput(kernel, n, output, step) -
+                weightedOutput(kernel, n, output, -step);
+  EXPECT_NEAR(value, weightedOutput(kernel, n, output, 0), 1e-10);
+  EXPECT_NEAR(slope, rise / (2 * step), 1e-8);
+}
+
+NOINLINE static void check(const char *name, Kernel *kernel, Request *request) {
+  puts(name);
+  for (int n = 0; n <= Longest; n += n < 12 ? 1 : Longest - 12)
+    for (int distance = -n - 5; distance <= n + 5; ++distance)
+      checkAt(kernel, request, n, Input + distance);
+}
+
+#define KERNELS(X)                                                             \
+  X(threePoints)                                                               \
+  X(downwardWithGaps) X(pairs) X(parameters) X(recurrence) X(scattered)        \
+      X(dataDependent) X(clamped) X(periodic) X(mirrored) X(padded)            \
+          X(wrapsAround) X(rows) X(flatRows)
+
+#define DEFINE(kernel)                                                         \
+  static void kernel##Request(int n, double *u, double *du, double *v,         \
+                              double *dv) {                                    \
+    __enzyme_autodiff((void *)kernel, enzyme_const, n, enzyme_dup, u, du,      \
+                      enzyme_dup, v, dv);                                      \
+  }
+KERNELS(DEFINE)
+
+int main(void) {
+#define CHECK(kernel) check(#kernel, kernel, kernel##Request);
+  KERNELS(CHECK)
+}

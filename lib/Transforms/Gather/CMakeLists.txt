@@ -1,0 +1,9 @@
+target_sources(EnzymeMLIR PRIVATE
+  Forms.cpp
+  Gather.cpp
+  Interior.cpp
+  Linear.cpp
+  Plan.cpp
+  Rewrite.cpp
+  SameAddress.cpp
+  Streams.cpp)

@@ -1,0 +1,120 @@
+// Replaces an innermost loop by a fast one over its interior. The old loop runs
+// the iterations before and after that, or all if a test fails.
+
+#include "Gather.h"
+
+#include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Matchers.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_GATHERPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
+
+using namespace mlir;
+using namespace mlir::autodiff;
+using namespace mlir::autodiff::gather;
+
+/// A longer body is not worth its copies.
+static constexpr int64_t maxOps = 1000;
+
+/// LLVM unrolls a loop with a smaller constant count.
+static constexpr int64_t minCount = 8;
+
+static bool isCandidate(scf::ForOp loop) {
+  if (!loop.getInductionVar().getType().isInteger(64) ||
+      loop.getUnsignedCmp() || loop->hasAttr("loop_annotation") ||
+      !matchPattern(loop.getLowerBound(), m_Zero()) ||
+      !matchPattern(loop.getStep(), m_One()))
+    return false;
+  Linear count = Linear::of(loop.getUpperBound());
+  if (count.isConstant() && count.constant < minCount)
+    return false;
+  int64_t ops = 0;
+  auto isSimple = [&](Operation *op) {
+    return ++ops <= maxOps && (op->getNumRegions() == 0 || isa<scf::IfOp>(op))
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  };
+  return !loop.getBody()->walk<WalkOrder::PreOrder>(isSimple).wasInterrupted();
+}
+
+/// A copy of `loop` over [begin, end), on which LLVM spends little time.
+static ValueRange emitSlowLoop(Emitter &b, scf::ForOp loop, Value begin,
+                               Value end, ValueRange inits) {
+  auto slow = cast<scf::ForOp>(b.clone(*loop));
+  slow.setLowerBound(begin);
+  slow.setUpperBound(end);
+  slow.getInitArgsMutable().assign(inits);
+  MLIRContext *context = b.getContext();
+  BoolAttr yes = b.getBoolAttr(true);
+  slow->setAttr(
+      "loop_annotation",
+      LLVM::LoopAnnotationAttr::get(
+          context, /*disableNonforced=*/yes, {}, {},
+          LLVM::LoopUnrollAttr::get(context, yes, {}, {}, {}, {}, {}, {}), {},
+          {}, {}, {}, {}, {}, {}, /*isVectorized=*/yes, {}, {}, {}));
+  return slow.getResults();
+}
+
+static void splitLoop(scf::ForOp loop, const Body &body, const Plan &plan) {
+  Emitter b(loop.getLoc(), loop);
+  Value zero = loop.getLowerBound(), count = loop.getUpperBound();
+  Interior interior = emitInterior(b, count, body, plan);
+  auto ifExists = [&](Value index) {
+    return b.createOrFold<arith::SelectOp>(interior.exists, index, zero);
+  };
+  SmallVector<Value> values = loop.getInitArgs();
+  if (!matchPattern(interior.begin, m_Zero()))
+    values = emitSlowLoop(b, loop, zero, ifExists(interior.begin), values);
+
+  auto branch = scf::IfOp::create(b, loop.getResultTypes(), interior.exists,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  b.setInsertionPointToEnd(branch.thenBlock());
+  SmallVector<Value> results =
+      emitFastLoop(b, loop, values, interior, body, plan);
+  scf::YieldOp::create(b, results);
+
+  b.setInsertionPointToEnd(branch.elseBlock());
+  bool mayFail = !body.assumptions.empty() || !plan.apart.empty() ||
+                 plan.minIterations > 1;
+  if (mayFail && !body.hasEdges())
+    values = emitSlowLoop(b, loop, zero, count, values);
+  scf::YieldOp::create(b, values);
+
+  b.setInsertionPointAfter(branch);
+  values = branch.getResults();
+  if (body.hasEdges())
+    values = emitSlowLoop(b, loop, ifExists(interior.end), count, values);
+  loop->replaceAllUsesWith(values);
+  loop.erase();
+}
+
+static void gatherIn(FunctionOpInterface function) {
+  function->walk([](Block *block) { mergeSameAddresses(*block); });
+  SmallVector<scf::ForOp> loops;
+  function->walk([&](scf::ForOp loop) {
+    if (isCandidate(loop))
+      loops.push_back(loop);
+  });
+  for (scf::ForOp loop : loops)
+    if (std::optional<Body> body = describeBody(loop))
+      if (std::optional<Plan> plan = makePlan(loop, *body))
+        splitLoop(loop, *body, *plan);
+}
+
+namespace {
+struct Gather : autodiff::impl::GatherPassBase<Gather> {
+  void runOnOperation() override {
+    // Only in a derivative are shadows known to lie apart from primal memory.
+    getOperation().walk([](FunctionOpInterface function) {
+      if (function->hasAttr(derivativeOfAttrName))
+        gatherIn(function);
+    });
+  }
+};
+} // namespace
