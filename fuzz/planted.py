@@ -46,8 +46,12 @@ FAULTS = {
         "TapeSliceOp::create(b, whole, write.getIndex(),",
         "TapeSliceOp::create(b, whole, emitZero(b, write.getIndex().getType()),",
     ),
-    # A load is repeated although a later write of its own block has not been undone.
-    "undo": Fault("lib/Analysis/Reloads/Undoing.cpp", "step->isBeforeInBlock(load)", "step"),
+    # A write is undone with the value that it wrote.
+    "undo": Fault(
+        "lib/Transforms/Synthesize/Reloading.cpp",
+        "old = sweep.replaced(op);",
+        "old = write.size ? sweep.replaced(op) : sweep.primal(write.value);",
+    ),
     # A loop is fused although derivatives pass from one iteration to the next.
     "fusion": Fault("lib/Analysis/Separation/Separation.cpp", "findTie(facts, loop);", "{};"),
 }
