@@ -107,12 +107,43 @@ static void pairs(double *x, int n) {
   }
 }
 
+/// The adjoint of the sum depends on the sum, so the loop runs twice.
+static double rootMeanSquare(double *x, int n) {
+  double *t = malloc(n * sizeof *t), sum = 0;
+  // CHECK: fused-loops.c:[[@LINE+1]]:{{.*}} loop fused
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j < n; ++j)
+      t[j] = exp(x[j] * x[i]);
+    double product = 1;
+    for (int j = 0; j < n; ++j)
+      product *= t[j];
+    sum += sin(product / 64) * sin(product / 64);
+  }
+  free(t);
+  x[0] = sum;
+  return sqrt(1 + sum / n);
+}
+
+static double logOfGuardedSum(double *x, int n) {
+  double sum = 1;
+  if (opaqueInt(n) > 1)
+    // CHECK: fused-loops.c:[[@LINE+1]]:{{.*}} loop fused
+    for (int i = 0; i < n; ++i)
+      for (int j = 0; j < i; ++j)
+        sum += exp(x[i] * x[j]);
+  return log(sum);
+}
+
 int main(void) {
   CHECK_DERIVATIVES(nest, 5);
   CHECK_DERIVATIVES(twoSumsAndACounter, 6);
   CHECK_DERIVATIVES(scratch, 4);
   CHECK_DERIVATIVES(scratch, 1);
   CHECK_DERIVATIVES(clearedScratch, 4);
+  for (int n = 1; n <= 3; ++n) {
+    CHECK_DERIVATIVES(rootMeanSquare, n);
+    CHECK_DERIVATIVES(logOfGuardedSum, n);
+  }
   CHECK_DERIVATIVES(callsAndTheHeap, 5);
   CHECK_DERIVATIVES_AT(inBranches, 0.1, 0.2, 0.3, 0.4);
   CHECK_DERIVATIVES_AT(inBranches, 0.1, 0.2, 0.3);

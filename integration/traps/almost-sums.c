@@ -44,6 +44,16 @@ static double usesItsStartOnce(double *x, int n) {
   return sum;
 }
 
+/// A second run would count on from where the first has ended.
+static double countsAndRoot(double *x, int n) {
+  double *visits = calloc(n, sizeof *visits), sum = 1;
+  for (int i = 0; i < n; ++i)
+    for (int j = 0; j < n; ++j)
+      sum += exp(x[i] * x[j]) * ++visits[j];
+  free(visits);
+  return sqrt(sum);
+}
+
 static double logarithm(double *x, int n) {
   double sum = 0;
   for (int i = 0; i < n; ++i)
@@ -153,6 +163,7 @@ int main(void) {
   CHECK_DERIVATIVES(feedsAnotherSum, 4);
   CHECK_DERIVATIVES(usesItsStartOnce, 4);
   CHECK_DERIVATIVES(logarithm, 4);
+  CHECK_DERIVATIVES(countsAndRoot, 3);
   CHECK_DERIVATIVES(keepsOneElement, 4);
   CHECK_DERIVATIVES(shrinks, 4);
   CHECK_DERIVATIVES(refillsSometimes, 4);

@@ -17,6 +17,7 @@ target_sources(EnzymeMLIR PRIVATE
   Residues.cpp
   Separation/CoveredRanges.cpp
   Separation/Footprint.cpp
+  Separation/Repeats.cpp
   Separation/Separation.cpp
   Separation/Sums.cpp
   Separation/Ties.cpp

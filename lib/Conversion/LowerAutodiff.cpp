@@ -4,6 +4,7 @@
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
+#include "EnzymeMLIR/Analysis/Separation.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
@@ -123,7 +124,7 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
     for (StringRef name :
          {stableLoadAttrName, restoredLoadAttrName, undoAttrName,
           reverseSweepAttrName, combinedAttrName, separableAttrName,
-          fusionRemarkAttrName, overwrittenAttrName})
+          repeatableAttrName, fusionRemarkAttrName, overwrittenAttrName})
       op->removeDiscardableAttr(name);
     Emitter b(op->getLoc(), op);
     if (isa<TypeHintOp>(op) || lowerShadowOp(b, op, arenas, scopes) ||

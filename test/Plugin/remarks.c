@@ -32,7 +32,9 @@ static void smooth(double *x, int n) {
     x[n] = x[n + 1] * x[n - 1];
 }
 
-__attribute__((noinline)) static void clear(double *x, int n) { x[n] = 0; }
+__attribute__((noinline)) static void clear(double *x, int n) {
+  __builtin_memset(x, 0, n * sizeof *x);
+}
 
 // The culprit is the store that follows the loads, not the one before them.
 static double squares(double *x, int n) {
@@ -40,7 +42,7 @@ static double squares(double *x, int n) {
   double p = 0;
   // CHECK: remarks.c:[[@LINE+1]]:3: remark: loop not fused: its adjoints must wait for the code at line [[@LINE+4]]
   for (int i = 0; i < n; ++i)
-    // CHECK: remarks.c:[[@LINE+1]]:10: remark: taped 8 bytes {{.*}} overwritten or freed at line [[@LINE-8]]{{( |$)}}
+    // CHECK: remarks.c:[[@LINE+1]]:10: remark: taped 8 bytes {{.*}} overwritten or freed at line [[@LINE-9]]{{( |$)}}
     p += x[i] * x[i];
   clear(x, n);
   return p;

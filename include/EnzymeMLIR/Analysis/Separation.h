@@ -9,7 +9,8 @@
 //   end with the iteration, or be a sum, scratch space, or split between them.
 // - The adjoints of the loop's results must be known before it runs. So what
 //   follows the loop and does not depend on it goes before it, and the rest
-//   must be reversible without its values. Only planning shows the latter.
+//   must be reversible without its values. Only planning shows the latter. If
+//   they are needed, as for `log(sum)`, a first run of the loop computes them.
 
 #ifndef ENZYMEMLIR_ANALYSIS_SEPARATION_H
 #define ENZYMEMLIR_ANALYSIS_SEPARATION_H
@@ -17,6 +18,9 @@
 #include "EnzymeMLIR/Analysis/Activity.h"
 
 namespace mlir::autodiff {
+
+/// On a separable loop of a forward sweep: it may run twice.
+constexpr StringLiteral repeatableAttrName = "autodiff.repeatable";
 
 /// Why a loop cannot be fused.
 struct Obstacle {
@@ -35,6 +39,9 @@ public:
   /// The separable loop of the entry function that does the most work, or null.
   Operation *loop() const { return chosen; }
 
+  /// Whether `loop()` may run twice.
+  bool isRepeatable() const { return repeatable; }
+
   /// The ops of a block around it, but the terminator, in the order that fusion
   /// needs. Empty for any other block.
   SmallVector<Operation *> orderOf(Block *block) const {
@@ -47,6 +54,7 @@ public:
 private:
   const Program &program;
   Operation *chosen = nullptr;
+  bool repeatable = false;
   DenseMap<Block *, SmallVector<Operation *>> orders;
   DenseMap<Operation *, Obstacle> obstacles;
 };

@@ -64,6 +64,18 @@ bool areSplit(const Facts &facts, scf::ForOp loop,
 bool useScratch(const Facts &facts, scf::ForOp loop, const Footprint &footprint,
                 ArrayRef<ShadowAccess> accesses);
 
+/// The bounds of a destructor's scope do nothing by themselves.
+bool isScopeMarker(Operation *op);
+
+/// The objects of which each iteration has instances of its own, that no later
+/// code can reach. `ops` are those under `loop`.
+DenseSet<ObjectId> findShortLived(const Facts &facts, scf::ForOp loop,
+                                  ArrayRef<Operation *> ops);
+
+/// Whether the separable `loop`, with the branches around it, may run twice in
+/// a row, and gains by it.
+bool canRunTwice(const Facts &facts, scf::ForOp loop);
+
 /// What ties the iterations of `loop` together.
 std::optional<Obstacle> findTie(const Facts &facts, scf::ForOp loop);
 

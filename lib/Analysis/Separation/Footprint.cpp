@@ -61,8 +61,7 @@ static bool callsAnyOf(Operation *op, ArrayRef<StringRef> names) {
          llvm::is_contained(names, callee.getLeafReference().getValue());
 }
 
-/// The bounds of a destructor's scope do nothing by themselves.
-static bool isScopeMarker(Operation *op) {
+bool autodiff::isScopeMarker(Operation *op) {
   return callsAnyOf(op, {guardMarker, endMarker});
 }
 

@@ -213,6 +213,7 @@ Separation::Separation(Operation *, AnalysisManager &analyses)
       continue;
     }
     chosen = loop;
+    repeatable = canRunTwice(facts, loop);
     orders = std::move(search.orders);
     return;
   }

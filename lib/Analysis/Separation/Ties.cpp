@@ -7,10 +7,8 @@ using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
 
-/// The objects of which each iteration has instances of its own, that no later
-/// code can reach.
-static DenseSet<ObjectId> findShortLived(const Facts &facts, scf::ForOp loop,
-                                         ArrayRef<Operation *> ops) {
+DenseSet<ObjectId> autodiff::findShortLived(const Facts &facts, scf::ForOp loop,
+                                            ArrayRef<Operation *> ops) {
   const Program &program = facts.program;
   // A function that is also called elsewhere may have allocated before.
   DenseSet<Operation *> inside(ops.begin(), ops.end()), shared;

@@ -50,8 +50,12 @@ SmallVector<Operation *> Derivation::opsOf(Block &block) const {
 void Derivation::markLoop(Operation *loop, Operation *copy) const {
   if (!separation)
     return;
-  if (loop == separation->loop())
-    return copy->setAttr(separableAttrName, UnitAttr::get(loop->getContext()));
+  if (loop == separation->loop()) {
+    auto unit = UnitAttr::get(loop->getContext());
+    if (separation->isRepeatable())
+      copy->setAttr(repeatableAttrName, unit);
+    return copy->setAttr(separableAttrName, unit);
+  }
   // An inner loop shares the fate of the one around it.
   if (!options.remarks || loop->getParentOfType<LoopLikeOpInterface>())
     return;

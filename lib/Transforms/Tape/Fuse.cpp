@@ -3,6 +3,7 @@
 #include "Plan.h"
 
 #include "EnzymeMLIR/Analysis/Program.h"
+#include "EnzymeMLIR/Analysis/Separation.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -40,7 +41,7 @@ private:
   std::optional<StringRef> mergeOuterBranches();
   std::optional<StringRef> mergeLoops();
   void shortenTape(TapeNewOp tape);
-  void addArena(scf::ForOp loop);
+  LogicalResult hoistPreparation(Operation *first, Operation *last);
   scf::ForOp merge();
 
   scf::ForOp forward, reverse;
@@ -71,20 +72,63 @@ static bool canHoist(Operation *root, SymbolTableCollection &symbols) {
   return !root->walk(check).wasInterrupted();
 }
 
-/// Moves the ops between the two that `reverse` needs before `forward`. The
-/// reverse of a branch may use the results of that branch.
-static LogicalResult hoistPreparation(Operation *forward, Operation *reverse,
-                                      SymbolTableCollection &symbols) {
+/// What an iteration still allocates goes when it ends.
+static void addArena(scf::ForOp loop) {
+  auto b = Emitter::atBlockBegin(loop.getLoc(), loop.getBody());
+  SmallVector<OpOperand *> uses;
+  loop.walk([&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands())
+      if (isa<ArenaType>(use.get().getType()))
+        uses.push_back(&use);
+  });
+  if (uses.empty())
+    return;
+  Value arena = ArenaNewOp::create(b);
+  for (OpOperand *use : uses)
+    use->set(arena);
+  b.setInsertionPoint(loop.getBody()->getTerminator());
+  ArenaFreeOp::create(b, arena);
+}
+
+/// Whether `forward` saves anything.
+static bool hasTape(Operation *forward) {
+  auto check = [](Operation *op) {
+    return WalkResult(
+        failure(isa<TapeWriteOp, PackOp>(op) ||
+                llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ArenaType>)));
+  };
+  return forward->walk(check).wasInterrupted();
+}
+
+/// Runs `forward` once more before itself, without a tape, for its results. The
+/// reverse of a branch keeps those that belong to the second run.
+static void runAhead(Operation *forward, Operation *reverse) {
+  Operation *first = OpBuilder(forward).clone(*forward);
+  first->walk([](Operation *op) {
+    if (isa<TapeWriteOp>(op))
+      return op->erase();
+    if (op->removeAttr(separableAttrName))
+      addArena(cast<scf::ForOp>(op));
+    op->removeAttr(fusionRemarkAttrName);
+  });
+  forward->replaceUsesWithIf(first, [&](OpOperand &use) {
+    return !isa<scf::IfOp>(reverse) || !reverse->isAncestor(use.getOwner());
+  });
+}
+
+/// Moves the ops between the two that `last` needs before `first`. The reverse
+/// of a branch may use the results of that branch.
+LogicalResult Fusion::hoistPreparation(Operation *first, Operation *last) {
   DenseSet<Operation *> needed;
   auto need = [&](Operation *op) {
     for (Value input : Program::inputsOf(op))
       needed.insert(input.getDefiningOp());
   };
-  need(reverse);
-  if (isa<scf::IfOp>(forward))
-    needed.erase(forward);
+  need(last);
+  if (isa<scf::IfOp>(first))
+    needed.erase(first);
   SmallVector<Operation *> ops;
-  for (Operation *op = reverse->getPrevNode(); op != forward;
+  for (Operation *op = last->getPrevNode(); op != first;
        op = op->getPrevNode()) {
     if (!needed.contains(op) && !touchesShadow(op))
       continue;
@@ -93,10 +137,13 @@ static LogicalResult hoistPreparation(Operation *forward, Operation *reverse,
     need(op);
     ops.push_back(op);
   }
-  if (needed.contains(forward))
-    return failure();
+  if (needed.contains(first)) {
+    if (!forward->hasAttr(repeatableAttrName) || !hasTape(forward))
+      return failure();
+    runAhead(first, last);
+  }
   for (Operation *op : llvm::reverse(ops))
-    op->moveBefore(forward);
+    op->moveBefore(first);
   return success();
 }
 
@@ -189,24 +236,6 @@ void Fusion::shortenTape(TapeNewOp tape) {
   tape.erase();
 }
 
-/// What an iteration still allocates goes when it has been reversed.
-void Fusion::addArena(scf::ForOp loop) {
-  auto b = Emitter::atBlockBegin(loop.getLoc(), loop.getBody());
-  SmallVector<OpOperand *> uses;
-  loop.walk([&](Operation *op) {
-    for (OpOperand &use : op->getOpOperands())
-      if (isa<ArenaType>(use.get().getType()))
-        uses.push_back(&use);
-  });
-  if (uses.empty())
-    return;
-  Value arena = ArenaNewOp::create(b);
-  for (OpOperand *use : uses)
-    use->set(arena);
-  b.setInsertionPoint(loop.getBody()->getTerminator());
-  ArenaFreeOp::create(b, arena);
-}
-
 scf::ForOp Fusion::merge() {
   Emitter b(forward.getLoc(), forward);
   SmallVector<Value> inits = forward.getInitArgs();
@@ -250,7 +279,7 @@ std::optional<StringRef> Fusion::mergeOuterBranches() {
   if (!first || !second || first == second ||
       first.getCondition() != second.getCondition())
     return mismatch;
-  if (failed(hoistPreparation(first, second, symbols)))
+  if (failed(hoistPreparation(first, second)))
     return dependent;
   mergeBranches(first, second);
   return std::nullopt;
@@ -262,7 +291,7 @@ std::optional<StringRef> Fusion::mergeLoops() {
       tapes.insert(tape);
   if (!isIntact())
     return mismatch;
-  if (failed(hoistPreparation(forward, reverse, symbols)))
+  if (failed(hoistPreparation(forward, reverse)))
     return dependent;
   scf::ForOp loop = merge();
   for (Operation *tape : tapes)
