@@ -142,6 +142,18 @@ static double matrices(double *x, int n) {
   return total;
 }
 
+/// The result may overwrite an input, but only after the fused loop.
+static double resultInMemory(double *x, int n) {
+  double sum = 0;
+  // CHECK-DAG: reloads.c:[[@LINE+1]]:{{.*}} loop fused
+  for (int i = 0; i < n; ++i)
+    for (int j = 0; j < n; ++j)
+      sum += exp(x[i] * x[(i + j) % n]);
+  // CHECK-DAG: reloads.c:[[@LINE+1]]:{{.*}} to write it again
+  x[n / 2] = sum;
+  return 0;
+}
+
 int main(void) {
   for (int n = 1; n <= 4; ++n)
     CHECK_DERIVATIVES(cholesky, n * n);
@@ -152,5 +164,6 @@ int main(void) {
     CHECK_DERIVATIVES(fields, n);
     CHECK_DERIVATIVES(layers, n);
     CHECK_DERIVATIVES(matrices, n);
+    CHECK_DERIVATIVES(resultInMemory, n);
   }
 }

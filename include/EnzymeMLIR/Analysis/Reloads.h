@@ -51,7 +51,7 @@ struct UndoneWrite {
 /// What becomes of the loads of a request in reverse mode. See Note [Reloads].
 class Reloads {
 public:
-  /// Nothing is undone that runs in the loop `fused`, or after it.
+  /// Nothing is undone that would keep the loop `fused` from being fused.
   Reloads(AnalysisManager &analyses, Operation *fused, bool mayUndo);
 
   /// By load.

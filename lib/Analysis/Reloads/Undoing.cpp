@@ -44,6 +44,7 @@ public:
 private:
   void findWrites();
   void judgeWrites(Operation *fused);
+  bool allowsFusion(Operation *write, Operation *fused) const;
   bool isLost(Value address, Operation *op) const;
   bool hits(const Write &write, Operation *load) const;
   bool addTrailing(Operation *load, ArrayRef<size_t> hitting,
@@ -119,13 +120,21 @@ static bool isPlainWrite(Operation *op, const Behavior &behavior) {
              LLVM::LLVMPointerType::get(op->getContext());
 }
 
+/// Fusion reverses the loop before a store that follows it has run, and leaves
+/// the undoing of that store in place. It could not, were that in a region.
+bool Chooser::allowsFusion(Operation *write, Operation *fused) const {
+  return !fused || timeline.isBefore(write, fused) ||
+         (write->getBlock() == &program.entry().front() &&
+          program.runsOnce(program.entry()));
+}
+
 void Chooser::judgeWrites(Operation *fused) {
   Objects visible = findVisible(facts);
   for (Write &write : writes) {
     const Behavior &behavior = program.behavior(write.op);
     write.isVisible = write.objects.anyCommon(visible);
     write.canBeUndone = isPlainWrite(write.op, behavior) &&
-                        (!fused || timeline.isBefore(write.op, fused)) &&
+                        allowsFusion(write.op, fused) &&
                         !isLost(behavior.address, write.op);
   }
 }
@@ -162,9 +171,8 @@ static bool areOtherFields(const PointsTo &pointsTo, const Behavior &read,
     return false;
   for (Target from : pointsTo.targets(read.address)) {
     for (Target to : pointsTo.targets(write.address)) {
-      if (from.object != to.object &&
-          (pointsTo.object(from.object).isLocal() ||
-           pointsTo.object(to.object).isLocal()))
+      if (from.object != to.object && (pointsTo.object(from.object).isLocal() ||
+                                       pointsTo.object(to.object).isLocal()))
         continue;
       if (from.object != to.object || !hasOneOrigin(pointsTo, from) ||
           !hasOneOrigin(pointsTo, to) ||
