@@ -74,6 +74,8 @@ class Drafter:
     """Drafts a C program."""
 
     kinds = KINDS
+    # Whether a block may outlive a step of a checkpointed loop.
+    keeps_blocks = True
     y_offsets: tuple[int, ...] = (0, 1, SPAN, SPAN, SPAN)
 
     def __init__(self, seed: int, rng: random.Random) -> None:
@@ -253,9 +255,10 @@ def repair(program: t.Program) -> Case | None:
     return None
 
 
-def with_marks(case: Case, rng: random.Random) -> Case | None:
-    """A block that is never freed might outlive a step."""
-    program = None if case.truth.leaks else marks.marked(case.program, rng)
+def with_marks(case: Case, rng: random.Random, keeps_blocks: bool) -> Case | None:
+    if case.truth.leaks and not keeps_blocks:
+        return None
+    program = marks.marked(case.program, rng, keeps_blocks)
     return Case(program, case.truth) if program else None
 
 
@@ -264,6 +267,6 @@ def generate(seed: int, drafter: type[Drafter], checkpoint: bool = False) -> Cas
     while True:
         case = repair(drafter(seed, rng).program())
         if case and checkpoint:
-            case = with_marks(case, rng)
+            case = with_marks(case, rng, drafter.keeps_blocks)
         if case:
             return case

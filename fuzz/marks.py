@@ -39,7 +39,7 @@ def is_balanced(nodes: list[t.Node]) -> bool:
     )
 
 
-def choose(program: t.Program, rng: random.Random) -> list[t.Loop]:
+def choose(program: t.Program, rng: random.Random, keeps_blocks: bool) -> list[t.Loop]:
     """Loops that can be repeated, none of which runs inside another."""
     loops = [node for node in t.walk(program) if isinstance(node, t.Loop)]
     # The loops that do the most come first, most of the time.
@@ -50,17 +50,18 @@ def choose(program: t.Program, rng: random.Random) -> list[t.Loop]:
         nodes = extent(loop, program)
         inner = set(map(id, nodes[1:]))
         nests = id(loop) in covered | inner or any(id(each) in inner for each in chosen)
-        if not nests and is_balanced(nodes):
+        if not nests and (keeps_blocks or is_balanced(nodes)):
             chosen.append(loop)
             covered |= inner
     return chosen[: rng.randint(1, MOST_MARKS)]
 
 
-def marked(program: t.Program, rng: random.Random) -> t.Program | None:
-    """None if no loop will do. What a loop reads may not be reallocated after it."""
+def marked(program: t.Program, rng: random.Random, keeps_blocks: bool) -> t.Program | None:
+    """None if no loop will do. Unless the language `keeps_blocks`, none may outlive its step."""
+    # What a loop reads may not be reallocated in it or after it.
     if any(isinstance(node, t.Allocate) and node.old for node in t.walk(program)):
         return None
-    chosen = set(map(id, choose(program, rng)))
+    chosen = set(map(id, choose(program, rng, keeps_blocks)))
 
     def mark(node: t.Node) -> t.Node:
         if not isinstance(node, t.Loop) or id(node) not in chosen:

@@ -64,6 +64,7 @@ def lanewise(writer: Writer) -> Statements:
 
 
 class MLIRDrafter(Drafter):
+    keeps_blocks = False
     kinds = {kind: KINDS[kind] for kind in KINDS if kind not in ONLY_IN_C} | {lanewise: 3}
 
     def expressions(self) -> Expressions:

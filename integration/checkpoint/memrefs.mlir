@@ -1,6 +1,7 @@
 // RUN: %check-mlir %s
 
 func.func private @__enzyme_checkpoint(index)
+func.func private @rand() -> i32
 
 // Two strided buffers, swapped. Each step multiplies by x.
 // EXPECT: @swapped(1.5, 0) is 1.5 with slope 1
@@ -55,6 +56,23 @@ func.func @copied(%x: f64, %n: index) -> f64 {
     memref.dealloc %next : memref<f64>
   }
   %y = memref.load %state[] : memref<f64>
+  return %y : f64
+}
+
+// The inner loop dissolves, and its mark must not pass to the outer one.
+// EXPECT: @singleStep(2, 3) is 16 with slope 32
+func.func @singleStep(%x: f64, %n: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %y = scf.for %t = %c0 to %n step %c1 iter_args(%a = %x) -> f64 {
+    %ignored = func.call @rand() : () -> i32
+    %b = scf.for %once = %c0 to %c1 step %c1 iter_args(%c = %a) -> f64 {
+      func.call @__enzyme_checkpoint(%c1) : (index) -> ()
+      %d = arith.mulf %c, %x : f64
+      scf.yield %d : f64
+    }
+    scf.yield %b : f64
+  }
   return %y : f64
 }
 

@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <numeric>
 #include <stdexcept>
 #include <vector>
@@ -56,13 +57,23 @@ struct Wave {
 static double swapped(double *x, int n) {
   Wave wave{Vector(x, x + n), Vector(n, 0.5)};
   Vector energies;
-  energies.reserve(steps);
   for (int t = 0; t < steps; ++t) {
     __enzyme_checkpoint(2);
     wave.step();
     energies.push_back(norm(wave.now));
   }
   return norm(energies) + wave.before[1];
+}
+
+static double replaced(double *x, int n) {
+  std::function<Vector(const Vector &)> advance = slope;
+  std::vector<Vector> pair{Vector(x, x + n), Vector(n, 0.5)};
+  for (int t = 0; t < steps; ++t) {
+    __enzyme_checkpoint(2);
+    pair[1][t % n] += pair[0][0];
+    pair = {advance(pair[1]), pair[0]};
+  }
+  return norm(pair[0]) * pair[1][1];
 }
 
 static double throwing(double x, int last) {
@@ -72,7 +83,7 @@ static double throwing(double x, int last) {
     Vector k = slope(u);
     if (t == last)
       throw std::runtime_error("diverged");
-    u = k;
+    u = slope(k);
   }
   if (last == 20)
     throw std::runtime_error("too late");
@@ -84,6 +95,7 @@ int main() {
     steps = count;
     CHECK_DERIVATIVES(midpoint, 4);
     CHECK_DERIVATIVES(swapped, 4);
+    CHECK_DERIVATIVES(replaced, 4);
   }
   int caught = 0;
   for (int last : {0, 11, 20, 21}) {

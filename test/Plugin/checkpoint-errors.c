@@ -76,17 +76,6 @@ static double grown(double y, int n) {
   return all[n / 2];
 }
 
-static double leaked(double y, int n) {
-  double *last = &y;
-  LOOP {
-    // CHECK-DAG: errors.c:[[@LINE+1]]:{{.*}} error: this memory outlives a step of a checkpointed loop;
-    double *next = calloc(n, sizeof(double));
-    next[t] = last[t / 2] * y;
-    last = next;
-  }
-  return last[n / 2];
-}
-
 static double changedLater(double y, int n) {
   LOOP y *= y + rates[t % 2];
   // CHECK-DAG: errors.c:[[@LINE+1]]:{{.*}} error: this call of 'tick' may change or free memory that a checkpointed loop needs again;
@@ -113,6 +102,6 @@ static double misplaced(double y, int n) {
 
 double all(double y, int n) {
   return SLOPE(drawn) + SLOPE(unknown) + SLOPE(sensed) + SLOPE(counted) +
-         SLOPE(nested) + SLOPE(grown) + SLOPE(leaked) + SLOPE(changedLater) +
+         SLOPE(nested) + SLOPE(grown) + SLOPE(changedLater) +
          SLOPE(roundedLater) + SLOPE(misplaced);
 }

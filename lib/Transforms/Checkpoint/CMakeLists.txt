@@ -1,4 +1,5 @@
 target_sources(EnzymeMLIR PRIVATE
+  Blocks.cpp
   Checkpoints.cpp
   Driver.cpp
   Effects.cpp
@@ -21,7 +22,7 @@ add_custom_command(OUTPUT ${embedded}
   COMMAND ${ENZYME_MLIR_TRANSLATE} --import-llvm Runtime.bc -o Runtime.mlir
   COMMAND ${CMAKE_COMMAND} -DINPUT=Runtime.mlir -DOUTPUT=${embedded}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/Runtime/Embed.cmake
-  DEPENDS Runtime/Embed.cmake Runtime/Journal.h Runtime/Runtime.c Runtime/Schedule.h
-          Runtime/Storage.h)
+  DEPENDS Runtime/Embed.cmake Runtime/Heap.h Runtime/Journal.h Runtime/Runtime.c
+          Runtime/Schedule.h Runtime/Storage.h)
 add_custom_target(EnzymeMLIRCheckpointGen DEPENDS ${embedded})
 add_dependencies(EnzymeMLIR EnzymeMLIRCheckpointGen)

@@ -8,7 +8,6 @@
 #include "Notes.h"
 #include "Runtime.h"
 #include "Variants.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -67,17 +66,12 @@ void Checkpoints::emitTracker(ForwardSweep &sweep) {
                               sweep.getType<LLVM::LLVMPointerType>());
   DeferFreeOp::create(sweep, sweep.arena, tracker,
                       (trackerPrefix + "destroy").str());
-  trackerIndex = sweep.globalShadows.size();
-  sweep.globalShadows.push_back(tracker);
+  sweep.globalShadows.append(2, tracker);
+  trackerIndex = sweep.globalShadows.size() - 1;
 }
 
-static Value trackerOf(ForwardSweep &sweep) {
-  return sweep.globalShadows.back();
-}
-
-/// Calls the tracker, unless this is a replay.
-static void tell(ForwardSweep &sweep, StringRef name,
-                 SmallVector<Value> arguments) {
+void Checkpoints::tell(ForwardSweep &sweep, StringRef name,
+                       SmallVector<Value> arguments) {
   arguments.insert(arguments.begin(), trackerOf(sweep));
   emitIf(sweep, isNonNull(sweep, trackerOf(sweep)),
          [&] { callTracker(sweep, name, arguments); });
@@ -123,67 +117,7 @@ LogicalResult Checkpoints::emitOnce(Operation *op, ForwardSweep &sweep) const {
   return success();
 }
 
-/// Replaces the stack memory that `op` has yielded by the arena's.
-static void moveToArena(Operation *op, ForwardSweep &sweep) {
-  const Behavior &allocation = sweep.behavior(op);
-  Value result = op->getResult(0), old = sweep.primal(result), memory;
-  if (auto variable = old.getDefiningOp<memref::AllocaOp>()) {
-    memory = memref::AllocOp::create(
-        sweep, variable.getType(), variable.getDynamicSizes(),
-        variable.getSymbolOperands(), variable.getAlignmentAttr());
-    DeferFreeOp::create(sweep, sweep.arena, memory, "free");
-  } else {
-    memory = ShadowAllocOp::create(sweep, result.getType(), sweep.arena,
-                                   allocatedBytes(sweep, allocation, old),
-                                   allocation.alignment.value_or(16));
-  }
-  sweep.setPrimal(result, memory);
-  old.getDefiningOp()->erase();
-}
-
-LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
-                                          ForwardSweep &sweep) {
-  if (failed(emitOp(op, sweep)))
-    return failure();
-  if (duties.keeps)
-    moveToArena(op, sweep);
-  if (!duties.reports)
-    return success();
-  const Behavior &allocation = sweep.behavior(op);
-  Value result = op->getResult(0), start = startOf(sweep, sweep.primal(result));
-  Value bytes = allocatedBytes(sweep, allocation, sweep.primal(result));
-  Value none = emitZero(sweep, start.getType()), complaint = none;
-  if (!allocation.isStack)
-    complaint = message(sweep, "memory that is allocated here outlives a step "
-                               "of a checkpointed loop; allocate it before the "
-                               "loop, or free it in the same step");
-  tell(sweep, "allocated", {start, bytes, complaint});
-  if (sweep.needsShadow(result))
-    tell(sweep, "allocated",
-         {startOf(sweep, sweep.shadow(result)), bytes, none});
-  return success();
-}
-
-LogicalResult Checkpoints::emitFree(Operation *op, Duties duties,
-                                    ForwardSweep &sweep) {
-  const Behavior &free = sweep.behavior(op);
-  Value memory = sweep.primal(free.address);
-  if (duties.reports)
-    tell(sweep, "freed",
-         {startOf(sweep, memory),
-          message(sweep, "a step of a checkpointed loop frees memory that it "
-                         "has not allocated; allocate the loop's state before "
-                         "it, and copy into that or swap it")});
-  if (failed(emitOp(op, sweep)))
-    return failure();
-  if (duties.keeps && !sweep.overwrites().isDeferred(op)) {
-    std::prev(sweep.getInsertionPoint())->erase();
-    DeferFreeOp::create(sweep, sweep.arena, memory, free.deallocator);
-  }
-  return success();
-}
-
-static void emitLimit(Operation *mark, ForwardSweep &sweep) {
+void Checkpoints::emitLimit(Operation *mark, ForwardSweep &sweep) {
   tell(sweep, "setLimit",
        {castInteger(sweep, sweep.primal(mark->getOperand(0)),
                     sweep.getI64Type()),
@@ -199,6 +133,13 @@ LogicalResult Checkpoints::forward(Operation *op, ForwardSweep &sweep) {
   if (duties.limits) {
     emitLimit(op, sweep);
     return success();
+  }
+  if (duties.stops) {
+    stopUnless(sweep, emitBool(sweep, false),
+               "a checkpointed loop cannot repeat or undo this call of a "
+               "function pointer whose target is unknown; define that function "
+               "in the same translation unit, or use full LTO");
+    return emitOp(op, sweep);
   }
   if (duties.notes)
     return emitWrite(op, sweep);

@@ -39,7 +39,7 @@ public:
   /// that this `handles`.
   SmallVector<Operation *> opsToInvolve() const;
 
-  /// Appends the tracker to the global shadows of the request's own sweep.
+  /// Appends the tracker, twice, to the global shadows of the request's sweep.
   void emitTracker(ForwardSweep &sweep);
 
   /// Whether `forward` emits `op`, in place of its rule.
@@ -56,6 +56,18 @@ public:
   void finish();
 
 private:
+  /// The tracker; and the same, but null in a replay.
+  static Value keeperOf(ForwardSweep &sweep) {
+    return sweep.globalShadows.end()[-2];
+  }
+  static Value trackerOf(ForwardSweep &sweep) {
+    return sweep.globalShadows.back();
+  }
+  /// Calls the tracker, unless this is a replay.
+  static void tell(ForwardSweep &sweep, StringRef name,
+                   SmallVector<Value> arguments);
+  static void emitLimit(Operation *mark, ForwardSweep &sweep);
+
   Value message(Emitter &b, const Twine &text);
   void emitFirstSweep(const SteppedLoop &loop, ForwardSweep &sweep);
   LogicalResult emitOp(Operation *op, ForwardSweep &sweep) const;
@@ -63,6 +75,7 @@ private:
   LogicalResult emitOnce(Operation *op, ForwardSweep &sweep) const;
   LogicalResult emitAllocation(Operation *op, Duties duties,
                                ForwardSweep &sweep);
+  LogicalResult emitReusing(Operation *op, ForwardSweep &sweep);
   LogicalResult emitFree(Operation *op, Duties duties, ForwardSweep &sweep);
 
   Derivation &derivation;
@@ -71,6 +84,7 @@ private:
   std::shared_ptr<Messages> messages;
   /// Where the tracker is among the global shadows.
   size_t trackerIndex = 0;
+  int64_t allocationSites = 0;
   SmallVector<func::CallOp> firstCalls, advanceCalls;
 };
 

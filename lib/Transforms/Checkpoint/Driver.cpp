@@ -229,6 +229,7 @@ static func::CallOp emitReplay(ReverseSweep &sweep, const Stepper &stepper,
 static void reverseStep(const SteppedLoop &loop, ReverseSweep &sweep,
                         const Stepper &stepper, Value run, Value buffer,
                         Value index) {
+  callTracker(sweep, "beginTaping", run);
   Value arena = ArenaNewOp::create(sweep);
   func::CallOp taped = stepper.call(index, stepper.load(buffer),
                                     emitZero(sweep, run.getType()), arena);

@@ -21,7 +21,8 @@ static void makePortable(LLVM::LLVMFuncOp function) {
   function.setLinkage(LLVM::Linkage::Internal);
   function.setPrivate();
   function.setNoInline(true);
-  function.removeArgAttrsAttr();
+  for (unsigned index : llvm::seq(function.getNumArguments()))
+    function.removeArgAttr(index, LLVM::LLVMDialect::getNoUndefAttrName());
   function.removePassthroughAttr();
   function.removeTargetCpuAttr();
   function.removeTargetFeaturesAttr();

@@ -159,7 +159,7 @@ static bool streams(Operation *op, const Behavior &behavior) {
 
 Ids Surveyor::readBy(Operation *op) const {
   const Behavior &behavior = program.behavior(op);
-  if (streams(op, behavior))
+  if (streams(op, behavior) || op->hasAttr(foreignCallAttrName))
     return {};
   if (behavior.kind == Kind::Load)
     return objectsOf(behavior.address);
@@ -213,7 +213,7 @@ Ids Surveyor::exposedObjects() const {
   return pointsTo.reachableFrom(roots);
 }
 
-/// Only steps allocate it, and so it ends with a step or stops the program.
+/// Only steps allocate it. It ends with its step, or is then noted as a whole.
 bool Surveyor::isTemporary(ObjectId id) const {
   const MemoryObject &object = pointsTo.object(id);
   return object.isLocal() && !outside.contains(object.origin);
@@ -299,6 +299,10 @@ static bool isStateless(Operation *op) {
 
 void Surveyor::visitUnknown(Operation *op) {
   const Behavior &behavior = program.behavior(op);
+  if (op->hasAttr(foreignCallAttrName)) {
+    survey.duties[op].stops = true;
+    return;
+  }
   if (behavior.treatment == Behavior::Treatment::UseRule && isInvolved(op))
     return refuse(op, "a checkpointed loop cannot repeat the custom rule of " +
                           nameOf(op) +
@@ -338,7 +342,11 @@ void Surveyor::visitReplayed(Operation *op) {
     note(op);
 }
 
-/// Reports the blocks that cannot but outlive a step. Others stop the program
+bool autodiff::mayOutliveStep(Value block) {
+  return block.getType() == LLVM::LLVMPointerType::get(block.getContext());
+}
+
+/// Reports the memrefs that cannot but outlive a step. Others stop the program
 /// if they do.
 void Surveyor::checkHeap() {
   Memory freed(pointsTo);
@@ -346,20 +354,23 @@ void Surveyor::checkHeap() {
     return inside.contains(pointsTo.object(id).origin);
   };
   for (Operation *op : inside) {
-    if (program.behavior(op).kind != Kind::Free)
+    const Behavior &free = program.behavior(op);
+    if (free.kind != Kind::Free || mayOutliveStep(free.address))
       continue;
-    Ids ids = objectsOf(program.behavior(op).address);
+    Ids ids = objectsOf(free.address);
     freed.add(ids);
     if (!ids.empty() && llvm::none_of(ids, isInside))
-      refuse(op, "a step of a checkpointed loop frees memory that it has not "
-                 "allocated; free it after the loop");
+      refuse(op, olderMessage);
   }
-  for (Operation *op : inside)
-    if (const Behavior &behavior = program.behavior(op);
-        behavior.kind == Kind::Allocate && !behavior.isStack &&
-        !freed.meets(objectsOf(op->getResult(0))))
-      refuse(op, "this memory outlives a step of a checkpointed loop; allocate "
-                 "it before the loop, or free it in the same step");
+  for (Operation *op : inside) {
+    const Behavior &behavior = program.behavior(op);
+    if (behavior.kind != Kind::Allocate || behavior.isStack)
+      continue;
+    Ids ids = objectsOf(op->getResult(0));
+    kept.add(ids);
+    if (!mayOutliveStep(op->getResult(0)) && !freed.meets(ids))
+      refuse(op, outlivingMessage);
+  }
 }
 
 //===----------------------------------------------------------------------===//
@@ -373,8 +384,13 @@ void Surveyor::checkLater(Operation *op) {
     return refuse(op, "a checkpointed loop would be repeated with the rounding "
                       "mode that this sets; set it outside the differentiated "
                       "function");
-  if ((!canBeNoted(behavior) && kept.meets(writtenBy(op))) ||
-      (behavior.isVolatile && kept.meets(exposedObjects())))
+  if ((canBeNoted(behavior) || !kept.meets(writtenBy(op))) &&
+      !(behavior.isVolatile && kept.meets(exposedObjects())))
+    return;
+  // Such a call stands for the targets that are not known, and seldom runs.
+  if (op->hasAttr(foreignCallAttrName))
+    survey.duties[op].stops = true;
+  else
     refuse(op, nameOf(op) +
                    " may change or free memory that a checkpointed loop needs "
                    "again; move it out of the differentiated function, or "

@@ -18,6 +18,8 @@ struct Duties {
   bool reports = false;
   /// Its block, on the stack or to be freed, must last as long as the arena.
   bool keeps = false;
+  /// Stop the program, if it ever runs.
+  bool stops = false;
   /// It is the mark of a step.
   bool limits = false;
 };
@@ -28,6 +30,17 @@ struct Survey {
   SetVector<Operation *> replayed;
   SetVector<Operation *> calls;
 };
+
+/// Whether the tracker can keep such a block from one step to the next.
+bool mayOutliveStep(Value block);
+
+/// The errors for other blocks, when compiling or at run time.
+constexpr StringLiteral outlivingMessage =
+    "this memref outlives a step of a checkpointed loop; allocate it before "
+    "the loop, or free it in the same step";
+constexpr StringLiteral olderMessage =
+    "a step of a checkpointed loop frees a memref that it has not allocated; "
+    "allocate the loop's state before it, and copy into that or swap it";
 
 /// Reports all that cannot be repeated or undone.
 FailureOr<Survey> surveyLoops(ArrayRef<SteppedLoop> loops,

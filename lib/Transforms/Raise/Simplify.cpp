@@ -2,6 +2,7 @@
 
 #include "Raise.h"
 
+#include "EnzymeMLIR/Support/Marks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -296,6 +297,22 @@ private:
 };
 } // namespace
 
+/// A loop of one iteration is about to be dissolved. Its mark would then pass
+/// for that of the loop around it.
+static LogicalResult dropLoneMark(scf::ForOp loop, PatternRewriter &rewriter) {
+  std::optional<APInt> count = loop.getStaticTripCount();
+  if (!count || !count->isOne())
+    return failure();
+  WalkResult walk = loop.walk([&](Operation *op) {
+    if (!isCheckpointMark(op) || !op->use_empty() ||
+        op->getParentOfType<LoopLikeOpInterface>() != loop)
+      return WalkResult::advance();
+    rewriter.modifyOpInPlace(loop, [&] { rewriter.eraseOp(op); });
+    return WalkResult::interrupt();
+  });
+  return success(walk.wasInterrupted());
+}
+
 Simplifier::Simplifier(MLIRContext *context) {
   RewritePatternSet set(context);
   for (Dialect *dialect : context->getLoadedDialects())
@@ -310,6 +327,7 @@ Simplifier::Simplifier(MLIRContext *context) {
   set.add(simplifyFlagTruncation);
   set.add(moveBodyAfterTest);
   set.add(resolveCall);
+  set.add(dropLoneMark, /*benefit=*/2);
   patterns = std::move(set);
 }
 

@@ -49,7 +49,7 @@ static inline Page *pageOf(Journal *journal, uintptr_t address,
   if (!page) {
     page = allocateZeroed(sizeof(Page), failure);
     page->address = address - address % pageSize;
-    insert(&journal->pages, address / pageSize + 1, (uintptr_t)page, failure);
+    put(&journal->pages, address / pageSize + 1, (uintptr_t)page, failure);
   }
   return journal->latest = page;
 }

@@ -1,14 +1,20 @@
 // What checkpointed loops call. See Note [Checkpoints]. The compiler prefixes
 // each name, and passes only pointers and 64-bit integers.
 
+#include "Heap.h"
 #include "Journal.h"
 #include "Schedule.h"
 
 /// Memory that the running step has allocated.
 typedef struct {
   Range range;
-  /// What to say if it outlives the step; null once it cannot.
+  /// It is on the heap, and has not been freed.
+  bool isLive;
+  /// What to say if it outlives the step. Null if it may, as follows.
   const char *complaint;
+  char *shadow;
+  uintptr_t kind;
+  size_t number;
 } Block;
 
 /// One for each request.
@@ -16,7 +22,11 @@ typedef struct {
   Journal primal, shadow;
   /// The runs of loops that wait for their reverse, the latest first.
   struct Loop *loops;
+  /// Whether a step is running for the first time, and the loop whose steps are
+  /// running again, if any.
   bool isInStep;
+  struct Loop *replayed;
+  Heap heap;
   Buffer blocks;
   size_t blockCount;
   /// One more than the index of each block, by address.
@@ -42,6 +52,8 @@ typedef struct Loop {
   size_t level;
   /// The journals' sizes after the latest step.
   size_t primalBytes, shadowBytes;
+  /// The births of its steps.
+  size_t firstBirth, endBirth;
   /// The slots past the `used` ones keep their buffers for later.
   Buffer snapshots;
   size_t used, slots;
@@ -78,8 +90,12 @@ static void takeSnapshot(Loop *loop, size_t step) {
     snapshotAt(loop, loop->used)->contents = (Buffer){NULL, 0};
   }
   Snapshot *snapshot = snapshotAt(loop, loop->used++);
-  *snapshot = (Snapshot){step, loop->level, loop->primalBytes,
-                         loop->shadowBytes, snapshot->contents};
+  *snapshot = (Snapshot){.step = step,
+                         .level = loop->level,
+                         .primalBytes = loop->primalBytes,
+                         .shadowBytes = loop->shadowBytes,
+                         .clock = tracker->heap.clock,
+                         .contents = snapshot->contents};
   char *bytes =
       fit(&snapshot->contents, most(snapshotBytes(loop), 1), tracker->failure);
   memcpy(bytes, loop->values, loop->valueBytes);
@@ -91,6 +107,7 @@ static void takeSnapshot(Loop *loop, size_t step) {
 static void restoreSnapshot(Loop *loop, const Snapshot *snapshot) {
   Journal *primal = &loop->tracker->primal, *shadow = &loop->tracker->shadow;
   const char *bytes = snapshot->contents.data;
+  loop->tracker->heap.clock = snapshot->clock;
   memcpy(loop->values, bytes, loop->valueBytes);
   bytes += loop->valueBytes;
   writeMemory(primal, bytes, 0, snapshot->primalBytes);
@@ -147,6 +164,142 @@ static void scheduleOnline(Loop *loop) {
 }
 
 //===----------------------------------------------------------------------===//
+// The blocks of a step
+//===----------------------------------------------------------------------===//
+
+static Block *findBlock(const Tracker *tracker, uintptr_t address) {
+  size_t number = lookUp(&tracker->blockIndex, address);
+  return number == 0 ? NULL : (Block *)tracker->blocks.data + (number - 1);
+}
+
+static void addBlock(Tracker *tracker, Block block) {
+  if (!tracker->isInStep || block.range.address == 0)
+    return;
+  // Each call of a function reports its variables again.
+  const Block *earlier = findBlock(tracker, block.range.address);
+  if (earlier && !block.isLive && earlier->range.size >= block.range.size)
+    return;
+  size_t number = ++tracker->blockCount;
+  put(&tracker->blockIndex, block.range.address, number, tracker->failure);
+  Block *blocks =
+      grow(&tracker->blocks, number * sizeof(Block), tracker->failure);
+  blocks[number - 1] = block;
+}
+
+/// A block that cannot outlive the step, or stops the program with `complaint`
+/// if it does.
+void allocatedTemporary(Tracker *tracker, char *address, int64_t size,
+                        const char *complaint) {
+  addBlock(tracker, (Block){.range = {(uintptr_t)address, size},
+                            .isLive = complaint != NULL,
+                            .complaint = complaint});
+}
+
+/// The program stops with `complaint` if the block is older than the step.
+void freedTemporary(Tracker *tracker, char *address, const char *complaint) {
+  if (!tracker->isInStep || !address)
+    return;
+  Block *block = findBlock(tracker, (uintptr_t)address);
+  if (!block)
+    stop("%s\n", complaint);
+  block->isLive = false;
+}
+
+/// The zeroed block that an allocation is to yield; null for a new one.
+char *reuse(Tracker *tracker, int64_t site, int64_t size) {
+  Lasting *block = NULL;
+  if (tracker->isInStep)
+    block = takeSpare(&tracker->heap, kindOf(site, size));
+  else if (tracker->replayed)
+    block = takeBirth(&tracker->heap);
+  if (!block)
+    return NULL;
+  memset(block->shadow, 0, block->size);
+  return memset(block->primal, 0, block->size);
+}
+
+char *shadowOfReused(Tracker *tracker, char *primal) {
+  return findLasting(&tracker->heap, primal)->shadow;
+}
+
+/// Follows `reuse`, with what the allocation has yielded.
+void allocated(Tracker *tracker, int64_t site, int64_t size, char *primal,
+               char *shadow) {
+  if (shadow != primal)
+    allocatedTemporary(tracker, shadow, size, NULL);
+  addBlock(tracker, (Block){.range = {(uintptr_t)primal, size},
+                            .isLive = true,
+                            .shadow = shadow,
+                            .kind = kindOf(site, size),
+                            .number = tracker->heap.clock.allocations - 1});
+}
+
+/// Whether a block that is about to be freed must stay. The tracker then frees
+/// it in the end.
+int64_t retain(Tracker *tracker, char *primal, char *shadow,
+               Deallocator *deallocator) {
+  Loop *loop = tracker->isInStep ? tracker->loops : tracker->replayed;
+  if (!loop || !primal)
+    return false;
+  Heap *heap = &tracker->heap;
+  Lasting *lasting = findLasting(heap, primal);
+  if (tracker->isInStep) {
+    Block *block = findBlock(tracker, (uintptr_t)primal);
+    if (block)
+      block->isLive = false;
+    else if (!lasting)
+      lasting = addLasting(heap, (Lasting){.primal = primal, .shadow = shadow},
+                           tracker->failure);
+    if (lasting)
+      lasting->deallocator = deallocator;
+  }
+  if (lasting && lasting->owner == loop) {
+    lasting->next = heap->dying;
+    heap->dying = lasting;
+  }
+  return lasting != NULL;
+}
+
+/// All of such a block is state, so the writes to it need no notes.
+static void keepBlock(Loop *loop, const Block *block) {
+  Tracker *tracker = loop->tracker;
+  if (block->complaint)
+    stop("%s\n", block->complaint);
+  char *primal = (char *)block->range.address;
+  size_t size = block->range.size;
+  Lasting *lasting = findLasting(&tracker->heap, primal);
+  if (!lasting)
+    lasting = addLasting(&tracker->heap,
+                         (Lasting){.primal = primal,
+                                   .shadow = block->shadow,
+                                   .size = size,
+                                   .kind = block->kind,
+                                   .owner = loop},
+                         tracker->failure);
+  addBirth(&tracker->heap, (Birth){block->number, lasting}, tracker->failure);
+  noteRange(&tracker->primal, block->range, tracker->failure);
+  if (block->shadow != primal)
+    noteRange(&tracker->shadow, (Range){(uintptr_t)block->shadow, size},
+              tracker->failure);
+}
+
+static void settleBlocks(Loop *loop) {
+  Tracker *tracker = loop->tracker;
+  const Block *blocks = tracker->blocks.data;
+  for (size_t i = 0; i < tracker->blockCount; ++i) {
+    forgetRange(&tracker->primal, blocks[i].range);
+    forgetRange(&tracker->shadow, blocks[i].range);
+  }
+  for (size_t i = 0; i < tracker->blockCount; ++i)
+    if (blocks[i].isLive)
+      keepBlock(loop, &blocks[i]);
+  loop->endBirth = tracker->heap.birthCount;
+  spareDying(&tracker->heap, tracker->failure);
+  tracker->blockCount = 0;
+  clear(&tracker->blockIndex);
+}
+
+//===----------------------------------------------------------------------===//
 // The first sweep
 //===----------------------------------------------------------------------===//
 
@@ -185,36 +338,6 @@ void note(Tracker *tracker, int64_t isShadow, char *address, int64_t size,
     noteRange(journal, range, tracker->failure);
 }
 
-/// Without a `complaint`, the block ends with the step by itself.
-void allocated(Tracker *tracker, char *address, int64_t size,
-               const char *complaint) {
-  if (!tracker->isInStep || !address)
-    return;
-  Block block = {{(uintptr_t)address, size}, complaint};
-  size_t number = lookUp(&tracker->blockIndex, block.range.address);
-  if (number != 0) {
-    Block *earlier = (Block *)tracker->blocks.data + (number - 1);
-    block.range.size = most(block.range.size, earlier->range.size);
-    *earlier = block;
-    return;
-  }
-  number = ++tracker->blockCount;
-  insert(&tracker->blockIndex, block.range.address, number, tracker->failure);
-  Block *blocks =
-      grow(&tracker->blocks, number * sizeof(Block), tracker->failure);
-  blocks[number - 1] = block;
-}
-
-/// The program stops with `complaint` if the block is older than the step.
-void freed(Tracker *tracker, char *address, const char *complaint) {
-  if (!tracker->isInStep || !address)
-    return;
-  size_t number = lookUp(&tracker->blockIndex, (uintptr_t)address);
-  if (number == 0)
-    stop("%s\n", complaint);
-  ((Block *)tracker->blocks.data)[number - 1].complaint = NULL;
-}
-
 Loop *beginLoop(Tracker *tracker, int64_t valueBytes, int64_t isCounted,
                 int64_t count, const char *failure) {
   tracker->failure = failure;
@@ -224,6 +347,8 @@ Loop *beginLoop(Tracker *tracker, int64_t valueBytes, int64_t isCounted,
   loop->isCounted = isCounted;
   loop->count = count;
   loop->valueBytes = valueBytes;
+  loop->firstBirth = loop->endBirth = tracker->heap.birthCount;
+  clear(&tracker->heap.spare);
   measureState(loop);
   return tracker->loops = loop;
 }
@@ -251,17 +376,8 @@ void beginStep(Loop *loop) {
 }
 
 void endStep(Loop *loop) {
-  Tracker *tracker = loop->tracker;
-  for (size_t i = 0; i < tracker->blockCount; ++i) {
-    const Block *block = (Block *)tracker->blocks.data + i;
-    if (block->complaint)
-      stop("%s\n", block->complaint);
-    forgetRange(&tracker->primal, block->range);
-    forgetRange(&tracker->shadow, block->range);
-  }
-  tracker->blockCount = 0;
-  clear(&tracker->blockIndex);
-  tracker->isInStep = false;
+  settleBlocks(loop);
+  loop->tracker->isInStep = false;
   measureState(loop);
   // A budget holds fewer snapshots as the state grows.
   keepSlots(loop, capacityOf(loop));
@@ -293,6 +409,7 @@ int64_t beginReplay(Loop *loop, int64_t step) {
   while (latestSnapshot(loop)->step > (size_t)step)
     --loop->used;
   restoreSnapshot(loop, latestSnapshot(loop));
+  tracker->replayed = loop;
   return (int64_t)latestSnapshot(loop)->step;
 }
 
@@ -304,10 +421,16 @@ int64_t continueReplay(Loop *loop, int64_t position, int64_t step) {
   return (int64_t)nextStop(loop, step);
 }
 
+/// The replay has reached the step that is taped.
+void beginTaping(Loop *loop) { loop->tracker->heap.dying = NULL; }
+
 void endReplay(Loop *loop) {
   Tracker *tracker = loop->tracker;
+  tracker->replayed = NULL;
+  parkDyingShadows(&tracker->heap, tracker->failure);
   writeMemory(&tracker->shadow, tracker->reverseShadow.data, 0,
               tracker->shadow.size);
+  unparkDyingShadows(&tracker->heap, tracker->failure);
 }
 
 static void freeLoop(Loop **link) {
@@ -322,6 +445,7 @@ void endReverse(Loop *loop) {
   Tracker *tracker = loop->tracker;
   writeMemory(&tracker->primal, tracker->finalPrimal.data, 0,
               tracker->primal.size);
+  restoreFinalShadows(&tracker->heap, loop->firstBirth, loop->endBirth);
   Loop **link = &tracker->loops;
   while (*link != loop)
     link = &(*link)->previous;
@@ -331,6 +455,7 @@ void endReverse(Loop *loop) {
 void destroy(Tracker *tracker) {
   while (tracker->loops)
     freeLoop(&tracker->loops);
+  freeHeap(&tracker->heap);
   freeJournal(&tracker->primal);
   freeJournal(&tracker->shadow);
   free(tracker->blocks.data);

@@ -3,7 +3,7 @@
 #ifndef ENZYMEMLIR_CHECKPOINT_SCHEDULE_H
 #define ENZYMEMLIR_CHECKPOINT_SCHEDULE_H
 
-#include "Storage.h"
+#include "Heap.h"
 
 typedef struct {
   /// The step that starts from it.
@@ -11,6 +11,7 @@ typedef struct {
   /// In the online schedule, how long it is worth keeping.
   size_t level;
   size_t primalBytes, shadowBytes;
+  HeapClock clock;
   /// The carried values, then primal memory, then shadow memory.
   Buffer contents;
 } Snapshot;

@@ -75,9 +75,8 @@ static inline uintptr_t lookUp(const Table *table, uintptr_t key) {
   return table->count == 0 ? 0 : probe(table, key)->value;
 }
 
-/// Adds `key`, which is not in the table.
-static inline void insert(Table *table, uintptr_t key, uintptr_t value,
-                          const char *failure) {
+static inline void put(Table *table, uintptr_t key, uintptr_t value,
+                       const char *failure) {
   if (2 * table->count >= table->capacity) {
     Table old = *table;
     table->capacity = most(2 * old.capacity, 16);
@@ -87,8 +86,9 @@ static inline void insert(Table *table, uintptr_t key, uintptr_t value,
         *probe(table, old.entries[i].key) = old.entries[i];
     free(old.entries);
   }
-  *probe(table, key) = (Entry){key, value};
-  ++table->count;
+  Entry *entry = probe(table, key);
+  table->count += entry->key == 0;
+  *entry = (Entry){key, value};
 }
 
 static inline void clear(Table *table) {

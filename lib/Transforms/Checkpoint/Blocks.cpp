@@ -1,0 +1,130 @@
+// Emits the allocations and frees that have duties. See Runtime/Heap.h.
+
+#include "Checkpoints.h"
+
+#include "Notes.h"
+#include "Runtime.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+/// Replaces the stack memory that `op` has yielded by the arena's.
+static void moveToArena(Operation *op, ForwardSweep &sweep) {
+  const Behavior &allocation = sweep.behavior(op);
+  Value result = op->getResult(0), old = sweep.primal(result), memory;
+  if (auto variable = old.getDefiningOp<memref::AllocaOp>()) {
+    memory = memref::AllocOp::create(
+        sweep, variable.getType(), variable.getDynamicSizes(),
+        variable.getSymbolOperands(), variable.getAlignmentAttr());
+    DeferFreeOp::create(sweep, sweep.arena, memory, "free");
+  } else {
+    memory = ShadowAllocOp::create(sweep, result.getType(), sweep.arena,
+                                   allocatedBytes(sweep, allocation, old),
+                                   allocation.alignment.value_or(16));
+  }
+  sweep.setPrimal(result, memory);
+  old.getDefiningOp()->erase();
+}
+
+LogicalResult Checkpoints::emitReusing(Operation *op, ForwardSweep &sweep) {
+  Value result = op->getResult(0), site = emitInteger(sweep, allocationSites++);
+  Type pointer = result.getType();
+  Value bytes = allocatedBytes(sweep, sweep.behavior(op), result);
+  Value old =
+      callTracker(sweep, "reuse", {keeperOf(sweep), site, bytes}, pointer);
+  auto branch = scf::IfOp::create(sweep, TypeRange{pointer, pointer},
+                                  isNonNull(sweep, old), true, true);
+  sweep.setInsertionPointToEnd(branch.thenBlock());
+  Value shadow =
+      callTracker(sweep, "shadowOfReused", {keeperOf(sweep), old}, pointer);
+  scf::YieldOp::create(sweep, ValueRange{old, shadow});
+  sweep.setInsertionPointToEnd(branch.elseBlock());
+  if (failed(emitOp(op, sweep)))
+    return failure();
+  scf::YieldOp::create(sweep,
+                       ValueRange{sweep.primal(result), sweep.shadow(result)});
+  sweep.setInsertionPointAfter(branch);
+  sweep.setPrimal(result, branch.getResult(0));
+  if (derivation.involves(op))
+    sweep.setShadow(result, branch.getResult(1));
+  tell(sweep, "allocated",
+       {site, bytes, branch.getResult(0), branch.getResult(1)});
+  return success();
+}
+
+LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
+                                          ForwardSweep &sweep) {
+  const Behavior &allocation = sweep.behavior(op);
+  Value result = op->getResult(0);
+  if (duties.reports && !allocation.isStack && mayOutliveStep(result))
+    return emitReusing(op, sweep);
+  if (failed(emitOp(op, sweep)))
+    return failure();
+  if (duties.keeps)
+    moveToArena(op, sweep);
+  if (!duties.reports)
+    return success();
+  Value start = startOf(sweep, sweep.primal(result));
+  Value bytes = allocatedBytes(sweep, allocation, sweep.primal(result));
+  Value none = emitZero(sweep, start.getType()), complaint = none;
+  if (!allocation.isStack)
+    complaint = message(sweep, outlivingMessage);
+  tell(sweep, "allocatedTemporary", {start, bytes, complaint});
+  if (sweep.needsShadow(result))
+    tell(sweep, "allocatedTemporary",
+         {startOf(sweep, sweep.shadow(result)), bytes, none});
+  return success();
+}
+
+/// The address of a function that passes a pointer to `deallocator`, which the
+/// module may declare in any dialect.
+static Value addressOfDeallocator(Emitter &b, StringRef deallocator) {
+  Operation *user =
+      b.getBlock()->getParent()->getParentOfType<FunctionOpInterface>();
+  std::string name = (trackerPrefix + "call_" + deallocator).str();
+  auto function = dyn_cast_or_null<LLVM::LLVMFuncOp>(
+      SymbolTable::lookupSymbolIn(user->getParentOp(), name));
+  if (!function) {
+    Emitter outside(b.getUnknownLoc(), user);
+    function = LLVM::LLVMFuncOp::create(
+        outside, name,
+        LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(),
+                                    b.getType<LLVM::LLVMPointerType>()),
+        LLVM::Linkage::Internal);
+    outside.setInsertionPointToEnd(function.addEntryBlock(outside));
+    callLibrary(outside, deallocator, {}, function.getArgument(0));
+    LLVM::ReturnOp::create(outside, ValueRange());
+  }
+  return LLVM::AddressOfOp::create(b, function);
+}
+
+LogicalResult Checkpoints::emitFree(Operation *op, Duties duties,
+                                    ForwardSweep &sweep) {
+  const Behavior &free = sweep.behavior(op);
+  Value memory = sweep.primal(free.address);
+  OpBuilder::InsertionGuard guard(sweep);
+  if (duties.reports && mayOutliveStep(memory)) {
+    Value stays =
+        callTracker(sweep, "retain",
+                    {keeperOf(sweep), memory, sweep.shadow(free.address),
+                     addressOfDeallocator(sweep, free.deallocator)},
+                    sweep.getI64Type());
+    Value goes = arith::CmpIOp::create(sweep, arith::CmpIPredicate::eq, stays,
+                                       emitInteger(sweep, 0));
+    sweep.setInsertionPoint(scf::IfOp::create(sweep, goes).thenYield());
+  } else if (duties.reports) {
+    tell(sweep, "freedTemporary",
+         {startOf(sweep, memory), message(sweep, olderMessage)});
+  }
+  if (failed(emitOp(op, sweep)))
+    return failure();
+  if (duties.keeps && !sweep.overwrites().isDeferred(op)) {
+    std::prev(sweep.getInsertionPoint())->erase();
+    DeferFreeOp::create(sweep, sweep.arena, memory, free.deallocator);
+  }
+  return success();
+}
