@@ -7,7 +7,7 @@ from pathlib import Path
 from . import cases, compile_time, suite
 from .inputs import LARGEST_SIZE, InputError
 
-NAMES = [*suite.NAMES, "normalize", *compile_time.NAMES]
+NAMES = [*suite.NAMES, "normalize", "checkpoint", *compile_time.NAMES]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

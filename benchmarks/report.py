@@ -6,7 +6,7 @@ import statistics
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import cases, chart, compile_time, suite, summary, table, tools
+from . import cases, chart, checkpoint, compile_time, suite, summary, table, tools
 from .inputs import InputError
 from .program import FLAGS, TOLERANCE, Compiler, measure
 from .tools import Builder
@@ -89,5 +89,7 @@ def bench(compiler: Compiler, names: list[str], args: argparse.Namespace) -> Non
             bench_suite(builder, chosen, args)
         if "normalize" in names:
             bench_normalize(builder)
+        if "checkpoint" in names:
+            checkpoint.bench(compiler, Path(folder), args.quick)
         if compiled := [name for name in names if name in compile_time.NAMES]:
             compile_time.bench(compiler, Path(folder), compiled)

@@ -4,6 +4,7 @@
 double __enzyme_autodiff(void *, ...);
 void __enzyme_checkpoint(int);
 
+// CHECK: remark: taped {{[0-9]+}} bytes per call: a value that a step of a checkpointed loop starts from
 static double twoLoops(double y, int n) {
   // CHECK: remarks.c:[[@LINE+1]]:3: remark: loop checkpointed with a binomial schedule
   for (int t = 0; t < n; ++t) {

@@ -157,4 +157,7 @@ void Checkpoints::finish() {
     pinRounding(derivation.derivativeOf(function).forward);
   callUntaped(firstCalls, ".first", /*track=*/true, derivation.symbols);
   callUntaped(advanceCalls, ".advance", /*track=*/false, derivation.symbols);
+  for (const SteppedLoop &loop : loops)
+    derivation.derivativeOf(loop.step).forward->setAttr(
+        stepAttrName, UnitAttr::get(loop.step->getContext()));
 }

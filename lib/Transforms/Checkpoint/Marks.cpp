@@ -21,7 +21,8 @@ bool autodiff::isCheckpointMark(Operation *op) {
 
 void autodiff::eraseCheckpointMarks(Operation *root) {
   root->walk([](Operation *op) {
-    op->removeDiscardableAttr(stepAttrName);
+    if (!op->hasAttr(derivativeOfAttrName))
+      op->removeDiscardableAttr(stepAttrName);
     if (isCheckpointMark(op) && op->use_empty())
       op->erase();
   });

@@ -17,7 +17,7 @@
 
 namespace mlir::autodiff {
 
-/// On a function that is the step of a loop.
+/// On a function that is the step of a loop, and on its forward sweep.
 constexpr StringLiteral stepAttrName = "autodiff.step";
 
 inline bool isStep(Operation *function) {

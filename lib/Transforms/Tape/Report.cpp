@@ -3,6 +3,7 @@
 
 #include "Plan.h"
 
+#include "../Checkpoint/Steps.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
@@ -221,6 +222,8 @@ std::string Report::reasonFor(Value value, Location loc) const {
   Operation *parent = value.getParentBlock()->getParentOp();
   if (!isa<FunctionOpInterface>(parent))
     return "a value that the next iteration replaces";
+  if (isStep(parent))
+    return "a value that a step of a checkpointed loop starts from";
   return derivesPart(parent)
              ? "a value that passes between the parts of a large function"
              : "an argument of this function, which was not inlined";
