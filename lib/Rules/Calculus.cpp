@@ -18,8 +18,16 @@ static Term square(Term x) { return x * x; }
 static Term sign(Term x) { return x.constant(1).apply<math::CopySignOp>(x); }
 
 static Term quotient(Partial &p, Term d) {
+  if (p.operand == 1 && p.isOne(0))
+    return -(d * p.y() * p.y());
   Term scaled = d / p.x(1);
   return p.operand == 0 ? scaled : -(scaled * p.y());
+}
+
+/// The division need not wait for the adjoint. Unlike that of any divisor, the
+/// reciprocal of a root cannot overflow.
+static Term squareRoot(Partial &p, Term d) {
+  return d * (d.constant(0.5) / p.y());
 }
 
 /// Serves both fmod and remainder: the result is x - n y for a whole n.
@@ -148,8 +156,9 @@ static Term bessel(Term x, int64_t order, StringRef name) {
 }
 
 namespace {
-/// Rough times, in integer additions.
-enum Time : unsigned { Cheap = 3, Slow = 30, Library = 200 };
+/// Rough times, in integer additions. A division takes less than a value takes
+/// to travel through the tape.
+enum Time : unsigned { Cheap = 3, Divide = 16, Slow = 30, Library = 200 };
 
 struct Row {
   Function function;
@@ -168,7 +177,7 @@ const Rule *autodiff::ruleOf(Function function) {
       SUM(Add,      0b11,    d),
       SUM(Sub,      0b01,    p.operand == 0 ? d : -d),
       ROW(Mul,      Cheap,   d * p.x(1 - p.operand)),
-      ROW(Div,      Slow,    quotient(p, d)),
+      ROW(Div,      Divide,  quotient(p, d)),
       ROW(Neg,      Cheap,   -d),
       SUM(Fma,      0b100,   p.operand == 2 ? d : d * p.x(1 - p.operand)),
       ROW(Rem,      Library, rest(p, d)),
@@ -178,7 +187,7 @@ const Rule *autodiff::ruleOf(Function function) {
       ROW(Extreme,  Cheap,   extreme(p, d)),
       ROW(Clamp,    Cheap,   clamped(p, d)),
       ROW(Dim,      Slow,    positiveDifference(p, d)),
-      ROW(Sqrt,     Slow,    d / (p.y() + p.y())),
+      ROW(Sqrt,     Slow,    squareRoot(p, d)),
       ROW(Rsqrt,    Slow,    d * (-0.5 * p.y() / p.x())),
       ROW(Reciprocal, Slow,  -(d * square(p.y()))),
       ROW(Cbrt,     Library, d / (3 * square(p.y()))),

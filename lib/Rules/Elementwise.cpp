@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -71,6 +72,10 @@ Term Partial::x(unsigned index) const {
 
 Term Partial::y(unsigned index) const {
   return {&sweep, sweep.primal(op->getResult(index))};
+}
+
+bool Partial::isOne(unsigned index) const {
+  return matchPattern(op->getOperand(index), m_OneFloat());
 }
 
 Term Partial::again(Term first) const {

@@ -54,6 +54,9 @@ public:
   Term x(unsigned index = 0) const;
   Term y(unsigned index = 0) const;
 
+  /// Whether that operand is the constant one.
+  bool isOne(unsigned index) const;
+
   /// The same op with another first operand.
   Term again(Term first) const;
 
