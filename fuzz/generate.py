@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from . import kernels, marks, neighbours, products, storage
+from . import kernels, marks, neighbours, products, recurrences, storage
 from . import tree as t
 from .datatypes import (
     CALLBACK,
@@ -53,6 +53,8 @@ KINDS: dict[Callable[[Writer], Statements], float] = {
     kernels.stencil: 1,
     kernels.triangle: 1,
     kernels.ping_pong: 1,
+    recurrences.recurrence: 1.2,
+    recurrences.weighted_passes: 0.8,
     products.products: 1.5,
     neighbours.long_stencil: 1.5,
     storage.allocate: 0.8,

@@ -15,11 +15,18 @@
 double __enzyme_autodiff(void *, ...);
 double __enzyme_fwddiff(void *, ...);
 
+/// A recurrence through memory needs a tape.
+static double stored(double x) {
+  static volatile double held;
+  held = x;
+  return held;
+}
+
 static double iterate(double x, long n) {
   // COUNTED: out-of-memory.c:[[@LINE+2]]: out of memory for the tape of 'iterate': it holds 0 bytes and needs 8000000000 more
   // NESTED: out-of-memory.c:[[@LINE+1]]: out of memory for the tape of 'iterate': it needs 8000000000 more bytes
   for (long i = 0; i < n; ++i)
-    x = sin(x);
+    x = sin(stored(x));
   return x;
 }
 
@@ -32,14 +39,14 @@ static double nest(double x, long n) {
   // WRAPS: out of memory for the tape of 'nest': it holds 0 bytes and needs {{[0-9]{19} }}more
   for (long i = 0; i < n; ++i)
     for (long j = 0; j < n; ++j)
-      x = sin(x);
+      x = sin(stored(x));
   return x;
 }
 
 static double search(double x) {
   // GROWS: out of memory for the tape of 'search': it holds {{[0-9]{8,9} }}bytes and needs {{[0-9]+}} more
   while (x != 0)
-    x = 1 / x;
+    x = 1 / stored(x);
   return x;
 }
 

@@ -39,10 +39,11 @@ static Value allocateOnStack(Emitter &b, int64_t bytes, int64_t alignment) {
                                 emitInteger(b, 1), alignment);
 }
 
-/// Whether the insertion point is reached at most once while `arena` lives.
+/// Whether the insertion point is reached at most once while `arena` lives. An
+/// arena with a reserve takes no other stack.
 static bool runsOnceIn(Emitter &b, Value arena) {
   auto origin = arena.getDefiningOp<ArenaNewOp>();
-  if (!origin)
+  if (!origin || origin->hasAttr(reserveAttrName))
     return false;
   for (Block *block = b.getBlock(); block != origin->getBlock();
        block = block->getParentOp()->getBlock())
@@ -70,12 +71,18 @@ Arenas::Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage,
   }
 }
 
-Value Arenas::create(Emitter &b) const {
+Value Arenas::create(Emitter &b, int64_t reserve) const {
   auto words = static_cast<int64_t>(firstListWord + deallocators.size());
   Value arena = allocateOnStack(b, words * word, word);
   for (int64_t index : llvm::seq(words))
     LLVM::StoreOp::create(b, emitZero(b, pointerType(b)),
                           offsetPointer(b, arena, index * word), word);
+  if (storage == TapeStorage::Plain || reserve <= 0 || reserve > maxStackBytes)
+    return arena;
+  Value first = allocateOnStack(b, reserve, word);
+  LLVM::StoreOp::create(b, first, arena, word);
+  LLVM::StoreOp::create(b, offsetPointer(b, first, reserve),
+                        offsetPointer(b, arena, word), word);
   return arena;
 }
 

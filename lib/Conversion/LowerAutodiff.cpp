@@ -61,7 +61,10 @@ static void lowerArenas(FunctionOpInterface function, const Arenas &arenas) {
     if (op->use_empty())
       return op.erase();
     Emitter b(op.getLoc(), op);
-    Value arena = arenas.create(b), handle = castHandle(b, arena, op.getType());
+    auto reserve = op->getAttrOfType<IntegerAttr>(reserveAttrName);
+    Value arena =
+        arenas.create(b, reserve ? reserve.getValue().getSExtValue() : 0);
+    Value handle = castHandle(b, arena, op.getType());
     guards[handle] = emitGuard(b, arena, [&](Emitter &inside, Value pointer) {
       arenas.release(inside, pointer);
     });

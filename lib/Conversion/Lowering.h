@@ -53,7 +53,8 @@ public:
   Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage,
          Messages &messages);
 
-  Value create(Emitter &b) const;
+  /// The first `reserve` bytes come from the stack.
+  Value create(Emitter &b, int64_t reserve) const;
   void release(Emitter &b, Value arena) const;
   void defer(Emitter &b, Value arena, Value pointer,
              StringRef deallocator) const;

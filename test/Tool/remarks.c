@@ -6,8 +6,8 @@
 double __enzyme_autodiff(void *, ...);
 
 static double squares(double x, int n) {
+  // CHECK: remarks.c:[[@LINE+1]]:{{[0-9]+}}: remark: loop preaccumulated
   for (int i = 0; i < n; ++i)
-    // CHECK: remarks.c:[[@LINE+1]]:{{[0-9]+}}: remark: {{.*}}8 bytes
     x *= x;
   return x;
 }

@@ -7,6 +7,9 @@
 
 namespace mlir::autodiff {
 
+/// On an `arena_new`: how many bytes it takes from the stack before the heap.
+constexpr StringLiteral reserveAttrName = "autodiff.reserve";
+
 enum class TapeStorage : uint8_t {
   /// Chunks that each thread keeps between calls.
   Pooled,

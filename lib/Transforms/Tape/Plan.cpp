@@ -4,6 +4,7 @@
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -91,25 +92,87 @@ int64_t autodiff::tapeBytes(Type type) {
   return isa<TapeType, ArenaType>(type) ? 8 : sizeOf(type);
 }
 
-void autodiff::planTape(FunctionOpInterface forward,
-                        SymbolTableCollection &symbols) {
+bool SweepPair::isPassedAgain(Value value) const {
+  return getsArguments && isa<BlockArgument>(value) &&
+         value.getParentBlock()->getParentOp() == forward &&
+         (isa<MemRefType>(value.getType()) || !holdsFloat(value.getType()));
+}
+
+int64_t autodiff::savingCost(Type type) {
+  return 8 + 2 * std::min<int64_t>(tapeBytes(type), 4096);
+}
+
+std::optional<int64_t> autodiff::repeatCost(Value value,
+                                            SymbolTableCollection &symbols) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumResults() != 1 || op->getNumRegions() != 0)
+    return std::nullopt;
+  const Rule *rule = findRule(op, symbols);
+  if (!rule)
+    return std::nullopt;
+  Behavior behavior = rule->describe(op, symbols);
+  if (!op->hasAttr(stableLoadAttrName) &&
+      (!behavior.isPure() || mayDecide(op, behavior)))
+    return std::nullopt;
+  return rule->cost(op);
+}
+
+Value autodiff::restoreValue(Records &records, Value value, OpBuilder &b) {
+  if (isFreeToRemake(value))
+    return b.clone(*value.getDefiningOp())->getResult(0);
+  return records.find(value.getParentBlock())->second.restore(value);
+}
+
+Operation *autodiff::addResults(Operation *op, TypeRange types) {
+  OperationState state(op->getLoc(), op->getName(), op->getOperands(),
+                       op->getResultTypes(),
+                       op->getAttrDictionary().getValue());
+  state.addTypes(types);
+  for (Region &region : op->getRegions())
+    state.addRegion()->takeBody(region);
+  Operation *wider = OpBuilder(op).create(state);
+  op->replaceAllUsesWith(wider->getResults().take_front(op->getNumResults()));
+  op->erase();
+  return wider;
+}
+
+/// The sweeps of which `forward` is the first, if they can be planned.
+static std::optional<SweepPair> findPair(FunctionOpInterface forward,
+                                         SymbolTableCollection &symbols) {
   auto name = forward->getAttrOfType<FlatSymbolRefAttr>(reverseSweepAttrName);
   if (!name)
-    return;
+    return std::nullopt;
   SweepPair sweeps{
       forward,
       symbols.lookupNearestSymbolFrom<FunctionOpInterface>(forward, name),
       symbols};
   if (!sweeps.reverse || sweeps.reverse == forward || !isIntact(sweeps))
-    return;
-  forward->walk([](LoopLikeOpInterface loop) { moveLoopInvariantCode(loop); });
-  removeDeadCode(sweeps.reverse, symbols);
-  recomputeCheapValues(sweeps);
-  shrinkRecords(sweeps);
-  for (FunctionOpInterface function : {forward, sweeps.reverse}) {
-    forgetSites(function);
-    removeDeadCode(function, symbols);
+    return std::nullopt;
+  return sweeps;
+}
+
+static void planPairs(MutableArrayRef<SweepPair> pairs) {
+  for (const SweepPair &sweeps : pairs) {
+    removeDeadCode(sweeps.reverse, sweeps.symbols);
+    shareSines(sweeps);
+    sweeps.forward->walk(
+        [](LoopLikeOpInterface loop) { moveLoopInvariantCode(loop); });
+    preaccumulateLoops(sweeps);
   }
+  chooseSavedValues(pairs);
+  for (const SweepPair &sweeps : pairs) {
+    shrinkRecords(sweeps);
+    for (FunctionOpInterface function : {sweeps.forward, sweeps.reverse}) {
+      forgetSites(function);
+      removeDeadCode(function, sweeps.symbols);
+    }
+  }
+}
+
+void autodiff::planTape(FunctionOpInterface forward,
+                        SymbolTableCollection &symbols) {
+  if (std::optional<SweepPair> sweeps = findPair(forward, symbols))
+    planPairs(*sweeps);
 }
 
 void autodiff::forgetSites(FunctionOpInterface function) {
@@ -121,10 +184,22 @@ void autodiff::forgetSites(FunctionOpInterface function) {
 
 namespace {
 struct PlanTape : autodiff::impl::PlanTapePassBase<PlanTape> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registry.insert<arith::ArithDialect>();
+  }
+
   void runOnOperation() override {
     SymbolTableCollection symbols;
-    getOperation().walk(
-        [&](FunctionOpInterface function) { planTape(function, symbols); });
+    llvm::MapVector<Operation *, std::vector<SweepPair>> modules;
+    DenseSet<Operation *> taken;
+    getOperation().walk([&](FunctionOpInterface function) {
+      std::optional<SweepPair> sweeps = findPair(function, symbols);
+      if (sweeps && taken.insert(sweeps->reverse).second)
+        modules[function->getParentOp()].push_back(*sweeps);
+    });
+    for (auto &[module, pairs] : modules)
+      planPairs(pairs);
   }
 };
 } // namespace

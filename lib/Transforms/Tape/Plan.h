@@ -16,9 +16,20 @@ struct SweepPair {
   /// Whether the values of `block` can reach the reverse sweep in registers.
   bool isFree(Block *block) const;
 
+  /// Whether `value` is an argument that callers give the reverse sweep too. No
+  /// float is: a caller might compute it again, and round it differently.
+  bool isPassedAgain(Value value) const;
+
   FunctionOpInterface forward, reverse;
   SymbolTableCollection &symbols;
+  /// All calls of the reverse sweep are known, and can pass it more.
+  bool getsArguments = false;
+  /// Multiplies the cost of saving a value.
+  int64_t savingMarkup = 1;
 };
+
+/// A loop with a constant count below this has too small a tape to remove.
+constexpr int64_t shortLoop = 16;
 
 /// What pairs the writer of a record with its reader; null for any other op.
 Attribute siteOf(Operation *op);
@@ -39,6 +50,34 @@ int64_t tapeBytes(Type type);
 /// differently the second time, once LLVM has fused their arithmetic, and that
 /// must not send the reverse sweep another way.
 bool mayDecide(Operation *op, const Behavior &behavior);
+
+/// The time that saving and restoring a value takes, in integer additions.
+int64_t savingCost(Type type);
+
+/// The time to compute `value` again anywhere in the reverse sweep, if it can
+/// be.
+std::optional<int64_t> repeatCost(Value value, SymbolTableCollection &symbols);
+
+/// Saves `value` in the record of its block, or makes it again at `b`.
+Value restoreValue(Records &records, Value value, OpBuilder &b);
+
+/// Replaces the region op `op` by one with more results.
+Operation *addResults(Operation *op, TypeRange types);
+
+/// Erases a writer whose reader is gone.
+void eraseWriter(Operation *writer);
+
+/// Has the forward sweep compute the slopes of its sines and cosines.
+void shareSines(const SweepPair &sweeps);
+
+/// Has loops that carry a few active scalars accumulate their Jacobians.
+void preaccumulateLoops(const SweepPair &sweeps);
+
+/// Has the reverse sweep run cheap recurrences again. False if there are none.
+bool rerunRecurrences(const SweepPair &sweeps);
+
+/// Decides what each of `pairs`, which lie in one module, saves.
+void chooseSavedValues(MutableArrayRef<SweepPair> pairs);
 
 /// Replaces saved values by recomputed ones wherever that is cheaper.
 void recomputeCheapValues(const SweepPair &sweeps);

@@ -15,6 +15,9 @@
 using namespace mlir;
 using namespace mlir::autodiff;
 
+/// Less than saving, but not nothing: the caller may have to save the argument.
+static constexpr int64_t passingCost = 8;
+
 namespace {
 class Recomputer {
 public:
@@ -96,8 +99,9 @@ void Recomputer::buildGraph(ArrayRef<std::pair<Value, Value>> needed) {
       continue;
     Block *block = value.getParentBlock();
     int64_t repeats = int64_t(1) << (4 * std::min(loopDepth(block), 6U));
-    int64_t saving =
-        8 + 2 * std::min<int64_t>(tapeBytes(value.getType()), 4096);
+    int64_t saving = sweeps.isPassedAgain(value)
+                         ? passingCost
+                         : savingCost(value.getType()) * sweeps.savingMarkup;
     graph.addEdge(pair.made, pair.available,
                   sweeps.isFree(block) ? 0 : saving * repeats);
     std::optional<int64_t> cost = recomputeCost(value);

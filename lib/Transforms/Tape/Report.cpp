@@ -119,10 +119,14 @@ void autodiff::remarkOnFusion(Operation *loop, StringRef text,
   loop->setAttr(fusionRemarkAttrName, b.getArrayAttr(parts));
 }
 
-static bool isFused(Operation *loop) {
+static bool remarkStartsWith(Operation *loop, StringRef word) {
   auto remark = loop->getAttrOfType<ArrayAttr>(fusionRemarkAttrName);
-  return remark && cast<StringAttr>(remark[0]).getValue().starts_with("fused");
+  auto text =
+      remark && !remark.empty() ? dyn_cast<StringAttr>(remark[0]) : nullptr;
+  return text && text.getValue().starts_with(word);
 }
+
+static bool isFused(Operation *loop) { return remarkStartsWith(loop, "fused"); }
 
 /// How many records of `writer` one call of its function holds at once.
 static std::optional<int64_t> timesOf(Operation *writer) {
@@ -257,7 +261,7 @@ void Report::addLoop(Operation *loop) {
         op->getOperandTypes(), llvm::IsaPred<TapeType, ArenaType>)));
   };
   if (!remark || remark.empty() || !isa<StringAttr>(remark[0]) ||
-      (!isFused(loop) && !loop->walk(usesTape).wasInterrupted()))
+      (remarkStartsWith(loop, "not") && !loop->walk(usesTape).wasInterrupted()))
     return;
   std::string text = ("loop " + cast<StringAttr>(remark[0]).getValue()).str();
   if (auto culprit = dyn_cast<LocationAttr>(remark.getValue().back()))
@@ -273,6 +277,8 @@ void Report::add(Operation *op) {
     for (Value value : pack.getValues())
       addField(op, value);
   } else if (auto write = dyn_cast<TapeWriteOp>(op)) {
+    if (remarkStartsWith(op->getParentOp(), "rerun"))
+      return;
     for (Value value : write.getValues())
       addField(op, value);
   } else if (auto shadow = dyn_cast<ShadowAllocOp>(op)) {

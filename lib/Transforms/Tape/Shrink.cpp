@@ -26,14 +26,18 @@ static Value poisonAt(Operation *op, Type type) {
   return emitPoison(b, type);
 }
 
+void autodiff::eraseWriter(Operation *writer) {
+  for (Value tape : writer->getResults())
+    tape.replaceAllUsesWith(poisonAt(writer, tape.getType()));
+  writer->erase();
+}
+
 static void eraseRecord(Operation *writer, Operation *reader) {
   for (Value result : reader->getResults())
     if (!result.use_empty())
       result.replaceAllUsesWith(poisonAt(reader, result.getType()));
   reader->erase();
-  for (Value tape : writer->getResults())
-    tape.replaceAllUsesWith(poisonAt(writer, tape.getType()));
-  writer->erase();
+  eraseWriter(writer);
 }
 
 /// Whether the record holds nothing, or only the link to its predecessor.
@@ -41,12 +45,6 @@ static bool isEmpty(const Record &record) {
   return llvm::all_of(llvm::make_first_range(record.fields()), [](Value value) {
     return isa<BlockArgument>(value) && isa<TapeType>(value.getType());
   });
-}
-
-static Value restore(Records &records, Value value, OpBuilder &b) {
-  if (isFreeToRemake(value))
-    return b.clone(*value.getDefiningOp())->getResult(0);
-  return records.find(value.getParentBlock())->second.restore(value);
 }
 
 /// Allocates the tape of an inner loop once for all iterations of the loop of
@@ -67,11 +65,11 @@ static void hoistInnerTape(Records &records, Record &record, TapeNewOp inner) {
 
   b.setInsertionPointAfter(read);
   sizes = llvm::map_to_vector(inner.getSizes(), [&](Value size) -> Value {
-    return restore(records, size, b);
+    return restoreValue(records, size, b);
   });
   record.restore(inner).replaceAllUsesWith(
-      TapeSliceOp::create(b, restore(records, whole, b), read.getIndex(), sizes,
-                          inner.getFields()));
+      TapeSliceOp::create(b, restoreValue(records, whole, b), read.getIndex(),
+                          sizes, inner.getFields()));
   b.setInsertionPoint(inner);
   inner.replaceAllUsesWith(TapeSliceOp::create(b, whole, write.getIndex(),
                                                inner.getSizes(),
@@ -105,12 +103,10 @@ static void settleRecords(const SweepPair &sweeps, unsigned depth) {
 
 /// Replaces `branch` by one that also yields the fields of `merged`.
 static ValueRange yieldFields(Operation *branch, ArrayRef<Record *> merged) {
-  OperationState state(branch->getLoc(), branch->getName(),
-                       branch->getOperands(), branch->getResultTypes(),
-                       branch->getAttrDictionary().getValue());
+  SmallVector<Type> types;
   for (Record *record : merged) {
     for (Value value : cast<PackOp>(record->writer()).getValues()) {
-      state.addTypes(value.getType());
+      types.push_back(value.getType());
       for (Region &region : branch->getRegions()) {
         Operation *yield = region.front().getTerminator();
         bool isOwn = yield->getBlock() == record->writer()->getBlock();
@@ -119,13 +115,7 @@ static ValueRange yieldFields(Operation *branch, ArrayRef<Record *> merged) {
       }
     }
   }
-  for (Region &region : branch->getRegions())
-    state.addRegion()->takeBody(region);
-  ResultRange results = OpBuilder(branch).create(state)->getResults();
-  unsigned count = branch->getNumResults();
-  branch->replaceAllUsesWith(results.take_front(count));
-  branch->erase();
-  return results.drop_front(count);
+  return addResults(branch, types)->getResults().take_back(types.size());
 }
 
 static int64_t bytesOf(const Record &record) {
@@ -135,11 +125,41 @@ static int64_t bytesOf(const Record &record) {
   return bytes;
 }
 
+/// If the record of a called function holds nothing but one link, that field.
+static std::optional<std::pair<Value, Value>>
+findOnlyLink(const SweepPair &sweeps, const Records &records) {
+  const auto *body = records.find(&sweeps.forward->getRegion(0).front());
+  if (body == records.end() || sweeps.isFree(body->first))
+    return std::nullopt;
+  auto used =
+      llvm::filter_to_vector(body->second.fields(), [](const auto &field) {
+        return !field.second.use_empty();
+      });
+  if (used.size() != 1 || !isa<TapeType>(used.front().first.getType()))
+    return std::nullopt;
+  return used.front();
+}
+
+/// Has such a function return that link. A call that leaves early, as at the
+/// leaves of a recursion, then makes no record.
+static void returnOnlyLink(const SweepPair &sweeps) {
+  Records records = sweeps.records();
+  auto link = findOnlyLink(sweeps, records);
+  if (!link)
+    return;
+  Record &body = records.find(link->first.getParentBlock())->second;
+  body.writer()->replaceAllUsesWith(ValueRange(link->first));
+  link->second.replaceAllUsesWith(body.reader()->getOperand(0));
+  eraseRecord(body.writer(), body.reader());
+}
+
 /// Moves the fields of the branches at `depth` into their parents' records.
 static void mergeBranches(const SweepPair &sweeps, unsigned depth) {
   Records inner = sweeps.records();
   llvm::MapVector<Operation *, SmallVector<Record *>> branches;
   DenseMap<Operation *, int64_t> totals;
+  if (depth == 1 && findOnlyLink(sweeps, inner))
+    return;
   for (auto &[block, record] : inner) {
     Operation *branch = block->getParentOp();
     int64_t bytes = bytesOf(record), &total = totals[branch];
@@ -180,4 +200,5 @@ void autodiff::shrinkRecords(const SweepPair &sweeps) {
     settleRecords(sweeps, depth);
     mergeBranches(sweeps, depth);
   }
+  returnOnlyLink(sweeps);
 }

@@ -62,9 +62,10 @@ func.func @f(%x: memref<?x?xf64>, %n: index, %m: index) -> f64 {
 // CHECK: autodiff.tape_new {{.*}} of [{{f64, i1|i1, f64}}]
 // CHECK-NOT: autodiff.pack
 // CHECK: return
-func.func @f(%x: f64, %n: index) -> f64 {
+func.func @f(%x: f64) -> f64 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
+  %n = arith.constant 12 : index
   %one = arith.constant 1.0 : f64
   %y = scf.for %i = %c0 to %n step %c1 iter_args(%s = %x) -> f64 {
     %small = arith.cmpf olt, %s, %one : f64
