@@ -17,6 +17,7 @@ static void square(double *x, int steps) {
     char label[16];
     std::snprintf(label, sizeof label, "step %d", t);
     std::printf("%s: ", label);
+    // NOLINTNEXTLINE(performance-avoid-endl): it reads the stream's locale.
     std::cout << *x << " so far" << std::endl;
   }
   std::cout << "end" << '\n';

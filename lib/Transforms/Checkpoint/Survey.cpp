@@ -3,6 +3,7 @@
 #include "../../Conversion/Lowering.h"
 #include "Effects.h"
 #include "EnzymeMLIR/Support/Marks.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/Demangle/Demangle.h"
 
