@@ -53,6 +53,14 @@ static double nest(double *x, int n) {
   return a;
 }
 
+static double constantCount(double *x, int n) {
+  double a = x[0], b = x[1];
+  // CHECK-DAG: recurrences.c:[[@LINE+1]]:{{.*}} loop preaccumulated
+  for (int i = 0; i < 300; ++i)
+    a += 0.01 * cos(a * b);
+  return a;
+}
+
 NOINLINE static double series(double x, int terms) {
   double term = 1, sum = 0;
   // CHECK-DAG: recurrences.c:[[@LINE+1]]:{{.*}} loop preaccumulated
@@ -138,6 +146,7 @@ int main(void) {
     CHECK_DERIVATIVES(nest, 2 + steps);
     CHECK_DERIVATIVES(calls, 1 + steps);
   }
+  CHECK_DERIVATIVES(constantCount, 2);
   CHECK_DERIVATIVES_AT(newton, 0, 0);
   CHECK_DERIVATIVES_AT(newton, 0.5, 0.4);
   CHECK_DERIVATIVES_AT(newton, 0.5, 3);

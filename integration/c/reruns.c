@@ -49,6 +49,18 @@ static double scatter(double *x, int n) {
   return x[0];
 }
 
+static double constantCount(double *x, int n) {
+  for (int round = 0; round < n; ++round) {
+    double weight = 0.1;
+    // CHECK: reruns.c:[[@LINE+1]]:{{.*}} loop rerun
+    for (int i = 0; i < 300; ++i) {
+      x[i % n] += weight * x[round];
+      weight *= -0.99;
+    }
+  }
+  return x[0];
+}
+
 // Which way a float has sent the recurrence must not be decided again.
 static double decisions(double *x, int n) {
   for (int round = 0; round < n; ++round) {
@@ -104,6 +116,7 @@ int main(void) {
   for (int n = 1; n < 7; ++n) {
     CHECK_DERIVATIVES(transform, n);
     CHECK_DERIVATIVES(scatter, n);
+    CHECK_DERIVATIVES(constantCount, n);
     CHECK_DERIVATIVES(decisions, n);
     CHECK_DERIVATIVES(recursions, n);
     CHECK_DERIVATIVES(gradient, n);

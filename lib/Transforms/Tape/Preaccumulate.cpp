@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 
 #include <set>
@@ -59,6 +60,7 @@ private:
   bool onlyComputes() const;
   bool needsTape() const;
   bool findMatrices();
+  bool canMoveForward() const;
   void findPatterns();
   bool pays() const;
 
@@ -204,6 +206,34 @@ bool Preaccumulation::findMatrices() {
   return true;
 }
 
+/// Whether the matrices need only what the forward loop has, as they do unless
+/// the sweeps were edited.
+bool Preaccumulation::canMoveForward() const {
+  llvm::SetVector<Value> needed;
+  for (const Stage &stage : stages) {
+    for (Operation &op : *stage.code)
+      needed.insert_range(op.getOperands());
+    for (auto [at, entry] : stage.matrix)
+      for (Value value : {entry.rest, entry.guard})
+        if (value)
+          needed.insert(value);
+  }
+  DominanceInfo dominance;
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Operation *op = needed[next].getDefiningOp();
+    if (Value saved = savedValue(needed[next])) {
+      if (!forward->isAncestor(saved.getParentBlock()->getParentOp()) &&
+          !dominance.properlyDominates(saved, forward))
+        return false;
+    } else if (op && op->getNumRegions() == 0) {
+      needed.insert_range(op->getOperands());
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// Only the rows of the results that are used.
 Matrix Preaccumulation::identity() const {
   Matrix matrix;
@@ -262,7 +292,7 @@ bool Preaccumulation::pays() const {
 
 bool Preaccumulation::analyze() {
   if (!hasScalarAdjoints() || !onlyComputes() || !findStages() ||
-      !needsTape() || !findMatrices())
+      !needsTape() || !findMatrices() || !canMoveForward())
     return false;
   findPatterns();
   return pays();

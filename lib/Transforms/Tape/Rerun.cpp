@@ -184,7 +184,8 @@ static void rerun(Records &records, Record &record, const Slice &slice,
     bytes += std::max<int64_t>((tapeBytes(type) + 7) / 8, 1) * 8;
   // All runs that fit the reserve lay it out alike, since the alias scopes of
   // fields must not meet at one address.
-  Value count = read.getSize();
+  Value count =
+      restoreValue(records, cast<TapeWriteOp>(record.writer()).getSize(), b);
   Value size =
       arith::MaxSIOp::create(b, count, emitInteger(b, reserve / bytes));
   auto arena = ArenaNewOp::create(b);
@@ -211,7 +212,8 @@ bool autodiff::rerunRecurrences(const SweepPair &sweeps) {
   bool changed = false;
   for (auto &[block, record] : records) {
     auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
-    if (!loop || !isa<TapeWriteOp>(record.writer()) ||
+    auto write = dyn_cast<TapeWriteOp>(record.writer());
+    if (!loop || !write || write.getSize() != loop.getUpperBound() ||
         !runsOften(sweeps, loop) ||
         constantSize(loop.getUpperBound()) < shortLoop)
       continue;
