@@ -1,4 +1,4 @@
-"""Draws stencils that are long enough to be gathered and vectorized, with all kinds of edges."""
+"""Draws stencils and filters that are long enough to be gathered and vectorized."""
 
 from . import tree as t
 from .datatypes import DOUBLE, Array
@@ -35,11 +35,15 @@ def long_stencil(writer: Writer) -> Statements:
 
     def at(start: t.Expr, index: t.Expr) -> t.Expr:
         scaled = t.op("*", t.integer(stride), shifted(index, REACH))
-        return t.Element(DOUBLE, pool, shifted(t.op("+", start, scaled), draw.rng.randrange(stride)))
+        return t.Element(
+            DOUBLE, pool, shifted(t.op("+", start, scaled), draw.rng.randrange(stride))
+        )
 
     def neighbour() -> t.Expr:
         if draw.chance(0.15):
             return at(source, t.integer(draw.rng.randrange(length)))
+        if edge == "none" and draw.chance(0.15):
+            return at(t.op("-", distance, source), i)
         index = shifted(i, draw.rng.randint(-REACH, REACH))
         return at(source, index if edge in ("none", "guard") else beyond_edge(edge, index, size))
 
@@ -47,7 +51,16 @@ def long_stencil(writer: Writer) -> Statements:
     value = t.op("+", product, t.op("*", t.Const(DOUBLE, 0.5), neighbour()))
     update: t.Stmt = draw.pick(t.Assign, t.Assign, add_to)(at(target, i), value)
     if edge == "guard":
-        update = t.If(draw.pick(t.test(">", i, t.integer(1)), t.test("!=", i, shifted(size, -1))), t.block(update))
+        update = t.If(
+            draw.pick(t.test(">", i, t.integer(1)), t.test("!=", i, shifted(size, -1))),
+            t.block(update),
+        )
+    if edge == "none" and draw.chance(0.5):
+        k, total = writer.counter(), writer.variable(DOUBLE, "dot")
+        term = t.op("*", at(source, k), at(source, t.op("+", i, k)))
+        taps = upward(k, t.integer(0), extent(writer, REACH, unknown=True), add_to(total, term))
+        result = t.Assign(at(target, i), t.op("*", t.Const(DOUBLE, 0.125), total))
+        update = t.block(t.Declare(total, t.Const(DOUBLE, 0)), *taps, result)
     whole, cell = extent(writer, 2 * row + 1), t.Element(DOUBLE, pool, i)
     wave = t.op("sin", t.op("+", t.cast(DOUBLE, i), draw.real(DOUBLE, 0)))
     weighted = t.op("*", cell, t.op("cos", t.cast(DOUBLE, i)))

@@ -91,6 +91,31 @@ static void flatRows(int n, const double *u, double *v) {
     v[i] = 0.2 * u[i - 6] * u[i + 1] + 0.2 * u[i + 6] * u[i];
 }
 
+static void flatGrid(int n, const double *u, double *v) {
+  int m = n / 3;
+  for (int i = 0; i < n; ++i)
+    v[i] = 0.2 * u[i - m] * u[i + 1] + 0.2 * u[i + m] * u[i - 2];
+}
+
+static void product(int n, const double *u, double *v) {
+  int m = n / 3, depth = n % 5;
+  for (int j = 0; j < m; ++j) {
+    double sum = u[j];
+    for (int k = 0; k < depth; ++k)
+      sum += 0.2 * u[k] * u[k * m + j];
+    v[j] = 0.3 * sum;
+  }
+}
+
+static void filter(int n, const double *u, double *v) {
+  for (int i = 0; i < n; ++i) {
+    double sum = 0;
+    for (int k = 0; k < n / 4; ++k)
+      sum += 0.1 * u[-k] * u[i + k];
+    v[i] += sum;
+  }
+}
+
 typedef void Kernel(int n, const double *u, double *v);
 typedef void Request(int n, double *u, double *du, double *v, double *dv);
 
@@ -131,9 +156,12 @@ NOINLINE static void check(const char *name, Kernel *kernel, Request *request) {
 
 #define KERNELS(X)                                                             \
   X(threePoints)                                                               \
-  X(downwardWithGaps) X(pairs) X(parameters) X(recurrence) X(scattered)        \
-      X(dataDependent) X(clamped) X(periodic) X(mirrored) X(padded)            \
-          X(wrapsAround) X(rows) X(flatRows)
+  X(downwardWithGaps)                                                          \
+  X(pairs)                                                                     \
+  X(parameters)                                                                \
+  X(recurrence) X(scattered) X(dataDependent) X(clamped) X(periodic)           \
+      X(mirrored) X(padded) X(wrapsAround) X(rows) X(flatRows) X(flatGrid)     \
+          X(product) X(filter)
 
 #define DEFINE(kernel)                                                         \
   static void kernel##Request(int n, double *u, double *du, double *v,         \

@@ -121,3 +121,52 @@ func.func @same_address(%dx: !llvm.ptr, %dy: !llvm.ptr) attributes {autodiff.der
   autodiff.accumulate %e, %dx[] : f64, !llvm.ptr
   return
 }
+
+// The loop over a column of %dw becomes one over a row. The old nest is left to
+// clear %dy, and does all the work only if the first loop finds an overlap.
+// CHECK-LABEL: func.func @product
+// CHECK: %[[APART:.*]] = scf.for
+// CHECK: %[[OLD:.*]] = arith.select %[[APART]], %c0_i64, %arg2
+// CHECK: %[[NEW:.*]] = arith.select %[[APART]], %arg2, %c0_i64
+// CHECK: scf.for {{.*}} to %[[NEW]]
+// CHECK: autodiff.shadow_load
+// CHECK-NOT: autodiff.shadow_store
+// CHECK: #[[PARALLEL]]
+// CHECK: autodiff.shadow_store
+// CHECK: scf.for {{.*}} to %[[OLD]]
+func.func @product(%dw: !llvm.ptr, %dy: !llvm.ptr, %n: i64) attributes {autodiff.derivative_of = "f"} {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f64
+  scf.for %step = %c0 to %n step %c1 : i64 {
+    %j = arith.subi %n, %step : i64
+    %out = llvm.getelementptr %dy[%j] : (!llvm.ptr, i64) -> !llvm.ptr, f64
+    %d = autodiff.shadow_load %out[] : !llvm.ptr -> f64
+    autodiff.shadow_store %zero, %out[] : f64, !llvm.ptr
+    scf.for %k = %c0 to %n step %c1 : i64 {
+      %row = arith.muli %k, %n : i64
+      %index = arith.addi %row, %j : i64
+      %at = llvm.getelementptr %dw[%index] : (!llvm.ptr, i64) -> !llvm.ptr, f64
+      autodiff.accumulate %d, %at[] : f64, !llvm.ptr
+    }
+  }
+  return
+}
+
+// Rows of 20 run in chunks of 16.
+// CHECK-LABEL: func.func @flat_grid
+// CHECK: scf.for {{.*}} step %c16_i64
+// CHECK: scf.for
+// CHECK: #[[PARALLEL]]
+func.func @flat_grid(%du: !llvm.ptr, %d: f64, %n: i64) attributes {autodiff.derivative_of = "f"} {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  scf.for %k = %c0 to %n step %c1 : i64 {
+    %i = arith.subi %n, %k : i64
+    %at = llvm.getelementptr %du[%i] : (!llvm.ptr, i64) -> !llvm.ptr, f64
+    %below = llvm.getelementptr %at[20] : (!llvm.ptr) -> !llvm.ptr, f64
+    autodiff.accumulate %d, %at[] : f64, !llvm.ptr
+    autodiff.accumulate %d, %below[] : f64, !llvm.ptr
+  }
+  return
+}

@@ -48,6 +48,10 @@ bool gather::isIndexMath(Operation *op) {
          widthOf(op->getResult(0).getType()) != 0;
 }
 
+bool gather::isRemainder(Operation *op) {
+  return isa<LLVM::SRemOp, LLVM::URemOp>(op);
+}
+
 void Forms::need(Needs &needs, Kind kind, Linear low, Linear high) {
   if (low.isConstant() && high.isConstant() && low.constant <= high.constant)
     return;
@@ -74,7 +78,7 @@ std::optional<Form> Forms::of(Value value) {
     form.reset();
   if (form && widthOf(value.getType()) == 64)
     form->isExact = true;
-  if (isInvariant(value) && (!form || !form->isExact || !form->needs.empty()))
+  if (isInvariant(value) && (!form || !form->needs.empty()))
     form = Form{Linear::of(value), true, {}};
   return known[value] = form;
 }
@@ -84,6 +88,8 @@ Forms::Maybe Forms::exact(Value value, bool isUnsigned) {
   Maybe form = of(value);
   if (!form || !value.getType().isInteger())
     return std::nullopt;
+  if (!form->isExact && isInvariant(value))
+    form = Form{Linear::of(value), true, {}};
   int64_t most = llvm::maxIntN(widthOf(value.getType()));
   if (isUnsigned || !form->isExact)
     need(form->needs, Kind::Range, Linear::number(isUnsigned ? 0 : -most - 1),
@@ -210,7 +216,7 @@ Forms::Maybe Forms::ofEdge(OpResult result) {
       need(form->needs, Kind::Edge, Linear(), form->sum);
     return form;
   }
-  if (!isa<LLVM::SRemOp, LLVM::URemOp, LLVM::AndOp>(op))
+  if (!isRemainder(op) && !isa<LLVM::AndOp>(op))
     return std::nullopt;
   Maybe modulus = exact(op->getOperand(1));
   if (modulus && isa<LLVM::AndOp>(op)) {
@@ -254,6 +260,13 @@ Forms::Maybe Forms::ofRemainder(Value dividend, const Form &modulus) {
   const Linear &n = modulus.sum;
   if (!x || x->sum.stride == 0 || n.stride != 0)
     return std::nullopt;
+  x->needs.insert_range(modulus.needs);
+  // LLVM extends an integer with a mask.
+  if (n.isConstant() && n.constant >= maxStride) {
+    need(x->needs, Kind::Range, Linear(), x->sum);
+    need(x->needs, Kind::Range, x->sum, n.plus(-1));
+    return x;
+  }
   Linear count = of(loop.getUpperBound()).value_or(Form()).sum;
   // A short period would leave most iterations outside the interior.
   int64_t span = count.isConstant() ? count.constant : maxStride;
@@ -265,7 +278,6 @@ Forms::Maybe Forms::ofRemainder(Value dividend, const Form &modulus) {
                        : isAbout(least, n);
   if (!isShifted && !least.isConstant())
     return std::nullopt;
-  x->needs.insert_range(modulus.needs);
   if (isShifted)
     x->sum = x->sum.minus(n);
   need(x->needs, Kind::Edge, Linear(), x->sum);

@@ -80,6 +80,8 @@ private:
 /// Whether `op` computes indices, and may run where it would not have.
 bool isIndexMath(Operation *op);
 
+bool isRemainder(Operation *op);
+
 } // namespace mlir::autodiff::gather
 
 #endif // ENZYMEMLIR_LIB_TRANSFORMS_GATHER_FORMS_H

@@ -25,15 +25,17 @@ static constexpr int64_t maxOps = 1000;
 /// LLVM unrolls a loop with a smaller constant count.
 static constexpr int64_t minCount = 8;
 
-static bool isCandidate(scf::ForOp loop) {
+bool gather::isLongCountedLoop(scf::ForOp loop) {
   if (!loop.getInductionVar().getType().isInteger(64) ||
       loop.getUnsignedCmp() || loop->hasAttr("loop_annotation") ||
       !matchPattern(loop.getLowerBound(), m_Zero()) ||
       !matchPattern(loop.getStep(), m_One()))
     return false;
   Linear count = Linear::of(loop.getUpperBound());
-  if (count.isConstant() && count.constant < minCount)
-    return false;
+  return !count.isConstant() || count.constant >= minCount;
+}
+
+static bool isInnermost(scf::ForOp loop) {
   int64_t ops = 0;
   auto isSimple = [&](Operation *op) {
     return ++ops <= maxOps && (op->getNumRegions() == 0 || isa<scf::IfOp>(op))
@@ -43,21 +45,25 @@ static bool isCandidate(scf::ForOp loop) {
   return !loop.getBody()->walk<WalkOrder::PreOrder>(isSimple).wasInterrupted();
 }
 
-/// A copy of `loop` over [begin, end), on which LLVM spends little time.
+void gather::markSlow(scf::ForOp loop) {
+  MLIRContext *context = loop.getContext();
+  BoolAttr yes = BoolAttr::get(context, true);
+  loop->setAttr(
+      "loop_annotation",
+      LLVM::LoopAnnotationAttr::get(
+          context, /*disableNonforced=*/yes, {}, {},
+          LLVM::LoopUnrollAttr::get(context, yes, {}, {}, {}, {}, {}, {}), {},
+          {}, {}, {}, {}, {}, {}, /*isVectorized=*/yes, {}, {}, {}));
+}
+
+/// A copy of `loop` over [begin, end).
 static ValueRange emitSlowLoop(Emitter &b, scf::ForOp loop, Value begin,
                                Value end, ValueRange inits) {
   auto slow = cast<scf::ForOp>(b.clone(*loop));
   slow.setLowerBound(begin);
   slow.setUpperBound(end);
   slow.getInitArgsMutable().assign(inits);
-  MLIRContext *context = b.getContext();
-  BoolAttr yes = b.getBoolAttr(true);
-  slow->setAttr(
-      "loop_annotation",
-      LLVM::LoopAnnotationAttr::get(
-          context, /*disableNonforced=*/yes, {}, {},
-          LLVM::LoopUnrollAttr::get(context, yes, {}, {}, {}, {}, {}, {}), {},
-          {}, {}, {}, {}, {}, {}, /*isVectorized=*/yes, {}, {}, {}));
+  markSlow(slow);
   return slow.getResults();
 }
 
@@ -81,7 +87,7 @@ static void splitLoop(scf::ForOp loop, const Body &body, const Plan &plan) {
 
   b.setInsertionPointToEnd(branch.elseBlock());
   bool mayFail = !body.assumptions.empty() || !plan.apart.empty() ||
-                 plan.minIterations > 1;
+                 !plan.interleaved.empty() || plan.minIterations > 1;
   if (mayFail && !body.hasEdges())
     values = emitSlowLoop(b, loop, zero, count, values);
   scf::YieldOp::create(b, values);
@@ -98,13 +104,18 @@ static void gatherIn(FunctionOpInterface function) {
   function->walk([](Block *block) { mergeSameAddresses(*block); });
   SmallVector<scf::ForOp> loops;
   function->walk([&](scf::ForOp loop) {
-    if (isCandidate(loop))
+    if (isLongCountedLoop(loop) && isInnermost(loop))
       loops.push_back(loop);
   });
-  for (scf::ForOp loop : loops)
+  // First, while each tape still has one writer.
+  llvm::for_each(loops, recomputeRemainders);
+  for (scf::ForOp loop : loops) {
+    if (scf::ForOp swapped = interchange(loop))
+      loop = swapped;
     if (std::optional<Body> body = describeBody(loop))
       if (std::optional<Plan> plan = makePlan(loop, *body))
         splitLoop(loop, *body, *plan);
+  }
 }
 
 namespace {

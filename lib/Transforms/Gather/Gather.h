@@ -53,8 +53,22 @@ struct Body {
   SmallVector<Assumption, 0> assumptions;
   /// The way that the interior takes through some of its `scf.if` ops.
   DenseMap<Operation *, bool> branches;
+  /// What its remainders come to there.
+  DenseMap<Operation *, Linear> remainders;
   bool writesTape = false;
 };
+
+/// Whether `loop` counts an i64 up from 0, and is worth reshaping.
+bool isLongCountedLoop(scf::ForOp loop);
+
+/// Has LLVM spend little time on `loop`, and this pass none.
+void markSlow(scf::ForOp loop);
+
+void hoistIndexMath(scf::ForOp loop);
+
+/// Replaces the periodic indices that `loop` reads from a tape by their
+/// formulas.
+void recomputeRemainders(scf::ForOp loop);
 
 /// Fails on a loop with other effects. Moves invariant indices out of `loop`.
 std::optional<Body> describeBody(scf::ForOp loop);
@@ -69,7 +83,12 @@ struct Plan {
   /// What must be tested at run time.
   SmallVector<std::pair<const Stream *, const Stream *>> apart;
   int64_t minIterations = 1;
+  /// Accumulations that follow each other through one array. The interior runs
+  /// in chunks so short that they do not meet.
+  SmallVector<std::pair<const Stream *, const Stream *>> interleaved;
 };
+
+std::optional<Plan> planParallel(scf::ForOp loop, const Body &body);
 
 /// Fails if the loop is best left as it is.
 std::optional<Plan> makePlan(scf::ForOp loop, const Body &body);
@@ -77,6 +96,8 @@ std::optional<Plan> makePlan(scf::ForOp loop, const Body &body);
 /// The iterations [begin, end), if `exists`.
 struct Interior {
   Value begin, end, exists;
+  /// The most iterations that may run in parallel; null for all.
+  Value chunk = {};
 };
 
 Interior emitInterior(Emitter &b, Value count, const Body &body,
@@ -86,6 +107,10 @@ Interior emitInterior(Emitter &b, Value count, const Body &body,
 SmallVector<Value> emitFastLoop(Emitter &b, scf::ForOp loop, ValueRange inits,
                                 const Interior &interior, const Body &body,
                                 const Plan &plan);
+
+/// Swaps `inner` with the loop around it, if that makes its accesses adjacent.
+/// Returns the new inner loop, or null.
+scf::ForOp interchange(scf::ForOp inner);
 
 /// Merges the accumulations of `block` that go to one address, and drops those
 /// that put back what was just taken from there.

@@ -23,6 +23,7 @@ public:
   void cutEdge(const Assumption &assumption);
   void requireRange(const Assumption &assumption);
   void requireApart(const Stream &x, const Stream &y);
+  void limitChunk(const Stream &x, const Stream &y);
 
   Interior interior;
 
@@ -113,10 +114,29 @@ void Search::requireApart(const Stream &x, const Stream &y) {
   require(Predicate::uge, reach, lengths.plus(-1).emit(b));
 }
 
+void Search::limitChunk(const Stream &x, const Stream &y) {
+  auto [xBegin, xEnd] = x.range(Linear(), Linear());
+  auto [yBegin, yEnd] = y.range(Linear(), Linear());
+  Value ahead = evaluate(yBegin.minus(xEnd));
+  Value gap =
+      b.createOrFold<arith::MaxSIOp>(ahead, evaluate(xBegin.minus(yEnd)));
+  // Whole vectors leave no remainder in each chunk.
+  constexpr int64_t lanes = 8;
+  Value steps = apply<arith::DivUIOp>(apply<arith::MaxSIOp>(gap, 0),
+                                      std::abs(x.stride()));
+  steps =
+      apply<arith::AndIOp>(apply<arith::MinUIOp>(steps, maxIterations), -lanes);
+  require(Predicate::sgt, steps, emitInteger(b, 0));
+  interior.chunk = interior.chunk
+                       ? b.createOrFold<arith::MinSIOp>(interior.chunk, steps)
+                       : steps;
+}
+
 Interior gather::emitInterior(Emitter &b, Value count, const Body &body,
                               const Plan &plan) {
   Search search(b, count);
-  if (!body.assumptions.empty() || !plan.apart.empty())
+  if (!body.assumptions.empty() || !plan.apart.empty() ||
+      !plan.interleaved.empty())
     search.require(Predicate::slt, count, emitInteger(b, maxIterations));
   for (const Assumption &assumption : body.assumptions)
     if (assumption.kind != Assumption::Kind::Range)
@@ -126,6 +146,8 @@ Interior gather::emitInterior(Emitter &b, Value count, const Body &body,
       search.requireRange(assumption);
   for (auto [x, y] : plan.apart)
     search.requireApart(*x, *y);
+  for (auto [x, y] : plan.interleaved)
+    search.limitChunk(*x, *y);
   Value least = b.createOrFold<arith::AddIOp>(
       search.interior.begin, emitInteger(b, plan.minIterations));
   search.require(Predicate::sle, least, search.interior.end);

@@ -126,6 +126,31 @@ static bool canGather(const Stream &stream) {
   return stream.stride() == 0 || span <= maxDelay * std::abs(stream.stride());
 }
 
+static bool variesWithLoop(Value value, unsigned depth = 0) {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return !functionOfParameter(value);
+  return depth == 6 || isa<TapeReadOp>(op) ||
+         (isIndexMath(op) && llvm::any_of(op->getOperands(), [&](Value each) {
+            return variesWithLoop(each, depth + 1);
+          }));
+}
+
+/// Whether two streams look like `d[i - n]` and `d[i + n]` in a loop over all
+/// cells of a grid. In a loop over one row, an outer loop would move them.
+static bool areInterleaved(const Stream &x, const Stream &y, Value count) {
+  if (!canGather(x) || !canGather(y) || x.stride() == 0 ||
+      x.stride() != y.stride() || x.origin->base() != y.origin->base())
+    return false;
+  if (x.origin->minus(*y.origin).isConstant() && Linear::of(count).isConstant())
+    return isSurelyOverlapping(x, y, count);
+  auto isFixed = [&](Linear::Term term) {
+    return term.value == x.origin->base() || !variesWithLoop(term.value);
+  };
+  return llvm::all_of(x.origin->terms, isFixed) &&
+         llvm::all_of(y.origin->terms, isFixed);
+}
+
 /// The most iterations between one accumulation to an address and the next.
 static int64_t longestWait(const Stream &stream) {
   int64_t step = std::abs(stream.stride()), longest = 0;
@@ -171,7 +196,7 @@ static bool isIndependent(const Stream &stream) {
   return true;
 }
 
-static std::optional<Plan> planParallel(scf::ForOp loop, const Body &body) {
+std::optional<Plan> gather::planParallel(scf::ForOp loop, const Body &body) {
   if (body.writesTape || !llvm::all_of(body.streams, isIndependent) ||
       !llvm::all_of(loop.getRegionIterArgs(), [&](BlockArgument carried) {
         return isSum(loop, carried);
@@ -181,13 +206,17 @@ static std::optional<Plan> planParallel(scf::ForOp loop, const Body &body) {
   int64_t descending = 0;
   for (auto [index, stream] : llvm::enumerate(body.streams)) {
     for (const Stream &other : llvm::drop_begin(body.streams, index + 1))
-      if (!separate(stream, other, loop.getUpperBound(), plan))
+      if (areInterleaved(stream, other, loop.getUpperBound()))
+        plan.interleaved.emplace_back(&stream, &other);
+      else if (!separate(stream, other, loop.getUpperBound(), plan))
         return std::nullopt;
     if (canGather(stream))
       gatherStream(stream, plan);
     if (stream.origin && stream.stride() != 0)
       descending += stream.stride() < 0 ? 1 : -1;
   }
+  if (plan.interleaved.size() > maxTests)
+    return std::nullopt;
   plan.isParallel = true;
   plan.isReversed = descending > 0;
   return plan;

@@ -49,6 +49,7 @@ private:
   }
   void addWindows(const Stream &stream);
   Value emitAddress(const Linear &start, int64_t stride);
+  Value emitIndex(const Linear &sum, Type type);
   SmallVector<Value> copyBlock(Block &block);
   void copyAccess(const Stream &stream, const Access &access);
   Value sumOf(ArrayRef<AccumulateOp> place, Value waiting);
@@ -130,6 +131,12 @@ Value FastLoop::emitAddress(const Linear &start, int64_t stride) {
       ValueRange(steps), LLVM::GEPNoWrapFlags::inbounds);
 }
 
+Value FastLoop::emitIndex(const Linear &sum, Type type) {
+  Linear index =
+      first.plus(Linear::of(fast.getInductionVar()), plan.isReversed ? -1 : 1);
+  return castInteger(b, sum.at(index).emit(b), type);
+}
+
 /// In a parallel loop nothing else touches a stream, so each of its addresses
 /// needs at most one load and one store.
 void FastLoop::copyAccess(const Stream &stream, const Access &access) {
@@ -171,6 +178,9 @@ SmallVector<Value> FastLoop::copyBlock(Block &block) {
                  copyBlock(op.getRegion(way->second ? 0 : 1).front()));
     else if (auto found = regular.find(&op); found != regular.end())
       copyAccess(*found->second.first, *found->second.second);
+    else if (auto sum = body.remainders.find(&op); sum != body.remainders.end())
+      copies.map(op.getResult(0),
+                 emitIndex(sum->second, op.getResult(0).getType()));
     else
       b.clone(op, copies);
   }
@@ -269,5 +279,20 @@ SmallVector<Value> gather::emitFastLoop(Emitter &b, scf::ForOp loop,
                                         ValueRange inits,
                                         const Interior &interior,
                                         const Body &body, const Plan &plan) {
-  return FastLoop(b, interior, body, plan).emit(loop, inits);
+  if (!interior.chunk)
+    return FastLoop(b, interior, body, plan).emit(loop, inits);
+  auto emitChunk = [&](OpBuilder &, Location, Value from, ValueRange carried) {
+    Value to = arith::MinSIOp::create(
+        b, arith::AddIOp::create(b, from, interior.chunk), interior.end);
+    Interior chunk{from, to, interior.exists};
+    if (plan.isReversed) {
+      Value mirror = arith::AddIOp::create(b, interior.begin, interior.end);
+      chunk.begin = arith::SubIOp::create(b, mirror, to);
+      chunk.end = arith::SubIOp::create(b, mirror, from);
+    }
+    scf::YieldOp::create(b, FastLoop(b, chunk, body, plan).emit(loop, carried));
+  };
+  return scf::ForOp::create(b, interior.begin, interior.end, interior.chunk,
+                            inits, emitChunk)
+      .getResults();
 }

@@ -5,6 +5,7 @@
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/SetOperations.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -149,7 +150,7 @@ bool Collector::visit(Block &block, bool isConditional) {
   return true;
 }
 
-static void hoistIndexMath(scf::ForOp loop) {
+void gather::hoistIndexMath(scf::ForOp loop) {
   loop.getBody()->walk([&](Operation *op) {
     if (isIndexMath(op) && llvm::all_of(op->getOperands(), [&](Value operand) {
           return loop.isDefinedOutsideOfLoop(operand);
@@ -183,5 +184,12 @@ std::optional<Body> gather::describeBody(scf::ForOp loop) {
   body.streams = splitAtGaps(body.streams);
   for (unsigned index : collector.needs)
     body.assumptions.push_back(collector.forms[index]);
+  for (Operation &op : *loop.getBody()) {
+    std::optional<Form> form =
+        isRemainder(&op) ? collector.forms.of(op.getResult(0)) : std::nullopt;
+    if (form && form->sum.stride != 0 &&
+        llvm::set_is_subset(form->needs, collector.needs))
+      body.remainders[&op] = form->sum;
+  }
   return std::move(body);
 }
