@@ -9,9 +9,11 @@
 enum { Threads = 4, Rounds = 200, Steps = 2000 };
 
 static double iterate(double x, int steps) {
+  // A recurrence through memory needs a tape.
+  volatile double y = x;
   for (int i = 0; i < steps; ++i)
-    x -= 1e-3 * sin(x);
-  return x;
+    y -= 1e-3 * sin(y);
+  return y;
 }
 
 static double slopeOfIterate(double x, int steps) {

@@ -12,9 +12,11 @@
 enum { Steps = 20000 };
 
 static double relax(double x) {
+  // A recurrence through memory needs a tape.
+  volatile double y = x;
   for (int i = 0; i < opaqueInt(Steps); ++i)
-    x -= 1e-5 * sin(x);
-  return x;
+    y -= 1e-5 * sin(y);
+  return y;
 }
 
 static double slopeOfRelax(double x) {

@@ -10,9 +10,11 @@
 double __enzyme_autodiff(void *, ...);
 
 static double sines(double x, int steps) {
+  // A recurrence through memory needs a tape.
+  volatile double y = x;
   for (int i = 0; i < steps; ++i)
-    x = sin(x);
-  return x;
+    y = sin(y);
+  return y;
 }
 
 double slope(double x, int steps) { return __enzyme_autodiff(sines, x, steps); }
