@@ -31,7 +31,8 @@ static bool isCostly(Value angle, const SweepPair &sweeps) {
         !isa<FloatType>(value.getType()))
       continue;
     std::optional<int64_t> cost = repeatCost(value, sweeps.symbols);
-    if (!cost || (total += *cost) > savingCost(angle.getType()))
+    total += cost.value_or(0);
+    if (!cost || total > savingCost(angle.getType()))
       return true;
     inputs.insert_range(value.getDefiningOp()->getOperands());
   }
