@@ -154,24 +154,48 @@ NOINLINE static void check(const char *name, Kernel *kernel, Request *request) {
       checkAt(kernel, request, n, Input + distance);
 }
 
-#define KERNELS(X)                                                             \
-  X(threePoints)                                                               \
-  X(downwardWithGaps)                                                          \
-  X(pairs)                                                                     \
-  X(parameters)                                                                \
-  X(recurrence) X(scattered) X(dataDependent) X(clamped) X(periodic)           \
-      X(mirrored) X(padded) X(wrapsAround) X(rows) X(flatRows) X(flatGrid)     \
-          X(product) X(filter)
-
-#define DEFINE(kernel)                                                         \
+#define DEFINE_CHECK(kernel)                                                   \
   static void kernel##Request(int n, double *u, double *du, double *v,         \
                               double *dv) {                                    \
     __enzyme_autodiff((void *)kernel, enzyme_const, n, enzyme_dup, u, du,      \
                       enzyme_dup, v, dv);                                      \
-  }
-KERNELS(DEFINE)
+  }                                                                            \
+  static void kernel##Check(void) { check(#kernel, kernel, kernel##Request); }
+
+DEFINE_CHECK(threePoints)
+DEFINE_CHECK(downwardWithGaps)
+DEFINE_CHECK(pairs)
+DEFINE_CHECK(parameters)
+DEFINE_CHECK(recurrence)
+DEFINE_CHECK(scattered)
+DEFINE_CHECK(dataDependent)
+DEFINE_CHECK(clamped)
+DEFINE_CHECK(periodic)
+DEFINE_CHECK(mirrored)
+DEFINE_CHECK(padded)
+DEFINE_CHECK(wrapsAround)
+DEFINE_CHECK(rows)
+DEFINE_CHECK(flatRows)
+DEFINE_CHECK(flatGrid)
+DEFINE_CHECK(product)
+DEFINE_CHECK(filter)
 
 int main(void) {
-#define CHECK(kernel) check(#kernel, kernel, kernel##Request);
-  KERNELS(CHECK)
+  threePointsCheck();
+  downwardWithGapsCheck();
+  pairsCheck();
+  parametersCheck();
+  recurrenceCheck();
+  scatteredCheck();
+  dataDependentCheck();
+  clampedCheck();
+  periodicCheck();
+  mirroredCheck();
+  paddedCheck();
+  wrapsAroundCheck();
+  rowsCheck();
+  flatRowsCheck();
+  flatGridCheck();
+  productCheck();
+  filterCheck();
 }
