@@ -18,11 +18,13 @@ def product(writer: Writer, target: Run, source: Run) -> Statements:
         term = t.If(draw.test(0), t.block(term))
     elif draw.chance(0.15):
         term = t.block(term, t.Assign(target.at(j), t.op("sin", total)))
+    elif draw.chance(0.3):
+        term = add_to(target.at(i), t.op("*", t.op("sin", source.at(j)), other.at(j)))
     end = draw.pick(i, extent(writer, SPAN, unknown=True), extent(writer, SPAN, unknown=True))
     body = t.block(
         t.Declare(total, draw.real(DOUBLE, 0)),
         *upward(j, t.integer(0), end, term),
-        t.Assign(target.at(i), t.op("sin", total)),
+        t.Assign(target.at(i), t.op("sin", t.op("+", total, target.at(i)))),
     )
     return upward(i, t.integer(0), extent(writer, SPAN, unknown=True), body)
 

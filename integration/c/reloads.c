@@ -154,9 +154,35 @@ static double resultInMemory(double *x, int n) {
   return 0;
 }
 
+/// Row `k` is read for each row below it. With an odd `size` the rows overlap,
+/// and each needs a copy of its own.
+static double eliminate(double *a, int size) {
+  int n = (int)sqrt(size), stride = size % 2 ? n - 1 : n;
+  for (int k = 0; k < n; ++k) {
+    // CHECK-DAG: reloads.c:[[@LINE+1]]:{{.*}} a copy of an input
+    for (int i = k + 1; i < n; ++i) {
+      double factor = a[i * stride + k] / 4;
+      for (int j = 0; j < n; ++j)
+        a[i * stride + j] -= factor * a[k * stride + j];
+    }
+  }
+  return a[0];
+}
+
+/// The sum stays in a register, unless the loop reads it back.
+static double sumsInMemory(double *x, int n) {
+  for (int i = 0; i < n; ++i)
+    for (int j = 0; j < (i * 3) % n; ++j)
+      x[i] += 0.2 * x[j] * x[n - 1 - j];
+  return x[0];
+}
+
 int main(void) {
-  for (int n = 1; n <= 4; ++n)
+  for (int n = 1; n <= 4; ++n) {
     CHECK_DERIVATIVES(cholesky, n * n);
+    CHECK_DERIVATIVES(eliminate, n * n);
+    CHECK_DERIVATIVES(sumsInMemory, 2 * n);
+  }
   for (int n = 1; n <= 6; ++n) {
     CHECK_DERIVATIVES(copyBack, n);
     CHECK_DERIVATIVES(stencil, n);

@@ -3,6 +3,7 @@ target_sources(EnzymeMLIR PRIVATE
   Bytes.cpp
   Distances.cpp
   Doubts.cpp
+  Hulls.cpp
   IndexRanges.cpp
   Layout.cpp
   LinearForm.cpp

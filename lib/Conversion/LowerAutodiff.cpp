@@ -125,7 +125,7 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
   }
   function->walk([&](Operation *op) {
     for (StringRef name :
-         {stableLoadAttrName, restoredLoadAttrName, undoAttrName,
+         {stableLoadAttrName, restoredLoadAttrName, undoAttrName, rareAttrName,
           reverseSweepAttrName, combinedAttrName, separableAttrName,
           repeatableAttrName, fusionRemarkAttrName, overwrittenAttrName})
       op->removeDiscardableAttr(name);

@@ -37,6 +37,7 @@ static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createLICMPass());
   // A loop whose bound was loaded in every iteration now has a count.
   pm.addPass(createRaisePass());
+  pm.addPass(createSinkStoresPass());
 }
 
 /// Expands the requests, plans the tapes and lowers the autodiff ops.

@@ -26,6 +26,9 @@ constexpr StringLiteral restoredLoadAttrName = "autodiff.restored";
 /// On the ops that save what a write replaces, or that keep it for redoing.
 constexpr StringLiteral undoAttrName = "autodiff.undo";
 
+/// On a loop: it is the slow version of another, and hardly ever runs.
+constexpr StringLiteral rareAttrName = "autodiff.rare";
+
 /// The deallocator that redoes a write. It takes a record of the address, the
 /// size and the bytes.
 constexpr StringLiteral redoFunctionName = "__enzyme_mlir_redo";
@@ -39,6 +42,9 @@ struct CopiedLoad {
   SmallVector<Block *> nest;
   /// Those of the loops that move the address, outermost first.
   SmallVector<scf::ForOp> moving;
+  /// The stores in `outer` that may hit the load. If a test at run time cannot
+  /// rule that out, each iteration gets a copy of its own.
+  SmallVector<Operation *> rivals;
 };
 
 struct UndoneWrite {

@@ -169,6 +169,8 @@ public:
   /// By op: what a write has replaced, or the copy of what a load reads. See
   /// Note [Reloads].
   DenseMap<Operation *, Value> replaced;
+  /// By load: whether all iterations can share its copy, if that is in doubt.
+  DenseMap<Operation *, Value> sharingTests;
 
   /// Blocks from malloc that are freed when the function returns.
   SmallVector<Value> frameBlocks;

@@ -75,6 +75,15 @@ def LICMPass : ReachedFunctionsPass<"autodiff-licm"> {
   }];
 }
 
+def SinkStoresPass : ReachedFunctionsPass<"autodiff-sink-stores"> {
+  let summary = "Stores the sum of an inner loop once";
+  let description = [{
+    An inner loop that stores a running sum to one address in each iteration
+    gets a second version that stores it afterwards. A test at run time takes
+    that version if the loop does not read the address.
+  }];
+}
+
 def DropDebugScopesPass : Pass<"autodiff-drop-debug-scopes", "::mlir::ModuleOp"> {
   let summary = "Reduces the locations in derivatives to lines and columns";
   let description = [{

@@ -18,8 +18,9 @@ struct ReloadFacts {
 /// that it would save. This is an estimate, since only planning tells.
 using NeededLoads = llvm::MapVector<Operation *, SmallVector<Value, 2>>;
 
+/// With `mayTest`, also those that rely on a test at run time.
 void chooseCopies(const ReloadFacts &facts, const NeededLoads &loads,
-                  Reloads &reloads);
+                  bool mayTest, Reloads &reloads);
 
 void chooseUndoing(const ReloadFacts &facts, const NeededLoads &loads,
                    Operation *fused, Reloads &reloads);

@@ -2,7 +2,7 @@
 
 #include "Choices.h"
 
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "../Hulls.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -38,11 +38,6 @@ bool Dependence::add(Value value) {
          });
 }
 
-static bool countsFromZero(scf::ForOp loop) {
-  return isZeroInteger(loop.getLowerBound()) && isOneInteger(loop.getStep()) &&
-         !loop.getUnsignedCmp();
-}
-
 /// Whether it is known before `outer` how often `block` runs each time that its
 /// op does. A size is only computed for code that runs, since it may be huge
 /// otherwise.
@@ -50,24 +45,57 @@ static bool isPredictable(Block *block, scf::ForOp outer) {
   if (auto branch = dyn_cast<scf::IfOp>(block->getParentOp()))
     return outer.isDefinedOutsideOfLoop(branch.getCondition());
   auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
-  return loop && countsFromZero(loop) &&
+  return loop && isNormalized(loop) &&
          outer.isDefinedOutsideOfLoop(loop.getUpperBound());
+}
+
+/// Finds the stores that may hit the load. False unless a test can tell whether
+/// they do, and they move on with the loop, as they do through other rows.
+static bool findRivals(const ReloadFacts &facts, CopiedLoad &copy,
+                       const Overwrites::Objects &written) {
+  constexpr size_t maxRivals = 4;
+  unsigned budget = 400;
+  Value address = facts.program.behavior(copy.load).address;
+  auto visit = [&](Operation *op) {
+    if (budget-- == 0)
+      return WalkResult::interrupt();
+    Overwrites::Objects objects(facts.pointsTo.objectCount());
+    if (facts.program.ops().contains(op))
+      facts.overwrites.addWrites(objects, op);
+    if (!facts.overwrites.mayAddress(address, objects))
+      return WalkResult::advance();
+    copy.rivals.push_back(op);
+    Dependence dependence{facts, copy.outer, written, {}};
+    return WalkResult(
+        success(copy.rivals.size() <= maxRivals && hasHull(op, copy.outer) &&
+                dependence.add(facts.program.behavior(op).address) &&
+                dependence.seen.contains(copy.outer.getInductionVar())));
+  };
+  return hasHull(copy.load, copy.outer) &&
+         !copy.outer.walk(visit).wasInterrupted();
 }
 
 static std::optional<CopiedLoad> copyFor(const ReloadFacts &facts,
                                          Operation *load, scf::ForOp outer,
-                                         const Overwrites::Objects &written) {
+                                         const Overwrites::Objects &written,
+                                         bool mayTest) {
   Dependence dependence{facts, outer, written, {}};
-  if (!dependence.add(load->getResult(0)) ||
+  if (!llvm::all_of(load->getOperands(),
+                    [&](Value operand) { return dependence.add(operand); }) ||
       dependence.seen.contains(outer.getInductionVar()))
     return std::nullopt;
-  CopiedLoad copy{load, outer, {}, {}};
+  CopiedLoad copy{load, outer, {}, {}, {}};
+  bool isHit = facts.overwrites.mayAddress(facts.program.behavior(load).address,
+                                           written);
+  if (isHit && !(mayTest && findRivals(facts, copy, written)))
+    return std::nullopt;
   for (Operation *op = load; op != outer; op = op->getParentOp()) {
     auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
     bool moves = loop && dependence.seen.contains(loop.getInductionVar());
     if (moves)
       copy.moving.insert(copy.moving.begin(), loop);
-    if (copy.moving.empty())
+    // Each run of the load needs a place of its own, if it may be hit.
+    if (copy.moving.empty() && (!isHit || isa<scf::IfOp>(op->getParentOp())))
       continue;
     if (!isPredictable(op->getBlock(), outer))
       return std::nullopt;
@@ -79,7 +107,7 @@ static std::optional<CopiedLoad> copyFor(const ReloadFacts &facts,
 }
 
 void autodiff::chooseCopies(const ReloadFacts &facts, const NeededLoads &loads,
-                            Reloads &reloads) {
+                            bool mayTest, Reloads &reloads) {
   constexpr unsigned maxLevels = 6;
   DenseMap<Operation *, Overwrites::Objects> writtenIn;
   for (Operation *load : llvm::make_first_range(loads)) {
@@ -90,7 +118,7 @@ void autodiff::chooseCopies(const ReloadFacts &facts, const NeededLoads &loads,
           writtenIn.try_emplace(outer, facts.pointsTo.objectCount());
       if (isNew)
         facts.overwrites.addNestedWrites(written->second, outer);
-      if (auto copy = copyFor(facts, load, outer, written->second))
+      if (auto copy = copyFor(facts, load, outer, written->second, mayTest))
         outermost = std::move(copy);
       outer = outer->getParentOfType<scf::ForOp>();
     }

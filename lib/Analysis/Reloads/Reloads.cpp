@@ -84,8 +84,15 @@ Reloads::Reloads(AnalysisManager &analyses, Operation *fused, bool mayUndo) {
                     analyses.getAnalysis<ActivityAnalysis>(),
                     analyses.getAnalysis<Overwrites>()};
   NeededLoads loads = findNeededLoads(facts);
-  chooseCopies(facts, loads, *this);
-  loads.remove_if([&](const auto &load) { return copies.contains(load.first); });
+  auto dropSettled = [&] {
+    loads.remove_if([&](const auto &load) {
+      return copies.contains(load.first) || restored.contains(load.first);
+    });
+  };
+  chooseCopies(facts, loads, /*mayTest=*/false, *this);
+  dropSettled();
   if (mayUndo && !loads.empty())
     chooseUndoing(facts, loads, fused, *this);
+  dropSettled();
+  chooseCopies(facts, loads, /*mayTest=*/true, *this);
 }

@@ -1,5 +1,6 @@
 #include "Timeline.h"
 
+#include "EnzymeMLIR/Analysis/Reloads.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -18,6 +19,8 @@ bool Timeline::Time::join(const Time &other) {
 }
 
 static double countOf(Operation *op) {
+  if (op->hasAttr(rareAttrName))
+    return 1 / Timeline::usualCount;
   if (auto loop = dyn_cast<scf::ForOp>(op))
     if (std::optional<APInt> count = loop.getStaticTripCount())
       return std::max(count->roundToDouble(), 1.0);

@@ -1,1 +1,1 @@
-target_sources(EnzymeMLIR PRIVATE Effects.cpp Inline.cpp LICM.cpp)
+target_sources(EnzymeMLIR PRIVATE Effects.cpp Inline.cpp LICM.cpp SinkStores.cpp)

@@ -2,6 +2,7 @@
 
 #include "Reloading.h"
 
+#include "../../Analysis/Hulls.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -26,6 +27,18 @@ static Value wide(ForwardSweep &sweep, Value value) {
                      /*isSigned=*/true);
 }
 
+/// `ifShared` if the loop does not move the address and its iterations share
+/// the copy, and otherwise `value`.
+static Value unlessShared(ForwardSweep &sweep, const CopiedLoad &copy,
+                          scf::ForOp loop, Value value, int64_t ifShared) {
+  if (llvm::is_contained(copy.moving, loop))
+    return value;
+  Value shared = emitInteger(sweep, ifShared),
+        test = sweep.sharingTests.lookup(copy.load);
+  return test ? sweep.createOrFold<arith::SelectOp>(test, shared, value)
+              : shared;
+}
+
 /// Zero if the load never runs. An inner bound or condition may be poison where
 /// an outer one does not hold, so each select is inside those of the outer
 /// ones.
@@ -42,8 +55,8 @@ static Value bytesOf(ForwardSweep &sweep, const CopiedLoad &copy) {
     }
     auto loop = cast<scf::ForOp>(block->getParentOp());
     Value count = wide(sweep, loop.getUpperBound());
-    if (llvm::is_contained(copy.moving, loop))
-      bytes = sweep.createOrFold<arith::MulIOp>(bytes, count);
+    bytes = sweep.createOrFold<arith::MulIOp>(
+        bytes, unlessShared(sweep, copy, loop, count, 1));
     bytes = sweep.createOrFold<arith::SelectOp>(
         sweep.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sgt, count,
                                           zero),
@@ -52,16 +65,33 @@ static Value bytesOf(ForwardSweep &sweep, const CopiedLoad &copy) {
   return bytes;
 }
 
+static void prepareCopy(ForwardSweep &sweep, const CopiedLoad &copy) {
+  if (!copy.rivals.empty())
+    sweep.sharingTests[copy.load] =
+        emitAreApart(sweep, copy.outer, copy.load, copy.rivals,
+                     [&](Value value) { return sweep.primal(value); });
+  sweep.replaced[copy.load] = allocateCopy(
+      sweep, sweep.arena, bytesOf(sweep, copy),
+      std::max(alignOf(copy.load->getResult(0).getType()), word), copy.load);
+}
+
 /// Every iteration of the outer loop writes the same copy. Unlike one copy
 /// before the loop, that reads nothing which the program does not.
 static void readThroughCopy(ForwardSweep &sweep, const CopiedLoad &copy) {
   Value index = emitInteger(sweep, 0), value = copy.load->getResult(0);
   auto noWrap = arith::IntegerOverflowFlags::nsw;
-  for (scf::ForOp loop : copy.moving)
+  for (Block *block : copy.nest) {
+    auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
+    if (!loop)
+      continue;
+    Value count =
+        unlessShared(sweep, copy, loop, wide(sweep, loop.getUpperBound()), 1);
+    Value counter =
+        unlessShared(sweep, copy, loop, wide(sweep, loop.getInductionVar()), 0);
     index = sweep.createOrFold<arith::AddIOp>(
-        sweep.createOrFold<arith::MulIOp>(
-            index, wide(sweep, loop.getUpperBound()), noWrap),
-        wide(sweep, loop.getInductionVar()), noWrap);
+        sweep.createOrFold<arith::MulIOp>(index, count, noWrap), counter,
+        noWrap);
+  }
   Value memory = sweep.replaced.lookup(copy.load);
   Value place =
       LLVM::GEPOp::create(sweep, memory.getType(), value.getType(), memory,
@@ -102,9 +132,7 @@ void autodiff::prepareReloads(Operation *op, ForwardSweep &sweep) {
   if (!reloads)
     return;
   for (Operation *load : reloads->copiesAt.lookup(op))
-    sweep.replaced[load] = allocateCopy(
-        sweep, sweep.arena, bytesOf(sweep, reloads->copies.find(load)->second),
-        std::max(alignOf(load->getResult(0).getType()), word), load);
+    prepareCopy(sweep, reloads->copies.find(load)->second);
   if (!reloads->undone.contains(op))
     return;
   Value old = sweep.replaced[op] = saveOld(sweep, op);
