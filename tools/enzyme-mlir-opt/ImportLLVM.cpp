@@ -116,6 +116,11 @@ autodiff::importLLVM(ArrayRef<llvm::MemoryBufferRef> inputs, bool wholeArchives,
   (void)context.getOrLoadDialect("dlti");
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler handler(sources, &context);
+  // The importer does not read all the hints on loops that the exporter writes.
+  ScopedDiagnosticHandler dropHints(&context, [](Diagnostic &diagnostic) {
+    return success(diagnostic.getSeverity() == DiagnosticSeverity::Warning &&
+                   StringRef(diagnostic.str()).contains("llvm.loop."));
+  });
   // The members of C++ classes import as debug types that cannot be exported.
   OwningOpRef<ModuleOp> module = translateLLVMIRToModule(
       std::move(source), &context, /*emitExpensiveWarnings=*/false,

@@ -57,7 +57,9 @@ def PlanTapePass : Pass<"autodiff-plan-tape", "::mlir::ModuleOp"> {
   let description = [{
     Chooses between saving and recomputing by a minimum cut, drops empty
     records, moves the small records of branches into their parents, and
-    allocates the tape of a loop nest once.
+    allocates the tape of a loop nest once. Small recurrences accumulate their
+    Jacobian instead of a tape, cheap ones run again before their reverse, and
+    callers pass integers and pointers to the reverse sweep again.
   }];
   let dependentDialects = ["::mlir::ub::UBDialect"];
 }

@@ -3,6 +3,7 @@
 #include "Facts.h"
 
 #include "EnzymeMLIR/Rules/Unwinding.h"
+#include "EnzymeMLIR/Support/FloatEnvironment.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 
 using namespace mlir;
@@ -76,10 +77,7 @@ static bool mayLeave(Operation *op, const Behavior &behavior) {
 
 Operation *Facts::findFloatEnvironmentCall() const {
   for (Operation *op : llvm::make_first_range(program.ops()))
-    if (callsAnyOf(op, {"fesetround", "fesetenv", "fesetmode", "feupdateenv",
-                        "feholdexcept", "fegetenv", "fetestexcept",
-                        "fegetexceptflag", "fesetexceptflag", "feclearexcept",
-                        "feenableexcept", "fedisableexcept"}))
+    if (callsAnyOf(op, floatEnvironmentFunctions))
       return op;
   return nullptr;
 }

@@ -4,6 +4,7 @@
 
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
+#include "EnzymeMLIR/Support/FloatEnvironment.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -240,14 +241,11 @@ bool EffectAnalysis::addCallEffects(Operation *op, Effects &effects) {
 
 static bool usesFloatEnvironment(Operation *op,
                                  SymbolTableCollection &symbols) {
-  static constexpr StringLiteral names[] = {
-      "fesetround",    "fesetenv",          "fesetmode",
-      "feupdateenv",   "feholdexcept",      "fetestexcept",
-      "feclearexcept", "llvm.set.rounding", "llvm.x86.sse.ldmxcsr"};
   if (auto intrinsic = dyn_cast<LLVM::CallIntrinsicOp>(op))
-    return llvm::is_contained(names, intrinsic.getIntrin());
+    return llvm::is_contained(floatEnvironmentFunctions, intrinsic.getIntrin());
   FunctionOpInterface callee = findCallee(op, symbols);
-  return callee && llvm::is_contained(names, callee.getName());
+  return callee &&
+         llvm::is_contained(floatEnvironmentFunctions, callee.getName());
 }
 
 /// Adds the effects of `op` itself, without the ops that it holds.

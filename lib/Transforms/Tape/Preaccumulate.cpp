@@ -8,6 +8,7 @@
 #include "Plan.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
+#include "EnzymeMLIR/Support/FloatEnvironment.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -476,12 +477,8 @@ static void keepZero(Application application) {
 
 /// Adjoints would then raise flags, or round, where the program can tell.
 static bool usesFloatEnvironment(const SweepPair &sweeps) {
-  static constexpr StringLiteral functions[] = {
-      "fesetround",   "fesetenv",        "fesetmode",
-      "feupdateenv",  "feholdexcept",    "fegetenv",
-      "fetestexcept", "fegetexceptflag", "feenableexcept"};
   Builder b(sweeps.forward->getContext());
-  return llvm::any_of(functions, [&](StringRef name) {
+  return llvm::any_of(floatEnvironmentFunctions, [&](StringRef name) {
     return sweeps.symbols.lookupNearestSymbolFrom(sweeps.forward,
                                                   b.getStringAttr(name));
   });

@@ -69,17 +69,10 @@ bool autodiff::mayDecide(Operation *op, const Behavior &behavior) {
 
 std::optional<int64_t> Recomputer::recomputeCost(Value value) const {
   Operation *op = value.getDefiningOp();
-  if (!op || op->getNumResults() != 1 || op->getNumRegions() != 0)
-    return std::nullopt;
-  if (op->hasAttr(stableLoadAttrName) || op->hasAttr(restoredLoadAttrName))
+  if (op &&
+      (op->hasAttr(stableLoadAttrName) || op->hasAttr(restoredLoadAttrName)))
     return 5;
-  const Rule *rule = findRule(op, sweeps.symbols);
-  if (!rule)
-    return std::nullopt;
-  Behavior behavior = rule->describe(op, sweeps.symbols);
-  if (!behavior.isPure() || mayDecide(op, behavior))
-    return std::nullopt;
-  return rule->cost(op);
+  return repeatCost(value, sweeps.symbols);
 }
 
 MinCut::Node Recomputer::availableNode(Value value) {
