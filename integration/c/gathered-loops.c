@@ -8,6 +8,9 @@
 
 enum { Longest = 37, Input = Longest + 8, Size = Input + 256 };
 
+/// From the input to the output.
+static int distance;
+
 static void threePoints(int n, const double *u, double *v) {
   for (int i = 1; i < n - 1; ++i)
     v[i] = 0.3 * u[i] * (u[i + 1] - u[i - 1]) + 0.2 * u[i];
@@ -75,7 +78,7 @@ static void padded(int n, const double *u, double *v) {
 
 static void wrapsAround(int n, const double *u, double *v) {
   for (unsigned i = 0; i < (unsigned)n; ++i)
-    v[i] = 0.3 * u[(unsigned char)(i + 240)] * u[(int)(i - 2u)];
+    v[i] = 0.3 * (u + 128)[(signed char)(i + 120)] * u[(int)(i - 2u)];
 }
 
 static void rows(int n, const double *u, double *v) {
@@ -97,7 +100,7 @@ static void flatGrid(int n, const double *u, double *v) {
     v[i] = 0.2 * u[i - m] * u[i + 1] + 0.2 * u[i + m] * u[i - 2];
 }
 
-static void product(int n, const double *u, double *v) {
+static void productIn(int n, const double *u, double *v) {
   int m = n / 3, depth = n % 5;
   for (int j = 0; j < m; ++j) {
     double sum = u[j];
@@ -107,7 +110,7 @@ static void product(int n, const double *u, double *v) {
   }
 }
 
-static void filter(int n, const double *u, double *v) {
+static void filterIn(int n, const double *u, double *v) {
   for (int i = 0; i < n; ++i) {
     double sum = 0;
     for (int k = 0; k < n / 4; ++k)
@@ -117,6 +120,22 @@ static void filter(int n, const double *u, double *v) {
 }
 
 typedef void Kernel(int n, const double *u, double *v);
+
+/// Loops are swapped only if their loads can be repeated, as from a local.
+#define ON_A_COPY(name, kernel)                                                \
+  static void name(int n, const double *u, double *v) {                        \
+    double copy[Size], *x = (double *)u - Input;                               \
+    int output = distance + Input;                                             \
+    for (int i = 0; i < Size; ++i)                                             \
+      copy[i] = 0.9 * x[i];                                                    \
+    kernel(n, copy + Input, copy + output);                                    \
+    for (int i = 0; i < Size; ++i)                                             \
+      x[i] = 0.9 * copy[i];                                                    \
+  }
+
+ON_A_COPY(product, productIn)
+ON_A_COPY(filter, filterIn)
+
 typedef void Request(int n, double *u, double *du, double *v, double *dv);
 
 static double start(int i) { return sin(1.7 * i + 0.3); }
@@ -150,7 +169,7 @@ static void checkAt(Kernel *kernel, Request *request, int n, int output) {
 NOINLINE static void check(const char *name, Kernel *kernel, Request *request) {
   puts(name);
   for (int n = 0; n <= Longest; n += n < 12 ? 1 : Longest - 12)
-    for (int distance = -n - 5; distance <= n + 5; ++distance)
+    for (distance = -n - 5; distance <= n + 5; ++distance)
       checkAt(kernel, request, n, Input + distance);
 }
 

@@ -90,14 +90,21 @@ Forms::Maybe Forms::exact(Value value, bool isUnsigned) {
     return std::nullopt;
   if (!form->isExact && isInvariant(value))
     form = Form{Linear::of(value), true, {}};
-  int64_t most = llvm::maxIntN(widthOf(value.getType()));
-  if (isUnsigned || !form->isExact)
-    need(form->needs, Kind::Range, Linear::number(isUnsigned ? 0 : -most - 1),
-         form->sum);
   if (!form->isExact)
-    need(form->needs, Kind::Range, form->sum, Linear::number(most));
-  form->isExact = true;
+    needToFit(*form, widthOf(value.getType()), isUnsigned);
+  else if (isUnsigned)
+    need(form->needs, Kind::Range, Linear(), form->sum);
   return form;
+}
+
+/// Makes exact a form whose low `width` bits are right.
+void Forms::needToFit(Form &form, unsigned width, bool isUnsigned) {
+  int64_t most = llvm::maxIntN(width);
+  form.sum.constant = llvm::SignExtend64(form.sum.constant, width);
+  need(form.needs, Kind::Range, Linear::number(isUnsigned ? 0 : -most - 1),
+       form.sum);
+  need(form.needs, Kind::Range, form.sum, Linear::number(most));
+  form.isExact = true;
 }
 
 Forms::Maybe Forms::compute(Value value) {
@@ -110,6 +117,8 @@ Forms::Maybe Forms::compute(Value value) {
     return ofArithmetic(op);
   if (isCast(op))
     return ofCast(op);
+  if (isa<LLVM::AShrOp>(op))
+    return ofShiftPair(op);
   if (isa<LLVM::GEPOp>(op))
     return ofAddress(op);
   return isInvariant(value) ? std::nullopt : ofEdge(cast<OpResult>(value));
@@ -157,6 +166,31 @@ Forms::Maybe Forms::ofCast(Operation *op) {
   auto zeros = dyn_cast<LLVM::ZExtOp>(op);
   return exact(source,
                isa<arith::ExtUIOp>(op) || (zeros && !zeros.getNonNeg()));
+}
+
+/// LLVM extends the low bits of `x + c` as `((x << n) + (c << n)) >> n`, and
+/// scales them by shifting back less.
+Forms::Maybe Forms::ofShiftPair(Operation *op) {
+  Value shifted = op->getOperand(0);
+  Linear added;
+  if (auto add = shifted.getDefiningOp<LLVM::AddOp>()) {
+    shifted = add.getLhs();
+    added = Linear::of(add.getRhs());
+  }
+  auto shift = shifted.getDefiningOp<LLVM::ShlOp>();
+  if (!shift || !added.isConstant())
+    return std::nullopt;
+  int64_t width = widthOf(shift.getType());
+  int64_t up = constantSize(shift.getRhs());
+  int64_t scale = up - constantSize(op->getOperand(1));
+  Maybe form = of(shift.getLhs());
+  if (!form || up == 0 || up >= width || scale < 0 || scale > 16 ||
+      llvm::countr_zero<uint64_t>(added.constant) < up)
+    return std::nullopt;
+  form->sum = form->sum.plus(added.constant >> up);
+  needToFit(*form, width - up, /*isUnsigned=*/false);
+  form->sum = form->sum.times(int64_t{1} << scale);
+  return form;
 }
 
 Forms::Maybe Forms::ofAddress(Operation *op) {
@@ -262,9 +296,10 @@ Forms::Maybe Forms::ofRemainder(Value dividend, const Form &modulus) {
     return std::nullopt;
   x->needs.insert_range(modulus.needs);
   // LLVM extends an integer with a mask.
-  if (n.isConstant() && n.constant >= maxStride) {
+  if (n.isConstant() && n.constant == int64_t{1} << 32) {
+    // Of a negative number, a signed remainder is not the low half.
     need(x->needs, Kind::Range, Linear(), x->sum);
-    need(x->needs, Kind::Range, x->sum, n.plus(-1));
+    needToFit(*x, 32, /*isUnsigned=*/true);
     return x;
   }
   Linear count = of(loop.getUpperBound()).value_or(Form()).sum;

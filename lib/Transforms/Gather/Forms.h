@@ -60,9 +60,12 @@ private:
   void need(Needs &needs, Assumption::Kind kind, Linear low, Linear high);
   Maybe exact(Value value, bool isUnsigned = false);
 
+  void needToFit(Form &form, unsigned width, bool isUnsigned);
+
   Maybe compute(Value value);
   Maybe ofArithmetic(Operation *op);
   Maybe ofCast(Operation *op);
+  Maybe ofShiftPair(Operation *op);
   Maybe ofAddress(Operation *op);
   Maybe ofEdge(OpResult result);
   Maybe ofBound(Operation *op, bool isMinimum, bool isUnsigned);
