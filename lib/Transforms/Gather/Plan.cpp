@@ -126,14 +126,19 @@ static bool canGather(const Stream &stream) {
   return stream.stride() == 0 || span <= maxDelay * std::abs(stream.stride());
 }
 
-static bool variesWithLoop(Value value, unsigned depth = 0) {
-  Operation *op = value.getDefiningOp();
-  if (!op)
-    return !functionOfParameter(value);
-  return depth == 6 || isa<TapeReadOp>(op) ||
-         (isIndexMath(op) && llvm::any_of(op->getOperands(), [&](Value each) {
-            return variesWithLoop(each, depth + 1);
-          }));
+/// A guess, which only chooses between two ways to run a loop.
+static bool variesWithLoop(Value value) {
+  constexpr size_t maxValues = 64;
+  llvm::SmallSetVector<Value, 16> sources;
+  sources.insert(value);
+  for (size_t i = 0; i < std::min(sources.size(), maxValues); ++i) {
+    Operation *op = sources[i].getDefiningOp();
+    if (op ? isa<TapeReadOp>(op) : !functionOfParameter(sources[i]))
+      return true;
+    if (op && isIndexMath(op))
+      sources.insert_range(op->getOperands());
+  }
+  return false;
 }
 
 /// Whether two streams look like `d[i - n]` and `d[i + n]` in a loop over all
