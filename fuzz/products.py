@@ -40,4 +40,7 @@ def products(writer: Writer) -> Statements:
         statements += product(writer, first, second)
     if draw.chance(0.5):
         statements = upward(writer.counter(), t.integer(0), extent(writer, 3), *statements)
-    return [*statements, add_to(writer.total, t.op("*", first.at(draw.index(SPAN)), second.at(draw.index(SPAN))))]
+    return [
+        *statements,
+        add_to(writer.total, t.op("*", first.at(draw.index(SPAN)), second.at(draw.index(SPAN)))),
+    ]

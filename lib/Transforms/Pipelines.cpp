@@ -28,8 +28,11 @@ using namespace mlir::autodiff;
 static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createLowerAffinePass());
   pm.addPass(createRaisePass());
-  if (!options.optimize)
-    return;
+  if (!options.optimize) {
+    InlinePassOptions inlining;
+    inlining.onlyWrappers = true;
+    return pm.addPass(createInlinePass(inlining));
+  }
   // Hoisting comes first too, since inlining forgets a callee's `noalias`.
   pm.addPass(createLICMPass());
   pm.addPass(createInlinePass());

@@ -59,7 +59,16 @@ def InlinePass : ReachedFunctionsPass<"autodiff-inline"> {
     calls to functions that are recursive, are marked `no_inline`, have a
     derivative rule, or allocate a variable amount of stack. A request is not a
     call, and keeps its callee.
+
+    Small wrappers of `memcpy` and `malloc` are inlined even if they are marked,
+    since the analyses would mix the types of all their callers.
   }];
+  let options = [
+    Option<"all", "all", "bool", "false",
+           "Also process the functions that no request reaches">,
+    Option<"onlyWrappers", "only-wrappers", "bool", "false",
+           "Inline nothing but those wrappers">
+  ];
 }
 
 def LICMPass : ReachedFunctionsPass<"autodiff-licm"> {

@@ -144,7 +144,8 @@ static void inlineCall(CallOpInterface call, FunctionOpInterface callee,
 namespace {
 class Inliner {
 public:
-  explicit Inliner(SymbolTableCollection &symbols) : symbols(symbols) {}
+  Inliner(SymbolTableCollection &symbols, bool onlyWrappers)
+      : symbols(symbols), onlyWrappers(onlyWrappers) {}
 
   /// Notes a reached function. All are noted before the first visit.
   void survey(FunctionOpInterface function) {
@@ -174,7 +175,9 @@ public:
       size += known->second;
       inlineCall(call, callee, caller);
     }
-    if (!isRecursive && size <= maxCalleeSize && canBeInlined(caller, symbols))
+    if (!isRecursive && size <= maxCalleeSize &&
+        canBeInlined(caller, symbols) &&
+        (!onlyWrappers || wrapsUntypedMemory(caller, symbols)))
       inlinableSizes[caller] = size;
   }
 
@@ -198,6 +201,7 @@ private:
   }
 
   SymbolTableCollection &symbols;
+  bool onlyWrappers;
   DenseMap<Operation *, size_t> inlinableSizes;
   DenseMap<Operation *, size_t> callCounts;
   /// Reached code may double, and a small program may grow further.
@@ -212,7 +216,7 @@ struct InlinePass : autodiff::impl::InlinePassBase<InlinePass> {
     if (failed(checkReachedLimits(getOperation(), all)))
       return signalPassFailure();
     SymbolTableCollection symbols;
-    Inliner inliner(symbols);
+    Inliner inliner(symbols, onlyWrappers);
     DenseSet<Operation *> reached;
     (void)forEachReachedFunction(getOperation(), all, symbols,
                                  [&](FunctionOpInterface function) {

@@ -27,11 +27,13 @@ llvm.func @pthread_getspecific(%x: f64) -> f64 {
   llvm.return %x : f64
 }
 
-func.func @f(%x: f64, %n: index) -> f64 {
+func.func @f(%x: f64, %n: index, %cell: memref<f64>) -> f64 {
   %zero = arith.constant 0 : index
   %one = arith.constant 1 : index
   %power = scf.for %i = %zero to %n step %one iter_args(%y = %x) -> f64 {
-    %square = arith.mulf %y, %y : f64
+    %old = memref.load %cell[] : memref<f64>
+    %square = arith.mulf %y, %old : f64
+    memref.store %square, %cell[] : memref<f64>
     scf.yield %square : f64
   }
   return %power : f64
