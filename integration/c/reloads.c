@@ -177,6 +177,36 @@ static double sumsInMemory(double *x, int n) {
   return x[0];
 }
 
+/// Fusion reverses the whole branch before the last store runs.
+static double updateBesideFusedLoop(double *a, int n) {
+  double sum = 0;
+  if (n > 2) {
+    a[0] *= 2;
+    for (int i = 1; i < n - 1; ++i)
+      a[i] = dot(i, a, a + 1) / 4;
+    for (int i = 0; i < 200; ++i)
+      sum += a[i % 3] * a[i % 3] / 200;
+  }
+  a[n / 2] = sum;
+  return sum;
+}
+
+// The identity. Its reverse rule scales by what the forward sweep leaves in
+// `w`.
+NOINLINE double hook(double x, const double *w) { return x + 0 * *w; }
+double hookForward(double x, const double *w, double *dw) { return x; }
+double hookReverse(double x, const double *w, double *dw, double seed) {
+  return seed * *w;
+}
+void *__enzyme_register_gradient_hook[] = {hook, hookForward, hookReverse};
+
+static double hooked(double x, double *a, int n) {
+  double y = hook(x, a + 2);
+  for (int i = 1; i < n; ++i)
+    a[i] = dot(i, a, a + 1);
+  return y + a[n - 1];
+}
+
 int main(void) {
   for (int n = 1; n <= 4; ++n) {
     CHECK_DERIVATIVES(cholesky, n * n);
@@ -191,5 +221,9 @@ int main(void) {
     CHECK_DERIVATIVES(layers, n);
     CHECK_DERIVATIVES(matrices, n);
     CHECK_DERIVATIVES(resultInMemory, n);
+    CHECK_DERIVATIVES(updateBesideFusedLoop, n);
   }
+  double a[] = {0.5, 0.6, 0.7, 0.8}, da[4] = {0};
+  double scale = __enzyme_autodiff(hooked, 1.0, a, da, opaqueInt(4));
+  EXPECT(scale, a[2]);
 }

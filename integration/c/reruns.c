@@ -112,6 +112,29 @@ static double gradient(double *x, int n) {
   return dx[0] + 2 * dx[n - 1];
 }
 
+/// A difference in the last bit of `w` would grow into the first digit.
+static double chaos(const double *x, double *y, int n) {
+  for (int i = 0; i < n; ++i) {
+    double w = 0.3;
+    for (int j = 0; j < 32; ++j) {
+      w = 1 - 1.99 * w * w;
+      w = 1 - 1.99 * w * w;
+      y[j] = w * x[j] + sin(x[32 + i + j]) + exp(y[j + 32] * x[j + 32]) +
+             tanh(y[j + 33] / x[j + 34]);
+    }
+  }
+  return y[31];
+}
+
+static void checkChaos(void) {
+  double x[80], dx[80] = {0}, y[80] = {0}, dy[80] = {0};
+  for (int i = 0; i < 80; ++i)
+    x[i] = 1;
+  double result = __enzyme_autodiff(chaos, enzyme_primal_return, x, dx, y, dy,
+                                    opaqueInt(1));
+  EXPECT(dx[31], result - sin(1) - 1);
+}
+
 int main(void) {
   for (int n = 1; n < 7; ++n) {
     CHECK_DERIVATIVES(transform, n);
@@ -121,6 +144,7 @@ int main(void) {
     CHECK_DERIVATIVES(recursions, n);
     CHECK_DERIVATIVES(gradient, n);
   }
+  checkChaos();
   // These outgrow the stack's share of the tape.
   CHECK_DERIVATIVES(transform, 41);
   CHECK_DERIVATIVES(scatter, 21);

@@ -25,10 +25,11 @@ static bool fieldsFit(Type type, int64_t &budget) {
   if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
     return fieldsFit(array.getElementType(), budget);
   auto record = dyn_cast<LLVM::LLVMStructType>(type);
-  return --budget >= 0 &&
-         (!record || llvm::all_of(record.getBody(), [&](Type member) {
-           return fieldsFit(member, budget);
-         }));
+  if (--budget < 0)
+    return false;
+  return !record || llvm::all_of(record.getBody(), [&](Type member) {
+    return fieldsFit(member, budget);
+  });
 }
 
 /// Whether `block` itself accesses memory at or near `pointer`.

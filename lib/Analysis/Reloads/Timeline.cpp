@@ -48,9 +48,11 @@ void Timeline::addSteps(Block &block) {
       add(&op, {steps, steps, 1});
       continue;
     }
+    size_t first = steps;
     for (Region &region : op.getRegions())
       for (Block &inner : region)
         addSteps(inner);
+    times[&op] = {first, steps, 1};
   }
 }
 

@@ -120,21 +120,35 @@ static bool isPlainWrite(Operation *op, const Behavior &behavior) {
              LLVM::LLVMPointerType::get(op->getContext());
 }
 
-/// Fusion reverses the loop before a store that follows it has run, and leaves
-/// the undoing of that store in place. It could not, were that in a region.
+/// Fusion reverses the loop, with all the branches around it, before a store
+/// that follows has run. It leaves the undoing of such a store in place, unless
+/// that is in a region.
 bool Chooser::allowsFusion(Operation *write, Operation *fused) const {
-  return !fused || timeline.isBefore(write, fused) ||
-         (write->getBlock() == &program.entry().front() &&
-          program.runsOnce(program.entry()));
+  Block &body = program.entry().front();
+  return !fused || write->getBlock() == &body ||
+         timeline.isBefore(write, body.findAncestorOpInBlock(*fused));
+}
+
+/// The objects that reverse rules may read. They are promised the memory as the
+/// forward sweep has left it.
+static Objects findReadByRules(const ReloadFacts &facts) {
+  Objects read(facts.pointsTo.objectCount());
+  for (const auto &[op, behavior] : facts.program.ops())
+    if (behavior.kind == Kind::Unknown &&
+        behavior.treatment == Behavior::Treatment::UseRule)
+      for (ObjectId id : facts.pointsTo.touchedBy(op, /*writing=*/false))
+        read.set(id);
+  return read;
 }
 
 void Chooser::judgeWrites(Operation *fused) {
-  Objects visible = findVisible(facts);
+  Objects visible = findVisible(facts), readByRules = findReadByRules(facts);
   for (Write &write : writes) {
     const Behavior &behavior = program.behavior(write.op);
     write.isVisible = write.objects.anyCommon(visible);
     write.canBeUndone = isPlainWrite(write.op, behavior) &&
                         allowsFusion(write.op, fused) &&
+                        !write.objects.anyCommon(readByRules) &&
                         !isLost(behavior.address, write.op);
   }
 }

@@ -142,7 +142,8 @@ void checkShadows(const Request &request, Reporter &reporter) {
     if (std::string misfit =
             findMisfit(primal, shadow, request.call->getDataLayout());
         !misfit.empty() && !argument.shadow.loadOffset)
-      reporter.warning(*request.call, "the shadow for " + name + " " + misfit);
+      reporter.warning(*request.call,
+                       Twine("the shadow for ") + name + " " + misfit);
     if (!isOwn)
       warnOfNamedGlobal(request, primal, name, reporter);
   }

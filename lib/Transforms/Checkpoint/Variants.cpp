@@ -1,6 +1,7 @@
 #include "Variants.h"
 
 #include "EnzymeMLIR/Support/Emit.h"
+#include "EnzymeMLIR/Support/MultiplyAdds.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -55,6 +56,8 @@ void autodiff::callUntaped(ArrayRef<func::CallOp> calls, StringRef suffix,
 }
 
 void autodiff::pinRounding(Operation *function) {
+  SymbolTableCollection symbols;
+  pinMultiplyAdds(function, symbols);
   MLIRContext *context = function->getContext();
   function->walk([&](Operation *op) {
     if (auto math = dyn_cast<LLVM::FastmathFlagsInterface>(op))

@@ -10,6 +10,7 @@
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Conversion/Lower.h"
 #include "EnzymeMLIR/Support/Emit.h"
+#include "EnzymeMLIR/Support/MultiplyAdds.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -226,8 +227,11 @@ bool autodiff::rerunRecurrences(const SweepPair &sweeps) {
     rerun(records, record, slice, reserve);
     changed = true;
   }
-  if (changed)
-    for (auto &[block, record] : records)
-      record.commit();
-  return changed;
+  if (!changed)
+    return false;
+  for (auto &[block, record] : records)
+    record.commit();
+  for (Operation *function : {sweeps.forward, sweeps.reverse})
+    pinMultiplyAdds(function, sweeps.symbols);
+  return true;
 }

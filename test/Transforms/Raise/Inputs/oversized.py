@@ -1,9 +1,10 @@
 """Prints a module that has COUNT of something: `oversized.py KIND COUNT`."""
 
 import sys
+from collections.abc import Iterator
 
 
-def exits(count):
+def exits(count: int) -> Iterator[str]:
     yield "func.func @f(%x: f64, %n: i64) -> f64 {\n  cf.br ^b0"
     for i in range(count):
         yield f"^b{i}:\n  %k{i} = arith.constant {i * i} : i64"
@@ -13,7 +14,7 @@ def exits(count):
     yield f"^b{count}:\n  cf.br ^end(%x : f64)\n^end(%r: f64):\n  return %r : f64\n}}"
 
 
-def frames(count):
+def frames(count: int) -> Iterator[str]:
     yield "func.func private @use(memref<f64>)"
     yield "func.func @f(%a: index, %b: index, %n: index) {"
     yield from (f"scf.for %i{i} = %a to %b step %n {{" for i in range(count))
@@ -22,19 +23,19 @@ def frames(count):
     yield "}" * count + "\nreturn\n}"
 
 
-def types(count):
+def types(count: int) -> Iterator[str]:
     nested = "array<1 x " * count + "f64" + ">" * count
     yield "llvm.func @f(%p: !llvm.ptr) -> !llvm.ptr {"
     yield f"  %q = llvm.getelementptr %p[1] : (!llvm.ptr) -> !llvm.ptr, !llvm.{nested}"
     yield "  llvm.return %q : !llvm.ptr\n}"
 
 
-def lanes(count):
+def lanes(count: int) -> Iterator[str]:
     vector = f"vector<{count}xf64>"
     yield f"func.func @f(%x: {vector}) -> {vector} {{\n  return %x : {vector}\n}}"
 
 
-def orders(count):
+def orders(count: int) -> Iterator[str]:
     yield "func.func @f0(%x: f64) -> f64 {\n  %y = math.exp %x : f64\n  return %y : f64\n}"
     for i in range(count):
         yield f"func.func @f{i + 1}(%x: f64) -> f64 {{"
@@ -42,7 +43,7 @@ def orders(count):
         yield "    : (f64, f64) -> f64\n  return %y : f64\n}"
 
 
-def calls(count):
+def calls(count: int) -> Iterator[str]:
     signature = "(%p: !llvm.ptr) -> !llvm.ptr"
     call = "llvm.call @link{}(%p) : (!llvm.ptr) -> !llvm.ptr"
     yield f"llvm.func @link{count}{signature} {{\n  llvm.return %p : !llvm.ptr\n}}"
