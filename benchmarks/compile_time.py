@@ -73,11 +73,15 @@ class Program:
         execute([self.compiler.clang, *flags, *inputs, "-lm", "-o", executable])
         return executable
 
-    def differentiate(self) -> Cost:
-        """Compiles the gradient, and compares it with a finite difference of the plain program."""
+    def compile(self) -> Cost:
         cost = cost_of(self.command(with_request=True))
         if not cost:
             raise ProgramError(f"{self.source.name}: not compiled after {SECONDS} s")
+        return cost
+
+    def differentiate(self) -> Cost:
+        """Compiles the gradient, and compares it with a finite difference of the plain program."""
+        cost = self.compile()
         gradient = self.link("gradient")
         execute(self.command(with_request=False, level="-O0"))
         error = gradient_error(gradient, self.link("objective", "-DNO_REQUEST"))
@@ -106,12 +110,14 @@ def bench_shape(compiler: Compiler, folder: Path, name: str) -> None:
     lines = SHAPES[name].lines
     programs = [Program(compiler, folder, name, size) for size in (lines, GROWTH * lines)]
     row = f"{name:<12}{lines:>6}"
-    costs = [program.differentiate() for program in programs]
-    for program, cost in zip(programs, costs, strict=True):
+    # A machine's speed drifts, so the short runs go on both sides of the long one.
+    before, long = [program.differentiate() for program in programs]
+    runs = [before, programs[0].compile(), programs[0].compile()]
+    short = Cost(statistics.mean(run.seconds for run in runs), before.megabytes)
+    for program, cost in zip(programs, (short, long), strict=True):
         plain = cost_of(program.command(with_request=False), PLAIN_SECONDS)
         alone = f"{plain.seconds:.1f} s" if plain else f"> {PLAIN_SECONDS} s"
         row += f"{cost.seconds:>9.1f} s{cost.megabytes:>7.0f} MB{alone:>9}"
-    short, long = costs
     growth = f"{long.seconds / short.seconds:>8.1f}{long.megabytes / short.megabytes:>8.1f}"
     print(row + growth, flush=True)
 

@@ -47,6 +47,7 @@ target_sources(EnzymeMLIR PRIVATE
   Simplify/Mantissas.cpp
   Simplify/Marks.cpp
   Simplify/Models.cpp
+  Simplify/RolledLoops.cpp
   Simplify/Scanf.cpp
   Simplify/Shield.cpp
   Simplify/ShortLoops.cpp

@@ -16,6 +16,7 @@
 #include "Requests/Resolve.h"
 #include "Simplify/InlineBudget.h"
 #include "Simplify/Marks.h"
+#include "Simplify/RolledLoops.h"
 #include "Simplify/WideResults.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/Constants.h"
@@ -132,6 +133,7 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
         "internal error: differentiation failed without a reason");
   returnWideResultsInMemory(*derivatives.module);
   limitInlining(*derivatives.module);
+  keepLoopsRolled(*derivatives.module);
   keepLargeFramesApart(*derivatives.module);
   linkBack(std::move(derivatives), *scratch, host);
 }

@@ -25,6 +25,9 @@ static constexpr int64_t maxOps = 1000;
 /// LLVM unrolls a loop with a smaller constant count.
 static constexpr int64_t minCount = 8;
 
+/// No loop of a function with more takes much of its time, unless it is nested.
+static constexpr size_t manyLoops = 6;
+
 bool gather::isLongCountedLoop(scf::ForOp loop) {
   if (!loop.getInductionVar().getType().isInteger(64) ||
       loop.getUnsignedCmp() || loop->hasAttr("loop_annotation") ||
@@ -100,6 +103,18 @@ static void splitLoop(scf::ForOp loop, const Body &body, const Plan &plan) {
   loop.erase();
 }
 
+/// LLVM vectorizes a loop without edges or shared elements by itself, a little
+/// worse but with one copy less.
+static bool isWorthCopy(scf::ForOp loop, const Body &body, const Plan &plan,
+                        size_t loops) {
+  auto isRevisited = [](const Stream *stream) {
+    return stream->accesses.size() > 1 || stream->stride() == 0;
+  };
+  return loops <= manyLoops || loop->getParentOfType<LoopLikeOpInterface>() ||
+         body.hasEdges() || llvm::any_of(plan.gathered, isRevisited) ||
+         !plan.interleaved.empty();
+}
+
 static void gatherIn(FunctionOpInterface function) {
   function->walk([](Block *block) { mergeSameAddresses(*block); });
   SmallVector<scf::ForOp> loops;
@@ -112,9 +127,10 @@ static void gatherIn(FunctionOpInterface function) {
   for (scf::ForOp loop : loops) {
     if (scf::ForOp swapped = interchange(loop))
       loop = swapped;
-    if (std::optional<Body> body = describeBody(loop))
-      if (std::optional<Plan> plan = makePlan(loop, *body))
-        splitLoop(loop, *body, *plan);
+    std::optional<Body> body = describeBody(loop);
+    std::optional<Plan> plan = body ? makePlan(loop, *body) : std::nullopt;
+    if (plan && isWorthCopy(loop, *body, *plan, loops.size()))
+      splitLoop(loop, *body, *plan);
   }
 }
 
