@@ -84,7 +84,12 @@ public:
   Lane(Sweep &sweep, const DynamicLaneRule::Parts &parts)
       : sweep(sweep), type(cast<VectorType>(parts.vector.getType())),
         position(castInteger(sweep, sweep.primal(parts.position),
-                             sweep.getIndexType())) {}
+                             sweep.getIndexType())) {
+    // Any other lane gives poison, but would crash the folders of vector ops.
+    Value last =
+        arith::ConstantIndexOp::create(sweep, type.getNumElements() - 1);
+    position = sweep.createOrFold<arith::MinUIOp>(cast<Value>(position), last);
+  }
 
   /// True in this lane only.
   Value mask() const {

@@ -41,7 +41,8 @@ static Behavior describeAccess(Kind kind, AccessOp op, Value value) {
   Behavior behavior(kind);
   behavior.address = op.getAddr();
   behavior.value = value;
-  behavior.alignment = op.getAlignment();
+  if (op.getAlignment().value_or(0) != 0)
+    behavior.alignment = op.getAlignment();
   behavior.isInteger = accessesInteger(op);
   if (behavior.isInteger && accessesMember(op.getTbaaAttr()))
     behavior.declaredType = value.getType();

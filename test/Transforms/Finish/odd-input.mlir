@@ -53,3 +53,18 @@ func.func @f(%x: !llvm.array<1000000000 x f64>) -> !llvm.array<1000000000 x f64>
 func.func @f(%x: !endless) -> !endless {
   return %x : !endless
 }
+
+// -----
+
+// A lane that does not exist gives poison, and an alignment of 0 means none.
+func.func @f(%x: f64, %p: !llvm.ptr) -> f64 {
+  %ones = llvm.mlir.constant(dense<1.0> : vector<4xf64>) : vector<4xf64>
+  %first = llvm.mlir.constant(0 : i64) : i64
+  %beyond = llvm.mlir.constant(-1 : i64) : i64
+  %y = llvm.load %p {alignment = 0 : i64} : !llvm.ptr -> f64
+  %one = llvm.insertelement %x, %ones[%first : i64] : vector<4xf64>
+  %two = llvm.insertelement %y, %one[%beyond : i64] : vector<4xf64>
+  %square = llvm.fmul %two, %two : vector<4xf64>
+  %result = llvm.extractelement %square[%first : i64] : vector<4xf64>
+  return %result : f64
+}
