@@ -184,8 +184,23 @@ static double updateBesideFusedLoop(double *a, int n) {
     a[0] *= 2;
     for (int i = 1; i < n - 1; ++i)
       a[i] = dot(i, a, a + 1) / 4;
-    for (int i = 0; i < 200; ++i)
-      sum += a[i % 3] * a[i % 3] / 200;
+    for (int i = 0; i < 400; ++i)
+      sum += a[i % 3] * a[i % 3] / 400;
+  }
+  a[n / 2] = sum;
+  return sum;
+}
+
+/// The same with a light loop, whose fusion gives way.
+static double updateBesideLightLoop(double *a, int n) {
+  double sum = 0;
+  if (n > 2) {
+    a[0] *= 2;
+    for (int i = 1; i < n - 1; ++i)
+      // CHECK-DAG: reloads.c:[[@LINE+1]]:{{.*}} what this write replaces
+      a[i] = dot(i, a, a + 1) / 4;
+    for (int i = 0; i < 20; ++i)
+      sum += a[i % 3] * a[i % 3] / 20;
   }
   a[n / 2] = sum;
   return sum;
@@ -222,6 +237,7 @@ int main(void) {
     CHECK_DERIVATIVES(matrices, n);
     CHECK_DERIVATIVES(resultInMemory, n);
     CHECK_DERIVATIVES(updateBesideFusedLoop, n);
+    CHECK_DERIVATIVES(updateBesideLightLoop, n);
   }
   double a[] = {0.5, 0.6, 0.7, 0.8}, da[4] = {0};
   double scale = __enzyme_autodiff(hooked, 1.0, a, da, opaqueInt(4));

@@ -57,7 +57,7 @@ struct UndoneWrite {
 /// What becomes of the loads of a request in reverse mode. See Note [Reloads].
 class Reloads {
 public:
-  /// Nothing is undone that would keep the loop `fused` from being fused.
+  /// `fused` is the loop that is to be fused, or null.
   Reloads(AnalysisManager &analyses, Operation *fused, bool mayUndo);
 
   /// By load.
@@ -66,6 +66,8 @@ public:
   DenseMap<Operation *, SmallVector<Operation *>> copiesAt;
   DenseSet<Operation *> restored;
   llvm::MapVector<Operation *, UndoneWrite> undone;
+  /// The loop must not be fused after all, since undoing saves more.
+  bool forbidsFusion = false;
 };
 
 } // namespace mlir::autodiff

@@ -27,6 +27,7 @@ struct Write {
   Objects objects;
   bool canBeUndone = false;
   bool isVisible = false;
+  bool forbidsFusion = false;
 };
 
 /// Loads that the same writes may overwrite.
@@ -45,6 +46,7 @@ private:
   void findWrites();
   void judgeWrites(Operation *fused);
   bool allowsFusion(Operation *write, Operation *fused) const;
+  bool outweighs(Operation *fused) const;
   bool isLost(Value address, Operation *op) const;
   bool hits(const Write &write, Operation *load) const;
   bool addTrailing(Operation *load, ArrayRef<size_t> hitting,
@@ -129,6 +131,22 @@ bool Chooser::allowsFusion(Operation *write, Operation *fused) const {
          timeline.isBefore(write, body.findAncestorOpInBlock(*fused));
 }
 
+/// Whether a load that comes before `fused` runs more often than anything in
+/// it.
+bool Chooser::outweighs(Operation *fused) const {
+  double most = 0;
+  fused->walk([&](Operation *op) {
+    double calls = isa<CallOpInterface>(op) && program.ops().contains(op) &&
+                           program.behavior(op).kind == Kind::Call
+                       ? Timeline::usualCount
+                       : 1;
+    most = std::max(most, calls * timeline.frequency(op));
+  });
+  return llvm::any_of(llvm::make_first_range(loads), [&](Operation *load) {
+    return timeline.isBefore(load, fused) && timeline.frequency(load) > most;
+  });
+}
+
 /// The objects that reverse rules may read. They are promised the memory as the
 /// forward sweep has left it.
 static Objects findReadByRules(const ReloadFacts &facts) {
@@ -143,11 +161,13 @@ static Objects findReadByRules(const ReloadFacts &facts) {
 
 void Chooser::judgeWrites(Operation *fused) {
   Objects visible = findVisible(facts), readByRules = findReadByRules(facts);
+  bool mayForbid = fused && outweighs(fused);
   for (Write &write : writes) {
     const Behavior &behavior = program.behavior(write.op);
     write.isVisible = write.objects.anyCommon(visible);
+    write.forbidsFusion = !allowsFusion(write.op, fused);
     write.canBeUndone = isPlainWrite(write.op, behavior) &&
-                        allowsFusion(write.op, fused) &&
+                        (!write.forbidsFusion || mayForbid) &&
                         !write.objects.anyCommon(readByRules) &&
                         !isLost(behavior.address, write.op);
   }
@@ -294,8 +314,10 @@ void Chooser::choose(Reloads &reloads) {
       // Ends, such as the edges of a stencil, must not tip the balance.
       if (group.loads.empty() || 1.25 * savingOf(group) < cost)
         continue;
-      for (size_t index : indices)
+      for (size_t index : indices) {
         reloads.undone[writes[index].op].isRedone = writes[index].isVisible;
+        reloads.forbidsFusion |= writes[index].forbidsFusion;
+      }
       for (size_t index : group.trailing)
         reloads.undone[writes[index].op].comesFirst = true;
       reloads.restored.insert_range(std::exchange(group.loads, {}));

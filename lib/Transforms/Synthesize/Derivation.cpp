@@ -31,6 +31,8 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
     chosenReloads = std::make_unique<Reloads>(
         analyses, separation ? separation->loop() : nullptr,
         /*mayUndo=*/!isNested && !hasSteps);
+    if (chosenReloads->forbidsFusion)
+      separation = nullptr;
   }
   findInvolved();
 }
