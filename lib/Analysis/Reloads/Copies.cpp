@@ -49,6 +49,13 @@ static bool isPredictable(Block *block, scf::ForOp outer) {
          outer.isDefinedOutsideOfLoop(loop.getUpperBound());
 }
 
+/// Whether `op` chooses between two versions of a loop, which have one count.
+static bool choosesVersion(Operation *op) {
+  auto branch = dyn_cast<scf::IfOp>(op);
+  return branch && branch.elseBlock() &&
+         branch.elseBlock()->front().hasAttr(rareAttrName);
+}
+
 /// Finds the stores that may hit the load. False unless a test can tell whether
 /// they do, and they move on with the loop, as they do through other rows.
 static bool findRivals(const ReloadFacts &facts, CopiedLoad &copy,
@@ -97,6 +104,8 @@ static std::optional<CopiedLoad> copyFor(const ReloadFacts &facts,
     // Each run of the load needs a place of its own, if it may be hit.
     if (copy.moving.empty() && (!isHit || isa<scf::IfOp>(op->getParentOp())))
       continue;
+    if (choosesVersion(op->getParentOp()))
+      continue;
     if (!isPredictable(op->getBlock(), outer))
       return std::nullopt;
     copy.nest.insert(copy.nest.begin(), op->getBlock());
@@ -111,6 +120,8 @@ void autodiff::chooseCopies(const ReloadFacts &facts, const NeededLoads &loads,
   constexpr unsigned maxLevels = 6;
   DenseMap<Operation *, Overwrites::Objects> writtenIn;
   for (Operation *load : llvm::make_first_range(loads)) {
+    if (load->getParentOp()->hasAttr(rareAttrName))
+      continue;
     std::optional<CopiedLoad> outermost;
     auto outer = load->getParentOfType<scf::ForOp>();
     for (unsigned level = 0; outer && level < maxLevels; ++level) {
