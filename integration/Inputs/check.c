@@ -45,7 +45,7 @@ void expect(double actual, double expected) {
 /// A function's n + 1 outputs are its final x and then its result.
 struct State {
   struct Probe probe;
-  int line, direction;
+  int line, width, direction;
   const char *name;
   double (*f)(double *, int);
   double *point, *outputs;
@@ -55,7 +55,10 @@ struct State {
 
 static double *newVector(int n) { return calloc(n, sizeof(double)); }
 
-static double seed(int i) { return 0.5 + 0.125 * (i % 7); }
+/// Differs between the lanes of a vector request.
+static double seed(int i, int lane) {
+  return (0.5 + 0.125 * ((i + 3 * lane) % 7)) * (lane == 1 ? -1 : 1);
+}
 
 static double defaultInput(int i) {
   double magnitude = 0.25 + 1.25 * fmod(0.37 + i * 0.6180339887498949, 1);
@@ -106,18 +109,22 @@ static void checkSmoothness(const struct State *s, int input) {
 }
 
 struct Probe *beginProbe(int line, const char *name, double (*f)(double *, int),
-                         const double *point, int n) {
+                         const double *point, int n, int width) {
   struct State *s = malloc(sizeof(*s));
-  *s = (struct State){.probe = {newVector(n), newVector(n), n},
+  *s = (struct State){.probe = {.x = newVector(n), .n = n},
                       .line = line,
+                      .width = width,
                       .direction = -1,
                       .name = name,
                       .f = f,
                       .point = newVector(n),
                       .columns = calloc(n, sizeof(double *))};
-  for (int i = 0; i < n; ++i) {
+  for (int i = 0; i < n; ++i)
     s->probe.x[i] = s->point[i] = point ? point[i] : defaultInput(i);
-    s->probe.dx[i] = seed(i);
+  for (int lane = 0; lane < width; ++lane) {
+    s->probe.dx[lane] = newVector(n);
+    for (int i = 0; i < n; ++i)
+      s->probe.dx[lane][i] = seed(i, lane);
   }
   s->outputs = evaluate(s, 0, 0);
   for (int i = 0; i < n; ++i) {
@@ -134,16 +141,27 @@ static void checkPrimal(const struct State *s, double result) {
             s->outputs[i], primalTolerance);
 }
 
+static void checkGradient(const struct State *s, int lane) {
+  int n = s->probe.n;
+  for (int input = 0; input < n; ++input) {
+    double expected = s->columns[input][n];
+    for (int i = 0; i < n; ++i)
+      expected += seed(i, lane) * s->columns[input][i];
+    compare(s, "reverse mode: gradient in input", input,
+            s->probe.dx[lane][input], expected, derivativeTolerance);
+  }
+}
+
 void checkReverse(struct Probe *probe, double result) {
   const struct State *s = (struct State *)probe;
   checkPrimal(s, result);
-  for (int input = 0; input < probe->n; ++input) {
-    double expected = s->columns[input][probe->n];
-    for (int i = 0; i < probe->n; ++i)
-      expected += seed(i) * s->columns[input][i];
-    compare(s, "reverse mode: gradient in input", input, probe->dx[input],
-            expected, derivativeTolerance);
-  }
+  for (int lane = 0; lane < s->width; ++lane)
+    checkGradient(s, lane);
+}
+
+/// The input along which `lane` goes.
+static int inputOf(const struct State *s, int lane) {
+  return (s->direction + lane) % s->probe.n;
 }
 
 int nextDirection(struct Probe *probe) {
@@ -151,18 +169,22 @@ int nextDirection(struct Probe *probe) {
   ++s->direction;
   for (int i = 0; i < probe->n; ++i) {
     probe->x[i] = s->point[i];
-    probe->dx[i] = i == s->direction ? seed(i) : 0;
+    for (int lane = 0; lane < s->width; ++lane)
+      probe->dx[lane][i] = i == inputOf(s, lane) ? seed(i, lane) : 0;
   }
   return s->direction < probe->n;
 }
 
-void checkForward(struct Probe *probe, struct Dual result) {
+void checkForward(struct Probe *probe, struct Duals result) {
   const struct State *s = (struct State *)probe;
   checkPrimal(s, result.value);
-  for (int i = 0; i <= probe->n; ++i)
-    compare(
-        s, "tangent of output", i, i < probe->n ? probe->dx[i] : result.tangent,
-        seed(s->direction) * s->columns[s->direction][i], derivativeTolerance);
+  for (int lane = 0; lane < s->width; ++lane) {
+    int input = inputOf(s, lane);
+    for (int i = 0; i <= probe->n; ++i)
+      compare(s, "tangent of output", i,
+              i < probe->n ? probe->dx[lane][i] : result.tangents[lane],
+              seed(input, lane) * s->columns[input][i], derivativeTolerance);
+  }
 }
 
 void endProbe(struct Probe *probe) {
@@ -173,6 +195,7 @@ void endProbe(struct Probe *probe) {
   free(s->outputs);
   free(s->point);
   free(probe->x);
-  free(probe->dx);
+  for (int lane = 0; lane < s->width; ++lane)
+    free(probe->dx[lane]);
   free(s);
 }

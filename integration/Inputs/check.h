@@ -12,10 +12,18 @@ struct Dual {
   double value, tangent;
 };
 
+enum { VectorWidth = 3 };
+
+struct Duals {
+  double value, tangents[VectorWidth];
+};
+
 double __enzyme_autodiff(void *, ...);
 double __enzyme_fwddiff(void *, ...);
 struct Dual __enzyme_fwddiff_dual(void *, ...);
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return;
+struct Duals __enzyme_fwddiff_duals(void *, ...);
+extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return,
+    enzyme_width;
 
 #define NOINLINE __attribute__((noinline))
 
@@ -39,7 +47,8 @@ int opaqueInt(int value);
 /// Checks `double f(double *x, int n)`, which may overwrite `x`, at a fixed
 /// point of `n` distinct values between 0.25 and 1.5 in magnitude. Both modes
 /// must agree with finite differences on the result and the final `x`, and
-/// must leave the same result and `x` as a plain call.
+/// must leave the same result and `x` as a plain call. If CHECK_VECTOR is
+/// defined, the requests are in vector mode.
 #define CHECK_DERIVATIVES(f, n) CHECK_DERIVATIVES_FROM(f, 0, n)
 
 /// The same, at the given point.
@@ -51,30 +60,40 @@ int opaqueInt(int value);
 
 // The rest implements the macros.
 
+#ifdef CHECK_VECTOR
+#define PROBE_WIDTH VectorWidth
+#define PROBE_ARGUMENTS(p)                                                     \
+  enzyme_width, PROBE_WIDTH, p->x, p->dx[0], p->dx[1], p->dx[2], p->n
+#else
+#define PROBE_WIDTH 1
+#define PROBE_ARGUMENTS(p) p->x, p->dx[0], p->n
+#endif
+
 #define CHECK_DERIVATIVES_FROM(f, point, size)                                 \
   do {                                                                         \
-    struct Probe *p = beginProbe(__LINE__, #f, f, point, size);                \
-    checkReverse(p, __enzyme_autodiff((void *)(f), enzyme_primal_return, p->x, \
-                                      p->dx, p->n));                           \
+    struct Probe *p = beginProbe(__LINE__, #f, f, point, size, PROBE_WIDTH);   \
+    checkReverse(p, __enzyme_autodiff((void *)(f), enzyme_primal_return,       \
+                                      PROBE_ARGUMENTS(p)));                    \
     while (nextDirection(p))                                                   \
-      checkForward(p, __enzyme_fwddiff_dual((void *)(f), enzyme_primal_return, \
-                                            p->x, p->dx, p->n));               \
+      checkForward(p,                                                          \
+                   __enzyme_fwddiff_duals((void *)(f), enzyme_primal_return,   \
+                                          PROBE_ARGUMENTS(p)));                \
     endProbe(p);                                                               \
   } while (0)
 
 /// The arguments of the next request.
 struct Probe {
-  double *x, *dx;
+  double *x, *dx[VectorWidth];
   int n;
 };
 
 void expectNear(int line, const char *what, double actual, double expected,
                 double tolerance);
 struct Probe *beginProbe(int line, const char *name, double (*f)(double *, int),
-                         const double *point, int n);
+                         const double *point, int n, int width);
 void checkReverse(struct Probe *probe, double result);
 int nextDirection(struct Probe *probe);
-void checkForward(struct Probe *probe, struct Dual result);
+void checkForward(struct Probe *probe, struct Duals result);
 void endProbe(struct Probe *probe);
 
 #ifdef __cplusplus

@@ -8,7 +8,7 @@ from .commands import INPUTS, compile_checks, run_in_turn
 
 CONFIGURATIONS = {
     "O0": "-O0 -g",
-    "O1": "-O1",
+    "O1": "-O1 -DCHECK_VECTOR",
     "O2": "-O2",
     "O3": "-O3 -g -march=native -fno-math-errno",
     "fast-math": "-O2 -ffast-math",

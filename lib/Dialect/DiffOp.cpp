@@ -1,6 +1,7 @@
 // Builds and verifies requests.
 
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/Limits.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -8,20 +9,21 @@ using namespace mlir::autodiff;
 /// The type that a request with these activities must have.
 static FunctionType requestType(FunctionOpInterface callee,
                                 ArrayRef<int32_t> arguments,
-                                ArrayRef<int32_t> results, bool withPrimal) {
+                                ArrayRef<int32_t> results, bool withPrimal,
+                                unsigned width) {
   SmallVector<Type> inputs, outputs;
   if (withPrimal)
     llvm::append_range(outputs, callee.getResultTypes());
   for (auto [type, raw] : llvm::zip(callee.getArgumentTypes(), arguments)) {
     auto activity = static_cast<Activity>(raw);
-    inputs.append(isDuplicated(activity) ? 2 : 1, type);
+    inputs.append(isDuplicated(activity) ? 1 + width : 1, type);
     if (activity == Activity::Active)
-      outputs.push_back(type);
+      outputs.append(width, type);
   }
   for (auto [type, raw] : llvm::zip(callee.getResultTypes(), results)) {
     auto activity = static_cast<Activity>(raw);
     if (activity != Activity::Const)
-      (activity == Activity::Active ? inputs : outputs).push_back(type);
+      (activity == Activity::Active ? inputs : outputs).append(width, type);
   }
   return FunctionType::get(callee.getContext(), inputs, outputs);
 }
@@ -35,13 +37,17 @@ static SmallVector<int32_t> encode(ArrayRef<Activity> activities) {
 void DiffOp::build(OpBuilder &builder, OperationState &state, Mode mode,
                    FunctionOpInterface callee, ValueRange inputs,
                    ArrayRef<Activity> arguments, ArrayRef<Activity> results,
-                   bool withPrimal) {
+                   bool withPrimal, unsigned width) {
   SmallVector<int32_t> in = encode(arguments), out = encode(results);
-  build(builder, state, requestType(callee, in, out, withPrimal).getResults(),
-        mode, callee.getName(), inputs, in, out, withPrimal);
+  build(builder, state,
+        requestType(callee, in, out, withPrimal, width).getResults(), mode,
+        callee.getName(), inputs, in, out, withPrimal,
+        /*runtime_activity=*/false, /*strong_zero=*/false, width);
 }
 
 LogicalResult DiffOp::verify() {
+  if (getWidth() < 1 || getWidth() > maxWidth)
+    return emitOpError("must have a width from 1 to ") << maxWidth;
   bool forward = getMode() == Mode::Forward;
   for (int32_t raw :
        llvm::concat<const int32_t>(getArgActivity(), getResultActivity())) {
@@ -96,8 +102,9 @@ LogicalResult DiffOp::verifySymbolUses(SymbolTableCollection &symbols) {
            << callee.getNumResults() << " results of " << getCalleeAttr();
   if (failed(verifyActivities(*this, callee)))
     return failure();
-  FunctionType expected = requestType(callee, getArgActivity(),
-                                      getResultActivity(), getWithPrimal());
+  FunctionType expected =
+      requestType(callee, getArgActivity(), getResultActivity(),
+                  getWithPrimal(), getWidth());
   if (!llvm::equal(expected.getInputs(), getOperandTypes()) ||
       !llvm::equal(expected.getResults(), getResultTypes()))
     return emitOpError("with these activities must have the type ") << expected;

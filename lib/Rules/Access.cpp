@@ -47,7 +47,7 @@ LogicalResult GlobalRule::forward(Operation *op, ForwardSweep &sweep) const {
   sweep.clonePrimal(op);
   const auto &globals = sweep.derivation().shadowedGlobals();
   auto index = globals.find(sweep.behavior(op).symbol) - globals.begin();
-  sweep.setShadow(op->getResult(0), sweep.globalShadows[index]);
+  sweep.setShadow(op->getResult(0), sweep.globalShadow(index));
   return success();
 }
 

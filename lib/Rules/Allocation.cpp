@@ -35,23 +35,26 @@ static void checkAllocated(Emitter &b, Value shadow, Value primal) {
 /// A shadow that doubles a large frame could overflow the stack.
 static constexpr int64_t maxStackBytes = 65536;
 
+/// The share of that which each direction gets.
+static int64_t maxShadowBytes(const Sweep &sweep) {
+  return maxStackBytes / sweep.width();
+}
+
 /// Whether `op` is a variable that lasts as long as its function, and may be
 /// too large for the stack to hold its shadow.
-static bool mayBeLargeVariable(Operation *op, const Behavior &allocation) {
+static bool mayBeLargeVariable(Operation *op, const Behavior &allocation,
+                               int64_t maxBytes) {
   return allocation.isStack && isa<FunctionOpInterface>(op->getParentOp()) &&
          allocation.size &&
          constantSize(allocation.size) >
-             maxStackBytes / std::max<int64_t>(allocation.unit, 1);
+             maxBytes / std::max<int64_t>(allocation.unit, 1);
 }
 
 /// A derivative keeps its variables for longer, so those of inlined functions
 /// no longer share their space. The largest leave the stack themselves.
 static bool isHugeVariable(Operation *op, const Behavior &allocation) {
-  constexpr int64_t maxBytes = 16 * maxStackBytes;
-  return mayBeLargeVariable(op, allocation) &&
-         constantSize(allocation.size) != unboundedSize &&
-         constantSize(allocation.size) >
-             maxBytes / std::max<int64_t>(allocation.unit, 1);
+  return mayBeLargeVariable(op, allocation, 16 * maxStackBytes) &&
+         constantSize(allocation.size) != unboundedSize;
 }
 
 /// Zeroed heap memory for the variable `op`, or for its shadow.
@@ -87,8 +90,9 @@ static Value allocateInFrame(Operation *op, ForwardSweep &sweep) {
     freeWithFrame(sweep, block);
     return block;
   }
-  Value isLarge = arith::CmpIOp::create(sweep, arith::CmpIPredicate::ugt, bytes,
-                                        emitInteger(sweep, maxStackBytes));
+  Value isLarge =
+      arith::CmpIOp::create(sweep, arith::CmpIPredicate::ugt, bytes,
+                            emitInteger(sweep, maxShadowBytes(sweep)));
   Value block = emitChoice(
       sweep, isLarge, type, [&] { return allocateVariable(op, sweep, bytes); },
       [&] { return emitZero(sweep, type); });
@@ -113,11 +117,11 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &allocation = sweep.behavior(op);
   Value result = op->getResult(0);
   auto memref = dyn_cast<MemRefType>(result.getType());
-  if (!memref && isHugeVariable(op, allocation))
+  if (memref || !isHugeVariable(op, allocation))
+    sweep.clonePrimal(op);
+  else if (sweep.isFirstDirection())
     sweep.setPrimal(result, sweep.hasTangents() ? allocateInFrame(op, sweep)
                                                 : allocateInArena(op, sweep));
-  else
-    sweep.clonePrimal(op);
   if (allocation.isStack && !sweep.hasTangents()) {
     sweep.setShadow(
         result, memref ? allocateShadowMemref(sweep, memref,
@@ -125,7 +129,7 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
                        : allocateInArena(op, sweep));
     return success();
   }
-  if (!memref && mayBeLargeVariable(op, allocation)) {
+  if (!memref && mayBeLargeVariable(op, allocation, maxShadowBytes(sweep))) {
     sweep.setShadow(result, allocateInFrame(op, sweep));
     return success();
   }
@@ -169,6 +173,8 @@ LogicalResult FreeRule::forward(Operation *op, ForwardSweep &sweep) const {
     operands.map(free.address, sweep.shadow(free.address));
     sweep.clone(*op, operands);
   });
+  if (!sweep.isLastDirection())
+    return success();
   if (!sweep.hasTangents() && sweep.overwrites().isDeferred(op))
     DeferFreeOp::create(sweep, sweep.arena, sweep.primal(free.address),
                         free.deallocator);
@@ -203,7 +209,7 @@ LogicalResult ReallocateRule::forward(Operation *op,
   }
   freeShadow(sweep, source, "free",
              [&] { callLibrary(sweep, "free", {}, sweep.shadow(source)); });
-  sweep.clonePrimal(op);
+  sweep.clonePrimalLast(op);
   return success();
 }
 

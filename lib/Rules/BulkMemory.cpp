@@ -247,7 +247,7 @@ LogicalResult CopyRule::forward(Operation *op, ForwardSweep &sweep) const {
       byteCopy(sweep, copy, target.pointer).forward(sweep, layout);
     });
   }
-  sweep.clonePrimal(op);
+  sweep.clonePrimalLast(op);
   return success();
 }
 

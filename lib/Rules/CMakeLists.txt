@@ -21,6 +21,7 @@ target_sources(EnzymeMLIR PRIVATE
   Moves.cpp
   Reduction.cpp
   Registration.cpp
+  Repeatable.cpp
   Rounding.cpp
   SCF.cpp
   ShadowMemory.cpp

@@ -106,6 +106,7 @@ struct SelectRule : Rule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override;
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override;
   void reverse(Operation *op, ReverseSweep &sweep) const override;
+  Directions directions() const override { return Directions::Packed; }
 };
 
 /// Reads or replaces the lane of a vector at a run-time position.

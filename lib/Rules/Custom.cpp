@@ -3,6 +3,7 @@
 #include "Custom.h"
 
 #include "Common.h"
+#include "Repeatable.h"
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
@@ -539,6 +540,19 @@ static LogicalResult refuseMissing(Operation *call, const Sweep &sweep,
                              << " mode; register one for that mode too";
 }
 
+/// A rule computes the primal too, and runs once for each direction.
+static LogicalResult checkRepeatable(Operation *call, LLVM::LLVMFuncOp rule,
+                                     ForwardSweep &sweep) {
+  if (sweep.width() == 1 || !sweep.isFirstDirection())
+    return success();
+  return requireRepeatable(call, rule, sweep, [&](const Twine &problem) {
+    return ("cannot use the custom rule of '" + calleeName(call, sweep) +
+            "' in vector mode, where it runs once for each direction: " +
+            problem + "; make one request for each direction")
+        .str();
+  });
+}
+
 static LogicalResult emitTangent(Operation *call, ForwardSweep &sweep) {
   LLVM::LLVMFuncOp rule = ruleOf(call, sweep, tangentRuleAttrName);
   if (!rule)
@@ -548,7 +562,7 @@ static LogicalResult emitTangent(Operation *call, ForwardSweep &sweep) {
            << "its type does not fit this call; call the function with the "
               "type that it is declared with";
   FailureOr<SmallVector<Value>> arguments = emitArguments(call, rule, sweep);
-  if (failed(arguments))
+  if (failed(arguments) || failed(checkRepeatable(call, rule, sweep)))
     return failure();
   Value record = LLVM::CallOp::create(sweep, rule, *arguments).getResult();
   for (Value result : call->getResults()) {
@@ -574,7 +588,7 @@ static LogicalResult emitForward(Operation *call, ForwardSweep &sweep) {
               "type that it is declared with";
   FailureOr<SmallVector<Value>> arguments =
       emitArguments(call, {forward, reverse}, sweep);
-  if (failed(arguments))
+  if (failed(arguments) || failed(checkRepeatable(call, forward, sweep)))
     return failure();
   Value record = LLVM::CallOp::create(sweep, forward, *arguments).getResult();
   for (Value result : call->getResults()) {

@@ -205,6 +205,7 @@ struct CustomDeallocator : Rule {
                     SymbolTableCollection &symbols) const override {
     return describeCall(Kind::Free, op, symbols);
   }
+  Directions directions() const override { return Directions::All; }
 
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
     Value address = sweep.behavior(op).address;
@@ -214,9 +215,13 @@ struct CustomDeallocator : Rule {
     }
     if (failed(checkPool(op, sweep)))
       return failure();
-    Value primal = sweep.primal(address), shadow = sweep.shadow(address);
-    emitIf(sweep, sweep.createOrFold<HasShadowOp>(primal, shadow),
-           [&] { release(op, shadow, sweep); });
+    Value primal = sweep.primal(address);
+    SmallVector<Value> shadows;
+    sweep.forEachDirection([&] { shadows.push_back(sweep.shadow(address)); });
+    // A pool may be a stack, which takes its newest block back first.
+    for (Value shadow : llvm::reverse(shadows))
+      emitIf(sweep, sweep.createOrFold<HasShadowOp>(primal, shadow),
+             [&] { release(op, shadow, sweep); });
     sweep.clonePrimal(op);
     return success();
   }

@@ -12,10 +12,13 @@ using namespace mlir::autodiff;
 static constexpr auto flags = arith::FastMathFlags::contract;
 
 Term Term::constant(double number) const {
-  return {builder, emitFloat(*builder, value.getType(), number)};
+  Type type = isPacked ? getElementTypeOrSelf(value) : value.getType();
+  return {builder, emitFloat(*builder, type, number)};
 }
 
 Term Term::to(Type type) const {
+  if (isPacked)
+    type = cast<VectorType>(value.getType()).clone(type);
   Type from = getElementTypeOrSelf(value), element = getElementTypeOrSelf(type);
   if (from == element)
     return *this;
@@ -32,12 +35,25 @@ Term Term::to(Type type) const {
   return {builder, arith::TruncFOp::create(*builder, type, value)};
 }
 
+/// Repeats whichever of the two is a scalar, if the other is a vector.
+static void matchShapes(Term &a, Term &b) {
+  for (auto [scalar, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    Type type = scalar->value.getType();
+    auto shape = dyn_cast<VectorType>(other->value.getType());
+    if (shape && !isa<VectorType>(type))
+      scalar->value = a.builder->createOrFold<vector::BroadcastOp>(
+          shape.clone(type), scalar->value);
+  }
+}
+
 template <typename OpT>
 static Term binary(Term a, Term b) {
+  matchShapes(a, b);
   return {a.builder, OpT::create(*a.builder, a.value, b.value, flags)};
 }
 
 static Term compare(arith::CmpFPredicate predicate, Term a, Term b) {
+  matchShapes(a, b);
   return {a.builder,
           a.builder->createOrFold<arith::CmpFOp>(predicate, a.value, b.value)};
 }
@@ -49,6 +65,7 @@ Term operator-(Term a, Term b) { return binary<arith::SubFOp>(a, b); }
 Term operator*(Term a, Term b) { return binary<arith::MulFOp>(a, b); }
 Term operator/(Term a, Term b) { return binary<arith::DivFOp>(a, b); }
 Term operator|(Term a, Term b) {
+  matchShapes(a, b);
   return {a.builder, a.builder->createOrFold<arith::OrIOp>(a.value, b.value)};
 }
 Term operator==(Term a, Term b) {
@@ -79,6 +96,13 @@ bool Partial::isOne(unsigned index) const {
 }
 
 Term Partial::again(Term first) const {
+  if (first.isPacked) {
+    auto own = [&] {
+      Term part{&sweep, sweep.unpack({first.value, {}}).value};
+      return Derivative{again(part).value, {}};
+    };
+    return {&sweep, sweep.pack(target, own).value};
+  }
   SmallVector<Value> operands{first.value};
   llvm::append_range(operands, sweep.primals(op->getOperands().drop_front()));
   return {&sweep, sweep.repeat(op, operands)};
@@ -97,7 +121,7 @@ Derivative ElementwiseRule::scale(Sweep &sweep, Partial partial,
                                   Derivative derivative) const {
   if (!derivative)
     return {};
-  Term d{&sweep, derivative.value};
+  Term d{&sweep, derivative.value, sweep.isPacked()};
   Derivative scaled{formula(partial, d).value, derivative.guard};
   if (scaled.value == derivative.value && partial.conditions.empty())
     return derivative;

@@ -39,6 +39,8 @@ struct CallRule : Rule {
     return behavior;
   }
 
+  Directions directions() const override { return Directions::All; }
+
   static ValueRange argumentsOf(Operation *op) {
     return cast<CallOpInterface>(op).getArgOperands();
   }
@@ -101,7 +103,7 @@ struct ExternalCallRule : Rule {
         "this call passes active data to a function pointer whose target was "
         "not differentiated; define that function in the same translation "
         "unit, or use full LTO with the plugin loaded in the linker");
-    sweep.clonePrimal(op);
+    sweep.clonePrimalLast(op);
     return success();
   }
 

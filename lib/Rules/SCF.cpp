@@ -18,6 +18,7 @@ struct ControlRule : Rule {
   Behavior describe(Operation *, SymbolTableCollection &) const override {
     return Behavior::Kind::Control;
   }
+  Directions directions() const override { return Directions::All; }
 };
 
 /// Serves scf.if and scf.index_switch.
@@ -95,22 +96,22 @@ LogicalResult BranchRule::forward(Operation *op, ForwardSweep &sweep) const {
 }
 
 void BranchRule::reverse(Operation *op, ReverseSweep &sweep) const {
-  SmallVector<Derivative> seeds = llvm::map_to_vector(
-      op->getResults(), [&](Value result) { return sweep.take(result); });
+  auto seeds = llvm::map_to_vector(
+      op->getResults(), [&](Value result) { return sweep.takeAll(result); });
   Captures captures(op, sweep);
-  SmallVector<Derivative> before = llvm::map_to_vector(
-      captures.values, [&](Value value) { return sweep.take(value); });
+  auto before = llvm::map_to_vector(
+      captures.values, [&](Value value) { return sweep.takeAll(value); });
   Value tape = sweep.recall(op, 0);
   Operation *copy = createBranch(sweep, op, sweep.flatTypes(captures.slots));
   for (auto [from, to] : llvm::zip(op->getRegions(), copy->getRegions())) {
     OpBuilder::InsertionGuard guard(sweep);
     sweep.setInsertionPointToEnd(&to.front());
     for (auto [value, adjoint] : llvm::zip(captures.values, before))
-      sweep.accumulate(value, adjoint);
+      sweep.accumulateAll(value, adjoint);
     if (!from.empty()) {
       sweep.unpackRecord(from.front(), tape);
       for (auto [value, seed] : llvm::zip(yielded(from.front()), seeds))
-        sweep.accumulate(value, seed);
+        sweep.accumulateAll(value, seed);
       sweep.emitBlock(from.front());
     }
     SmallVector<Value> results;

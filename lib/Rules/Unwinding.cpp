@@ -24,6 +24,12 @@ struct ShadowCarrier : Rule {
              << "names that start with '" << unwindMarkerPrefix
              << "' are reserved; give this function another";
     auto marker = cast<LLVM::CallOp>(sweep.clonePrimal(op));
+    if (sweep.width() > 1 && sweep.isFirstDirection()) {
+      OpBuilder::InsertionGuard guard(sweep);
+      sweep.setInsertionPoint(marker);
+      marker.getCalleeOperandsMutable().append(
+          emitInteger(sweep, sweep.width(), widthTagBits));
+    }
     for (Value value : op->getOperands().drop_front())
       marker.getCalleeOperandsMutable().append(sweep.shadow(value));
     return success();

@@ -35,6 +35,9 @@ def Autodiff_DiffOp : Autodiff_Op<"diff",
     that memory as constant. With `strong_zero`, a zero derivative times an
     infinite or NaN factor is zero.
 
+    With a `width`, the callee still runs once, and each shadow, tangent, seed
+    and gradient stands that many times in a row: once for each direction.
+
     ```mlir
     %dx = autodiff.diff reverse @f(%x, %p, %dp, %seed) [active, dup] -> [active]
         : (f64, memref<?xf64>, memref<?xf64>, f64) -> f64
@@ -47,7 +50,9 @@ def Autodiff_DiffOp : Autodiff_Op<"diff",
                        DenseI32ArrayAttr:$arg_activity,
                        DenseI32ArrayAttr:$result_activity,
                        UnitAttr:$with_primal, UnitAttr:$runtime_activity,
-                       UnitAttr:$strong_zero);
+                       UnitAttr:$strong_zero,
+                       DefaultValuedAttr<I32Attr, "1">:$width,
+                       UnitAttr:$split);
   let results = (outs Variadic<AnyType>:$outputs);
   let assemblyFormat = [{
     $mode $callee `(` $inputs `)` custom<Activities>($arg_activity) `->`
@@ -57,7 +62,8 @@ def Autodiff_DiffOp : Autodiff_Op<"diff",
   let builders = [
     OpBuilder<(ins "Mode":$mode, "FunctionOpInterface":$callee,
                    "ValueRange":$inputs, "ArrayRef<Activity>":$arguments,
-                   "ArrayRef<Activity>":$results, "bool":$withPrimal)>
+                   "ArrayRef<Activity>":$results, "bool":$withPrimal,
+                   CArg<"unsigned", "1">:$width)>
   ];
   let extraClassDeclaration = [{
     Activity getActivityOfArg(unsigned index) {

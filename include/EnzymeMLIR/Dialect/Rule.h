@@ -167,6 +167,16 @@ struct Behavior {
   }
 };
 
+/// How a sweep with several directions applies a rule. See Note [Directions].
+enum class Directions : uint8_t {
+  /// Once for each.
+  Each,
+  /// Once on vectors, if the op is on scalar floats; else once for each.
+  Packed,
+  /// Once: the rule passes all of them on.
+  All,
+};
+
 /// The knowledge about one kind of op. Rules have no mutable state.
 class Rule {
 public:
@@ -185,6 +195,8 @@ public:
   /// Emits the adjoint of `op`, after `forward` succeeded on it in reverse
   /// mode. The default emits nothing.
   virtual void reverse(Operation *op, ReverseSweep &sweep) const {}
+
+  virtual Directions directions() const { return Directions::Each; }
 
   /// The time that a pure op takes, in integer additions. The tape planner
   /// weighs it against saving the result.

@@ -12,8 +12,11 @@ namespace mlir::autodiff {
 struct Term {
   Emitter *builder;
   Value value;
+  /// It holds a scalar's derivative in each direction. The operators repeat the
+  /// scalars that it meets, so that a partial derivative is computed once.
+  bool isPacked = false;
 
-  /// A constant of the same type.
+  /// A constant of the same type, or of a scalar's if it is packed.
   Term constant(double number) const;
 
   /// Emits a math op on this term and `more`.
@@ -86,6 +89,7 @@ public:
   Behavior describe(Operation *op, SymbolTableCollection &) const override;
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override;
   void reverse(Operation *op, ReverseSweep &sweep) const override;
+  Directions directions() const override { return Directions::Packed; }
   unsigned cost(Operation *) const override { return time; }
 
 private:

@@ -12,6 +12,14 @@
 // the other way. Its adjoint is then zero, but its partial derivatives may be
 // infinite, and the product would be NaN. So a derivative carries a guard: a
 // condition under which anything has contributed to it at all.
+//
+// Note [Directions]
+// A request of width N has N shadows and derivatives of each value, and one
+// primal. A sweep is in one *direction* at a time, and shows a rule only that:
+// it applies the rule N times, and `clonePrimal` emits the op once. The
+// derivatives of a scalar float can also be *packed* into one vector. They take
+// that form in arithmetic, through regions and into calls, and are parted again
+// for a rule that takes one direction, such as that of a store.
 
 #ifndef ENZYMEMLIR_RULES_SWEEPS_H
 #define ENZYMEMLIR_RULES_SWEEPS_H
@@ -46,6 +54,9 @@ struct Slot {
 };
 using Slots = SmallVector<Slot>;
 
+/// The derivatives of one value: one for each direction, or one that is packed.
+using Derivatives = SmallVector<Derivative, 1>;
+
 struct ShadowMemory {
   Value pointer;
   /// The run-time test of whether there is any; null if there must be.
@@ -60,7 +71,7 @@ public:
   virtual Value primal(Value value) = 0;
   virtual Value shadow(Value value) = 0;
 
-  /// An entry of `ForwardSweep::globalShadows`.
+  /// An entry of this direction's `ForwardSweep::globalShadows`.
   virtual Value globalShadow(size_t index) = 0;
   SmallVector<Value> primals(ValueRange values);
 
@@ -75,6 +86,20 @@ public:
   }
   bool isActive(Value value) const { return activity().isActive(value); }
   bool needsShadow(Value value) const { return activity().needsShadow(value); }
+
+  /// The number of directions. See Note [Directions].
+  unsigned width() const;
+  bool isFirstDirection() const { return direction == 0; }
+  bool isLastDirection() const { return direction == width() - 1; }
+  bool isPacked() const { return direction == packed; }
+  void forEachDirection(function_ref<void()> emit);
+
+  /// Runs `emit` once on packed derivatives if `type` has them, and otherwise
+  /// in each direction.
+  void forEachPart(Type type, function_ref<void()> emit);
+
+  /// The types of the derivatives of the active `slots`, with their guards.
+  SmallVector<Type> derivativeTypes(const Slots &slots);
 
   /// Emits `op` on other operands, and returns its first result.
   Value repeat(Operation *op, ValueRange operands);
@@ -98,15 +123,36 @@ public:
   /// Gives a scalar guard the shape of a vector one, if the other is.
   void matchShapes(Value &a, Value &b);
 
-protected:
-  /// The shadow of a pointer that has come without one.
-  Value findByAddress(Value address, Value pointer);
   /// Appends the value and the scalar guard that stand for `derivative`.
   void flattenDerivative(Derivative derivative, Type type,
                          SmallVectorImpl<Value> &flat);
 
   /// Takes what `flattenDerivative` appended off the front of `flat`.
   static Derivative takeDerivative(ValueRange &flat);
+
+  /// Joins the derivatives of a `type` that `get` gives in each direction.
+  Derivative pack(Type type, function_ref<Derivative()> get);
+
+  /// This direction's part of a packed derivative.
+  Derivative unpack(Derivative all);
+
+protected:
+  /// The direction that stands for all of them.
+  static constexpr unsigned packed = 1U << 30;
+  template <typename T>
+  using Directed = std::pair<T, unsigned>;
+
+  /// Runs `emit` as often as `rule` asks for `op`.
+  void applyRule(const Rule &rule, Operation *op, function_ref<void()> emit);
+
+  bool isPackable(Type type) const;
+  /// The type of a derivative in the current direction.
+  Type derivativeType(Type type) const;
+
+  /// The shadow of a pointer that has come without one.
+  Value findByAddress(Value address, Value pointer);
+
+  unsigned direction = 0;
 
 private:
   Derivation &owner;
@@ -123,17 +169,26 @@ public:
 
   Value primal(Value value) override { return primalMap.lookup(value); }
   Value shadow(Value value) override;
-  Value globalShadow(size_t index) override { return globalShadows[index]; }
-  Derivative tangent(Value value) const { return tangents.lookup(value); }
+  Value globalShadow(size_t index) override;
+  Derivative tangent(Value value);
 
   void setPrimal(Value value, Value copy) { primalMap.map(value, copy); }
-  void setShadow(Value value, Value shadow) { shadows[value] = shadow; }
-  void setTangent(Value value, Derivative tangent) {
-    tangents[value] = tangent;
+  void setShadow(Value value, Value shadow) {
+    shadows[{value, direction}] = shadow;
+  }
+  void setTangent(Value value, Derivative tangent);
+
+  /// Emits `op` as it is, in the first direction that asks.
+  Operation *clonePrimal(Operation *op);
+
+  /// The same for an op that destroys what the rule reads in each direction.
+  void clonePrimalLast(Operation *op) {
+    if (isLastDirection())
+      clonePrimal(op);
   }
 
-  /// Emits `op` as it is.
-  Operation *clonePrimal(Operation *op);
+  /// Emits `op` by its rule, in all directions.
+  LogicalResult emitRule(Operation *op);
 
   /// Emits `op` again on the shadows of its operands, for its result's shadow.
   Operation *cloneShadow(Operation *op);
@@ -156,14 +211,17 @@ public:
 
   /// Keeps values of this sweep for the adjoint of `op`.
   void remember(Operation *op, ValueRange values) {
-    remembered[op].assign(values.begin(), values.end());
+    remembered[{op, direction}].assign(values.begin(), values.end());
   }
+
+  /// What this direction has kept for `op`, or else the first.
+  ArrayRef<Value> rememberedFor(Operation *op) const;
 
   /// In reverse mode, the arena of the request.
   Value arena;
 
   /// The shadows of the globals that have one, in the derivation's order; then
-  /// the shadow space, if the world has one.
+  /// the shadow space, if the world has one. All that for each direction.
   SmallVector<Value> globalShadows;
 
   /// By op: what a write has replaced, or the copy of what a load reads. See
@@ -179,10 +237,12 @@ private:
   friend class ReverseSweep;
 
   IRMapping primalMap;
-  DenseMap<Value, Value> shadows;
-  DenseMap<Value, Derivative> tangents;
+  /// The copy that the rule at hand has made of its op.
+  Operation *primalCopy = nullptr;
+  DenseMap<Directed<Value>, Value> shadows;
+  DenseMap<Directed<Value>, Derivative> tangents;
   DenseMap<Block *, Operation *> writers;
-  DenseMap<Operation *, SmallVector<Value>> remembered;
+  DenseMap<Directed<Operation *>, SmallVector<Value>> remembered;
 };
 
 /// Propagates adjoints backwards. Whatever it asks of the forward sweep is
@@ -193,18 +253,14 @@ public:
       : Sweep(forward.derivation(), block), forward(forward) {}
 
   Value primal(Value value) override { return restore(forward.primal(value)); }
-  Value shadow(Value value) override { return restore(forward.shadow(value)); }
-  Value globalShadow(size_t index) override {
-    return restore(forward.globalShadow(index));
-  }
+  Value shadow(Value value) override;
+  Value globalShadow(size_t index) override;
 
   /// A value of the forward sweep.
   Value restore(Value value);
 
   /// What the forward sweep remembered for `op`, at `index`.
-  Value recall(Operation *op, unsigned index) {
-    return restore(forward.remembered[op][index]);
-  }
+  Value recall(Operation *op, unsigned index);
 
   Value replaced(Operation *op) { return restore(forward.replaced.lookup(op)); }
   Value arena() { return restore(forward.arena); }
@@ -215,9 +271,15 @@ public:
   /// Adds to the adjoint of `value`, if that is active.
   void accumulate(Value value, Derivative adjoint);
 
+  /// The same two in all directions.
+  Derivatives takeAll(Value value);
+  void accumulateAll(Value value, ArrayRef<Derivative> adjoints);
+
   /// Takes the adjoints of the active slots, as a list of values.
   SmallVector<Value> flatten(const Slots &slots, ValueRange values);
-  static SmallVector<Type> flatTypes(const Slots &slots);
+  SmallVector<Type> flatTypes(const Slots &slots) {
+    return derivativeTypes(slots);
+  }
 
   /// Accumulates what `flatten` gave. Returns the rest of `flat`.
   ValueRange bind(const Slots &slots, ValueRange values, ValueRange flat);
@@ -239,8 +301,13 @@ public:
   void finish();
 
 private:
+  /// Takes what has been accumulated in the current form alone.
+  Derivative takeOwn(Value value, unsigned form);
+  void emitRule(Operation *op);
+
   ForwardSweep &forward;
-  DenseMap<Value, Derivative> adjoints;
+  /// An adjoint is the sum of a packed one and that of its direction.
+  DenseMap<Directed<Value>, Derivative> adjoints;
   Records records;
 };
 

@@ -16,7 +16,8 @@
 // To the analyses a marker is inactive and writes nothing, so it costs a
 // derivative no tape. Each differentiation appends the shadows of the `values`
 // of an exit or a guard, which lets the plugin free the shadow of each block
-// that @f frees.
+// that @f frees. With several directions, it appends their number as a tag, and
+// then the shadows of each.
 
 #ifndef ENZYMEMLIR_RULES_UNWINDING_H
 #define ENZYMEMLIR_RULES_UNWINDING_H
@@ -41,6 +42,9 @@ constexpr llvm::StringLiteral endMarker = "autodiff.unwind.end";
 constexpr llvm::StringLiteral tryMarker = "autodiff.unwind.try";
 constexpr llvm::StringLiteral caughtMarker = "autodiff.unwind.caught";
 constexpr llvm::StringLiteral typeIdMarker = "autodiff.unwind.type_id";
+
+/// The size of the tag, which no value of a source language has.
+constexpr unsigned widthTagBits = 13;
 
 /// The rule for the calls of `name`, or null if that is no marker.
 const Rule *findUnwindRule(llvm::StringRef name);

@@ -17,6 +17,9 @@ constexpr unsigned maxUncutNesting = 200;
 /// Requests inside one another. Each order multiplies the code.
 constexpr unsigned maxRequestNesting = 8;
 
+/// The directions of one request. Each has its own code for shadow memory.
+constexpr unsigned maxWidth = 256;
+
 /// Structs and arrays inside one another.
 constexpr unsigned maxTypeDepth = 256;
 

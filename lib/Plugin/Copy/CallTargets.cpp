@@ -152,9 +152,10 @@ void TargetFinder::guessVirtual(std::optional<int64_t> offset) {
 
 void TargetFinder::followRequest(const Stub &stub, unsigned parameter) {
   ArrayRef<Activity> earlier = ArrayRef(stub.arguments).take_front(parameter);
-  unsigned operand = parameter + count_if(earlier, [](Activity activity) {
-                       return isDuplicated(activity);
-                     });
+  unsigned operand =
+      parameter + stub.flags.width * count_if(earlier, [](Activity activity) {
+                    return isDuplicated(activity);
+                  });
   for (User *user : stub.declaration->users()) {
     SmallVector<Function *> passed =
         resolveFunctions(cast<CallBase>(user)->getArgOperand(operand));

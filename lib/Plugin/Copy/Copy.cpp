@@ -379,7 +379,8 @@ static void defineStub(const Stub &stub, Module &module) {
           .getCallee());
   SmallVector<Value *> operands(make_pointer_range(function->args()));
   if (is_contained(stub.results, Activity::Active))
-    operands.push_back(onesOf(withoutNames(stub.callee->getReturnType())));
+    operands.append(stub.flags.width,
+                    onesOf(withoutNames(stub.callee->getReturnType())));
   auto types = map_to_vector(operands, [](Value *v) { return v->getType(); });
   FunctionCallee request = module.getOrInsertFunction(
       (requestPrefix + name).str(),

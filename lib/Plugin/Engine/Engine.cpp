@@ -60,9 +60,9 @@ static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
   LLVM::CallOp call = *function.getOps<LLVM::CallOp>().begin();
 
   OpBuilder builder(call);
-  auto request =
-      DiffOp::create(builder, loc, stub.flags.mode, callee, call.getOperands(),
-                     stub.arguments, stub.results, stub.flags.withPrimal);
+  auto request = DiffOp::create(
+      builder, loc, stub.flags.mode, callee, call.getOperands(), stub.arguments,
+      stub.results, stub.flags.withPrimal, stub.flags.width);
   request.setRuntimeActivity(stub.flags.runtimeActivity);
   request.setStrongZero(stub.flags.strongZero);
   addAliases(request, stub.aliases, symbols);

@@ -119,8 +119,11 @@ CallBase &Restorer::attach(CallInst &call, BasicBlock *pad) {
 CallBase &Restorer::callOutlined(CallInst &marker) {
   SmallVector<Value *> arguments(drop_begin(marker.args()));
   Function *callee = &functionOf(marker);
-  while (callee->arg_size() < arguments.size())
-    callee = mirrors.get(*callee);
+  while (callee->arg_size() < arguments.size()) {
+    auto *tag = dyn_cast<ConstantInt>(arguments[callee->arg_size()]);
+    bool isTag = tag && tag->getBitWidth() == mlir::autodiff::widthTagBits;
+    callee = mirrors.get(*callee, isTag ? tag->getZExtValue() : 1);
+  }
   CallInst *call = IRBuilder<>(&marker).CreateCall(callee, arguments);
   if (DISubprogram *scope = function.getSubprogram();
       scope && !call->getDebugLoc())

@@ -4,6 +4,7 @@
 #include "Mirror.h"
 
 #include "../Types/Layout.h"
+#include "EnzymeMLIR/Rules/Unwinding.h"
 #include "HostCopies.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -20,9 +21,23 @@ static bool canHaveShadow(Type *type) {
   return holdsPointer(type) || type->getScalarType()->isIntegerTy(64);
 }
 
-/// A mirror returns such a result together with its shadow.
+/// A mirror returns such a result together with its shadows.
 static bool returnsPair(const Function &function) {
   return holdsPointer(function.getReturnType());
+}
+
+/// Appends what a mirror takes after the `primals` that its list starts with.
+template <typename T>
+static void appendShadows(SmallVectorImpl<T> &list, unsigned width, T tag) {
+  SmallVector<T> primals(list.begin(), list.end());
+  if (width > 1)
+    list.push_back(tag);
+  while (width-- > 0)
+    append_range(list, primals);
+}
+
+static Constant *tagOf(unsigned width, LLVMContext &context) {
+  return ConstantInt::get(context, APInt(mlir::autodiff::widthTagBits, width));
 }
 
 static bool frees(const CallBase &call) {
@@ -35,8 +50,8 @@ namespace {
 /// Rewrites the body of one mirror.
 class Rewriter {
 public:
-  Rewriter(Function &mirror, Mirrors &mirrors)
-      : mirror(mirror), mirrors(mirrors) {}
+  Rewriter(Function &mirror, Mirrors &mirrors, unsigned width)
+      : mirror(mirror), mirrors(mirrors), width(width) {}
 
   void run();
 
@@ -47,24 +62,33 @@ private:
   CallBase *callMirror(CallBase &call);
   Value *storedShadow(Value *value, IRBuilder<> &builder);
   void repeat(Instruction &instruction);
+  void returnShadows(ReturnInst &exit);
+  /// Where this direction's shadows start in a mirror's `size` arguments.
+  unsigned firstShadow(unsigned size) const {
+    return size - (width - direction) * primalCount(size);
+  }
+  unsigned primalCount(unsigned size) const {
+    return (width > 1 ? size - 1 : size) / (1 + width);
+  }
   void repeatBulk(MemIntrinsic &write);
 
   Function &mirror;
   Mirrors &mirrors;
-  DenseMap<Value *, Value *> shadows;
+  unsigned width, direction = 0;
+  DenseMap<std::pair<Value *, unsigned>, Value *> shadows;
 };
 } // namespace
 
 /// Shadows are made on demand, so that nothing is read through one that the
 /// caller need not have filled in, such as that of a vtable pointer.
 Value *Rewriter::shadowOf(Value *value) {
-  if (Value *known = shadows.lookup(value))
+  if (Value *known = shadows.lookup({value, direction}))
     return known;
   auto *instruction = dyn_cast<Instruction>(value);
   if (!instruction || !canHaveShadow(value->getType()))
     return value;
   Value *shadow = createShadow(*instruction);
-  return shadows[value] = shadow;
+  return shadows[{value, direction}] = shadow;
 }
 
 Value *Rewriter::loadShadow(LoadInst &load) {
@@ -91,7 +115,7 @@ Value *Rewriter::createShadow(Instruction &instruction) {
   shadow->insertAfter(&instruction);
   shadow->dropPoisonGeneratingAnnotations();
   // A phi may depend on itself.
-  shadows[&instruction] = shadow;
+  shadows[{&instruction, direction}] = shadow;
   for (Use &use : shadow->operands())
     if (!isa<GetElementPtrInst>(shadow) || use.getOperandNo() == 0)
       use.set(shadowOf(use.get()));
@@ -103,23 +127,25 @@ Value *Rewriter::createShadow(Instruction &instruction) {
 CallBase *Rewriter::callMirror(CallBase &call) {
   Function &callee = *call.getCalledFunction();
   SmallVector<Value *> arguments(call.args());
-  append_range(arguments, call.args());
+  appendShadows<Value *>(arguments, width, tagOf(width, call.getContext()));
   IRBuilder<> builder(&call);
   CallBase *replacement = nullptr;
   if (auto *invoke = dyn_cast<InvokeInst>(&call)) {
     auto *next = BasicBlock::Create(call.getContext(), "", &mirror);
     invoke->getNormalDest()->replacePhiUsesWith(call.getParent(), next);
-    replacement = builder.CreateInvoke(mirrors.get(callee), next,
+    replacement = builder.CreateInvoke(mirrors.get(callee, width), next,
                                        invoke->getUnwindDest(), arguments);
     builder.SetInsertPoint(BranchInst::Create(invoke->getNormalDest(), next));
   } else {
-    replacement = builder.CreateCall(mirrors.get(callee), arguments);
+    replacement = builder.CreateCall(mirrors.get(callee, width), arguments);
   }
   replacement->setCallingConv(call.getCallingConv());
   Value *result = replacement;
   if (returnsPair(callee)) {
     result = builder.CreateExtractValue(replacement, 0);
-    shadows[result] = builder.CreateExtractValue(replacement, 1);
+    for (unsigned each : seq(width))
+      shadows[{result, each}] =
+          builder.CreateExtractValue(replacement, 1 + each);
   }
   call.replaceAllUsesWith(result);
   call.eraseFromParent();
@@ -178,12 +204,15 @@ void Rewriter::repeat(Instruction &instruction) {
                              Constant::getNullValue(block->getType()));
     builder.CreateCall(call->getFunctionType(), call->getCalledOperand(),
                        arguments);
-  } else if (auto *exit = dyn_cast<ReturnInst>(&instruction);
-             exit && returnsPair(mirror)) {
-    Value *pair[] = {exit->getReturnValue(), shadowOf(exit->getReturnValue())};
-    builder.CreateAggregateRet(pair, 2);
-    exit->eraseFromParent();
   }
+}
+
+void Rewriter::returnShadows(ReturnInst &exit) {
+  SmallVector<Value *> results{exit.getReturnValue()};
+  for (direction = 0; direction < width; ++direction)
+    results.push_back(shadowOf(exit.getReturnValue()));
+  IRBuilder<>(&exit).CreateAggregateRet(results.data(), results.size());
+  exit.eraseFromParent();
 }
 
 static bool needsMirror(Instruction &instruction) {
@@ -194,10 +223,11 @@ static bool needsMirror(Instruction &instruction) {
 }
 
 void Rewriter::run() {
-  unsigned count = mirror.arg_size() / 2;
-  for (unsigned i : seq(count))
-    if (canHaveShadow(mirror.getArg(i)->getType()))
-      shadows[mirror.getArg(i)] = mirror.getArg(count + i);
+  for (direction = 0; direction < width; ++direction)
+    for (unsigned i : seq(primalCount(mirror.arg_size())))
+      if (canHaveShadow(mirror.getArg(i)->getType()))
+        shadows[{mirror.getArg(i), direction}] =
+            mirror.getArg(firstShadow(mirror.arg_size()) + i);
   SmallVector<CallBase *> calls;
   SmallVector<Instruction *> others;
   for (Instruction *instruction :
@@ -207,26 +237,33 @@ void Rewriter::run() {
     else
       others.push_back(instruction);
   }
-  for (CallBase *call : calls)
-    for (Use &argument : drop_begin(call->args(), call->arg_size() / 2))
-      argument.set(shadowOf(argument.get()));
+  for (direction = 0; direction < width; ++direction) {
+    for (CallBase *call : calls)
+      for (unsigned i : seq(primalCount(call->arg_size())))
+        call->setArgOperand(firstShadow(call->arg_size()) + i,
+                            shadowOf(call->getArgOperand(i)));
+    for (Instruction *instruction : others)
+      repeat(*instruction);
+  }
   for (Instruction *instruction : others)
-    repeat(*instruction);
+    if (isa<ReturnInst>(instruction) && returnsPair(mirror))
+      returnShadows(cast<ReturnInst>(*instruction));
 }
 
-Function *Mirrors::get(Function &function) {
-  if (Function *mirror = known.lookup(&function))
+Function *Mirrors::get(Function &function, unsigned width) {
+  if (Function *mirror = known.lookup({&function, width}))
     return mirror;
+  LLVMContext &context = function.getContext();
   SmallVector<Type *> parameters(function.getFunctionType()->params());
-  append_range(parameters, function.getFunctionType()->params());
+  appendShadows<Type *>(parameters, width, tagOf(width, context)->getType());
   Type *result = function.getReturnType();
+  if (returnsPair(function))
+    result = StructType::get(context, SmallVector<Type *>(1 + width, result));
   Function *mirror = Function::Create(
-      FunctionType::get(returnsPair(function) ? StructType::get(result, result)
-                                              : result,
-                        parameters, /*isVarArg=*/false),
+      FunctionType::get(result, parameters, /*isVarArg=*/false),
       GlobalValue::InternalLinkage, function.getName() + ".mirror",
       function.getParent());
-  known[&function] = mirror;
+  known[{&function, width}] = mirror;
 
   ValueToValueMapTy map;
   for (auto [from, to] : zip(function.args(), mirror->args()))
@@ -238,7 +275,7 @@ Function *Mirrors::get(Function &function) {
   mirror->setAttributes(AttributeList::get(
       function.getContext(), function.getAttributes().getFnAttrs(), {}, {}));
   mirror->removeFnAttr(Attribute::Memory);
-  Rewriter(*mirror, *this).run();
+  Rewriter(*mirror, *this, width).run();
   return mirror;
 }
 

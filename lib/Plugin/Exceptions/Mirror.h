@@ -14,10 +14,11 @@ public:
   /// It does what `function` does, once. It also frees the shadow of each block
   /// that is freed, and repeats stores of pointers and integers in shadows. It
   /// computes no derivative, so unlike the engine it refuses nothing.
-  llvm::Function *get(llvm::Function &function);
+  /// With a `width` above 1, a tag and that many sets of shadows follow.
+  llvm::Function *get(llvm::Function &function, unsigned width);
 
 private:
-  llvm::DenseMap<llvm::Function *, llvm::Function *> known;
+  llvm::DenseMap<std::pair<llvm::Function *, unsigned>, llvm::Function *> known;
 };
 
 } // namespace enzyme_mlir

@@ -144,6 +144,7 @@ static void transfer(Archive &archive, Stub &stub, std::string &signature) {
   archive.number(stub.flags.withPrimal);
   archive.number(stub.flags.runtimeActivity);
   archive.number(stub.flags.strongZero);
+  archive.number(stub.flags.width);
   archive.number(stub.options.optimize);
   archive.number(stub.options.planTape);
   archive.number(stub.options.checkFinite);

@@ -46,7 +46,7 @@ public:
 private:
   AllocaInst *temporary(Type *type);
   Value *convert(Value *value, Type *type, bool isUnsigned);
-  Value *evaluate(const Operand &operand, Type *type);
+  Value *evaluate(Operand operand, Type *type);
   void allocateRecord();
   Value *member(unsigned index);
   Value *zeroedMember(unsigned index);
@@ -104,7 +104,13 @@ Value *Binder::convert(Value *value, Type *type, bool isUnsigned) {
   return builder.CreateLoad(type, variable);
 }
 
-Value *Binder::evaluate(const Operand &operand, Type *type) {
+Value *Binder::evaluate(Operand operand, Type *type) {
+  if (operand.stride)
+    operand.value = builder.CreatePtrAdd(
+        operand.value,
+        builder.CreateMul(
+            builder.CreateSExtOrTrunc(operand.stride, builder.getInt64Ty()),
+            builder.getInt64(operand.steps)));
   if (operand.loadOffset) {
     Value *address = builder.CreatePtrAdd(
         operand.value, builder.getInt64(*operand.loadOffset));
@@ -152,9 +158,11 @@ void Binder::passResult(Argument &parameter) {
   primals.push_back(operands.back());
   if (request.result == Activity::Const)
     return;
-  operands.push_back(request.flags.mode == Mode::Forward
-                         ? zeroedMember(withPrimal)
-                         : evaluate(request.seed, parameter.getType()));
+  for (unsigned direction : seq(request.flags.width))
+    operands.push_back(
+        request.flags.mode == Mode::Forward
+            ? zeroedMember(withPrimal + direction)
+            : evaluate(request.seeds[direction], parameter.getType()));
 }
 
 void Binder::pass(Argument &parameter, const RequestArgument &argument) {
@@ -165,16 +173,21 @@ void Binder::pass(Argument &parameter, const RequestArgument &argument) {
   stub.pointees.push_back(type->isPointerTy() ? layoutBehind(primal, layout)
                                               : Layout());
   Activity activity = argument.activity;
+  auto gradients = seq(nextGradient, nextGradient + request.flags.width);
   if (isDuplicated(activity)) {
-    operands.push_back(evaluate(argument.shadow, type));
+    for (const Operand &shadow : argument.shadows)
+      operands.push_back(evaluate(shadow, type));
   } else if (activity == Activity::Active && parameter.hasByValAttr()) {
     // The gradient of a struct in memory is accumulated in the record.
     activity = Activity::Dup;
-    operands.push_back(zeroedMember(nextGradient++));
+    for (unsigned index : gradients)
+      operands.push_back(zeroedMember(index));
   } else if (activity == Activity::Active) {
-    resultTypes.push_back(type);
-    resultMembers.push_back(nextGradient++);
+    resultTypes.append(request.flags.width, type);
+    append_range(resultMembers, gradients);
   }
+  if (argument.activity == Activity::Active)
+    nextGradient += request.flags.width;
   stub.arguments.push_back(activity);
 }
 
@@ -227,7 +240,8 @@ Stub Binder::bind() {
 
   bool hasTangent =
       request.flags.mode == Mode::Forward && request.result != Activity::Const;
-  nextGradient = request.flags.withPrimal + hasTangent;
+  nextGradient =
+      request.flags.withPrimal + (hasTangent ? request.flags.width : 0);
   if (callee.getReturnType()->isVoidTy()) {
     stub.flags.withPrimal = false;
   } else {
@@ -267,7 +281,7 @@ static bool pairsHalvesOfStruct(const Request &request) {
       continue;
     const RequestArgument &argument = *next++;
     if (isDuplicated(argument.activity) && isHalfOfStruct(parameter) &&
-        areHalvesOfStruct(argument.primal.value, argument.shadow.value))
+        areHalvesOfStruct(argument.primal.value, argument.shadows[0].value))
       return true;
   }
   return false;

@@ -12,21 +12,23 @@ namespace enzyme_mlir {
 StructType *recordType(const Request &request) {
   Function &callee = *request.callee;
   SmallVector<Type *> members;
-  auto addResult = [&] {
+  unsigned width = request.flags.width;
+  auto addResult = [&](unsigned count) {
     Type *type = resultType(callee);
-    members.push_back(hiddenResult(callee) ? type : withoutFloatPairs(type));
+    members.append(count,
+                   hiddenResult(callee) ? type : withoutFloatPairs(type));
   };
   if (request.flags.withPrimal)
-    addResult();
+    addResult(1);
   if (request.flags.mode == Mode::Forward && request.result != Activity::Const)
-    addResult();
+    addResult(width);
   const RequestArgument *argument = request.arguments.begin();
   for (Argument &parameter : callee.args())
     if (!parameter.hasStructRetAttr() &&
         (argument++)->activity == Activity::Active)
-      members.push_back(parameter.hasByValAttr()
-                            ? parameter.getParamByValType()
-                            : withoutFloatPairs(parameter.getType()));
+      members.append(width, parameter.hasByValAttr()
+                                ? parameter.getParamByValType()
+                                : withoutFloatPairs(parameter.getType()));
   return StructType::get(callee.getContext(), members);
 }
 

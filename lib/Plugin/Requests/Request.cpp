@@ -4,6 +4,7 @@
 
 #include "../Names.h"
 #include "../Types/Layout.h"
+#include "EnzymeMLIR/Support/Limits.h"
 #include "PackedFloats.h"
 #include "Resolve.h"
 #include "Signature.h"
@@ -41,10 +42,15 @@ private:
   struct Prefix {
     std::optional<Activity> activity;
     std::optional<int64_t> byRefSize;
+    /// The distance between the shadows of `enzyme_dupv`.
+    Value *stride = nullptr;
   };
 
   Error readOperands();
   bool applyFlag(Marker marker);
+  Error setWidth(Value *width);
+  Error parseSeeds();
+  Error parseShadows(Argument &parameter, const Prefix &prefix);
   Error parseResult();
   Expected<Prefix> parsePrefix();
   Error parseArgument(Argument &parameter);
@@ -75,7 +81,7 @@ private:
   Request request;
   /// The operands still to be parsed. `shadows` follow `enzyme_interleave`.
   Operands operands, shadows;
-  bool interleaved = false;
+  bool interleaved = false, hasWidth = false;
   Activity previous = Activity::Dup;
   std::optional<Marker> resultMarker;
 };
@@ -95,9 +101,10 @@ static std::string spell(Type *type) {
 /// What should follow the function, and what does.
 std::string Parser::usage() const {
   SmallVector<std::string> expected, given;
+  unsigned width = request.flags.width;
   if (isReverse() && hiddenResult(*request.callee) &&
       resultMarker != Marker::ConstReturn)
-    expected.emplace_back("seed");
+    expected.append(request.flags.width, "seed");
   const RequestArgument *parsed = request.arguments.begin();
   for (Argument &parameter : request.callee->args()) {
     if (parameter.hasStructRetAttr())
@@ -109,7 +116,9 @@ std::string Parser::usage() const {
       expected.emplace_back("enzyme_const");
     expected.push_back(spell(parameter.getType()));
     if (isDuplicated(activity))
-      expected.emplace_back(isReverse() ? "its shadow" : "its tangent");
+      expected.push_back((width == 1 ? "its" : "its " + std::to_string(width)) +
+                         (isReverse() ? " shadow" : " tangent") +
+                         (width == 1 ? "" : "s"));
   }
   for (Value *value :
        drop_begin(request.call->args(), calleeIndex(*request.call) + 1)) {
@@ -146,6 +155,21 @@ bool Parser::applyFlag(Marker marker) {
   }
 }
 
+Error Parser::setWidth(Value *width) {
+  using mlir::autodiff::maxWidth;
+  std::optional<int64_t> count = width ? resolveInteger(width) : std::nullopt;
+  if (!count)
+    return fail("'enzyme_width' must be followed by a constant");
+  if (*count < 1 || *count > maxWidth)
+    return fail("'enzyme_width' must be from 1 to " + Twine(maxWidth) +
+                ", but is " + Twine(*count) +
+                "; take the directions in several requests");
+  if (std::exchange(hasWidth, true))
+    return fail("'enzyme_width' is given twice; remove one");
+  request.flags.width = *count;
+  return Error::success();
+}
+
 /// Applies the flags, which may stand anywhere, and queues the other operands.
 Error Parser::readOperands() {
   CallBase &call = *request.call;
@@ -158,13 +182,8 @@ Error Parser::readOperands() {
           "'" + name +
           "' is not supported; remove it, with the value that belongs to it");
     if (marker == Marker::Width) {
-      std::optional<int64_t> width =
-          ++i < e ? resolveInteger(call.getArgOperand(i)) : std::nullopt;
-      if (!width)
-        return fail("'enzyme_width' must be followed by a constant");
-      if (*width != 1)
-        return fail("'enzyme_width' other than 1 is not supported; make one "
-                    "request for each direction");
+      if (Error error = setWidth(++i < e ? call.getArgOperand(i) : nullptr))
+        return error;
     } else if (!marker || !applyFlag(*marker)) {
       bool isUnsigned = call.paramHasAttr(i, Attribute::ZExt) ||
                         value->getType()->isIntegerTy(1);
@@ -193,6 +212,20 @@ Activity Parser::defaultActivity(Argument &parameter) const {
   return defaultActivity(parameter.getType());
 }
 
+Error Parser::parseSeeds() {
+  request.result = Activity::Dup;
+  while (request.seeds.size() < request.flags.width) {
+    if (operands.empty() || !operands.front().value->getType()->isPointerTy())
+      return fail(calleeName() +
+                  " returns its result in memory, so a pointer to the "
+                  "result's seed must follow it" +
+                  (hasWidth ? ", for each direction" : ""));
+    request.seeds.push_back(operands.front());
+    operands.pop_front();
+  }
+  return Error::success();
+}
+
 Error Parser::parseResult() {
   Type *type = unpackedResultType(*request.callee);
   Argument *hidden = hiddenResult(*request.callee);
@@ -210,15 +243,8 @@ Error Parser::parseResult() {
       request.result = Activity::Dup;
     return Error::success();
   }
-  if (hidden) {
-    if (operands.empty() || !operands.front().value->getType()->isPointerTy())
-      return fail(calleeName() + " returns its result in memory, so a pointer "
-                                 "to the result's seed must follow it");
-    request.result = Activity::Dup;
-    request.seed = operands.front();
-    operands.pop_front();
-    return Error::success();
-  }
+  if (hidden)
+    return parseSeeds();
   if (resultMarker == Marker::ActiveReturn && !holdsFloat(type))
     return fail("'enzyme_active_return' needs a floating result, but " +
                 calleeName() + " returns " + describe(type) +
@@ -274,11 +300,12 @@ Expected<Parser::Prefix> Parser::parsePrefix() {
       continue;
     if (operands.empty() || !operands.front().value->getType()->isIntegerTy())
       return fail("'" + name + "' must be followed by a number of bytes");
-    // The stride of `dupv` is unused: the only lane is at the base.
     if (marker == Marker::ByRef) {
       prefix.byRefSize = resolveInteger(operands.front().value);
       if (!prefix.byRefSize)
         return fail("the size after 'enzyme_byref' must be a constant");
+    } else {
+      prefix.stride = operands.front().value;
     }
     operands.pop_front();
   }
@@ -372,21 +399,38 @@ Error Parser::parseArgument(Argument &parameter) {
   if (Error error = take(operands, parameter, "value", byRefSize.has_value())
                         .moveInto(argument.primal))
     return error;
-  if (!isDuplicated(argument.activity))
-    return Error::success();
+  return isDuplicated(argument.activity) ? parseShadows(parameter, *prefix)
+                                         : Error::success();
+}
 
+Error Parser::parseShadows(Argument &parameter, const Prefix &prefix) {
   Operands &from = interleaved ? shadows : operands;
-  bool shadowByRef = byRefSize && !type->isPointerTy() && !from.empty() &&
-                     from.front().value->getType()->isPointerTy();
-  if (Error error =
-          take(from, parameter, isReverse() ? "shadow" : "tangent", shadowByRef)
-              .moveInto(argument.shadow))
-    return error;
-  if (Type *copied = argument.shadow.byValue;
-      copied && defaultActivity(copied) == Activity::Active)
-    return fail("the shadow for " + nameOf(parameter) +
-                " is passed by value, so its gradient would be lost; pass its "
-                "address");
+  SmallVectorImpl<Operand> &parsed = request.arguments.back().shadows;
+  bool isStrided = prefix.stride && request.flags.width > 1;
+  while (parsed.size() < (isStrided ? 1 : request.flags.width)) {
+    bool isAddress =
+        !from.empty() && from.front().value->getType()->isPointerTy();
+    if (isStrided && !from.empty() && (!isAddress || from.front().byValue))
+      return fail("after 'enzyme_dupv', the shadows for " + nameOf(parameter) +
+                  " are in memory; pass the address of the first");
+    bool byRef = (prefix.byRefSize || prefix.stride) && isAddress &&
+                 !parameter.getType()->isPointerTy();
+    if (Error error =
+            take(from, parameter, isReverse() ? "shadow" : "tangent", byRef)
+                .moveInto(parsed.emplace_back()))
+      return error;
+    if (Type *copied = parsed.back().byValue;
+        copied && defaultActivity(copied) == Activity::Active)
+      return fail("the shadow for " + nameOf(parameter) +
+                  " is passed by value, so its gradient would be lost; pass "
+                  "its address");
+  }
+  while (parsed.size() < request.flags.width) {
+    Operand next = parsed.front();
+    next.stride = prefix.stride;
+    next.steps = parsed.size();
+    parsed.push_back(next);
+  }
   return Error::success();
 }
 

@@ -23,14 +23,18 @@ struct Operand {
   std::optional<uint64_t> loadOffset = std::nullopt;
   /// Whether an integer is known to be unsigned.
   bool isUnsigned = false;
+  /// If set, `value` is a pointer that has yet to advance by `steps` times this
+  /// many bytes.
+  llvm::Value *stride = nullptr;
+  unsigned steps = 0;
 };
 
 /// What a request passes for one parameter of the function.
 struct RequestArgument {
   Activity activity = Activity::Const;
   Operand primal;
-  /// Only for a duplicated argument.
-  Operand shadow;
+  /// For a duplicated argument, one for each direction.
+  llvm::SmallVector<Operand, 1> shadows;
 };
 
 /// The settings that apply to a request as a whole.
@@ -39,6 +43,7 @@ struct RequestFlags {
   bool withPrimal = false;
   bool runtimeActivity = false;
   bool strongZero = false;
+  unsigned width = 1;
 };
 
 struct Request {
@@ -48,8 +53,8 @@ struct Request {
   /// One for each parameter but a hidden result pointer.
   llvm::SmallVector<RequestArgument> arguments;
   Activity result = Activity::Const;
-  /// In reverse mode, the seed of a result that is returned in memory.
-  Operand seed;
+  /// In reverse mode, the seeds of a result that is returned in memory.
+  llvm::SmallVector<Operand, 1> seeds;
 };
 
 /// Matches the operands of `call` with the parameters of `callee`.

@@ -112,13 +112,36 @@ static void warnOfNamedGlobal(const Request &request, Value *primal,
       formatNote(positionOf(*use), "it is used by name here"));
 }
 
+static void checkShadow(const Request &request, Value *primal,
+                        const Operand &operand, const std::string &name,
+                        Reporter &reporter) {
+  Value *shadow = operand.value;
+  const DataLayout &layout = request.call->getDataLayout();
+  bool isNull = isa<Constant>(shadow) && cast<Constant>(shadow)->isNullValue();
+  // A tangent is only read, and may equal its value.
+  bool isWrong = isNull || (isSameAddress(primal, shadow) &&
+                            request.flags.mode == Mode::Reverse &&
+                            !request.flags.runtimeActivity);
+  if (isWrong && floatBehind(primal, layout))
+    reporter.warning(
+        *request.call,
+        "the shadow for " + name +
+            (isNull ? " is null" : " is the same pointer as its value") +
+            ", so no derivative may pass through it; pass separate memory, "
+            "or 'enzyme_const' and the value alone");
+  if (std::string misfit = findMisfit(primal, shadow, layout);
+      !misfit.empty() && !operand.loadOffset)
+    reporter.warning(*request.call,
+                     Twine("the shadow for ") + name + " " + misfit);
+}
+
 void checkShadows(const Request &request, Reporter &reporter) {
   const RequestArgument *next = request.arguments.begin();
   for (Argument &parameter : request.callee->args()) {
     if (parameter.hasStructRetAttr())
       continue;
     const RequestArgument &argument = *next++;
-    Value *primal = argument.primal.value, *shadow = argument.shadow.value;
+    Value *primal = argument.primal.value;
     if (!isDuplicated(argument.activity) || argument.primal.loadOffset ||
         argument.primal.byValue || !primal->getType()->isPointerTy() ||
         isUnused(parameter))
@@ -126,25 +149,10 @@ void checkShadows(const Request &request, Reporter &reporter) {
     std::string name = "parameter " +
                        std::to_string(next - request.arguments.begin()) +
                        " of '" + readableName(request.callee->getName()) + "'";
-    bool isNull =
-        isa<Constant>(shadow) && cast<Constant>(shadow)->isNullValue();
-    bool isOwn = isSameAddress(primal, shadow);
-    // A tangent is only read, and may equal its value.
-    bool isWrong = isNull || (isOwn && request.flags.mode == Mode::Reverse &&
-                              !request.flags.runtimeActivity);
-    if (isWrong && floatBehind(primal, request.call->getDataLayout()))
-      reporter.warning(
-          *request.call,
-          "the shadow for " + name +
-              (isNull ? " is null" : " is the same pointer as its value") +
-              ", so no derivative may pass through it; pass separate memory, "
-              "or 'enzyme_const' and the value alone");
-    if (std::string misfit =
-            findMisfit(primal, shadow, request.call->getDataLayout());
-        !misfit.empty() && !argument.shadow.loadOffset)
-      reporter.warning(*request.call,
-                       Twine("the shadow for ") + name + " " + misfit);
-    if (!isOwn)
+    for (const Operand &shadow : argument.shadows)
+      if (!shadow.stride)
+        checkShadow(request, primal, shadow, name, reporter);
+    if (!isSameAddress(primal, argument.shadows.front().value))
       warnOfNamedGlobal(request, primal, name, reporter);
   }
 }

@@ -32,6 +32,8 @@ public:
   Call(Operation *op, Sweep &sweep) : Decoder(op, sweep) {}
 
   void forward(ForwardSweep &forward);
+  /// The tangent in a direction after the first, from what that has kept.
+  void forwardAgain(ForwardSweep &forward);
   void reverse(ReverseSweep &reverse);
 
 private:
@@ -51,7 +53,10 @@ private:
   void keepOld(ForwardSweep &forward, unsigned index);
   void keepPivots(ForwardSweep &forward, unsigned index);
   void run(ForwardSweep &forward);
+  void resume(function_ref<Value()> recall,
+              function_ref<Derivative(Value)> derivativeOf);
   Value tangentGuard() const;
+  void emitTangent(ForwardSweep &forward);
 
   /// In forward mode, the copies to free.
   SmallVector<Value> copies;
@@ -277,6 +282,16 @@ Value Call::tangentGuard() const {
   return any;
 }
 
+void Call::emitTangent(ForwardSweep &forward) {
+  emitSteps(problem, /*isReverse=*/false);
+  if (const Matrix &slot = problem.result.tangent; slot.data)
+    forward.setTangent(op->getResult(0),
+                       {k.load(slot, slot.data), tangentGuard(), true});
+  if (forward.isLastDirection())
+    for (Value copy : copies)
+      callLibrary(sweep, "free", {}, copy);
+}
+
 void Call::forward(ForwardSweep &forward) {
   bool hasTangents = forward.hasTangents();
   for (auto [parameter, operand] :
@@ -300,33 +315,44 @@ void Call::forward(ForwardSweep &forward) {
   dropIfRejected();
   if (std::optional<unsigned> index = indexOf("pivots"))
     keepPivots(forward, *index);
-  if (hasTangents) {
-    emitSteps(problem, /*isReverse=*/false);
-    if (const Matrix &slot = problem.result.tangent; slot.data)
-      forward.setTangent(op->getResult(0),
-                         {k.load(slot, slot.data), tangentGuard(), true});
-    for (Value copy : copies)
-      callLibrary(sweep, "free", {}, copy);
-    return;
-  }
   forEachArray([&](unsigned index) {
-    if (needs[index].value)
+    if (!hasTangents && needs[index].value)
       keepValue(forward, index);
   });
   forEachKept([&](Value &value) { kept.push_back(value); });
+  llvm::append_range(kept, copies);
   forward.remember(op, kept);
+  if (hasTangents)
+    emitTangent(forward);
+}
+
+/// Sets up the problem again, from what `forward` has kept.
+void Call::resume(function_ref<Value()> recall,
+                  function_ref<Derivative(Value)> derivativeOf) {
+  auto restore = [&](Value &value) { value = recall(); };
+  arguments.resize(signature.parameters.size());
+  llvm::for_each(arguments, restore);
+  decode();
+  decodeScalars(derivativeOf);
+  restore(problem.info);
+  dropIfRejected();
+  forEachKept(restore);
+}
+
+void Call::forwardAgain(ForwardSweep &forward) {
+  ArrayRef<Value> kept = forward.rememberedFor(op);
+  resume([&] { return kept.consume_front(); },
+         [&](Value operand) { return forward.tangent(operand); });
+  copies.assign(kept);
+  if (signature.returnsFloat)
+    problem.result.tangent = slotFor({k.number(0), {}});
+  emitTangent(forward);
 }
 
 void Call::reverse(ReverseSweep &reverse) {
   unsigned next = 0;
-  auto recall = [&](Value &value) { value = reverse.recall(op, next++); };
-  arguments.resize(signature.parameters.size());
-  llvm::for_each(arguments, recall);
-  decode();
-  decodeScalars([&](Value) { return Derivative{k.number(0), {}}; });
-  recall(problem.info);
-  dropIfRejected();
-  forEachKept(recall);
+  resume([&] { return reverse.recall(op, next++); },
+         [&](Value) { return Derivative{k.number(0), {}}; });
   if (signature.returnsFloat)
     problem.result.tangent = slotFor(reverse.take(op->getResult(0)));
   emitSteps(problem, /*isReverse=*/true);
@@ -360,7 +386,10 @@ struct RoutineRule : Rule {
   }
 
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
-    Call(op, sweep).forward(sweep);
+    if (sweep.isFirstDirection())
+      Call(op, sweep).forward(sweep);
+    else if (sweep.hasTangents())
+      Call(op, sweep).forwardAgain(sweep);
     return success();
   }
 

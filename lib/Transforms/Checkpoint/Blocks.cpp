@@ -12,6 +12,16 @@
 using namespace mlir;
 using namespace mlir::autodiff;
 
+/// The runtime keeps one shadow with each block that lasts.
+static bool mayLast(Value block, const Sweep &sweep) {
+  return mayOutliveStep(block) && sweep.width() == 1;
+}
+
+static constexpr StringLiteral lastingMessage =
+    "in vector mode, a step of a checkpointed loop must free the blocks that "
+    "it allocates, and no others; allocate this one before the loop and free "
+    "it after, or make one request for each direction";
+
 /// Replaces the stack memory that `op` has yielded by the arena's.
 static void moveToArena(Operation *op, ForwardSweep &sweep) {
   const Behavior &allocation = sweep.behavior(op);
@@ -60,7 +70,7 @@ LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
                                           ForwardSweep &sweep) {
   const Behavior &allocation = sweep.behavior(op);
   Value result = op->getResult(0);
-  if (duties.reports && !allocation.isStack && mayOutliveStep(result))
+  if (duties.reports && !allocation.isStack && mayLast(result, sweep))
     return emitReusing(op, sweep);
   if (failed(emitOp(op, sweep)))
     return failure();
@@ -72,11 +82,14 @@ LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
   Value bytes = allocatedBytes(sweep, allocation, sweep.primal(result));
   Value none = emitZero(sweep, start.getType()), complaint = none;
   if (!allocation.isStack)
-    complaint = message(sweep, outlivingMessage);
+    complaint = message(sweep, mayOutliveStep(result) ? lastingMessage
+                                                      : outlivingMessage);
   tell(sweep, "allocatedTemporary", {start, bytes, complaint});
   if (sweep.needsShadow(result))
-    tell(sweep, "allocatedTemporary",
-         {startOf(sweep, sweep.shadow(result)), bytes, none});
+    sweep.forEachDirection([&] {
+      tell(sweep, "allocatedTemporary",
+           {startOf(sweep, sweep.shadow(result)), bytes, none});
+    });
   return success();
 }
 
@@ -107,7 +120,7 @@ LogicalResult Checkpoints::emitFree(Operation *op, Duties duties,
   const Behavior &free = sweep.behavior(op);
   Value memory = sweep.primal(free.address);
   OpBuilder::InsertionGuard guard(sweep);
-  if (duties.reports && mayOutliveStep(memory)) {
+  if (duties.reports && mayLast(memory, sweep)) {
     Value stays =
         callTracker(sweep, "retain",
                     {keeperOf(sweep), memory, sweep.shadow(free.address),
@@ -118,7 +131,9 @@ LogicalResult Checkpoints::emitFree(Operation *op, Duties duties,
     sweep.setInsertionPoint(scf::IfOp::create(sweep, goes).thenYield());
   } else if (duties.reports) {
     tell(sweep, "freedTemporary",
-         {startOf(sweep, memory), message(sweep, olderMessage)});
+         {startOf(sweep, memory),
+          message(sweep,
+                  mayOutliveStep(memory) ? lastingMessage : olderMessage)});
   }
   if (failed(emitOp(op, sweep)))
     return failure();

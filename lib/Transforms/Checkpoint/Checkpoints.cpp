@@ -79,7 +79,7 @@ void Checkpoints::tell(ForwardSweep &sweep, StringRef name,
 
 LogicalResult Checkpoints::emitOp(Operation *op, ForwardSweep &sweep) const {
   if (derivation.involves(op))
-    return findRule(op, derivation.symbols)->forward(op, sweep);
+    return sweep.emitRule(op);
   sweep.clonePrimal(op);
   return success();
 }

@@ -14,7 +14,7 @@ using Values = SmallVector<Value>;
 
 namespace {
 /// Runs steps, in either sweep. A state is the values that the loop carries,
-/// each followed by its shadow if its slot has one.
+/// each followed by its shadows if its slot has any.
 class Stepper {
 public:
   Stepper(const SteppedLoop &loop, Sweep &sweep, DerivedFunction step,
@@ -46,13 +46,14 @@ private:
 } // namespace
 
 /// Lays out the first values of `flat` for other slots.
-static Values reslot(ArrayRef<Slot> from, ArrayRef<Slot> to, ValueRange flat) {
+static Values reslot(ArrayRef<Slot> from, ArrayRef<Slot> to, ValueRange flat,
+                     unsigned width) {
   Values result;
   for (auto [have, want] : llvm::zip(from, to)) {
     result.push_back(flat[0]);
-    if (want.hasShadow)
-      result.push_back(flat[have.hasShadow ? 1 : 0]);
-    flat = flat.drop_front(have.hasShadow ? 2 : 1);
+    for (unsigned direction : llvm::seq(want.hasShadow ? width : 0))
+      result.push_back(flat[have.hasShadow ? 1 + direction : 0]);
+    flat = flat.drop_front(have.hasShadow ? 1 + width : 1);
   }
   return result;
 }
@@ -70,12 +71,13 @@ Stepper::Stepper(const SteppedLoop &loop, Sweep &sweep, DerivedFunction step,
   for (size_t index : llvm::seq(slots.size(), operands.size())) {
     captures.push_back(sweep.primal(operands[index]));
     if (this->step.arguments[index].hasShadow)
-      captures.push_back(sweep.shadow(operands[index]));
+      sweep.forEachDirection(
+          [&] { captures.push_back(sweep.shadow(operands[index])); });
   }
   for (size_t index : llvm::seq(trackerIndex))
     globalShadows.push_back(sweep.globalShadow(index));
   for (const Slot &slot : slots)
-    types.append(slot.hasShadow ? 2 : 1, slot.type);
+    types.append(slot.hasShadow ? 1 + sweep.width() : 1, slot.type);
   for (Type type : types)
     offsets.push_back(offsets.back() + strideOf(storageType(type)));
 }
@@ -99,12 +101,12 @@ Values Stepper::load(Value buffer) const {
 
 func::CallOp Stepper::call(Value index, ValueRange state, Value tracker,
                            Value arena) const {
-  Values operands = reslot(slots, step.arguments, state);
+  Values operands = reslot(slots, step.arguments, state, sweep.width());
   llvm::append_range(operands, captures);
   if (start) {
     Value distance = sweep.createOrFold<arith::MulIOp>(
         castInteger(sweep, index, start.getType()), stride);
-    operands.append(step.arguments.back().hasShadow ? 2 : 1,
+    operands.append(step.arguments.back().hasShadow ? 1 + sweep.width() : 1,
                     sweep.createOrFold<arith::AddIOp>(distance, start));
   }
   llvm::append_range(operands, globalShadows);
@@ -121,7 +123,7 @@ func::CallOp Stepper::callAlone(Value index, ValueRange state,
 }
 
 Values Stepper::stateAfter(func::CallOp call) const {
-  return reslot(step.results, slots, call.getResults());
+  return reslot(step.results, slots, call.getResults(), sweep.width());
 }
 
 /// Loops over [from, to).

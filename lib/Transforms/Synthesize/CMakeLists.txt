@@ -1,6 +1,7 @@
 target_sources(EnzymeMLIR PRIVATE
   Checks.cpp
   Derivation.cpp
+  Directions.cpp
   FiniteChecks.cpp
   ForwardSweep.cpp
   Puns.cpp

@@ -231,10 +231,10 @@ DerivedFunction Derivation::derive(Operation *function, ForwardSweep &sweep) {
   };
   keepNoAlias(primal, result.forward, width, activity);
   if (isReverse()) {
-    inputs = ReverseSweep::flatTypes(result.results);
+    inputs = sweep.derivativeTypes(result.results);
     inputs.push_back(outputs.back());
     result.reverse = addFunction(primal, ".reverse", inputs,
-                                 ReverseSweep::flatTypes(result.arguments));
+                                 sweep.derivativeTypes(result.arguments));
     result.forward->setAttr(reverseSweepAttrName,
                             FlatSymbolRefAttr::get(result.reverse));
   }
@@ -309,7 +309,9 @@ FailureOr<func::FuncOp> Derivation::run() {
       addFunction(program.entry(), isReverse() ? ".gradient" : ".derivative",
                   diff.getOperandTypes(), diff.getResultTypes());
   auto width = [&](BlockArgument argument) {
-    return isDuplicated(diff.getActivityOfArg(argument.getArgNumber())) ? 2 : 1;
+    return isDuplicated(diff.getActivityOfArg(argument.getArgNumber()))
+               ? 1 + diff.getWidth()
+               : 1;
   };
   keepNoAlias(program.entry(), request, width, activity);
   if (succeeded(emitAll(request)))

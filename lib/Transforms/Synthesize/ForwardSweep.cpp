@@ -9,12 +9,37 @@ using namespace mlir::autodiff;
 bool ForwardSweep::hasTangents() const { return !derivation().isReverse(); }
 
 Value ForwardSweep::shadow(Value value) {
-  Value known = shadows.lookup(value);
+  Value known = shadows.lookup({value, direction});
   return known ? known : primal(value);
 }
 
+Value ForwardSweep::globalShadow(size_t index) {
+  size_t count = derivation().shadowedGlobals().size() +
+                 (activity().hasShadow(PointsTo::world) ? 1 : 0);
+  return globalShadows[direction * count + index];
+}
+
+Derivative ForwardSweep::tangent(Value value) {
+  if (auto all = tangents.find({value, packed}); all != tangents.end())
+    return isPacked() ? all->second : unpack(all->second);
+  auto own = [&] { return tangents.lookup({value, direction}); };
+  return isPacked() ? pack(value.getType(), own) : own();
+}
+
+void ForwardSweep::setTangent(Value value, Derivative tangent) {
+  tangents.erase({value, packed});
+  tangents[{value, direction}] = tangent;
+}
+
+ArrayRef<Value> ForwardSweep::rememberedFor(Operation *op) const {
+  auto own = remembered.find({op, direction});
+  return own == remembered.end() ? remembered.at({op, 0}) : own->second;
+}
+
 Operation *ForwardSweep::clonePrimal(Operation *op) {
-  Operation *copy = clone(*op, primalMap);
+  if (primalCopy && !isFirstDirection() && !isPacked())
+    return primalCopy;
+  Operation *copy = primalCopy = clone(*op, primalMap);
   // An earlier derivative's findings do not hold for this one.
   copy->removeDiscardableAttr(stableLoadAttrName);
   if (!hasTangents() && overwrites().isStable(op))
@@ -35,6 +60,17 @@ Operation *ForwardSweep::cloneShadow(Operation *op) {
   return copy;
 }
 
+LogicalResult ForwardSweep::emitRule(Operation *op) {
+  const Rule *rule = findRule(op, derivation().symbols);
+  LogicalResult result = success();
+  primalCopy = nullptr;
+  applyRule(*rule, op, [&] {
+    if (succeeded(result))
+      result = rule->forward(op, *this);
+  });
+  return result;
+}
+
 LogicalResult ForwardSweep::emitBlock(Block &block) {
   Location outer = getLoc();
   Checkpoints *checkpoints = derivation().checkpoints.get();
@@ -46,10 +82,10 @@ LogicalResult ForwardSweep::emitBlock(Block &block) {
         return failure();
     } else if (!derivation().involves(op)) {
       clonePrimal(op);
-    } else if (failed(findRule(op, derivation().symbols)->forward(op, *this))) {
+    } else if (failed(emitRule(op))) {
       return failure();
     } else if (derivation().options.checkFinite) {
-      checkTangentsAreFinite(op, *this);
+      forEachDirection([&] { checkTangentsAreFinite(op, *this); });
     }
     finishReload(op, *this);
   }
@@ -60,12 +96,15 @@ LogicalResult ForwardSweep::emitBlock(Block &block) {
 SmallVector<Value> ForwardSweep::flatten(const Slots &slots,
                                          ValueRange values) {
   SmallVector<Value> flat;
-  for (auto [slot, value] : llvm::zip_equal(slots, values)) {
+  for (auto [index, slot] : llvm::enumerate(slots)) {
+    Value value = values[index];
     flat.push_back(primal(value));
     if (slot.hasShadow)
-      flat.push_back(shadow(value));
+      forEachDirection([&] { flat.push_back(shadow(value)); });
     if (slot.isActive && hasTangents())
-      flattenDerivative(tangent(value), slot.type, flat);
+      forEachPart(value.getType(), [&] {
+        flattenDerivative(tangent(value), value.getType(), flat);
+      });
   }
   return flat;
 }
@@ -73,22 +112,23 @@ SmallVector<Value> ForwardSweep::flatten(const Slots &slots,
 SmallVector<Type> ForwardSweep::flatTypes(const Slots &slots) {
   SmallVector<Type> flat;
   for (const Slot &slot : slots) {
-    flat.append(slot.hasShadow ? 2 : 1, slot.type);
-    if (slot.isActive && hasTangents())
-      flat.append({slot.type, getI1Type()});
+    flat.append(slot.hasShadow ? 1 + width() : 1, slot.type);
+    if (hasTangents())
+      llvm::append_range(flat, derivativeTypes({slot}));
   }
   return flat;
 }
 
 ValueRange ForwardSweep::bind(const Slots &slots, ValueRange values,
                               ValueRange flat) {
-  for (auto [slot, value] : llvm::zip_equal(slots, values)) {
+  for (auto [index, slot] : llvm::enumerate(slots)) {
+    Value value = values[index];
     setPrimal(value, flat[0]);
     if (slot.hasShadow)
-      setShadow(value, flat[1]);
-    flat = flat.drop_front(slot.hasShadow ? 2 : 1);
+      forEachDirection([&] { setShadow(value, flat[1 + direction]); });
+    flat = flat.drop_front(slot.hasShadow ? 1 + width() : 1);
     if (slot.isActive && hasTangents())
-      setTangent(value, takeDerivative(flat));
+      forEachPart(slot.type, [&] { setTangent(value, takeDerivative(flat)); });
   }
   return flat;
 }

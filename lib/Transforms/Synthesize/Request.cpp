@@ -35,6 +35,11 @@ static LogicalResult emitGlobalShadows(ForwardSweep &sweep) {
     const Behavior &behavior = sweep.behavior(op);
     Type type = op->getResult(0).getType();
     if (symbol->hasAttr(shadowGlobalAttrName)) {
+      if (sweep.width() > 1)
+        return sweep.program().error(op)
+               << "the global " << SymbolTable::getSymbolName(symbol)
+               << " has one named shadow, but each direction needs its own; "
+                  "pass the global as an argument, with its shadows";
       Value named = emitNamedShadow(sweep, symbol);
       if (!named || named.getType() != type)
         return sweep.program().error(op)
@@ -63,18 +68,22 @@ static LogicalResult emitGlobalShadows(ForwardSweep &sweep) {
   return success();
 }
 
+static Value takeFront(ValueRange &values) {
+  Value first = values.front();
+  values = values.drop_front();
+  return first;
+}
+
 /// Maps the entry's arguments to the request's operands; returns the seeds.
 static ValueRange bindArguments(ForwardSweep &sweep, ValueRange operands) {
   DiffOp diff = sweep.program().request();
   for (BlockArgument argument : sweep.program().entry().getArguments()) {
-    bool duplicated =
-        isDuplicated(diff.getActivityOfArg(argument.getArgNumber()));
-    sweep.setPrimal(argument, operands[0]);
-    if (duplicated) {
-      sweep.setShadow(argument, operands[1]);
-      sweep.setTangent(argument, {operands[1], {}});
-    }
-    operands = operands.drop_front(duplicated ? 2 : 1);
+    sweep.setPrimal(argument, takeFront(operands));
+    if (isDuplicated(diff.getActivityOfArg(argument.getArgNumber())))
+      sweep.forEachDirection([&] {
+        sweep.setShadow(argument, operands.front());
+        sweep.setTangent(argument, {takeFront(operands), {}});
+      });
   }
   return operands;
 }
@@ -97,27 +106,56 @@ static Value duplicateOf(ForwardSweep &sweep, Value result) {
   return merged;
 }
 
+/// The operands of a reverse sweep for the results `slots`, but for its tape.
+static SmallVector<Value> flattenSeeds(Sweep &sweep, const Slots &slots,
+                                       ValueRange seeds) {
+  DiffOp diff = sweep.program().request();
+  SmallVector<Value> flat;
+  for (auto [index, slot] : llvm::enumerate(slots)) {
+    bool isSeeded = diff.getActivityOfResult(index) == Activity::Active;
+    ValueRange own = seeds;
+    seeds = seeds.drop_front(isSeeded ? sweep.width() : 0);
+    auto next = [&] {
+      return Derivative{isSeeded ? takeFront(own) : Value(), {}};
+    };
+    if (Type type = slot.type; slot.isActive)
+      sweep.forEachPart(type, [&] {
+        sweep.flattenDerivative(
+            sweep.isPacked() ? sweep.pack(type, next) : next(), type, flat);
+      });
+  }
+  return flat;
+}
+
+/// Appends the gradients among the results `flat` of a reverse sweep.
+static void appendGradients(Sweep &sweep, const Slots &slots, ValueRange flat,
+                            SmallVectorImpl<Value> &outputs) {
+  DiffOp diff = sweep.program().request();
+  for (auto [index, slot] : llvm::enumerate(slots)) {
+    SmallVector<Value> gradients;
+    if (slot.isActive)
+      sweep.forEachPart(slot.type, [&] {
+        Derivative adjoint = Sweep::takeDerivative(flat);
+        if (!sweep.isPacked())
+          return gradients.push_back(adjoint.value);
+        sweep.forEachDirection(
+            [&] { gradients.push_back(sweep.unpack(adjoint).value); });
+      });
+    if (diff.getActivityOfArg(index) != Activity::Active)
+      continue;
+    if (!slot.isActive)
+      gradients.assign(sweep.width(), emitZero(sweep, slot.type));
+    llvm::append_range(outputs, gradients);
+  }
+}
+
 static void emitReverseCall(ForwardSweep &forward,
                             const DerivedFunction &derived, ValueRange seeds,
                             Value tape, SmallVectorImpl<Value> &outputs) {
-  DiffOp diff = forward.program().request();
-  SmallVector<Value> operands;
-  for (auto [index, slot] : llvm::enumerate(derived.results)) {
-    bool isSeeded = diff.getActivityOfResult(index) == Activity::Active;
-    if (slot.isActive)
-      operands.append({isSeeded ? seeds.front() : emitZero(forward, slot.type),
-                       emitBool(forward, isSeeded)});
-    seeds = seeds.drop_front(isSeeded ? 1 : 0);
-  }
+  SmallVector<Value> operands = flattenSeeds(forward, derived.results, seeds);
   operands.push_back(tape);
-  ValueRange adjoints =
-      func::CallOp::create(forward, derived.reverse, operands).getResults();
-  for (auto [index, slot] : llvm::enumerate(derived.arguments)) {
-    if (diff.getActivityOfArg(index) == Activity::Active)
-      outputs.push_back(slot.isActive ? adjoints.front()
-                                      : emitZero(forward, slot.type));
-    adjoints = adjoints.drop_front(slot.isActive ? 2 : 0);
-  }
+  auto call = func::CallOp::create(forward, derived.reverse, operands);
+  appendGradients(forward, derived.arguments, call.getResults(), outputs);
 }
 
 /// The zero that an inactive argument or result gets must have a known shape.
@@ -137,13 +175,17 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
   FunctionOpInterface entry = derivation.program.entry();
   ForwardSweep sweep(derivation, body);
   sweep.arena = ArenaNewOp::create(sweep);
-  if (failed(checkSignature(derivation.program)) ||
-      failed(emitGlobalShadows(sweep)))
+  LogicalResult isFine = checkSignature(derivation.program);
+  sweep.forEachDirection([&] {
+    if (succeeded(isFine))
+      isFine = emitGlobalShadows(sweep);
+  });
+  if (failed(isFine))
     return failure();
   if (derivation.checkpoints)
     derivation.checkpoints->emitTracker(sweep);
   ValueRange seeds = bindArguments(sweep, body.getArguments());
-  guardShadows(sweep);
+  sweep.forEachDirection([&] { guardShadows(sweep); });
 
   DerivedFunction derived = derivation.derive(entry, sweep);
   SmallVector<Value> operands =
@@ -161,9 +203,10 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
     outputs = sweep.primals(returned);
   if (derivation.isReverse())
     emitReverseCall(sweep, derived, seeds, rest.front(), outputs);
-  for (auto [index, result] : llvm::enumerate(returned))
+  for (size_t index : llvm::seq(returned.size()))
     if (diff.getActivityOfResult(index) == Activity::Dup)
-      outputs.push_back(duplicateOf(sweep, result));
+      sweep.forEachDirection(
+          [&] { outputs.push_back(duplicateOf(sweep, returned[index])); });
   ArenaFreeOp::create(sweep, sweep.arena);
   func::ReturnOp::create(sweep, outputs);
   return success();

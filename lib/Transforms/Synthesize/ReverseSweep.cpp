@@ -3,6 +3,7 @@
 
 #include "../Checkpoint/Checkpoints.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -13,39 +14,70 @@ Value ReverseSweep::restore(Value value) {
   return records.find(value.getParentBlock())->second.restore(value);
 }
 
-Derivative ReverseSweep::take(Value value) {
-  Derivative adjoint = adjoints.lookup(value);
-  adjoints.erase(value);
+Value ReverseSweep::shadow(Value value) {
+  llvm::SaveAndRestore scope(forward.direction, direction);
+  return restore(forward.shadow(value));
+}
+
+Value ReverseSweep::globalShadow(size_t index) {
+  llvm::SaveAndRestore scope(forward.direction, direction);
+  return restore(forward.globalShadow(index));
+}
+
+Value ReverseSweep::recall(Operation *op, unsigned index) {
+  llvm::SaveAndRestore scope(forward.direction, direction);
+  return restore(forward.rememberedFor(op)[index]);
+}
+
+Derivative ReverseSweep::takeOwn(Value value, unsigned form) {
+  Derivative adjoint = adjoints.lookup({value, form});
+  adjoints.erase({value, form});
   return adjoint;
+}
+
+Derivative ReverseSweep::take(Value value) {
+  Derivative all = takeOwn(value, packed);
+  auto own = [&] { return takeOwn(value, direction); };
+  if (isPacked())
+    return sum(all, pack(value.getType(), own), value);
+  if (all)
+    forEachDirection([&] { accumulate(value, unpack(all)); });
+  return own();
 }
 
 void ReverseSweep::accumulate(Value value, Derivative adjoint) {
   if (adjoint && isActive(value))
-    adjoints[value] = sum(adjoints.lookup(value), adjoint, value);
+    adjoints[{value, direction}] =
+        sum(adjoints.lookup({value, direction}), adjoint, value);
+}
+
+Derivatives ReverseSweep::takeAll(Value value) {
+  Derivatives taken;
+  forEachPart(value.getType(), [&] { taken.push_back(take(value)); });
+  return taken;
+}
+
+void ReverseSweep::accumulateAll(Value value, ArrayRef<Derivative> adjoints) {
+  forEachPart(value.getType(),
+              [&] { accumulate(value, adjoints.consume_front()); });
 }
 
 SmallVector<Value> ReverseSweep::flatten(const Slots &slots,
                                          ValueRange values) {
   SmallVector<Value> flat;
-  for (auto [slot, value] : llvm::zip_equal(slots, values))
-    if (slot.isActive)
-      flattenDerivative(take(value), slot.type, flat);
-  return flat;
-}
-
-SmallVector<Type> ReverseSweep::flatTypes(const Slots &slots) {
-  SmallVector<Type> flat;
-  for (const Slot &slot : slots)
-    if (slot.isActive)
-      flat.append({slot.type, IntegerType::get(slot.type.getContext(), 1)});
+  for (auto [index, slot] : llvm::enumerate(slots))
+    if (Value value = values[index]; slot.isActive)
+      forEachPart(slot.type, [&] {
+        flattenDerivative(take(value), value.getType(), flat);
+      });
   return flat;
 }
 
 ValueRange ReverseSweep::bind(const Slots &slots, ValueRange values,
                               ValueRange flat) {
-  for (auto [slot, value] : llvm::zip_equal(slots, values))
-    if (slot.isActive)
-      accumulate(value, takeDerivative(flat));
+  for (auto [index, slot] : llvm::enumerate(slots))
+    if (Value value = values[index]; slot.isActive)
+      forEachPart(slot.type, [&] { accumulate(value, takeDerivative(flat)); });
   return flat;
 }
 
@@ -71,6 +103,11 @@ void ReverseSweep::readRecord(Block &block, Value index) {
   records.insert({write->getBlock(), Record(write, read)});
 }
 
+void ReverseSweep::emitRule(Operation *op) {
+  const Rule *rule = findRule(op, derivation().symbols);
+  applyRule(*rule, op, [&] { rule->reverse(op, *this); });
+}
+
 void ReverseSweep::emitBlock(Block &block) {
   Location outer = getLoc();
   Checkpoints *checkpoints = derivation().checkpoints.get();
@@ -85,9 +122,9 @@ void ReverseSweep::emitBlock(Block &block) {
     if (const auto *loop = checkpoints ? checkpoints->loopAt(op) : nullptr)
       checkpoints->reverse(*loop, *this);
     else
-      findRule(op, derivation().symbols)->reverse(op, *this);
+      emitRule(op);
     if (derivation().options.checkFinite)
-      checkAdjointsAreFinite(op, *this);
+      forEachDirection([&] { checkAdjointsAreFinite(op, *this); });
   }
   setLoc(outer);
 }

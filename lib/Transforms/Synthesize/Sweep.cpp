@@ -99,6 +99,7 @@ ShadowMemory Sweep::locate(Value address) {
 }
 
 Value Sweep::valueOf(Derivative derivative, Type type) {
+  type = derivativeType(type);
   if (!derivative)
     return emitZero(*this, type);
   if (!derivative.guard || derivative.isMasked)
