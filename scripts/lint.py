@@ -6,7 +6,17 @@ from pathlib import Path
 from . import docs, tidy, toolchain
 from .shell import ROOT, DevError, relative_to_root, run, say, succeeds
 
-SOURCE_FOLDERS = ("benchmarks", "fuzz", "include", "integration", "lib", "scripts", "test", "tools")
+SOURCE_FOLDERS = (
+    "benchmarks",
+    "examples",
+    "fuzz",
+    "include",
+    "integration",
+    "lib",
+    "scripts",
+    "test",
+    "tools",
+)
 C_FAMILY = (".c", ".cpp", ".h")
 
 

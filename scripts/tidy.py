@@ -13,8 +13,16 @@ from .shell import BUILD, CACHE, JOBS, ROOT, capture
 
 PASSED = CACHE / "clang-tidy"
 
-# For the programs that tests compile, which CMake does not know.
-TEST_FLAGS = ["-std=c++17", "-Wall", "-Wextra", f"-I{ROOT}/include", f"-I{ROOT}/integration/Inputs"]
+# For the examples and the programs that tests compile, which CMake does not know.
+TEST_FLAGS = [
+    "-std=c++17",
+    "-Wall",
+    "-Wextra",
+    f"-I{ROOT}/include",
+    f"-I{ROOT}/integration/Inputs",
+    # Ceres includes <Eigen/Core>.
+    "-isystem/usr/include/eigen3",
+]
 
 
 def parsing_flags(command: str) -> list[str]:

@@ -36,6 +36,7 @@ LIBRARIES_FOR_TESTS = {
     "libglm-dev": Path("/usr/include/glm/glm.hpp"),
     "libeigen3-dev": Path("/usr/include/eigen3/Eigen/Dense"),
     "libadolc-dev": Path("/usr/include/adolc/adouble.h"),
+    "libceres-dev": Path("/usr/include/ceres/ceres.h"),
 }
 
 

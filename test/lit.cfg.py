@@ -40,7 +40,7 @@ if platform.machine() == "x86_64":
     config.available_features.add("x86")
     with open("/proc/cpuinfo") as processors:
         config.available_features.update({"avx2", "avx512f"} & set(processors.read().split()))
-for library in ("boost", "glm"):
+for library in ("boost", "ceres", "glm"):
     if os.path.isdir(f"/usr/include/{library}"):
         config.available_features.add(library)
 if os.path.isdir("/usr/include/eigen3"):
