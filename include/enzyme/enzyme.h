@@ -19,6 +19,14 @@ extern int enzyme_interleave, enzyme_width, enzyme_primal_return, enzyme_noret,
     enzyme_const_return, enzyme_active_return, enzyme_dup_return,
     enzyme_runtime_activity, enzyme_strong_zero;
 
+// About the tape of split mode.
+extern int enzyme_allocated, enzyme_tape, enzyme_nofree;
+
+size_t __enzyme_augmentsize(void *function, ...);
+
+// Releases a tape without sweeping it. `enzyme_allocated` follows a buffer.
+void __enzyme_free_tape(void *tape, ...);
+
 // What the memory at `address` holds. A number of bytes may follow.
 void __enzyme_double(const void *address, ...);
 void __enzyme_float(const void *address, ...);
@@ -51,10 +59,19 @@ template <typename Result = double, typename... Arguments>
 Result __enzyme_fwddiff(Arguments...);
 template <typename Result = double, typename... Arguments>
 Result __enzyme_call_inactive(Arguments...);
+template <typename Result = void *, typename... Arguments>
+Result __enzyme_augmentfwd(Arguments...);
+template <typename Result = double, typename... Arguments>
+Result __enzyme_reverse(Arguments...);
+template <typename Result = double, typename... Arguments>
+Result __enzyme_fwdsplit(Arguments...);
 #else
 double __enzyme_autodiff(void *function, ...);
 double __enzyme_fwddiff(void *function, ...);
 double __enzyme_call_inactive(void *function, ...);
+void *__enzyme_augmentfwd(void *function, ...);
+double __enzyme_reverse(void *function, ...);
+double __enzyme_fwdsplit(void *function, ...);
 #endif
 
 /// On a function or global: it carries no derivative.

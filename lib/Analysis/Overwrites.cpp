@@ -24,6 +24,7 @@ Overwrites::Overwrites(Operation *, AnalysisManager &analyses)
         !pointsTo.object(id).isDistinct && !pointsTo.object(id).isReadOnly;
   findExposed();
   findReads();
+  findChangesBetweenHalves();
   summarizeFunctions();
   pooled.resize(pointsTo.objectCount());
   for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
@@ -78,13 +79,16 @@ bool Overwrites::isDeferred(Operation *free) const {
 bool Overwrites::isUnneeded(Operation *store) const {
   const Behavior &behavior = program.behavior(store);
   const Targets &targets = pointsTo.targets(behavior.address);
+  DiffOp request = program.request();
+  bool followsFirstHalf = request.getSplit() && !request.isFirstHalf();
   return !behavior.isVolatile && !targets.empty() &&
          !mayAddress(behavior.address, everRead) &&
          llvm::all_of(targets, [&](Target target) {
            const MemoryObject &object = pointsTo.object(target.object);
            return object.kind == ObjectKind::Argument &&
-                  program.request().getActivityOfArg(object.argument) ==
-                      Activity::DupNoNeed;
+                  (followsFirstHalf ||
+                   request.getActivityOfArg(object.argument) ==
+                       Activity::DupNoNeed);
          });
 }
 
@@ -97,6 +101,32 @@ void Overwrites::findExposed() {
   exposed.resize(pointsTo.objectCount());
   for (ObjectId id : pointsTo.reachableFrom(roots))
     addObject(exposed, id);
+}
+
+/// The caller has all memory that the request has not made, and what that or a
+/// result leads to.
+void Overwrites::findChangesBetweenHalves() {
+  between.resize(pointsTo.objectCount());
+  DiffOp request = program.request();
+  if (!request.getSplit())
+    return;
+  Targets roots;
+  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
+    if (!pointsTo.object(id).isLocal())
+      roots.add(Target{id, {}});
+  for (Value result : Program::returnedValues(program.entry()))
+    roots.add(pointsTo.targets(result));
+  for (ObjectId id : pointsTo.reachableFrom(roots)) {
+    const MemoryObject &object = pointsTo.object(id);
+    between[id] =
+        !object.isReadOnly && !(object.kind == ObjectKind::Argument &&
+                                request.isNotOverwritten(object.argument));
+  }
+}
+
+bool Overwrites::changesBetweenHalves(Value address) const {
+  return llvm::any_of(pointsTo.targets(address),
+                      [&](Target target) { return between[target.object]; });
 }
 
 void Overwrites::findReads() {
@@ -227,13 +257,14 @@ void Overwrites::scan(Block &block, Objects &later, const Objects &afterLoop) {
     const Behavior &behavior = program.behavior(&op);
     if (behavior.kind == Kind::Load) {
       stable.erase(&op);
-      if (!behavior.isVolatile &&
+      if (!behavior.isVolatile && !changesBetweenHalves(behavior.address) &&
           (!mayAddress(behavior.address, later) ||
            (!mayAddress(behavior.address, afterLoop) && survivesItsLoop(&op))))
         stable.insert(&op);
     }
     for (const FloatArray &array : behavior.arrays)
-      if (mayAddress(array.address, later))
+      if (mayAddress(array.address, later) ||
+          changesBetweenHalves(array.address))
         changedArrays.insert({&op, array.address});
     if (behavior.kind == Kind::Call &&
         later.test(writtenAfter[behavior.symbol])) {

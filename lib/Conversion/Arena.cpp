@@ -1,5 +1,6 @@
-// An arena holds the next free byte, the end of its chunk and that chunk, for
-// the runtime; and then the heads of its lists of deferred frees.
+// An arena holds the next free byte, the end of its chunk, that chunk and
+// whether it is lasting, for the runtime; and then the heads of its lists of
+// deferred frees.
 
 #include "Lowering.h"
 
@@ -11,7 +12,7 @@
 using namespace mlir;
 using namespace mlir::autodiff;
 
-static constexpr int64_t word = 8, chunkWord = 2, firstListWord = 3;
+static constexpr int64_t word = 8, chunkWord = 2, firstListWord = 4;
 
 /// Larger blocks could overflow a small thread's stack.
 static constexpr int64_t maxStackBytes = 8192;
@@ -28,8 +29,7 @@ static Value loadPointer(Emitter &b, Value address) {
   return LLVM::LoadOp::create(b, pointerType(b), address, word);
 }
 
-/// At the top of the function, where LLVM can turn it into registers.
-static Value allocateOnStack(Emitter &b, int64_t bytes, int64_t alignment) {
+Value autodiff::allocateOnStack(Emitter &b, int64_t bytes, int64_t alignment) {
   OpBuilder::InsertionGuard guard(b);
   auto function =
       b.getBlock()->getParent()->getParentOfType<FunctionOpInterface>();
@@ -43,7 +43,8 @@ static Value allocateOnStack(Emitter &b, int64_t bytes, int64_t alignment) {
 /// arena with a reserve takes no other stack.
 static bool runsOnceIn(Emitter &b, Value arena) {
   auto origin = arena.getDefiningOp<ArenaNewOp>();
-  if (!origin || origin->hasAttr(reserveAttrName))
+  if (!origin || origin->hasAttr(reserveAttrName) ||
+      origin->hasAttr(lastingAttrName))
     return false;
   for (Block *block = b.getBlock(); block != origin->getBlock();
        block = block->getParentOp()->getBlock())
@@ -84,6 +85,12 @@ Value Arenas::create(Emitter &b, int64_t reserve) const {
   LLVM::StoreOp::create(b, offsetPointer(b, first, reserve),
                         offsetPointer(b, arena, word), word);
   return arena;
+}
+
+Value Arenas::createLasting(Emitter &b) const {
+  auto words = static_cast<int64_t>(firstListWord + deallocators.size());
+  return callRuntime(b, "start_lasting",
+                     {emitInteger(b, words * word), messages.outOfMemory(b)});
 }
 
 Value Arenas::listHead(Emitter &b, Value arena, StringRef deallocator) const {
@@ -150,7 +157,7 @@ Value Arenas::createSpace(Emitter &b, Value arena) const {
   return space;
 }
 
-void Arenas::release(Emitter &b, Value arena) const {
+void Arenas::release(Emitter &b, Value arena, bool isLasting) const {
   if (deallocators.contains(spaceDeallocator) ||
       deallocators.contains(redoFunctionName))
     addRuntime(b);
@@ -175,5 +182,6 @@ void Arenas::release(Emitter &b, Value arena) const {
     return;
   Value chunk =
       loadPointer(b, offsetPointer(b, castHandle(b, arena), chunkWord * word));
-  emitIf(b, isNonNull(b, chunk), [&] { callRuntime(b, "release", chunk); });
+  emitIf(b, isNonNull(b, chunk),
+         [&] { callRuntime(b, isLasting ? "free_chunks" : "release", chunk); });
 }

@@ -6,6 +6,9 @@
 // fresh pages cost more than the rest of a gradient. That chunk is a plain
 // malloc block under a pthread key whose destructor is `free`, so a thread can
 // end even after the code has been unloaded.
+//
+// A lasting arena has no part in that. Any number of them may be alive, so each
+// starts small and takes only what it needs.
 
 #include "Lowering.h"
 
@@ -139,13 +142,20 @@ func.func private @__enzyme_mlir_total(%last: !ptr) -> i64 {
 }
 
 // A chunk with room for %bytes, linked to %previous. %failure names the tape.
-func.func private @__enzyme_mlir_grow(%previous: !ptr, %bytes: i64, %failure: !ptr) -> !ptr
-    attributes {no_inline} {
+func.func private @__enzyme_mlir_grow(%previous: !ptr, %bytes: i64, %lasting: i1,
+                                       %failure: !ptr) -> !ptr attributes {no_inline} {
   %null = llvm.mlir.zero : !ptr
   %header = arith.constant 16 : i64
-  %least = arith.constant 65536 : i64
+  %small = arith.constant 512 : i64
+  %large = arith.constant 65536 : i64
+  %least = arith.select %lasting, %small, %large : i64
   %needed = arith.addi %bytes, %header : i64
-  %kept = call @__enzyme_mlir_swap_kept(%null) : (!ptr) -> !ptr
+  %kept = scf.if %lasting -> !ptr {
+    scf.yield %null : !ptr
+  } else {
+    %kept = func.call @__enzyme_mlir_swap_kept(%null) : (!ptr) -> !ptr
+    scf.yield %kept : !ptr
+  }
   %keptSize = call @__enzyme_mlir_size(%kept) : (!ptr) -> i64
   %fits = arith.cmpi uge, %keptSize, %needed : i64
   %chunk = scf.if %fits -> !ptr {
@@ -187,8 +197,12 @@ func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64, %failure: !
   %start = scf.if %rarely -> !ptr {
     %chunkField = llvm.getelementptr %arena[2] : (!ptr) -> !ptr, !ptr
     %previous = llvm.load %chunkField : !ptr -> !ptr
-    %chunk = func.call @__enzyme_mlir_grow(%previous, %bytes, %failure)
-        : (!ptr, i64, !ptr) -> !ptr
+    %lastingField = llvm.getelementptr %arena[3] : (!ptr) -> !ptr, !ptr
+    %flag = llvm.load %lastingField : !ptr -> !ptr
+    %null = llvm.mlir.zero : !ptr
+    %lasting = llvm.icmp "ne" %flag, %null : !ptr
+    %chunk = func.call @__enzyme_mlir_grow(%previous, %bytes, %lasting, %failure)
+        : (!ptr, i64, i1, !ptr) -> !ptr
     llvm.store %chunk, %chunkField : !ptr, !ptr
     %sizeField = llvm.getelementptr %chunk[1] : (!ptr) -> !ptr, i64
     %size = llvm.load %sizeField : !ptr -> i64
@@ -204,6 +218,42 @@ func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64, %failure: !
   return %start : !ptr
 }
 
+// A lasting arena of %bytes, as the first thing in its own memory.
+func.func private @__enzyme_mlir_start_lasting(%bytes: i64, %failure: !ptr) -> !ptr {
+  %null = llvm.mlir.zero : !ptr
+  %true = arith.constant true
+  %zero = arith.constant 0 : i8
+  %chunk = call @__enzyme_mlir_grow(%null, %bytes, %true, %failure)
+      : (!ptr, i64, i1, !ptr) -> !ptr
+  %size = call @__enzyme_mlir_size(%chunk) : (!ptr) -> i64
+  %arena = llvm.getelementptr %chunk[2] : (!ptr) -> !ptr, i64
+  "llvm.intr.memset"(%arena, %zero, %bytes) <{isVolatile = false}> : (!ptr, i8, i64) -> ()
+  %next = llvm.getelementptr %arena[%bytes] : (!ptr, i64) -> !ptr, i8
+  llvm.store %next, %arena : !ptr, !ptr
+  %end = llvm.getelementptr %chunk[%size] : (!ptr, i64) -> !ptr, i8
+  %endField = llvm.getelementptr %arena[1] : (!ptr) -> !ptr, !ptr
+  llvm.store %end, %endField : !ptr, !ptr
+  %chunkField = llvm.getelementptr %arena[2] : (!ptr) -> !ptr, !ptr
+  llvm.store %chunk, %chunkField : !ptr, !ptr
+  %lastingField = llvm.getelementptr %arena[3] : (!ptr) -> !ptr, !ptr
+  llvm.store %arena, %lastingField : !ptr, !ptr
+  return %arena : !ptr
+}
+
+func.func private @__enzyme_mlir_free_chunks(%last: !ptr) {
+  %null = llvm.mlir.zero : !ptr
+  %end = scf.while (%chunk = %last) : (!ptr) -> !ptr {
+    %more = llvm.icmp "ne" %chunk, %null : !ptr
+    scf.condition(%more) %chunk : !ptr
+  } do {
+  ^bb0(%chunk: !ptr):
+    %next = llvm.load %chunk : !ptr -> !ptr
+    llvm.call @free(%chunk) : (!ptr) -> ()
+    scf.yield %next : !ptr
+  }
+  return
+}
+
 // Gives up a list of chunks. A thread keeps at most 1 GiB.
 func.func private @__enzyme_mlir_release(%last: !ptr) attributes {no_inline} {
   %null = llvm.mlir.zero : !ptr
@@ -217,15 +267,7 @@ func.func private @__enzyme_mlir_release(%last: !ptr) attributes {no_inline} {
     scf.yield %last : !ptr
   } else {
     %total = func.call @__enzyme_mlir_total(%last) : (!ptr) -> i64
-    %end = scf.while (%chunk = %last) : (!ptr) -> !ptr {
-      %more = llvm.icmp "ne" %chunk, %null : !ptr
-      scf.condition(%more) %chunk : !ptr
-    } do {
-    ^bb0(%chunk: !ptr):
-      %next = llvm.load %chunk : !ptr -> !ptr
-      llvm.call @free(%chunk) : (!ptr) -> ()
-      scf.yield %next : !ptr
-    }
+    func.call @__enzyme_mlir_free_chunks(%last) : (!ptr) -> ()
     %size = arith.minui %total, %most : i64
     %new = func.call @__enzyme_mlir_new_chunk(%size) : (i64) -> !ptr
     scf.yield %new : !ptr
@@ -289,6 +331,7 @@ func.func private @__enzyme_mlir_lookup(%space: !ptr, %primal: !ptr) -> !ptr {
   return %shadow : !ptr
 }
 
+// Leaves the space as it was at first.
 func.func private @__enzyme_mlir_unmap(%space: !ptr) {
   %null = llvm.mlir.zero : !ptr
   %size = arith.constant 0x14000000000 : i64
@@ -301,6 +344,7 @@ func.func private @__enzyme_mlir_unmap(%space: !ptr) {
     %used = llvm.icmp "ne" %window, %null : !ptr
     scf.if %used {
       %0 = llvm.call @munmap(%window, %size) : (!ptr, i64) -> i32
+      llvm.store %null, %entry : !ptr, !ptr
     }
   }
   return

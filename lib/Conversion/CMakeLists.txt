@@ -3,6 +3,7 @@ target_sources(EnzymeMLIR PRIVATE
   Arena.cpp
   ArenaRuntime.cpp
   LowerAutodiff.cpp
+  LowerHandle.cpp
   LowerShadow.cpp
   LowerTape.cpp
   Messages.cpp)

@@ -32,9 +32,9 @@ static LogicalResult checkLowerable(Operation *op) {
     return op->emitOpError(
         "cannot be lowered; run --autodiff-synthesize first");
   SmallVector<Type> stored;
-  if (isa<PackOp, TapeWriteOp, DeferFreeOp>(op))
+  if (isa<PackOp, TapeWriteOp, DeferFreeOp, SweepOp>(op))
     llvm::append_range(stored, op->getOperands().drop_front().getTypes());
-  else if (isa<UnpackOp, TapeReadOp>(op))
+  if (isa<UnpackOp, TapeReadOp, SweepOp>(op))
     llvm::append_range(stored, op->getResultTypes());
   else if (isa<TapeNewOp, TapeSliceOp>(op))
     llvm::append_range(
@@ -62,11 +62,14 @@ static void lowerArenas(FunctionOpInterface function, const Arenas &arenas) {
       return op.erase();
     Emitter b(op.getLoc(), op);
     auto reserve = op->getAttrOfType<IntegerAttr>(reserveAttrName);
+    bool isLasting = op->hasAttr(lastingAttrName);
     Value arena =
-        arenas.create(b, reserve ? reserve.getValue().getSExtValue() : 0);
+        isLasting
+            ? arenas.createLasting(b)
+            : arenas.create(b, reserve ? reserve.getValue().getSExtValue() : 0);
     Value handle = castHandle(b, arena, op.getType());
     guards[handle] = emitGuard(b, arena, [&](Emitter &inside, Value pointer) {
-      arenas.release(inside, pointer);
+      arenas.release(inside, pointer, isLasting);
     });
     op.replaceAllUsesWith(handle);
     op.erase();
@@ -75,7 +78,7 @@ static void lowerArenas(FunctionOpInterface function, const Arenas &arenas) {
     Emitter b(op.getLoc(), op);
     if (Value guard = guards.lookup(op.getArena()))
       endGuard(b, guard);
-    arenas.release(b, op.getArena());
+    arenas.release(b, op.getArena(), op->hasAttr(lastingAttrName));
     op.erase();
   });
 }
@@ -131,7 +134,7 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
       op->removeDiscardableAttr(name);
     Emitter b(op->getLoc(), op);
     if (isa<TypeHintOp>(op) || lowerShadowOp(b, op, arenas, scopes) ||
-        lowerTapeOp(b, op, arenas, scopes))
+        lowerTapeOp(b, op, arenas, scopes) || lowerHandleOp(b, op, messages))
       op->erase();
   });
   lowerArenas(function, arenas);

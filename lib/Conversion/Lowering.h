@@ -47,7 +47,8 @@ private:
   DenseMap<std::pair<Block *, StringAttr>, LLVM::GlobalOp> known;
 };
 
-/// Emits the code of arenas. An arena is a few words on its request's stack.
+/// Emits the code of arenas. An arena is a few words on its request's stack,
+/// or at the start of its first chunk if it is lasting.
 class Arenas {
 public:
   Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage,
@@ -55,7 +56,8 @@ public:
 
   /// The first `reserve` bytes come from the stack.
   Value create(Emitter &b, int64_t reserve) const;
-  void release(Emitter &b, Value arena) const;
+  Value createLasting(Emitter &b) const;
+  void release(Emitter &b, Value arena, bool isLasting = false) const;
   void defer(Emitter &b, Value arena, Value pointer,
              StringRef deallocator) const;
 
@@ -82,6 +84,9 @@ void addRuntime(Emitter &b);
 /// Calls one of them.
 Value callRuntime(Emitter &b, StringRef name, ValueRange arguments);
 
+/// At the top of the function, where LLVM can turn it into registers.
+Value allocateOnStack(Emitter &b, int64_t bytes, int64_t alignment);
+
 /// A tape or an arena as the pointer that it will be, or the reverse.
 Value castHandle(Emitter &b, Value handle, Type type = {});
 
@@ -96,6 +101,7 @@ bool lowerShadowOp(Emitter &b, Operation *op, const Arenas &arenas,
                    const AliasScopes *scopes);
 bool lowerTapeOp(Emitter &b, Operation *op, const Arenas &arenas,
                  const AliasScopes *scopes);
+bool lowerHandleOp(Emitter &b, Operation *op, Messages &messages);
 
 } // namespace mlir::autodiff
 

@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Support/Limits.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -10,20 +11,24 @@ using namespace mlir::autodiff;
 static FunctionType requestType(FunctionOpInterface callee,
                                 ArrayRef<int32_t> arguments,
                                 ArrayRef<int32_t> results, bool withPrimal,
-                                unsigned width) {
+                                unsigned width, bool isFirstHalf) {
   SmallVector<Type> inputs, outputs;
+  if (isFirstHalf)
+    outputs.push_back(LLVM::LLVMPointerType::get(callee.getContext()));
   if (withPrimal)
     llvm::append_range(outputs, callee.getResultTypes());
   for (auto [type, raw] : llvm::zip(callee.getArgumentTypes(), arguments)) {
     auto activity = static_cast<Activity>(raw);
     inputs.append(isDuplicated(activity) ? 1 + width : 1, type);
-    if (activity == Activity::Active)
+    if (activity == Activity::Active && !isFirstHalf)
       outputs.append(width, type);
   }
   for (auto [type, raw] : llvm::zip(callee.getResultTypes(), results)) {
     auto activity = static_cast<Activity>(raw);
-    if (activity != Activity::Const)
-      (activity == Activity::Active ? inputs : outputs).append(width, type);
+    if (isDuplicated(activity))
+      outputs.append(width, type);
+    else if (activity == Activity::Active && !isFirstHalf)
+      inputs.append(width, type);
   }
   return FunctionType::get(callee.getContext(), inputs, outputs);
 }
@@ -37,12 +42,34 @@ static SmallVector<int32_t> encode(ArrayRef<Activity> activities) {
 void DiffOp::build(OpBuilder &builder, OperationState &state, Mode mode,
                    FunctionOpInterface callee, ValueRange inputs,
                    ArrayRef<Activity> arguments, ArrayRef<Activity> results,
-                   bool withPrimal, unsigned width) {
+                   bool withPrimal, unsigned width, bool split) {
   SmallVector<int32_t> in = encode(arguments), out = encode(results);
-  build(builder, state,
-        requestType(callee, in, out, withPrimal, width).getResults(), mode,
-        callee.getName(), inputs, in, out, withPrimal,
-        /*runtime_activity=*/false, /*strong_zero=*/false, width);
+  FunctionType type = requestType(callee, in, out, withPrimal, width,
+                                  split && mode == Mode::Reverse);
+  build(builder, state, type.getResults(), mode, callee.getName(), inputs, in,
+        out, withPrimal, /*runtime_activity=*/false, /*strong_zero=*/false,
+        width, split, /*not_overwritten=*/nullptr, /*signature=*/nullptr);
+}
+
+bool DiffOp::isNotOverwritten(unsigned index) {
+  return llvm::is_contained(getNotOverwritten().value_or(ArrayRef<int32_t>()),
+                            static_cast<int32_t>(index));
+}
+
+int64_t autodiff::signatureOfSweep(FunctionType type) {
+  std::string text;
+  llvm::raw_string_ostream(text) << type;
+  return static_cast<int64_t>(llvm::xxh3_64bits(text));
+}
+
+static LogicalResult verifySplit(DiffOp op) {
+  if (!op.getSplit() && (op.getNotOverwritten() || op.getSignature()))
+    return op.emitOpError("needs 'split' for 'not_overwritten' or 'signature'");
+  for (int32_t index : op.getNotOverwritten().value_or(ArrayRef<int32_t>()))
+    if (static_cast<size_t>(index) >= op.getArgActivity().size())
+      return op.emitOpError("has no argument ")
+             << index << " for 'not_overwritten'";
+  return success();
 }
 
 LogicalResult DiffOp::verify() {
@@ -60,12 +87,13 @@ LogicalResult DiffOp::verify() {
   Activity allowed = forward ? Activity::Dup : Activity::Active;
   for (unsigned i = 0, e = getResultActivity().size(); i < e; ++i) {
     Activity activity = getActivityOfResult(i);
-    if (activity != Activity::Const && activity != allowed)
+    if (activity != Activity::Const && activity != allowed &&
+        !(isFirstHalf() && activity == Activity::Dup))
       return emitOpError("result ")
              << i << " must be 'const' or '" << stringifyActivity(allowed)
              << "' in " << stringifyMode(getMode()) << " mode";
   }
-  return success();
+  return verifySplit(*this);
 }
 
 /// Rejects the activities under which a derivative would be lost.
@@ -81,11 +109,16 @@ static LogicalResult verifyActivities(DiffOp op, FunctionOpInterface callee) {
              << i << " is passed by value, so a shadow cannot return its "
              << "gradient; use 'active'";
   }
-  for (auto [i, type] : llvm::enumerate(callee.getResultTypes()))
+  for (auto [i, type] : llvm::enumerate(callee.getResultTypes())) {
+    if (op.isFirstHalf() && op.getActivityOfResult(i) == Activity::Dup &&
+        holdsFloat(type) && !holdsPointer(type))
+      return op.emitOpError("result ")
+             << i << " is returned by value, so it has no shadow; use 'active'";
     if (op.getActivityOfResult(i) == Activity::Active && !holdsFloat(type) &&
         holdsPointer(type))
       return op.emitOpError("result ")
              << i << " is a pointer, so it cannot take a seed; use 'const'";
+  }
   return success();
 }
 
@@ -104,7 +137,7 @@ LogicalResult DiffOp::verifySymbolUses(SymbolTableCollection &symbols) {
     return failure();
   FunctionType expected =
       requestType(callee, getArgActivity(), getResultActivity(),
-                  getWithPrimal(), getWidth());
+                  getWithPrimal(), getWidth(), isFirstHalf());
   if (!llvm::equal(expected.getInputs(), getOperandTypes()) ||
       !llvm::equal(expected.getResults(), getResultTypes()))
     return emitOpError("with these activities must have the type ") << expected;

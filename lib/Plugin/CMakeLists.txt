@@ -37,6 +37,7 @@ target_sources(EnzymeMLIR PRIVATE
   Requests/Resolve.cpp
   Requests/Shadows.cpp
   Requests/Signature.cpp
+  Requests/Tapes.cpp
   Requests/Unmerge.cpp
   Requests/Wrappers.cpp
   Simplify/Addresses.cpp

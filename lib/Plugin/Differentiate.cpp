@@ -34,12 +34,6 @@ using mlir::autodiff::PipelineOptions;
 
 /// What to do in place of calling the entry point `name`.
 static StringRef substituteFor(StringRef name) {
-  if (is_contained(
-          {"__enzyme_augmentfwd", "__enzyme_augmentsize", "__enzyme_reverse"},
-          name))
-    return "run both sweeps with one call of '__enzyme_autodiff'";
-  if (name == "__enzyme_fwdsplit")
-    return "call '__enzyme_fwddiff'";
   if (name == "__enzyme_batch")
     return "call the function once for each input";
   return "remove the call; derivatives come from '__enzyme_autodiff' and "

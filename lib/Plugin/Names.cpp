@@ -31,10 +31,11 @@ static constexpr NamedEntryPoint entryPoints[] = {
     {"__enzyme_virtualreverse", EntryPoint::VirtualReverse},
     {"__enzyme_call_inactive", EntryPoint::CallInactive},
     {"__enzyme_iter", EntryPoint::Iter, /*exact=*/true},
-    {"__enzyme_augmentfwd", EntryPoint::Unsupported},
-    {"__enzyme_augmentsize", EntryPoint::Unsupported},
-    {"__enzyme_reverse", EntryPoint::Unsupported},
-    {"__enzyme_fwdsplit", EntryPoint::Unsupported},
+    {"__enzyme_augmentfwd", EntryPoint::FirstHalf},
+    {"__enzyme_augmentsize", EntryPoint::TapeSize},
+    {"__enzyme_reverse", EntryPoint::SecondHalf},
+    {"__enzyme_fwdsplit", EntryPoint::ForwardHalf},
+    {"__enzyme_free_tape", EntryPoint::FreeTape},
     {"__enzyme_batch", EntryPoint::Unsupported},
     {"__enzyme_error_estimate", EntryPoint::Unsupported},
     {"__enzyme_truncate", EntryPoint::Unsupported},
@@ -81,7 +82,10 @@ SmallVector<CallBase *> findRequests(Module &module) {
       auto *call = dyn_cast<CallBase>(&instruction);
       std::optional<EntryPoint> kind =
           call ? entryPointOf(*call) : std::nullopt;
-      if (kind == EntryPoint::Reverse || kind == EntryPoint::Forward)
+      if (kind && is_contained({EntryPoint::Reverse, EntryPoint::Forward,
+                                EntryPoint::FirstHalf, EntryPoint::SecondHalf,
+                                EntryPoint::ForwardHalf},
+                               *kind))
         requests.push_back(call);
     }
   }
@@ -109,8 +113,10 @@ std::optional<Marker> markerNamed(StringRef name) {
       .Case("dup_return", Marker::DupReturn)
       .Case("runtime_activity", Marker::RuntimeActivity)
       .Case("strong_zero", Marker::StrongZero)
-      .Cases({"allocated", "tape", "nofree", "scalar", "vector"},
-             Marker::Unsupported)
+      .Case("allocated", Marker::Allocated)
+      .Case("tape", Marker::Tape)
+      .Case("nofree", Marker::NoFree)
+      .Cases({"scalar", "vector"}, Marker::Unsupported)
       .Default(std::nullopt);
 }
 

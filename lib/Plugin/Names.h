@@ -14,6 +14,12 @@ namespace enzyme_mlir {
 enum class EntryPoint : uint8_t {
   Reverse,
   Forward,
+  /// The halves of split mode: `augmentfwd`, `reverse` and `fwdsplit`.
+  FirstHalf,
+  SecondHalf,
+  ForwardHalf,
+  TapeSize,
+  FreeTape,
   /// Or any other call that only the engine heeds, such as a checkpoint mark.
   TypeHint,
   CallInactive,
@@ -31,7 +37,7 @@ std::optional<EntryPoint> entryPointOf(const llvm::CallBase &call);
 /// The convention's name of an entry point, without the user's additions.
 llvm::StringRef entryPointName(const llvm::Function &function);
 
-/// The calls of `__enzyme_autodiff` and `__enzyme_fwddiff`, in program order.
+/// The calls that ask for a derivative or for half of one, in program order.
 llvm::SmallVector<llvm::CallBase *> findRequests(llvm::Module &module);
 
 enum class Marker : uint8_t {
@@ -54,6 +60,10 @@ enum class Marker : uint8_t {
   DupReturn,
   RuntimeActivity,
   StrongZero,
+  // About the tape of split mode.
+  Allocated,
+  Tape,
+  NoFree,
   /// Belongs to an entry point that is not supported.
   Unsupported,
 };
@@ -68,6 +78,9 @@ bool isLibraryFunction(const llvm::Function &function);
 
 /// Starts the name of a stub.
 constexpr llvm::StringLiteral stubPrefix = "enzyme.";
+
+/// Starts the name of the host's function that sweeps or releases a tape.
+constexpr llvm::StringLiteral tapeUserName = "enzyme.use_tape";
 
 /// Ends the name of the copy of a function.
 constexpr llvm::StringLiteral copySuffix = ".primal";

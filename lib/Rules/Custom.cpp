@@ -45,13 +45,19 @@ static InFlightDiagnostic refuse(Operation *call, const Sweep &sweep) {
                                      << calleeName(call, sweep) << "': ";
 }
 
-static LLVM::LLVMFuncOp ruleOf(Operation *call, const Sweep &sweep,
+static LLVM::LLVMFuncOp ruleOf(Operation *call, const Derivation &derivation,
                                StringRef attribute) {
+  Operation *callee = derivation.program.behavior(call).symbol;
   auto name =
-      sweep.behavior(call).symbol->getAttrOfType<SymbolRefAttr>(attribute);
-  SymbolTableCollection &symbols = sweep.derivation().symbols;
+      callee ? callee->getAttrOfType<SymbolRefAttr>(attribute) : nullptr;
+  SymbolTableCollection &symbols = derivation.symbols;
   return name ? symbols.lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(call, name)
               : nullptr;
+}
+
+static LLVM::LLVMFuncOp ruleOf(Operation *call, const Sweep &sweep,
+                               StringRef attribute) {
+  return ruleOf(call, sweep.derivation(), attribute);
 }
 
 static bool usesParameter(LLVM::LLVMFuncOp rule, unsigned index) {
@@ -143,6 +149,51 @@ pointerParameters(Operation *call) {
       pointers.emplace_back(&operand,
                             operand.getOperandNumber() + pointers.size());
   return pointers;
+}
+
+bool autodiff::isShadowUnusedAtFirst(OpOperand &operand,
+                                     const Derivation &derivation) {
+  Operation *call = operand.getOwner();
+  LLVM::LLVMFuncOp forward = ruleOf(call, derivation, forwardRuleAttrName);
+  for (auto [pointer, index] : pointerParameters(call))
+    if (pointer == &operand && forward && index + 1 < forward.getNumArguments())
+      return !usesParameter(forward, index + 1);
+  return false;
+}
+
+/// Whether the program may put pointers or integers into the object.
+static bool getsLinks(ObjectId id, const Derivation &derivation) {
+  auto isLink = [](const Run &run) { return !run.mayBeFloat(); };
+  return llvm::any_of(derivation.program.ops(), [&](const auto &entry) {
+    const auto &[op, write] = entry;
+    if (!llvm::is_contained({Kind::Store, Kind::Copy, Kind::Fill},
+                            write.kind) ||
+        llvm::none_of(derivation.pointsTo.targets(write.address),
+                      [&](Target target) { return target.object == id; }))
+      return false;
+    return write.kind == Kind::Store
+               ? llvm::any_of(derivation.types.runsOfAccess(write), isLink)
+               : derivation.types.layoutOf(op).has(isLink);
+  });
+}
+
+/// A tape of more than floats may stand for something that the rule releases.
+/// And a sweep clears the request's own shadows, with the links in them.
+bool autodiff::canReverseTwice(Operation *call, const Derivation &derivation) {
+  LLVM::LLVMFuncOp reverse = ruleOf(call, derivation, reverseRuleAttrName);
+  if (!reverse || reverse.getNumArguments() == 0 || hasPointerResult(call))
+    return false;
+  bool isFine = true;
+  forEachScalar(reverse.getArgumentTypes().back(),
+                [&](Member scalar) { isFine &= isa<FloatType>(scalar.type); });
+  const PointsTo &pointsTo = derivation.pointsTo;
+  for (auto [operand, index] : pointerParameters(call))
+    if (index + 1 < reverse.getNumArguments() &&
+        usesParameter(reverse, index + 1))
+      for (Target target : pointsTo.targets(operand->get()))
+        isFine &= target.object != PointsTo::world &&
+                  !getsLinks(target.object, derivation);
+  return isFine;
 }
 
 /// In a shadow, a pointer to constant memory is the primal pointer.
@@ -358,6 +409,20 @@ static Value copyVariable(Value pointer, ForwardSweep &sweep) {
       [&] { return original; });
 }
 
+/// Whether the caller of a split request may change what `pointer` leads to,
+/// which is `needed`. All that a rule can write seems to lead to the world.
+static bool changesBetweenHalves(Value pointer, const Targets &needed,
+                                 const Sweep &sweep) {
+  bool isInWorld =
+      llvm::any_of(sweep.pointsTo().targets(pointer), [](Target target) {
+        return target.object == PointsTo::world;
+      });
+  return llvm::any_of(sweep.pointsTo().reachableFrom(needed), [&](ObjectId id) {
+    return (id != PointsTo::world || isInWorld) &&
+           sweep.overwrites().changesBetweenHalves(id);
+  });
+}
+
 /// A pointer through which the reverse rule can still read what `operand`
 /// addresses.
 static FailureOr<Value> keepReadable(Operation *call, OpOperand &operand,
@@ -374,6 +439,13 @@ static FailureOr<Value> keepReadable(Operation *call, OpOperand &operand,
            << operand.getOperandNumber() + 1
            << ", whose memory may be gone by then; save what it reads in the "
               "rule's tape";
+  if (changesBetweenHalves(operand.get(), needed, sweep))
+    return refuse(call, sweep)
+           << "its reverse rule uses argument "
+           << operand.getOperandNumber() + 1
+           << ", whose memory may change between the halves; save what it "
+              "reads in the rule's tape, or pass that memory to the request "
+              "with enzyme_not_overwritten";
   return copy ? copy : sweep.primal(operand.get());
 }
 
@@ -629,6 +701,10 @@ struct CustomRule : OpaqueCallRule {
     SmallVector<Value> arguments;
     for (unsigned index : llvm::seq(count))
       arguments.push_back(sweep.recall(op, index));
+    // See Note [Renewed shadows].
+    for (auto [operand, index] : pointerParameters(op))
+      if (sweep.derivation().renewal && usesParameter(rule, index + 1))
+        arguments[index + 1] = sweep.locate(operand->get()).pointer;
     Derivative seed;
     if (hasFloatResult(op)) {
       seed = sweep.take(op->getResult(0));

@@ -13,6 +13,13 @@ class Derivation;
 /// before any sweep is emitted.
 void alignVariablesOfRules(const Derivation &derivation);
 
+/// Whether `operand` is a pointer for a custom rule, of which only the reverse
+/// rule may use the shadow.
+bool isShadowUnusedAtFirst(OpOperand &operand, const Derivation &derivation);
+
+/// Whether the reverse rule of `call`, which has rules, can run a second time.
+bool canReverseTwice(Operation *call, const Derivation &derivation);
+
 /// The rule for the calls of `callee`, or null if it names no rule functions.
 const Rule *findCustomRule(Operation *callee);
 

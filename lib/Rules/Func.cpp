@@ -64,6 +64,9 @@ struct CallRule : Rule {
         sweep.derivation().derivativeOf(sweep.behavior(op).symbol);
     SmallVector<Value> operands =
         sweep.flatten(callee.results, op->getResults());
+    for (unsigned index : callee.renewed)
+      sweep.forEachDirection(
+          [&] { operands.push_back(sweep.shadow(argumentsOf(op)[index])); });
     operands.push_back(sweep.recall(op, 0));
     auto call = func::CallOp::create(sweep, callee.reverse, operands);
     sweep.bind(callee.arguments, argumentsOf(op), call.getResults());

@@ -11,7 +11,7 @@ double __enzyme_fwddiff(void *, ...);
 double __enzyme_autodiff_empty(void);
 float __enzyme_autodiff_float(void *, ...);
 struct Big __enzyme_autodiff_big(void *, ...);
-void *__enzyme_augmentfwd(void *, ...);
+void *__enzyme_truncate(void *, ...);
 void __enzyme_batch_v1(void *, ...);
 extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_width, enzyme_byref,
     enzyme_primal_return, enzyme_active_return, enzyme_dup_return, enzyme_tape,
@@ -28,8 +28,8 @@ static double many(double x, double y, double z, double w) { return x; }
 static double variadic(double x, ...) { return x; }
 
 void otherEntryPoints(void) {
-  // CHECK: request-errors.c:[[@LINE+1]]:3: error: '__enzyme_augmentfwd' is not supported; run both sweeps with one call of '__enzyme_autodiff'
-  __enzyme_augmentfwd(square, 1.0);
+  // CHECK: request-errors.c:[[@LINE+1]]:3: error: '__enzyme_truncate' is not supported; remove the call
+  __enzyme_truncate(square, 1.0);
   // CHECK: :[[@LINE+1]]:3: error: '__enzyme_batch' is not supported; call the function once for each input
   __enzyme_batch_v1(square, 1.0);
   // CHECK: :[[@LINE+1]]:3: error: '__enzyme_fwddiff' has no address; call it directly
@@ -83,7 +83,7 @@ void markers(double *p, int n) {
   __enzyme_fwddiff(square, enzyme_width, 2, 1.0, 1.0, 0.0);
   // CHECK: :[[@LINE+1]]:3: error: 'enzyme_width' must be followed by a constant
   __enzyme_fwddiff(square, enzyme_width, n, 1.0, 1.0);
-  // CHECK: :[[@LINE+1]]:3: error: 'enzyme_tape' is not supported
+  // CHECK: :[[@LINE+1]]:3: error: 'enzyme_tape' belongs to split mode
   __enzyme_autodiff(square, enzyme_tape, p, 1.0);
   // CHECK: :[[@LINE+1]]:3: error: 'enzyme_byref' gives 4 bytes, but parameter 1 of 'square' takes 8
   __enzyme_autodiff(square, enzyme_byref, 4, p);

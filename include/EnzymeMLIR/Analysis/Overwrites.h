@@ -35,6 +35,10 @@ public:
   /// Whether `store` writes `dupnoneed` memory that nothing reads.
   bool isUnneeded(Operation *store) const;
 
+  /// Whether the caller of a split request may change or release the object
+  /// before the reverse sweep.
+  bool changesBetweenHalves(ObjectId id) const { return between[id]; }
+
   using Objects = llvm::BitVector;
   bool mayAddress(Value address, const Objects &set) const;
   /// Adds what `op` itself, or its callee, may change or release.
@@ -50,6 +54,8 @@ private:
   void addTargets(Objects &set, Value address) const;
   void findExposed();
   void findReads();
+  void findChangesBetweenHalves();
+  bool changesBetweenHalves(Value address) const;
   void summarizeFunctions();
   Objects dyingWith(Operation *function) const;
   void scan(Block &block, Objects &later, const Objects &afterLoop);
@@ -63,6 +69,7 @@ private:
   /// What other threads and unknown code can change.
   Objects exposed;
   Objects everRead;
+  Objects between;
   /// See Note [Pools].
   Objects pooled;
   DenseMap<Operation *, Objects> writtenBy, writtenAfter;

@@ -47,7 +47,8 @@ public:
   /// Whether `function` runs exactly once, so that its frame lasts until the
   /// reverse sweep has ended.
   bool runsOnce(Operation *function) const {
-    return function == entry() && callsOf(function).empty();
+    return function == entry() && callsOf(function).empty() &&
+           !request().isFirstHalf();
   }
 
   /// Reports at `op`, with notes that lead back to the request.

@@ -35,6 +35,12 @@ bool holdsFloat(Type type);
 /// Whether a value of this type holds a pointer or a memref.
 bool holdsPointer(Type type);
 
+/// The signature of an `autodiff.sweep` that states none.
+int64_t signatureOfSweep(FunctionType type);
+
+/// On an `arena_new` and its `arena_free`: they may be in different calls.
+constexpr StringLiteral lastingAttrName = "autodiff.lasting";
+
 /// On a global: code outside the module cannot reach it, whatever its linkage.
 constexpr StringLiteral privateGlobalAttrName = "autodiff.private";
 

@@ -9,6 +9,10 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 def Autodiff_Pointer : Type<
     CPred<"::llvm::isa<::mlir::LLVM::LLVMPointerType>($_self)">,
     "LLVM pointer", "::mlir::Type">;
+def Autodiff_Handle : Type<
+    CPred<"$_self == ::mlir::LLVM::LLVMPointerType::get($_self.getContext())">,
+    "LLVM pointer in address space 0", "::mlir::Type">,
+    BuildableType<"::mlir::LLVM::LLVMPointerType::get($_builder.getContext())">;
 def Autodiff_Memory : AnyTypeOf<[Autodiff_Pointer, AnyMemRef]>;
 
 //===----------------------------------------------------------------------===//
@@ -38,7 +42,16 @@ def Autodiff_DiffOp : Autodiff_Op<"diff",
     With a `width`, the callee still runs once, and each shadow, tangent, seed
     and gradient stands that many times in a row: once for each direction.
 
+    With `split`, reverse mode runs only its forward sweep. It takes no seeds,
+    and returns a tape for `autodiff.sweep`, the callee's results (only with
+    `with_primal`), and the shadows of the results that are `dup`, as pointers
+    and memrefs may be here. Memory may change before the tape is swept, except
+    that of the arguments whose indices are in `not_overwritten`. Forward mode
+    with `split` follows such a first half, and must not repeat its effects.
+
     ```mlir
+    %tape = autodiff.diff reverse @f(%x, %p, %dp) [active, dup] -> [active] {split}
+        : (f64, memref<?xf64>, memref<?xf64>) -> !llvm.ptr
     %dx = autodiff.diff reverse @f(%x, %p, %dp, %seed) [active, dup] -> [active]
         : (f64, memref<?xf64>, memref<?xf64>, f64) -> f64
     %y, %dy = autodiff.diff forward @g(%x, %tx) [dup] -> [dup] {with_primal}
@@ -52,7 +65,9 @@ def Autodiff_DiffOp : Autodiff_Op<"diff",
                        UnitAttr:$with_primal, UnitAttr:$runtime_activity,
                        UnitAttr:$strong_zero,
                        DefaultValuedAttr<I32Attr, "1">:$width,
-                       UnitAttr:$split);
+                       UnitAttr:$split,
+                       OptionalAttr<DenseI32ArrayAttr>:$not_overwritten,
+                       OptionalAttr<I64Attr>:$signature);
   let results = (outs Variadic<AnyType>:$outputs);
   let assemblyFormat = [{
     $mode $callee `(` $inputs `)` custom<Activities>($arg_activity) `->`
@@ -63,7 +78,8 @@ def Autodiff_DiffOp : Autodiff_Op<"diff",
     OpBuilder<(ins "Mode":$mode, "FunctionOpInterface":$callee,
                    "ValueRange":$inputs, "ArrayRef<Activity>":$arguments,
                    "ArrayRef<Activity>":$results, "bool":$withPrimal,
-                   CArg<"unsigned", "1">:$width)>
+                   CArg<"unsigned", "1">:$width,
+                   CArg<"bool", "false">:$split)>
   ];
   let extraClassDeclaration = [{
     Activity getActivityOfArg(unsigned index) {
@@ -72,8 +88,47 @@ def Autodiff_DiffOp : Autodiff_Op<"diff",
     Activity getActivityOfResult(unsigned index) {
       return static_cast<Activity>(getResultActivity()[index]);
     }
+    /// Whether it returns a tape.
+    bool isFirstHalf() { return getSplit() && getMode() == Mode::Reverse; }
+    /// Whether the memory of an argument stays as the first half has left it.
+    bool isNotOverwritten(unsigned index);
   }];
   let hasVerifier = 1;
+}
+
+def Autodiff_SweepOp : Autodiff_Op<"sweep"> {
+  let summary = "Runs the reverse sweep of a split request";
+  let description = [{
+    Takes the tape of an `autodiff.diff` with `split`, the shadows of its `dup`
+    arguments, and then the seeds of its `active` results. Returns the gradients
+    of its `active` arguments, and releases the tape unless it has `keep`.
+
+    The program stops if these types are not those of the tape. A front end may
+    give both ops a `signature`, which is then compared in place of the types.
+
+    ```mlir
+    %dx = autodiff.sweep %tape(%dp, %seed) : (memref<?xf64>, f64) -> f64
+    ```
+  }];
+  let arguments = (ins Autodiff_Handle:$tape, Variadic<AnyType>:$inputs,
+                       UnitAttr:$keep, OptionalAttr<I64Attr>:$signature);
+  let results = (outs Variadic<AnyType>:$gradients);
+  let assemblyFormat = [{
+    $tape `(` $inputs `)` attr-dict `:` functional-type($inputs, $gradients)
+  }];
+}
+
+def Autodiff_ReleaseOp : Autodiff_Op<"release"> {
+  let summary = "Releases the tape of a split request without sweeping it";
+  let description = [{
+    Does nothing with a null pointer.
+
+    ```mlir
+    autodiff.release %tape
+    ```
+  }];
+  let arguments = (ins Autodiff_Handle:$tape);
+  let assemblyFormat = "$tape attr-dict";
 }
 
 def Autodiff_TypeHintOp : Autodiff_Op<"type_hint",
@@ -229,7 +284,8 @@ def Autodiff_ArenaNewOp : Autodiff_Op<"arena_new"> {
   let summary = "Starts an empty arena";
   let description = [{
     An arena owns the tapes, shadows and deferred frees of one request, so that
-    one op releases them all. The handle is valid until its function returns.
+    one op releases them all. The handle is valid until its function returns,
+    unless this op and its `arena_free` have the attribute `autodiff.lasting`.
 
     ```mlir
     %arena = autodiff.arena_new

@@ -12,18 +12,21 @@ namespace mlir::autodiff {
 
 class Checkpoints;
 class Reloads;
+class Renewal;
 
 /// The derivative of one function.
 ///
 /// Forward mode: `forward(arguments, global shadows) -> results`.
 /// Reverse mode: `forward(arguments, global shadows, arena) -> results, tape`
 /// and `reverse(adjoints of results, tape) -> adjoints of arguments`.
-/// Arguments and results are flattened by their slots.
+/// Arguments and results are flattened by their slots. In split mode, `reverse`
+/// takes the shadows of the `renewed` arguments before its tape.
 struct DerivedFunction {
   Slots arguments;
   Slots results;
   func::FuncOp forward;
   func::FuncOp reverse;
+  SmallVector<unsigned, 0> renewed;
 };
 
 class Derivation {
@@ -75,6 +78,14 @@ public:
   /// Null unless the tape is to be planned.
   const Reloads *reloads() const { return chosenReloads.get(); }
 
+  /// Whether the first half of a split request ignores the shadow of this
+  /// argument, and leaves it to the second. See Note [Renewed shadows].
+  bool renews(unsigned argument) const;
+
+  /// Adds an empty function, which is named after `primal`.
+  func::FuncOp addFunction(FunctionOpInterface primal, StringRef suffix,
+                           TypeRange inputs, TypeRange results);
+
   /// A number that pairs the writer of a record with its reader.
   int64_t nextSite() { return sites++; }
 
@@ -87,13 +98,13 @@ public:
   const PipelineOptions options;
   /// Null unless a loop is checkpointed.
   std::shared_ptr<Checkpoints> checkpoints;
+  /// Null unless the request is the first half of a split one.
+  std::unique_ptr<Renewal> renewal;
 
 private:
   bool carriesDerivative(ValueRange values) const;
   bool isInvolvedItself(Operation *op, const Behavior &behavior) const;
   void findInvolved();
-  func::FuncOp addFunction(FunctionOpInterface primal, StringRef suffix,
-                           TypeRange inputs, TypeRange results);
   LogicalResult emitSweeps(FunctionOpInterface primal,
                            const DerivedFunction &derived);
   LogicalResult emitAll(func::FuncOp request);

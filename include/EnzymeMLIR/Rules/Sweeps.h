@@ -256,6 +256,11 @@ public:
   Value shadow(Value value) override;
   Value globalShadow(size_t index) override;
 
+  /// Replaces the forward sweep's shadow. See Note [Renewed shadows].
+  void renew(Value value, Value shadow) {
+    renewed[{value, direction}] = shadow;
+  }
+
   /// A value of the forward sweep.
   Value restore(Value value);
 
@@ -308,6 +313,7 @@ private:
   ForwardSweep &forward;
   /// An adjoint is the sum of a packed one and that of its direction.
   DenseMap<Directed<Value>, Derivative> adjoints;
+  DenseMap<Directed<Value>, Value> renewed;
   Records records;
 };
 

@@ -268,6 +268,12 @@ bool Copier::redirectCalls(Function &function) {
         call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
     auto *original = dyn_cast_or_null<Function>(
         callee ? scratch.hostObjects.lookup(callee->getName()) : nullptr);
+    if (original && original->getName().starts_with(tapeUserName)) {
+      reporter.report(DS_Error, positionOf(*call),
+                      "split mode cannot be differentiated; run both sweeps in "
+                      "one request here, or mark this function as inactive");
+      continue;
+    }
     if (stubOf.contains(original))
       outerModes = static_cast<Modes>(outerModes | modes);
     if (!callee || standIns.redirect(*call, modes) || !original ||
@@ -378,7 +384,8 @@ static void defineStub(const Stub &stub, Module &module) {
       module.getOrInsertFunction(name, stub.declaration->getFunctionType())
           .getCallee());
   SmallVector<Value *> operands(make_pointer_range(function->args()));
-  if (is_contained(stub.results, Activity::Active))
+  if (is_contained(stub.results, Activity::Active) &&
+      stub.flags.half == Half::Both)
     operands.append(stub.flags.width,
                     onesOf(withoutNames(stub.callee->getReturnType())));
   auto types = map_to_vector(operands, [](Value *v) { return v->getType(); });

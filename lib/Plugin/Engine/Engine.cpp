@@ -62,7 +62,12 @@ static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
   OpBuilder builder(call);
   auto request = DiffOp::create(
       builder, loc, stub.flags.mode, callee, call.getOperands(), stub.arguments,
-      stub.results, stub.flags.withPrimal, stub.flags.width);
+      stub.results, stub.flags.withPrimal, stub.flags.width,
+      /*split=*/stub.flags.half != Half::Both);
+  if (request.getSplit()) {
+    request.setNotOverwritten(ArrayRef(stub.notOverwritten));
+    request.setSignature(stub.signature);
+  }
   request.setRuntimeActivity(stub.flags.runtimeActivity);
   request.setStrongZero(stub.flags.strongZero);
   addAliases(request, stub.aliases, symbols);

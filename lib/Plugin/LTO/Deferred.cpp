@@ -145,6 +145,11 @@ static void transfer(Archive &archive, Stub &stub, std::string &signature) {
   archive.number(stub.flags.runtimeActivity);
   archive.number(stub.flags.strongZero);
   archive.number(stub.flags.width);
+  archive.number(stub.flags.half);
+  archive.number(stub.signature);
+  archive.length(stub.notOverwritten);
+  for (int32_t &index : stub.notOverwritten)
+    archive.number(index);
   archive.number(stub.options.optimize);
   archive.number(stub.options.planTape);
   archive.number(stub.options.checkFinite);

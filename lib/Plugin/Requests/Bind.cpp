@@ -10,6 +10,7 @@
 #include "Resolve.h"
 #include "Shadows.h"
 #include "Signature.h"
+#include "Tapes.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -41,7 +42,8 @@ public:
         layout(call.getDataLayout()), builder(&call),
         record(recordType(request)) {}
 
-  Stub bind();
+  /// The second half of reverse mode needs no stub.
+  std::optional<Stub> bind();
 
 private:
   AllocaInst *temporary(Type *type);
@@ -52,7 +54,11 @@ private:
   Value *zeroedMember(unsigned index);
   void passResult(Argument &parameter);
   void pass(Argument &parameter, const RequestArgument &argument);
+  void passSeeds();
+  void describeRequest();
+  void expectResults();
   void callStub();
+  void sweepTape();
   void deliverRecord();
 
   const Request &request;
@@ -62,16 +68,18 @@ private:
   IRBuilder<> builder;
   StructType *record;
   Value *recordAddress = nullptr;
-  /// The member of the record that the next gradient goes to.
-  unsigned nextGradient = 0;
+  /// The members of the record that the result and the next gradient go to.
+  unsigned firstResult = 0, nextGradient = 0;
 
   Stub stub;
   SmallVector<Value *> operands;
   /// The operands without the shadows.
   SmallVector<Value *> primals;
-  /// The types of the stub's results, and the members that they go to.
+  /// The shadows among them, and then any seeds.
+  SmallVector<Value *> shadows;
+  /// The types of the stub's results, and where they go.
   SmallVector<Type *> resultTypes;
-  SmallVector<unsigned> resultMembers;
+  SmallVector<Value *> destinations;
 };
 } // namespace
 
@@ -154,7 +162,7 @@ void Binder::passResult(Argument &parameter) {
   bool withPrimal = request.flags.withPrimal;
   stub.arguments.push_back(request.result);
   stub.pointees.push_back(layoutOfType(type, layout));
-  operands.push_back(withPrimal ? member(0) : temporary(type));
+  operands.push_back(withPrimal ? member(firstResult) : temporary(type));
   primals.push_back(operands.back());
   if (request.result == Activity::Const)
     return;
@@ -163,6 +171,7 @@ void Binder::passResult(Argument &parameter) {
         request.flags.mode == Mode::Forward
             ? zeroedMember(withPrimal + direction)
             : evaluate(request.seeds[direction], parameter.getType()));
+  append_range(shadows, ArrayRef(operands).take_back(request.flags.width));
 }
 
 void Binder::pass(Argument &parameter, const RequestArgument &argument) {
@@ -174,6 +183,9 @@ void Binder::pass(Argument &parameter, const RequestArgument &argument) {
                                               : Layout());
   Activity activity = argument.activity;
   auto gradients = seq(nextGradient, nextGradient + request.flags.width);
+  bool isFirstHalf = request.flags.half == Half::First;
+  if (argument.isNotOverwritten)
+    stub.notOverwritten.push_back(static_cast<int32_t>(parameter.getArgNo()));
   if (isDuplicated(activity)) {
     for (const Operand &shadow : argument.shadows)
       operands.push_back(evaluate(shadow, type));
@@ -181,14 +193,44 @@ void Binder::pass(Argument &parameter, const RequestArgument &argument) {
     // The gradient of a struct in memory is accumulated in the record.
     activity = Activity::Dup;
     for (unsigned index : gradients)
-      operands.push_back(zeroedMember(index));
-  } else if (activity == Activity::Active) {
+      operands.push_back(isFirstHalf ? temporary(parameter.getParamByValType())
+                                     : zeroedMember(index));
+  } else if (activity == Activity::Active && !isFirstHalf) {
     resultTypes.append(request.flags.width, type);
-    append_range(resultMembers, gradients);
+    for (unsigned index : gradients)
+      destinations.push_back(member(index));
   }
+  if (isDuplicated(activity))
+    append_range(shadows, ArrayRef(operands).take_back(request.flags.width));
   if (argument.activity == Activity::Active)
     nextGradient += request.flags.width;
   stub.arguments.push_back(activity);
+}
+
+void Binder::passSeeds() {
+  Type *type = request.seedType;
+  for (ArrayRef<Operand> parts : request.registerSeeds) {
+    bool isWhole = !type->isStructTy() || parts.front().loadOffset ||
+                   parts.front().value->getType()->isStructTy();
+    Value *seed =
+        isWhole ? evaluate(parts.front(), type) : PoisonValue::get(type);
+    for (auto [index, part] : enumerate(isWhole ? ArrayRef<Operand>() : parts))
+      seed = builder.CreateInsertValue(
+          seed, evaluate(part, type->getStructElementType(index)), index);
+    shadows.push_back(convert(seed, request.callee->getReturnType(),
+                              /*isUnsigned=*/true));
+  }
+}
+
+void Binder::sweepTape() {
+  passSeeds();
+  SmallVector<Value *> places;
+  for (Value *input : shadows) {
+    places.push_back(temporary(input->getType()));
+    builder.CreateStore(input, places.back());
+  }
+  append_range(places, destinations);
+  TapeEmitter(call, request.tape).sweep(stub.signature, places);
 }
 
 void Binder::callStub() {
@@ -205,11 +247,11 @@ void Binder::callStub() {
 
   CallInst *results = builder.CreateCall(stub.declaration, operands);
   stub.aliases = findAliases(*results, *request.callee, primals);
-  for (auto [i, index] : enumerate(resultMembers)) {
-    Value *result = resultMembers.size() == 1
+  for (auto [i, destination] : enumerate(destinations)) {
+    Value *result = destinations.size() == 1
                         ? results
                         : builder.CreateExtractValue(results, i);
-    builder.CreateAlignedStore(result, member(index), Align(1));
+    builder.CreateAlignedStore(result, destination, Align(1));
   }
 }
 
@@ -227,28 +269,46 @@ void Binder::deliverRecord() {
   }
 }
 
-Stub Binder::bind() {
-  Function &callee = *request.callee;
-  stub.callee = &callee;
+void Binder::describeRequest() {
+  stub.callee = request.callee;
   stub.requester = call.getFunction();
   stub.position = positionOfRequest(call);
   stub.flags = request.flags;
   stub.options = {!call.hasFnAttr(noOptimizeKey),
                   !call.hasFnAttr(noPlanTapeKey),
                   call.hasFnAttr(checkFiniteKey)};
-  allocateRecord();
+  if (request.flags.half != Half::Both)
+    stub.signature = signatureOf(request);
+}
 
-  bool hasTangent =
-      request.flags.mode == Mode::Forward && request.result != Activity::Const;
-  nextGradient =
-      request.flags.withPrimal + (hasTangent ? request.flags.width : 0);
-  if (callee.getReturnType()->isVoidTy()) {
-    stub.flags.withPrimal = false;
-  } else {
-    stub.results.push_back(request.result);
-    resultTypes.assign(nextGradient, withoutNames(callee.getReturnType()));
-    append_range(resultMembers, seq(nextGradient));
+/// Finds places for all that the stub returns before the gradients.
+void Binder::expectResults() {
+  unsigned count = request.flags.withPrimal + countResultShadows(request);
+  firstResult = returnsTape(request) && !request.tape.comesLast;
+  nextGradient = count;
+  if (request.flags.half == Half::First) {
+    resultTypes.push_back(builder.getPtrTy());
+    destinations.push_back(returnsTape(request)
+                               ? member(request.tape.comesLast ? count : 0)
+                               : request.tape.pointer);
   }
+  Type *type = request.callee->getReturnType();
+  if (type->isVoidTy()) {
+    stub.flags.withPrimal = false;
+    return;
+  }
+  stub.results.push_back(request.result);
+  resultTypes.append(count, withoutNames(type));
+  for (unsigned index : seq(firstResult, firstResult + count))
+    destinations.push_back(member(index));
+}
+
+std::optional<Stub> Binder::bind() {
+  Function &callee = *request.callee;
+  describeRequest();
+  TapeEmitter(call, request.tape).checkBuffer();
+  allocateRecord();
+  expectResults();
   const RequestArgument *argument = request.arguments.begin();
   for (Argument &parameter : callee.args()) {
     if (parameter.hasStructRetAttr())
@@ -256,13 +316,19 @@ Stub Binder::bind() {
     else
       pass(parameter, *argument++);
   }
-  callStub();
+  bool isSecondHalf = request.flags.half == Half::Second;
+  if (isSecondHalf && request.flags.mode == Mode::Reverse)
+    sweepTape();
+  else
+    callStub();
+  if (isSecondHalf && stub.declaration)
+    TapeEmitter(call, request.tape).release();
   deliverRecord();
 
   SmallVector<WeakTrackingVH> unused(call.args());
   call.eraseFromParent();
   RecursivelyDeleteTriviallyDeadInstructionsPermissive(unused);
-  return stub;
+  return stub.declaration ? std::optional(stub) : std::nullopt;
 }
 
 /// Whether the function of `request` is `callee`.
@@ -315,12 +381,12 @@ Error checkHasDerivative(const Function &callee, Mode mode) {
                            "', which has no body here; " + missingBodyAdvice);
 }
 
-static Expected<Stub> bindRequest(CallBase &call, Function &callee,
-                                  bool canWait, Reporter &reporter) {
-  Mode mode =
-      entryPointOf(call) == EntryPoint::Reverse ? Mode::Reverse : Mode::Forward;
-  if (Error error =
-          canWait ? Error::success() : checkHasDerivative(callee, mode))
+static Expected<std::optional<Stub>> bindRequest(CallBase &call,
+                                                 Function &callee, bool canWait,
+                                                 Reporter &reporter) {
+  bool needsBody = !canWait && entryPointOf(call) != EntryPoint::SecondHalf;
+  if (Error error = needsBody ? checkHasDerivative(callee, modeOf(call))
+                              : Error::success())
     return error;
   if (hasScalable(callee.getFunctionType()) || call.getType()->isScalableTy() ||
       any_of(call.args(),
@@ -345,7 +411,9 @@ static Expected<Stub> bindRequest(CallBase &call, Function &callee,
   Expected<Fit> fit = fitRecord(*request);
   if (!fit)
     return fit.takeError();
-  if (*fit == Fit::FirstMember)
+  // Who declares only the tape has no use for the result.
+  if (*fit == Fit::FirstMember &&
+      (!returnsTape(*request) || countResultShadows(*request) != 0))
     reporter.warning(call, "the declared result holds only the first of the " +
                                Twine(recordType(*request)->getNumElements()) +
                                " values that the request returns; declare a "
@@ -391,10 +459,12 @@ std::vector<Stub> bindRequests(Module &module, bool canWait,
       CallBase &site = callee == callees.back()
                            ? *call
                            : splitOffCase(*call, isRequestFor(*call, *callee));
-      if (Expected<Stub> stub = bindRequest(site, *callee, canWait, reporter))
+      std::optional<Stub> stub;
+      if (Error error =
+              bindRequest(site, *callee, canWait, reporter).moveInto(stub))
+        reporter.error(site, toString(std::move(error)));
+      else if (stub)
         stubs.push_back(std::move(*stub));
-      else
-        reporter.error(site, toString(stub.takeError()));
     }
   }
   return stubs;

@@ -33,6 +33,10 @@ struct Stub {
   llvm::SmallVector<Layout, 0> pointees;
   /// Empty if the callee returns nothing in registers.
   llvm::SmallVector<Activity, 1> results;
+  /// In split mode: the parameters whose memory does not change, and what a
+  /// second half must agree on.
+  llvm::SmallVector<int32_t, 0> notOverwritten;
+  int64_t signature = 0;
 };
 
 /// Fails if `callee` has neither a body nor a known derivative.

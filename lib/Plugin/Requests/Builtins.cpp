@@ -7,6 +7,7 @@
 #include "../Registrations/Registrations.h"
 #include "Resolve.h"
 #include "Signature.h"
+#include "Tapes.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -135,6 +136,37 @@ static bool expandIter(CallBase &call, GlobalVariable &depth) {
   return true;
 }
 
+static bool expandFreeTape(CallBase &call) {
+  bool isBuffer =
+      call.arg_size() == 2 &&
+      markerNamed(resolveMarker(call.getArgOperand(1))) == Marker::Allocated;
+  if ((call.arg_size() != 1 && !isBuffer) || !call.use_empty() ||
+      !call.getArgOperand(0)->getType()->isPointerTy())
+    return false;
+  TapeOperand tape{call.getArgOperand(0)};
+  if (isBuffer)
+    tape.bufferSize = IRBuilder<>(&call).getInt64(tapeBufferBytes);
+  TapeEmitter(call, tape).release();
+  call.eraseFromParent();
+  return true;
+}
+
+static void expandTapeCalls(Module &module, Reporter &reporter) {
+  for (CallBase *call : findCalls(module, EntryPoint::TapeSize)) {
+    if (call->getType()->isIntegerTy())
+      replace(*call,
+              ConstantInt::get(call->getType(), tapeBufferBytes,
+                               /*IsSigned=*/false, /*ImplicitTrunc=*/true));
+    else
+      reporter.error(*call, "'__enzyme_augmentsize' returns an integer; "
+                            "declare it so");
+  }
+  for (CallBase *call : findCalls(module, EntryPoint::FreeTape))
+    if (!expandFreeTape(*call))
+      reporter.error(*call, "'__enzyme_free_tape' takes a tape, or a buffer "
+                            "and 'enzyme_allocated', and returns nothing");
+}
+
 void expandBuiltins(Module &module, Reporter &reporter) {
   RequestHandlers handlers(findSites(module, EntryPoint::CallInactive));
   for (CallBase *call : findCalls(module, EntryPoint::CallInactive))
@@ -143,6 +175,7 @@ void expandBuiltins(Module &module, Reporter &reporter) {
                             "function and then its arguments, and must be "
                             "declared with that function's result");
   handlers.reconnect();
+  expandTapeCalls(module, reporter);
 
   // Calls dispatch on the primal object, so its shadow may hold anything.
   for (CallBase *call : findCalls(module, EntryPoint::VirtualReverse)) {

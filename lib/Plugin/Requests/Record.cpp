@@ -9,6 +9,18 @@ using namespace llvm;
 
 namespace enzyme_mlir {
 
+bool returnsTape(const Request &request) {
+  return request.flags.half == Half::First && !request.tape.pointer;
+}
+
+unsigned countResultShadows(const Request &request) {
+  bool isReturned =
+      request.flags.mode == Mode::Forward ||
+      (request.flags.half == Half::First && !hiddenResult(*request.callee));
+  return isReturned && request.result == Activity::Dup ? request.flags.width
+                                                       : 0;
+}
+
 StructType *recordType(const Request &request) {
   Function &callee = *request.callee;
   SmallVector<Type *> members;
@@ -20,12 +32,15 @@ StructType *recordType(const Request &request) {
   };
   if (request.flags.withPrimal)
     addResult(1);
-  if (request.flags.mode == Mode::Forward && request.result != Activity::Const)
-    addResult(width);
+  addResult(countResultShadows(request));
+  if (returnsTape(request))
+    members.insert(request.tape.comesLast ? members.end() : members.begin(),
+                   PointerType::getUnqual(callee.getContext()));
   const RequestArgument *argument = request.arguments.begin();
   for (Argument &parameter : callee.args())
     if (!parameter.hasStructRetAttr() &&
-        (argument++)->activity == Activity::Active)
+        (argument++)->activity == Activity::Active &&
+        request.flags.half != Half::First)
       members.append(width, parameter.hasByValAttr()
                                 ? parameter.getParamByValType()
                                 : withoutFloatPairs(parameter.getType()));
@@ -63,10 +78,29 @@ static bool hasSameLayout(Type *record, Type *declared,
          all_of(members, isReturned);
 }
 
-Expected<Fit> fitRecord(const Request &request) {
+/// Whether the declared result is the record with its tape at the end.
+static bool hasTapeLast(Request request, const DataLayout &layout) {
+  SmallVector<Scalar> declared = scalarsOf(declaredType(*request.call), layout);
+  if (!returnsTape(request) || declared.empty() ||
+      declared.front().type->isPointerTy())
+    return false;
+  request.tape.comesLast = true;
+  return declared == scalarsOf(recordType(request), layout);
+}
+
+Expected<Fit> fitRecord(Request &request) {
   const DataLayout &layout = request.call->getDataLayout();
-  StructType *record = recordType(request);
   Type *declared = declaredType(*request.call);
+  if (declared->isVoidTy() && returnsTape(request))
+    return createStringError("the tape would be lost; declare the entry point "
+                             "to return 'void *', or a struct that starts so");
+  // One declaration may serve both with a buffer and without.
+  if (request.flags.half == Half::First && request.tape.pointer &&
+      declared->isPointerTy() && request.call->use_empty())
+    return Fit::Nothing;
+  request.tape.comesLast =
+      !declared->isVoidTy() && hasTapeLast(request, layout);
+  StructType *record = recordType(request);
   if (declared->isVoidTy() || record->getNumElements() == 0)
     return Fit::Nothing;
 

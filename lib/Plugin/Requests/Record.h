@@ -11,14 +11,21 @@ namespace enzyme_mlir {
 /// How much of the record the declared result receives.
 enum class Fit : uint8_t { Nothing, FirstMember, Everything };
 
-/// The primal result if it was asked for, then the tangent or the gradients,
-/// laid out as C lays out a struct of them.
+/// Whether the record of `request` holds a tape.
+bool returnsTape(const Request &request);
+
+/// How many tangents or shadows of the result it holds.
+unsigned countResultShadows(const Request &request);
+
+/// A tape, the primal result if it was asked for, and then the tangent, the
+/// shadow or the gradients, laid out as C lays out a struct of them.
 llvm::StructType *recordType(const Request &request);
 
 /// The type that the user declared `call` to return, in registers or in memory.
 llvm::Type *declaredType(const llvm::CallBase &call);
 
-llvm::Expected<Fit> fitRecord(const Request &request);
+/// It may move the tape to the end of the record.
+llvm::Expected<Fit> fitRecord(Request &request);
 
 } // namespace enzyme_mlir
 

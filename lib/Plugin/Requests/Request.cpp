@@ -8,6 +8,7 @@
 #include "PackedFloats.h"
 #include "Resolve.h"
 #include "Signature.h"
+#include "Tapes.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <deque>
@@ -17,6 +18,20 @@ using namespace llvm;
 namespace enzyme_mlir {
 
 static Error fail(const Twine &message) { return createStringError(message); }
+
+Mode modeOf(const CallBase &request) {
+  std::optional<EntryPoint> entry = entryPointOf(request);
+  return entry == EntryPoint::Forward || entry == EntryPoint::ForwardHalf
+             ? Mode::Forward
+             : Mode::Reverse;
+}
+
+static Half halfOf(const CallBase &request) {
+  std::optional<EntryPoint> entry = entryPointOf(request);
+  if (entry == EntryPoint::SecondHalf || entry == EntryPoint::ForwardHalf)
+    return Half::Second;
+  return entry == EntryPoint::FirstHalf ? Half::First : Half::Both;
+}
 
 namespace {
 using Operands = std::deque<Operand>;
@@ -30,9 +45,9 @@ public:
       : layout(call.getDataLayout()), recordsAreOut(recordsAreOut) {
     request.call = &call;
     request.callee = &callee;
-    request.flags.mode = entryPointOf(call) == EntryPoint::Forward
-                             ? Mode::Forward
-                             : Mode::Reverse;
+    request.flags.mode = modeOf(call);
+    request.flags.half = halfOf(call);
+    request.flags.withPrimal = request.flags.half == Half::First;
   }
 
   Expected<Request> parse();
@@ -44,12 +59,16 @@ private:
     std::optional<int64_t> byRefSize;
     /// The distance between the shadows of `enzyme_dupv`.
     Value *stride = nullptr;
+    bool isNotOverwritten = false;
   };
 
   Error readOperands();
   bool applyFlag(Marker marker);
   Error setWidth(Value *width);
+  Error setTapeOption(Marker marker, Value *value);
   Error parseSeeds();
+  Error parseRegisterSeed(Operands &from);
+  Error parseEnding();
   Error parseShadows(Argument &parameter, const Prefix &prefix);
   Error parseResult();
   Expected<Prefix> parsePrefix();
@@ -64,6 +83,18 @@ private:
   std::string usage() const;
 
   bool isReverse() const { return request.flags.mode == Mode::Reverse; }
+  /// Whether the request is `__enzyme_reverse`.
+  bool sweepsTape() const {
+    return isReverse() && request.flags.half == Half::Second;
+  }
+  bool takesRegisterSeeds() const {
+    return sweepsTape() && request.result == Activity::Active;
+  }
+  /// Whether the last operand is still to be the tape, or its buffer.
+  bool lacksTape() const {
+    return !request.tape.pointer &&
+           (request.flags.half == Half::Second || request.tape.bufferSize);
+  }
   std::string calleeName() const {
     return "'" + readableName(request.callee->getName()) + "'";
   }
@@ -120,6 +151,10 @@ std::string Parser::usage() const {
                          (isReverse() ? " shadow" : " tangent") +
                          (width == 1 ? "" : "s"));
   }
+  if (takesRegisterSeeds())
+    expected.append(width, "seed");
+  if (lacksTape())
+    expected.emplace_back("tape");
   for (Value *value :
        drop_begin(request.call->args(), calleeIndex(*request.call) + 1)) {
     StringRef marker = resolveMarker(value);
@@ -170,6 +205,32 @@ Error Parser::setWidth(Value *width) {
   return Error::success();
 }
 
+/// `value` is what follows `marker`, or null.
+Error Parser::setTapeOption(Marker marker, Value *value) {
+  TapeOperand &tape = request.tape;
+  if (marker == Marker::NoFree) {
+    tape.isKept = true;
+    return Error::success();
+  }
+  if (marker == Marker::Tape) {
+    if (!value || !value->getType()->isPointerTy() || tape.pointer)
+      return fail("'enzyme_tape' must be given once, before a pointer");
+    tape.pointer = value;
+    return Error::success();
+  }
+  if (!value || !value->getType()->isIntegerTy() ||
+      !resolveMarker(value).empty() || tape.bufferSize)
+    return fail("'enzyme_allocated' must be given once, before the number of "
+                "bytes in the buffer");
+  std::optional<int64_t> size = resolveInteger(value);
+  if (size && *size < tapeBufferBytes)
+    return fail("the tape needs a buffer of " + Twine(tapeBufferBytes) +
+                " bytes, but 'enzyme_allocated' gives " + Twine(*size) +
+                "; take the size from '__enzyme_augmentsize'");
+  tape.bufferSize = size ? ConstantInt::get(value->getType(), *size) : value;
+  return Error::success();
+}
+
 /// Applies the flags, which may stand anywhere, and queues the other operands.
 Error Parser::readOperands() {
   CallBase &call = *request.call;
@@ -183,6 +244,16 @@ Error Parser::readOperands() {
           "' is not supported; remove it, with the value that belongs to it");
     if (marker == Marker::Width) {
       if (Error error = setWidth(++i < e ? call.getArgOperand(i) : nullptr))
+        return error;
+    } else if (marker == Marker::Allocated || marker == Marker::Tape ||
+               marker == Marker::NoFree) {
+      if (request.flags.half == Half::Both)
+        return fail("'" + name +
+                    "' belongs to split mode; remove it, or call "
+                    "'__enzyme_augmentfwd' and '__enzyme_reverse'");
+      bool hasValue = marker != Marker::NoFree && ++i < e;
+      if (Error error = setTapeOption(*marker, hasValue ? call.getArgOperand(i)
+                                                        : nullptr))
         return error;
     } else if (!marker || !applyFlag(*marker)) {
       bool isUnsigned = call.paramHasAttr(i, Attribute::ZExt) ||
@@ -226,7 +297,56 @@ Error Parser::parseSeeds() {
   return Error::success();
 }
 
+/// The ABI passes a small struct as its members, unless it is out of registers.
+Error Parser::parseRegisterSeed(Operands &from) {
+  Type *type = request.seedType = request.callee->getReturnType();
+  SmallVectorImpl<Operand> &parts = request.registerSeeds.emplace_back();
+  if (!from.empty() && from.front().byValue &&
+      layout.getTypeAllocSize(from.front().byValue) >=
+          layout.getTypeStoreSize(type)) {
+    parts.push_back({from.front().value, nullptr, 0});
+    from.pop_front();
+    return Error::success();
+  }
+  bool isWhole = !type->isStructTy() ||
+                 (!from.empty() && from.front().value->getType()->isStructTy());
+  for (Type *part : isWhole ? ArrayRef(type) : type->subtypes()) {
+    if (from.empty() || !isConvertible(from.front().value, part, layout))
+      return fail("the seed for the result of " + calleeName() + " must be " +
+                  describe(type) + ", and come before the tape; " + usage());
+    parts.push_back(from.front());
+    from.pop_front();
+  }
+  return Error::success();
+}
+
+/// Parses what follows the arguments in split mode.
+Error Parser::parseEnding() {
+  Operands &from = interleaved ? shadows : operands;
+  while (takesRegisterSeeds() &&
+         request.registerSeeds.size() < request.flags.width)
+    if (Error error = parseRegisterSeed(from))
+      return error;
+  if (lacksTape()) {
+    Type *pointer = PointerType::getUnqual(request.call->getContext());
+    if (from.empty() || !isConvertible(from.front().value, pointer, layout))
+      return fail("the tape must come last, as a pointer; " + usage());
+    Value *tape = from.front().value;
+    request.tape.pointer =
+        tape->getType()->isPointerTy() ? tape : Constant::getNullValue(pointer);
+    from.pop_front();
+  }
+  if (request.flags.half == Half::First && request.tape.pointer &&
+      !request.tape.bufferSize)
+    return fail("'enzyme_tape' gives a buffer here; give its size too, with "
+                "'enzyme_allocated'");
+  return Error::success();
+}
+
 Error Parser::parseResult() {
+  if (sweepsTape() && request.flags.withPrimal)
+    return fail("'enzyme_primal_return' has no meaning here; take the result "
+                "from '__enzyme_augmentfwd'");
   Type *type = unpackedResultType(*request.callee);
   Argument *hidden = hiddenResult(*request.callee);
   if (type->isVoidTy()) {
@@ -255,6 +375,8 @@ Error Parser::parseResult() {
                 "'enzyme_active_return' instead of 'enzyme_dup_return'");
   if (holdsFloat(type) && resultMarker != Marker::DupReturn)
     request.result = Activity::Active;
+  else if (holdsPointer(type) && request.flags.half != Half::Both)
+    request.result = Activity::Dup;
   return Error::success();
 }
 
@@ -288,6 +410,7 @@ Expected<Parser::Prefix> Parser::parsePrefix() {
                   "' is not a known marker; write 'enzyme_const', 'enzyme_dup' "
                   "or 'enzyme_out', or rename the variable");
     operands.pop_front();
+    prefix.isNotOverwritten |= marker == Marker::NotOverwritten;
     if (std::optional<Activity> activity = activityOf(*marker)) {
       if (prefix.activity)
         return fail(
@@ -377,6 +500,7 @@ Error Parser::parseArgument(Argument &parameter) {
   if (!prefix)
     return prefix.takeError();
   RequestArgument &argument = request.arguments.emplace_back();
+  argument.isNotOverwritten = prefix->isNotOverwritten;
   argument.activity = previous =
       prefix->activity.value_or(defaultActivity(parameter));
   if (Error error = checkActivity(parameter, argument.activity))
@@ -446,6 +570,8 @@ Expected<Request> Parser::parse() {
     if (!parameter.hasStructRetAttr())
       if (Error error = parseArgument(parameter))
         return error;
+  if (Error error = parseEnding())
+    return error;
 
   size_t extra = operands.size() + shadows.size();
   if (extra == 0)

@@ -1,4 +1,4 @@
-// A call of `__enzyme_autodiff` or `__enzyme_fwddiff`, parsed.
+// A call that asks for a derivative, parsed.
 
 #ifndef ENZYMEMLIR_PLUGIN_REQUEST_H
 #define ENZYMEMLIR_PLUGIN_REQUEST_H
@@ -35,6 +35,22 @@ struct RequestArgument {
   Operand primal;
   /// For a duplicated argument, one for each direction.
   llvm::SmallVector<Operand, 1> shadows;
+  bool isNotOverwritten = false;
+};
+
+/// Which part of a derivative a request runs.
+enum class Half : uint8_t { Both, First, Second };
+
+/// Where a request in split mode puts or finds its tape.
+struct TapeOperand {
+  /// The tape, or the buffer that holds it. Null if the request returns it.
+  llvm::Value *pointer = nullptr;
+  /// Null unless `pointer` is a buffer.
+  llvm::Value *bufferSize = nullptr;
+  /// `enzyme_nofree`.
+  bool isKept = false;
+  /// It is returned after the other results, not before them.
+  bool comesLast = false;
 };
 
 /// The settings that apply to a request as a whole.
@@ -44,6 +60,7 @@ struct RequestFlags {
   bool runtimeActivity = false;
   bool strongZero = false;
   unsigned width = 1;
+  Half half = Half::Both;
 };
 
 struct Request {
@@ -55,7 +72,15 @@ struct Request {
   Activity result = Activity::Const;
   /// In reverse mode, the seeds of a result that is returned in memory.
   llvm::SmallVector<Operand, 1> seeds;
+  /// In a second half, those of a result in registers: each whole, or as the
+  /// members of a `seedType`.
+  llvm::SmallVector<llvm::SmallVector<Operand, 1>, 0> registerSeeds;
+  llvm::Type *seedType = nullptr;
+  TapeOperand tape;
 };
+
+/// The mode of the entry point that `request` calls.
+Mode modeOf(const llvm::CallBase &request);
 
 /// Matches the operands of `call` with the parameters of `callee`.
 llvm::Expected<Request> parseRequest(llvm::CallBase &call,

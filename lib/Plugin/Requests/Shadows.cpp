@@ -150,7 +150,7 @@ void checkShadows(const Request &request, Reporter &reporter) {
                        std::to_string(next - request.arguments.begin()) +
                        " of '" + readableName(request.callee->getName()) + "'";
     for (const Operand &shadow : argument.shadows)
-      if (!shadow.stride)
+      if (!shadow.stride && request.flags.half != Half::First)
         checkShadow(request, primal, shadow, name, reporter);
     if (!isSameAddress(primal, argument.shadows.front().value))
       warnOfNamedGlobal(request, primal, name, reporter);

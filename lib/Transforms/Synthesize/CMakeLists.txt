@@ -3,13 +3,17 @@ target_sources(EnzymeMLIR PRIVATE
   Derivation.cpp
   Directions.cpp
   FiniteChecks.cpp
+  ForwardHalf.cpp
   ForwardSweep.cpp
+  Halves.cpp
   Puns.cpp
   ReadBack.cpp
   Reloading.cpp
+  Renewal.cpp
   Request.cpp
   ReverseSweep.cpp
   ShadowGuards.cpp
+  SplitSweeps.cpp
   Sweep.cpp
   Synthesize.cpp
   Warnings.cpp)

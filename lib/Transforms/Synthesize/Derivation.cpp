@@ -5,6 +5,8 @@
 #include "../../Rules/Custom.h"
 #include "../Checkpoint/Checkpoints.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
+#include "Renewal.h"
+#include "Split.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -26,18 +28,25 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
   if (isReverse() && options.planTape) {
     // Fusing and undoing would change memory behind the back of checkpoints.
     bool hasSteps = !isNested && llvm::any_of(program.functions(), isStep);
-    if (!hasSteps)
+    bool isSplit = program.request().isFirstHalf();
+    if (!hasSteps && !isSplit)
       separation = &analyses.getAnalysis<Separation>();
     chosenReloads = std::make_unique<Reloads>(
         analyses, separation ? separation->loop() : nullptr,
-        /*mayUndo=*/!isNested && !hasSteps);
+        /*mayUndo=*/!isNested && !hasSteps && !isSplit);
     if (chosenReloads->forbidsFusion)
       separation = nullptr;
   }
   findInvolved();
+  if (program.request().isFirstHalf())
+    renewal = std::make_unique<Renewal>(*this);
 }
 
 Derivation::~Derivation() = default;
+
+bool Derivation::renews(unsigned argument) const {
+  return renewal && !renewal->pinnerOf(argument);
+}
 
 SmallVector<Operation *> Derivation::opsOf(Block &block) const {
   SmallVector<Operation *> ops;
@@ -232,6 +241,12 @@ DerivedFunction Derivation::derive(Operation *function, ForwardSweep &sweep) {
   keepNoAlias(primal, result.forward, width, activity);
   if (isReverse()) {
     inputs = sweep.derivativeTypes(result.results);
+    for (BlockArgument argument : primal.getArguments()) {
+      if (!renewal || !renewal->isRenewed(argument))
+        continue;
+      result.renewed.push_back(argument.getArgNumber());
+      inputs.append(sweep.width(), argument.getType());
+    }
     inputs.push_back(outputs.back());
     result.reverse = addFunction(primal, ".reverse", inputs,
                                  sweep.derivativeTypes(result.arguments));
@@ -272,11 +287,18 @@ LogicalResult Derivation::emitSweeps(FunctionOpInterface primal,
   eraseMarkers(function, symbols);
   if (!isReverse())
     return success();
+  if (renewal)
+    saveShadowLoads(function);
 
   function = derived.reverse;
   ReverseSweep reverse(forward, function.front());
   reverse.unpackRecord(primal.front(), function.getArguments().back());
-  reverse.bind(derived.results, returned, function.getArguments());
+  rest = reverse.bind(derived.results, returned, function.getArguments());
+  for (unsigned index : derived.renewed)
+    reverse.forEachDirection([&] {
+      reverse.renew(primal.getArgument(index), rest.front());
+      rest = rest.drop_front();
+    });
   reverse.emitBlock(primal.front());
   func::ReturnOp::create(
       reverse, reverse.flatten(derived.arguments, primal.getArguments()));
@@ -299,12 +321,13 @@ LogicalResult Derivation::emitAll(func::FuncOp request) {
 }
 
 FailureOr<func::FuncOp> Derivation::run() {
-  if (failed(checkDerivable(*this)))
+  DiffOp diff = program.request();
+  if (failed(checkDerivable(*this)) ||
+      (diff.getSplit() && !isReverse() && failed(checkForwardHalf(*this))))
     return failure();
   warnOfSurprises(*this);
   if (isReverse())
     alignVariablesOfRules(*this);
-  DiffOp diff = program.request();
   func::FuncOp request =
       addFunction(program.entry(), isReverse() ? ".gradient" : ".derivative",
                   diff.getOperandTypes(), diff.getResultTypes());

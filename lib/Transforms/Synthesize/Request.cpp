@@ -1,12 +1,15 @@
 // The function that stands in for a request. It sets up the arena and the
 // shadows of globals, and calls the sweeps.
 
+#include "Request.h"
 #include "Synthesize.h"
 
+#include "../../Conversion/Lowering.h"
 #include "../Checkpoint/Checkpoints.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "ShadowGuards.h"
+#include "Split.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -149,23 +152,32 @@ static void appendGradients(Sweep &sweep, const Slots &slots, ValueRange flat,
   }
 }
 
-static void emitReverseCall(ForwardSweep &forward,
-                            const DerivedFunction &derived, ValueRange seeds,
-                            Value tape, SmallVectorImpl<Value> &outputs) {
-  SmallVector<Value> operands = flattenSeeds(forward, derived.results, seeds);
-  operands.push_back(tape);
-  auto call = func::CallOp::create(forward, derived.reverse, operands);
-  appendGradients(forward, derived.arguments, call.getResults(), outputs);
+SmallVector<Value> autodiff::emitReverseCall(Sweep &sweep,
+                                             const DerivedFunction &derived,
+                                             ValueRange seeds,
+                                             ValueRange last) {
+  SmallVector<Value> operands = flattenSeeds(sweep, derived.results, seeds);
+  llvm::append_range(operands, last);
+  auto call = func::CallOp::create(sweep, derived.reverse, operands);
+  SmallVector<Value> gradients;
+  appendGradients(sweep, derived.arguments, call.getResults(), gradients);
+  return gradients;
 }
 
 /// The zero that an inactive argument or result gets must have a known shape.
 static LogicalResult checkSignature(const Program &program) {
   DiffOp diff = program.request();
   size_t primals = diff.getWithPrimal() ? program.entry().getNumResults() : 0;
-  for (Value result : diff.getResults().drop_front(primals))
-    if (sizeOf(result.getType()) == 0)
+  SmallVector<Type> types(diff.getResults().drop_front(primals).getTypes());
+  if (diff.isFirstHalf()) {
+    FunctionType sweep = sweepType(program);
+    types = llvm::to_vector(
+        llvm::concat<const Type>(sweep.getInputs(), sweep.getResults()));
+  }
+  for (Type type : types)
+    if (diff.isFirstHalf() ? !storageType(type) : sizeOf(type) == 0)
       return emitError(diff.getLoc())
-             << "cannot return a derivative of type " << result.getType()
+             << "cannot return a derivative of type " << type
              << "; use scalars, vectors of fixed size and ranked memrefs";
   return success();
 }
@@ -175,6 +187,8 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
   FunctionOpInterface entry = derivation.program.entry();
   ForwardSweep sweep(derivation, body);
   sweep.arena = ArenaNewOp::create(sweep);
+  if (diff.isFirstHalf())
+    sweep.arena.getDefiningOp()->setAttr(lastingAttrName, sweep.getUnitAttr());
   LogicalResult isFine = checkSignature(derivation.program);
   sweep.forEachDirection([&] {
     if (succeeded(isFine))
@@ -185,7 +199,11 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
   if (derivation.checkpoints)
     derivation.checkpoints->emitTracker(sweep);
   ValueRange seeds = bindArguments(sweep, body.getArguments());
-  sweep.forEachDirection([&] { guardShadows(sweep); });
+  std::optional<FirstHalf> half;
+  if (diff.isFirstHalf())
+    half.emplace(sweep);
+  else
+    sweep.forEachDirection([&] { guardShadows(sweep); });
 
   DerivedFunction derived = derivation.derive(entry, sweep);
   SmallVector<Value> operands =
@@ -199,15 +217,18 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
       func::CallOp::create(sweep, derived.forward, operands).getResults());
 
   SmallVector<Value> outputs;
+  if (half)
+    outputs.push_back(half->finish(derived, rest.front()));
   if (diff.getWithPrimal())
-    outputs = sweep.primals(returned);
-  if (derivation.isReverse())
-    emitReverseCall(sweep, derived, seeds, rest.front(), outputs);
+    outputs.append(sweep.primals(returned));
+  if (derivation.isReverse() && !half)
+    outputs.append(emitReverseCall(sweep, derived, seeds, rest.front()));
   for (size_t index : llvm::seq(returned.size()))
     if (diff.getActivityOfResult(index) == Activity::Dup)
       sweep.forEachDirection(
           [&] { outputs.push_back(duplicateOf(sweep, returned[index])); });
-  ArenaFreeOp::create(sweep, sweep.arena);
+  if (!half)
+    ArenaFreeOp::create(sweep, sweep.arena);
   func::ReturnOp::create(sweep, outputs);
   return success();
 }

@@ -1,4 +1,5 @@
 #include "Reloading.h"
+#include "Split.h"
 #include "Synthesize.h"
 
 #include "../Checkpoint/Checkpoints.h"
@@ -15,6 +16,8 @@ Value ReverseSweep::restore(Value value) {
 }
 
 Value ReverseSweep::shadow(Value value) {
+  if (Value own = renewed.lookup({value, direction}))
+    return own;
   llvm::SaveAndRestore scope(forward.direction, direction);
   return restore(forward.shadow(value));
 }
@@ -106,12 +109,16 @@ void ReverseSweep::readRecord(Block &block, Value index) {
 void ReverseSweep::emitRule(Operation *op) {
   const Rule *rule = findRule(op, derivation().symbols);
   applyRule(*rule, op, [&] { rule->reverse(op, *this); });
+  if (derivation().renewal)
+    forEachDirection([&] { clearShadow(op, *this); });
 }
 
 void ReverseSweep::emitBlock(Block &block) {
   Location outer = getLoc();
   Checkpoints *checkpoints = derivation().checkpoints.get();
   SmallVector<Operation *> ops = derivation().opsOf(block);
+  if (derivation().renewal)
+    renewShadows(block, *this);
   for (Operation *op : llvm::reverse(ops))
     undoWrite(op, *this, /*isFirst=*/true);
   for (Operation *op : llvm::reverse(ops)) {

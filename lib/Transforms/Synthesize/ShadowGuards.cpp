@@ -9,6 +9,7 @@
 #include "ShadowGuards.h"
 
 #include "../../Rules/Stop.h"
+#include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Support/Wording.h"
@@ -401,7 +402,9 @@ static const MemoryObject *argumentOf(Value pointer, const Sweep &sweep) {
     return nullptr;
   for (Target target : sweep.pointsTo().targets(pointer))
     if (!target.needsAlias &&
-        sweep.activity().isDuplicatedArgument(target.object))
+        sweep.activity().isDuplicatedArgument(target.object) &&
+        !sweep.derivation().renews(
+            sweep.pointsTo().object(target.object).argument))
       return &sweep.pointsTo().object(target.object);
   return nullptr;
 }
@@ -572,10 +575,23 @@ static bool usesInnerFloats(const Sweep &sweep) {
   return found;
 }
 
-void autodiff::guardShadows(ForwardSweep &sweep) {
+void autodiff::guardShadow(Sweep &sweep, unsigned argument, Value primal,
+                           Value shadow, Value isUsed, bool mayBeOwn) {
+  Value isFine = isUsable(sweep, primal, shadow, mayBeOwn);
+  stopUnless(sweep,
+             sweep.createOrFold<arith::SelectOp>(isUsed, isFine,
+                                                 emitBool(sweep, true)),
+             "the shadow of " +
+                 nameArgument(sweep.program().entry(), argument) +
+                 describeUnusable(mayBeOwn) +
+                 "; pass separate memory, or make the argument constant");
+}
+
+SmallVector<Value> autodiff::guardShadows(ForwardSweep &sweep) {
   DiffOp request = sweep.program().request();
   FunctionOpInterface entry = sweep.program().entry();
   DenseMap<unsigned, Accesses> floats = findAccesses(sweep);
+  SmallVector<Value> uses(entry.getNumArguments());
   for (BlockArgument argument : entry.getArguments()) {
     unsigned index = argument.getArgNumber();
     if (!floats.contains(index) ||
@@ -585,16 +601,14 @@ void autodiff::guardShadows(ForwardSweep &sweep) {
     // A tangent that is only read may equal its value.
     bool mayBeOwn = request.getRuntimeActivity() ||
                     (sweep.hasTangents() && !floats[index].isWritten);
-    Value isFine = isUsable(sweep, sweep.primal(argument),
-                            sweep.shadow(argument), mayBeOwn);
     Value isUsed = Forecast(sweep, floats[index]).emit();
-    stopUnless(sweep,
-               sweep.createOrFold<arith::SelectOp>(isUsed, isFine,
-                                                   emitBool(sweep, true)),
-               "the shadow of " + nameArgument(entry, index) +
-                   describeUnusable(mayBeOwn) +
-                   "; pass separate memory, or make the argument constant");
+    if (sweep.derivation().renews(index))
+      uses[index] = isUsed;
+    else
+      guardShadow(sweep, index, sweep.primal(argument), sweep.shadow(argument),
+                  isUsed, mayBeOwn);
   }
   if (usesInnerFloats(sweep))
     Rehearsal(sweep).emit();
+  return uses;
 }

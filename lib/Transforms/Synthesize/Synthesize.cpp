@@ -62,6 +62,23 @@ struct Synthesize : autodiff::impl::SynthesizePassBase<Synthesize> {
 };
 } // namespace
 
+/// Reports an op of `program` that does not go together with split mode.
+static LogicalResult checkSplit(Operation *op, const Behavior &behavior,
+                                const Program &program) {
+  auto inner = dyn_cast<DiffOp>(op);
+  if (isa<SweepOp, ReleaseOp>(op) || (inner && inner.isFirstHalf()))
+    return program.error(op)
+           << "split mode cannot be differentiated; run both sweeps in one "
+              "request here, or mark this function as inactive";
+  if (program.request().isFirstHalf() &&
+      behavior.kind == Behavior::Kind::Marker && isCheckpointMark(op))
+    return program.error(op)
+           << "a loop cannot be checkpointed in split mode, since its replay "
+              "would read memory that may have changed; remove this mark, or "
+              "run both sweeps in one request";
+  return success();
+}
+
 LogicalResult Schedule::add(DiffOp request) {
   if (innermostFirst.contains(request))
     return success();
@@ -75,6 +92,8 @@ LogicalResult Schedule::add(DiffOp request) {
   Program program(request);
   for (const auto &[op, behavior] : program.ops()) {
     auto inner = dyn_cast<DiffOp>(op);
+    if (failed(checkSplit(op, behavior, program)))
+      return failure();
     if (inner && failed(add(inner)))
       return failure();
     if (inner)

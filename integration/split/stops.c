@@ -1,0 +1,123 @@
+// What only the running program can find.
+// RUN: clang -O2 -g -fpass-plugin=%plugin -I %S/../Inputs %s -lm -o %t
+// RUN: not --crash %t 0 2>&1 | FileCheck %s --check-prefix=OTHER
+// RUN: not --crash %t 1 2>&1 | FileCheck %s --check-prefix=RELEASED
+// RUN: not --crash %t 2 2>&1 | FileCheck %s --check-prefix=SMALL
+// RUN: not --crash %t 3 2>&1 | FileCheck %s --check-prefix=NULL
+// RUN: not --crash %t 4 2>&1 | FileCheck %s --check-prefix=PINNED
+// RUN: not --crash %t 5 2>&1 | FileCheck %s --check-prefix=EARLY
+// RUN: not --crash %t 6 2>&1 | FileCheck %s --check-prefix=INNER
+// RUN: not --crash %t 7 2>&1 | FileCheck %s --check-prefix=TWICE
+// RUN: not --crash %t 8 2>&1 | FileCheck %s --check-prefix=THREAD
+
+#include "Inputs/split.h"
+
+#include <pthread.h>
+
+static double square(const double *x) { return *x * *x; }
+static double cube(const double *x) { return *x * *x * *x; }
+
+static double x = 3, dx, other;
+
+static void otherFunction(void) {
+  // OTHER: stops.c:[[@LINE+1]]: the tape of this request is swept by one for another function
+  void *tape = __enzyme_augmentfwd(square, &x, &dx);
+  __enzyme_reverse(cube, &x, &dx, 1.0, tape);
+}
+
+static void released(void) {
+  char buffer[8];
+  __enzyme_augmentfwd(square, enzyme_allocated, 8, &x, &dx, buffer);
+  __enzyme_reverse(square, enzyme_allocated, 8, &x, &dx, 1.0, buffer);
+  // RELEASED: stops.c:[[@LINE+1]]: this is no tape, or it has been released
+  __enzyme_reverse(square, enzyme_allocated, 8, &x, &dx, 1.0, buffer);
+}
+
+static void smallBuffer(void) {
+  static volatile int size = 4;
+  // SMALL: stops.c:[[@LINE+1]]: the buffer is too small for the tape
+  __enzyme_augmentfwd(square, enzyme_allocated, size, &x, &dx, malloc(size));
+}
+
+static void nullShadow(void) {
+  static double *volatile none;
+  // NULL: stops.c:[[@LINE+1]]: the shadow of argument 1 is null
+  void *tape = __enzyme_augmentfwd(square, &x, &dx);
+  __enzyme_reverse(square, &x, none, 1.0, tape);
+}
+
+struct Counted {
+  double *value;
+  int count;
+};
+
+static double count(struct Counted *c) {
+  // PINNED: the second half has another shadow for argument 1, but the first half has to use or save it at {{.*}}stops.c:[[@LINE+2]]; give both halves the same shadow
+  // EARLY: the shadow of argument 1 is null, but the first half has to use or save it at {{.*}}stops.c:[[@LINE+1]]
+  ++c->count;
+  // INNER: stops.c:[[@LINE+1]]: a pointer in the shadow of argument 1 has changed since the first half
+  return *c->value * *c->value;
+}
+
+static struct Counted value = {&x, 0}, shadow = {&dx, 0};
+
+static void *startCount(struct Counted *first) {
+  return __enzyme_augmentfwd(count, &value, first);
+}
+
+static void pinned(void) {
+  struct Counted second = {&other, 0};
+  __enzyme_reverse(count, &value, &second, 1.0, startCount(&shadow));
+}
+
+static void early(void) { startCount(NULL); }
+
+static void innerPointer(void) {
+  void *tape = startCount(&shadow);
+  shadow.value = &other;
+  __enzyme_reverse(count, &value, &shadow, 1.0, tape);
+}
+
+static double ruled(double x) { return x; }
+static void *ruledForward(double x) { return malloc(1); }
+static double ruledReverse(double x, double seed, void *tape) {
+  free(tape);
+  return seed;
+}
+void *__enzyme_register_gradient_ruled[] = {ruled, ruledForward, ruledReverse};
+
+static void twice(void) {
+  // TWICE: stops.c:[[@LINE+1]]: this tape cannot be swept twice, since the reverse rule of 'ruled' may
+  void *tape = __enzyme_augmentfwd(ruled, 1.0);
+  __enzyme_reverse(ruled, enzyme_nofree, 1.0, 1.0, tape);
+  __enzyme_reverse(ruled, 1.0, 1.0, tape);
+}
+
+_Thread_local double scratch;
+double *toScratch;
+
+static double throughScratch(double x) {
+  scratch = x * x;
+  return *toScratch * x;
+}
+
+static void *sweepScratch(void *tape) {
+  __enzyme_reverse(throughScratch, 1.0, 1.0, tape);
+  return NULL;
+}
+
+static void otherThread(void) {
+  toScratch = &scratch;
+  pthread_t thread;
+  // THREAD: stops.c:[[@LINE+1]]: this tape refers to a thread-local variable
+  void *tape = __enzyme_augmentfwd(throughScratch, 2.0);
+  pthread_create(&thread, NULL, sweepScratch, tape);
+  pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv) {
+  void (*cases[])(void) = {otherFunction, released, smallBuffer,
+                           nullShadow,    pinned,   early,
+                           innerPointer,  twice,    otherThread};
+  cases[atoi(argv[1])]();
+}

@@ -1,0 +1,47 @@
+// The parts of synthesis that only split mode has.
+
+#ifndef ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SPLIT_H
+#define ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SPLIT_H
+
+#include "EnzymeMLIR/Rules/Derivation.h"
+
+namespace mlir::autodiff {
+
+/// Starts the reverse of `block` with the shadows of its values. See Note
+/// [Renewed shadows].
+void renewShadows(Block &block, ReverseSweep &sweep);
+
+/// Zeroes the shadow of what `op` allocates, for another sweep of the tape.
+void clearShadow(Operation *op, ReverseSweep &sweep);
+
+/// Has the reverse of `forward` take no pointer from a shadow, which an earlier
+/// sweep may have cleared.
+void saveShadowLoads(func::FuncOp forward);
+
+/// Why a tape cannot be swept twice; empty if it can.
+std::string findObstacleToSecondSweep(const Derivation &derivation);
+
+/// The type of the `autodiff.sweep` that fits the request.
+FunctionType sweepType(const Program &program);
+
+/// The two ends of the first half of a request, around its forward sweep.
+class FirstHalf {
+public:
+  /// `sweep` must have bound the entry's arguments.
+  explicit FirstHalf(ForwardSweep &sweep);
+
+  /// Adds the second half, and returns the handle on it and on `tape`.
+  Value finish(const DerivedFunction &derived, Value tape);
+
+private:
+  ForwardSweep &sweep;
+  /// By argument: whether floats may pass through its shadow; or null.
+  SmallVector<Value> uses;
+};
+
+/// Reports what keeps forward mode from running after a first half.
+LogicalResult checkForwardHalf(const Derivation &derivation);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_SPLIT_H
