@@ -63,10 +63,10 @@ int opaqueInt(int value);
 #ifdef CHECK_VECTOR
 #define PROBE_WIDTH VectorWidth
 #define PROBE_ARGUMENTS(p)                                                     \
-  enzyme_width, PROBE_WIDTH, p->x, p->dx[0], p->dx[1], p->dx[2], p->n
+  enzyme_width, PROBE_WIDTH, (p)->x, (p)->dx[0], (p)->dx[1], (p)->dx[2], (p)->n
 #else
 #define PROBE_WIDTH 1
-#define PROBE_ARGUMENTS(p) p->x, p->dx[0], p->n
+#define PROBE_ARGUMENTS(p) (p)->x, (p)->dx[0], (p)->n
 #endif
 
 #define CHECK_DERIVATIVES_FROM(f, point, size)                                 \

@@ -1,5 +1,7 @@
 // Structs passed and returned by value, in registers and in memory.
 // RUN: %check-c %s
+// RUN: %check-c --skip O0 --skip O1 --skip O3 --skip fast-math --skip unplanned \
+// RUN:   --skip unoptimized --skip asan %s -- -Xclang -new-struct-path-tbaa
 
 #include "check.h"
 

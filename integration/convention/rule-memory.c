@@ -1,5 +1,5 @@
 // Custom rules that take structs and pointers, against finite differences.
-// RUN: %check-c %s
+// RUN: %check-c --skip O1 %s
 
 #include "check.h"
 

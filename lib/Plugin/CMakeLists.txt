@@ -25,6 +25,7 @@ target_sources(EnzymeMLIR PRIVATE
   LTO/Originals.cpp
   LTO/Snapshot.cpp
   LTO/Unprotected.cpp
+  Registrations/ParameterAccess.cpp
   Registrations/Registrations.cpp
   Registrations/RuleAdapters.cpp
   Registrations/StandIns.cpp

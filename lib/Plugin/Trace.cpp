@@ -12,11 +12,19 @@ using namespace llvm;
 
 namespace enzyme_mlir {
 
+static bool isOwnHeader(StringRef file) {
+  return file.contains("enzyme/detail/") ||
+         any_of(ArrayRef<StringRef>{"enzyme/enzyme", "enzyme/check",
+                                    "enzyme/derivatives.h", "enzyme/sparse.h",
+                                    "enzyme/fixed_point.h"},
+                [&](StringRef name) { return file.ends_with(name); });
+}
+
 /// IR does not say which headers are the system's, so this goes by their names.
 static bool isLibrary(const Position &position) {
   StringRef file = position.file, function = position.function;
   if (position.line)
-    return file.ends_with("enzyme/enzyme") || file.ends_with("enzyme/check") ||
+    return isOwnHeader(file) ||
            any_of(ArrayRef<StringRef>{"/usr/include/", "/usr/local/include/",
                                       "/include/c++/", "/lib/clang/"},
                   [&](StringRef folder) { return file.contains(folder); });

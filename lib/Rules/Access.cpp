@@ -238,7 +238,7 @@ static bool isHandedOver(const Sweep &sweep, const Behavior &store) {
 static void storeUnion(ForwardSweep &sweep, const ShadowAddress &address,
                        Value value, const Run &part) {
   auto partOf = [&](Value whole) {
-    return extractBytes(sweep, whole, part.offset, part.type);
+    return extractBytes(sweep, whole, part.offset, sweep.getI64Type());
   };
   Value tangent;
   if (sweep.hasTangents())

@@ -103,11 +103,12 @@ void ByteCopy::mirror(ForwardSweep &sweep, const Layout &layout) const {
           bytes);
     forEachScalarIn(sweep, run.type, start, bytes, descending, [&](Value at) {
       Value source = offsetPointer(sweep, fromShadow, at);
+      Type word = sweep.getI64Type();
       Value bits = emitChoice(
-          sweep, fromIsShadowed, run.type,
-          [&] { return ShadowAddress{source, {}, 1}.load(sweep, run.type); },
+          sweep, fromIsShadowed, word,
+          [&] { return ShadowAddress{source, {}, 1}.load(sweep, word); },
           [&]() -> Value {
-            return LLVM::LoadOp::create(sweep, run.type, source, 1);
+            return LLVM::LoadOp::create(sweep, word, source, 1);
           });
       ShadowAddress{offsetPointer(sweep, toShadow, at), {}, 1}.mirrorUnion(
           sweep, bits, {});

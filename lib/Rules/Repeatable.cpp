@@ -1,4 +1,4 @@
-// Judges a rule by the attributes that LLVM has inferred from its body.
+// Judges a rule by the attributes of its parameters.
 
 #include "Repeatable.h"
 
@@ -13,40 +13,11 @@ static bool isPointer(Value value) {
   return isa<LLVM::LLVMPointerType>(value.getType());
 }
 
-/// Whether `function` may write what its arguments lead to through other
-/// pointers. To LLVM, filling a new tape looks the same, so this looks for a
-/// way to get at such a pointer too.
-static bool writesIndirectly(LLVM::LLVMFuncOp function,
-                             SymbolTableCollection &symbols,
-                             DenseSet<Operation *> &seen) {
-  LLVM::MemoryEffectsAttr known = function.getMemoryEffectsAttr();
-  if (!seen.insert(function).second ||
-      (known && (known.getOther() == LLVM::ModRefInfo::NoModRef ||
-                 known.getOther() == LLVM::ModRefInfo::Ref)))
-    return false;
-  auto findsPointer = [&](Operation *op) {
-    if (isa<LLVM::LoadOp, LLVM::IntToPtrOp>(op))
-      return holdsPointer(op->getResult(0).getType());
-    auto call = dyn_cast<CallOpInterface>(op);
-    if (!call || llvm::none_of(op->getOperandTypes(), holdsPointer))
-      return false;
-    auto callee = dyn_cast_or_null<LLVM::LLVMFuncOp>(
-        call.resolveCallableInTable(&symbols));
-    return !callee || writesIndirectly(callee, symbols, seen);
-  };
-  return function.isExternal() ||
-         function
-             .walk([&](Operation *op) {
-               return WalkResult(failure(findsPointer(op)));
-             })
-             .wasInterrupted();
-}
-
-static bool mayShareObject(Value a, Value b, const PointsTo &pointsTo) {
-  return llvm::any_of(pointsTo.targets(a), [&](Target first) {
-    return llvm::any_of(pointsTo.targets(b), [&](Target second) {
-      return first.object == second.object;
-    });
+/// Whether the rule may reach through `input` what it writes at `output`.
+static bool mayFeedBack(Value output, Value input, const PointsTo &pointsTo) {
+  SmallVector<ObjectId> read = pointsTo.reachableFrom(pointsTo.targets(input));
+  return llvm::any_of(pointsTo.targets(output), [&](Target target) {
+    return llvm::is_contained(read, target.object);
   });
 }
 
@@ -66,10 +37,6 @@ autodiff::requireRepeatable(Operation *call, LLVM::LLVMFuncOp rule,
   };
   if (llvm::any_of(call->getResults(), isPointer))
     return refuse("it returns a pointer");
-  DenseSet<Operation *> seen;
-  if (llvm::any_of(call->getOperands(), isPointer) &&
-      writesIndirectly(rule, sweep.derivation().symbols, seen))
-    return refuse("it may write memory that is not one of its arguments");
   SmallVector<Value> inputs, outputs;
   unsigned index = 0;
   for (OpOperand &operand : call->getOpOperands()) {
@@ -87,7 +54,7 @@ autodiff::requireRepeatable(Operation *call, LLVM::LLVMFuncOp rule,
   constexpr StringLiteral overlap = "its output may be its input";
   for (Value output : outputs) {
     for (Value input : inputs) {
-      if (mayShareObject(output, input, sweep.pointsTo()))
+      if (mayFeedBack(output, input, sweep.pointsTo()))
         return refuse(overlap);
       stopUnless(sweep, areDistinct(output, input, sweep), explain(overlap));
     }

@@ -43,12 +43,18 @@ void ShadowAddress::store(Emitter &b, Value value) const {
   ShadowStoreOp::create(b, value, memory, indices, alignmentAttr(b, alignment));
 }
 
+/// What may be a pointer moves as an integer. An outer request, which sees this
+/// as ordinary code, follows no pointer through a double.
+static Value bitsOf(Emitter &b, Value word) {
+  return extractBytes(b, word, 0, b.getI64Type());
+}
+
 /// An address reads as a subnormal double, and a negative distance as a NaN
 /// that nothing computes. Compares bits, since the processor may flush
 /// subnormals.
 static Value isPointer(Emitter &b, Value number) {
   constexpr int64_t longestDistance = int64_t(1) << 48;
-  Value bits = arith::BitcastOp::create(b, b.getI64Type(), number);
+  Value bits = bitsOf(b, number);
   Value isSmall = arith::CmpIOp::create(
       b, arith::CmpIPredicate::ult,
       arith::AddIOp::create(b, bits, emitInteger(b, longestDistance)),
@@ -60,7 +66,8 @@ static Value isPointer(Emitter &b, Value number) {
 }
 
 Value autodiff::pointerOr(Emitter &b, Value shadow, Value derivative) {
-  return arith::SelectOp::create(b, isPointer(b, shadow), shadow, derivative);
+  return arith::SelectOp::create(b, isPointer(b, shadow), bitsOf(b, shadow),
+                                 bitsOf(b, derivative));
 }
 
 Value ShadowAddress::read(Emitter &b, const Run &run) const {
@@ -73,10 +80,8 @@ Value ShadowAddress::read(Emitter &b, const Run &run) const {
 
 Value ShadowAddress::take(Emitter &b, const Run &run) const {
   Value value = read(b, run), left = emitZero(b, run.type);
-  if (run.mayBePointer) {
-    Value old = load(b, run.type);
-    left = arith::SelectOp::create(b, isPointer(b, old), old, left);
-  }
+  if (run.mayBePointer)
+    left = pointerOr(b, load(b, b.getI64Type()), left);
   store(b, left);
   return value;
 }
@@ -95,8 +100,7 @@ void ShadowAddress::accumulate(Emitter &b, const Run &run, Value value) const {
 void ShadowAddress::mirrorUnion(Emitter &b, Value shadow,
                                 Value derivative) const {
   if (!derivative)
-    derivative =
-        read(b, {Run::Kind::Float, 0, 8, shadow.getType(), false, true});
+    derivative = read(b, {Run::Kind::Float, 0, 8, b.getF64Type(), false, true});
   store(b, pointerOr(b, shadow, derivative));
 }
 

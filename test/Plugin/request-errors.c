@@ -79,8 +79,6 @@ void markers(double *p, int n) {
   __enzyme_autodiff(clear, enzyme_out, p);
   // CHECK: :[[@LINE+1]]:3: error: 'enzyme_out' is for reverse mode
   __enzyme_fwddiff(square, enzyme_out, 1.0);
-  // CHECK: :[[@LINE+1]]:3: error: 'enzyme_width' other than 1 is not supported
-  __enzyme_fwddiff(square, enzyme_width, 2, 1.0, 1.0, 0.0);
   // CHECK: :[[@LINE+1]]:3: error: 'enzyme_width' must be followed by a constant
   __enzyme_fwddiff(square, enzyme_width, n, 1.0, 1.0);
   // CHECK: :[[@LINE+1]]:3: error: 'enzyme_tape' belongs to split mode

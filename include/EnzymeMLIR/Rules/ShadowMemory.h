@@ -38,12 +38,12 @@ struct ShadowAddress {
 
   void accumulate(Emitter &b, const Run &run, Value value) const;
 
-  /// For a run that `mayBePointer`: stores the double `shadow` if that is a
+  /// For a run that `mayBePointer`: stores the word `shadow` if that is a
   /// pointer, and otherwise `derivative`, or keeps the seed if that is null.
   void mirrorUnion(Emitter &b, Value shadow, Value derivative) const;
 };
 
-/// The double `shadow` if that is a pointer, and otherwise `derivative`.
+/// The bits of `shadow` if that is a pointer, and otherwise of `derivative`.
 Value pointerOr(Emitter &b, Value shadow, Value derivative);
 
 /// Emits `body` for the place of a Load or a Store, if that has a shadow.

@@ -15,7 +15,8 @@ static bool mentionsRequest(const SourceManager &sources) {
   StringRef text =
       sources.getBufferDataOrNone(sources.getMainFileID()).value_or("");
   return llvm::any_of(ArrayRef<StringRef>{"autodiff", "fwddiff",
-                                          "check_gradient", "CHECK_GRADIENT"},
+                                          "enzyme/enzyme", "check_gradient",
+                                          "CHECK_GRADIENT"},
                       [&](StringRef word) { return text.contains(word); });
 }
 

@@ -7,6 +7,7 @@
 #include "../Requests/Signature.h"
 #include "../Types/Layout.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
+#include "ParameterAccess.h"
 #include "Registrations.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
@@ -275,6 +276,7 @@ Expected<Function *> AdapterBuilder::finish(ArrayRef<Value *> members) {
   for (auto [index, value] : enumerate(members))
     record = builder.CreateInsertValue(record, value, index);
   builder.CreateRet(record);
+  markParameterAccess(*adapter);
   return adapter;
 }
 

@@ -5,6 +5,7 @@
 #include "../Copy/Classes.h"
 #include "../Names.h"
 #include "../Types/Layout.h"
+#include "../Types/SourceTypes.h"
 #include "Addresses.h"
 #include "ByteLoops.h"
 #include "FloatPairs.h"
@@ -260,6 +261,7 @@ void Optimizer::runInliner(StringRef pipeline, InlineBudget budget) {
 
 void simplify(Module &module, bool optimize) {
   for (Function &function : module) {
+    useOldTagFormat(function);
     splitLanes(function);
     tieMarksToLoops(function);
   }

@@ -6,10 +6,18 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/MDBuilder.h"
 
 using namespace llvm;
 
 namespace enzyme_mlir {
+
+/// With `-new-struct-path-tbaa`, a type is (parent, size, name, members...).
+static bool isNewFormat(const MDNode &type) {
+  return type.getNumOperands() >= 3 &&
+         isa_and_nonnull<MDNode>(type.getOperand(0));
+}
 
 StringRef accessedTypeName(const MDNode *tag) {
   if (!tag || tag->getNumOperands() < 2)
@@ -17,8 +25,32 @@ StringRef accessedTypeName(const MDNode *tag) {
   const auto *type = dyn_cast_or_null<MDNode>(tag->getOperand(1));
   if (!type || type->getNumOperands() == 0)
     return "";
-  const auto *name = dyn_cast_or_null<MDString>(type->getOperand(0));
+  if (isNewFormat(*type) && type->getNumOperands() > 3)
+    return "";
+  const auto *name =
+      dyn_cast_or_null<MDString>(type->getOperand(isNewFormat(*type) ? 2 : 0));
   return name ? name->getString() : "";
+}
+
+void tagAccess(Instruction &access, StringRef typeName) {
+  MDBuilder builder(access.getContext());
+  MDNode *root = builder.createTBAARoot(("EnzymeMLIR " + typeName).str());
+  MDNode *type = builder.createTBAAScalarTypeNode(typeName, root);
+  access.setMetadata(LLVMContext::MD_tbaa,
+                     builder.createTBAAStructTagNode(type, type, 0));
+}
+
+void useOldTagFormat(Function &function) {
+  for (Instruction &access : instructions(function)) {
+    MDNode *tag = access.getMetadata(LLVMContext::MD_tbaa);
+    auto *type = tag ? dyn_cast<MDNode>(tag->getOperand(1)) : nullptr;
+    if (!type || !isNewFormat(*type))
+      continue;
+    if (StringRef name = accessedTypeName(tag); name.empty())
+      access.setMetadata(LLVMContext::MD_tbaa, nullptr);
+    else
+      tagAccess(access, name);
+  }
 }
 
 bool namesInteger(StringRef name) {

@@ -10,6 +10,13 @@ namespace enzyme_mlir {
 /// The name of the type that a TBAA tag accesses, or an empty string.
 llvm::StringRef accessedTypeName(const llvm::MDNode *tag);
 
+/// LLVM keeps TBAA tags up to date as it splits and rewrites accesses. This one
+/// has a root of its own, so it makes no claim about aliasing.
+void tagAccess(llvm::Instruction &access, llvm::StringRef typeName);
+
+/// Replaces the TBAA tags that MLIR cannot import.
+void useOldTagFormat(llvm::Function &function);
+
 /// Whether Clang gives this TBAA name to integers alone. `char` aliases all.
 bool namesInteger(llvm::StringRef name);
 

@@ -5,7 +5,6 @@
 #include "SourceTypes.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -18,17 +17,7 @@ static constexpr StringLiteral layoutKind = "autodiff.layout";
 /// A copy of up to this many scalars is made one scalar at a time.
 static constexpr uint64_t maxScalarsToSplit = 32;
 
-/// LLVM keeps TBAA tags up to date as it splits and rewrites accesses. This one
-/// has a root of its own, so it makes no claim about aliasing.
-static void tagAs(Instruction &access, StringRef typeName) {
-  MDBuilder builder(access.getContext());
-  MDNode *root = builder.createTBAARoot(("EnzymeMLIR " + typeName).str());
-  MDNode *type = builder.createTBAAScalarTypeNode(typeName, root);
-  access.setMetadata(LLVMContext::MD_tbaa,
-                     builder.createTBAAStructTagNode(type, type, 0));
-}
-
-void tagAsInteger(Instruction &access) { tagAs(access, "int"); }
+void tagAsInteger(Instruction &access) { tagAccess(access, "int"); }
 
 static StringRef taggedName(const Instruction &access) {
   return accessedTypeName(access.getMetadata(LLVMContext::MD_tbaa));
@@ -198,7 +187,7 @@ void TypeFacts::recordMove(MemIntrinsic &move) {
   auto *copy = dyn_cast<MemTransferInst>(&move);
   if (copy && (layout.runs.empty() ||
                layout.knownBytes(move.getDataLayout()) < layout.size))
-    tagAs(move, "unknown");
+    tagAccess(move, "unknown");
   if (layout.runs.empty() || (copy && splitCopy(*copy, layout)))
     return;
   move.setMetadata(layoutKind, remember(layout, move.getContext()));
@@ -206,7 +195,7 @@ void TypeFacts::recordMove(MemIntrinsic &move) {
   Type *element = layout.uniformElement(move.getDataLayout());
   bool isCovered = layout.repeats || isa<ConstantInt>(move.getLength());
   if (element && isCovered && (element->isDoubleTy() || element->isFloatTy()))
-    tagAs(move, element->isDoubleTy() ? "double" : "float");
+    tagAccess(move, element->isDoubleTy() ? "double" : "float");
 }
 
 static bool isReallocation(const Instruction &instruction) {

@@ -344,7 +344,8 @@ void ReadBack::warn(Operation *write, const MemoryObject &object,
   else if (!isSource)
     warning << "make that argument 'dup' and pass a zeroed shadow";
   else if (isHeaderThunk(program.entry().getName()))
-    warning << "pass it as enzyme::Duplicated, with a zeroed shadow";
+    warning << "pass it as enzyme::Duplicated, with a zeroed shadow, or use a "
+               "local variable";
   else
     warning << "pass it as 'enzyme_dup, pointer, shadow', with a zeroed shadow";
   if (isSource && read)
