@@ -113,7 +113,8 @@ auto jacobian(const Function &f, const Input &x) {
   return enzyme::value_and_jacobian<Mode, width>(f, x).second;
 }
 
-/// The Hessian times `direction`, shaped like `x`.
+/// The Hessian times `direction`, shaped like `x`. Reverse mode is outermost,
+/// since an inner tape misses most optimizations.
 template <typename Function, typename Input,
           typename Direction = detail::Owned<Input>>
 auto hvp(const Function &f, const Input &x, const Direction &direction) {
@@ -125,8 +126,8 @@ auto hvp(const Function &f, const Input &x, const Direction &direction) {
                                detail::Owned<Input>>) {
     return detail::Direct<Function, Input>::hvp(f, x, tangent);
   } else {
-    auto flat = detail::gradientOf(detail::makeScalarFlat<Input>(f, point));
-    return detail::sweepOnce<Forward>(flat, tangent, point).second;
+    return detail::multiplyByHessian(detail::makeScalarFlat<Input>(f, point),
+                                     tangent, point);
   }
 }
 

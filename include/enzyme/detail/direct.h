@@ -37,11 +37,11 @@ struct Direct {
                           const Owned<Input> &direction) {
     // Like the input, its tangent is only read.
     auto &&dx = lend<Input>(const_cast<Owned<Input> &>(direction));
-    Owned<Input> slopes = zerosLike(x), product = slopes;
-    Real value, tangent = 0;
-    __enzyme_fwddiff<void>(&differentiate, &enzyme_const, erase(Direct{f}),
-                           erase(x), erase(dx), erase(lend<Input>(slopes)),
-                           erase(lend<Input>(product)), &value, &tangent);
+    Owned<Input> product = zerosLike(x);
+    Real slope, seed = 1;
+    __enzyme_autodiff<void>(&slopeAlong, &enzyme_const, erase(Direct{f}),
+                            erase(x), erase(lend<Input>(product)),
+                            &enzyme_const, erase(dx), &slope, &seed);
     return product;
   }
 
@@ -57,6 +57,13 @@ private:
   static void run(const void *self, const void *x, Real *value) {
     *value = std::invoke(static_cast<const Direct *>(self)->function,
                          *static_cast<const Input *>(x));
+  }
+
+  static void slopeAlong(const void *self, const void *x, const void *direction,
+                         Real *slope) {
+    Real value;
+    __enzyme_fwddiff<void>(&run, &enzyme_const, self, x, direction, &value,
+                           slope);
   }
 
   static void differentiate(const void *self, const void *x, void *shadow,

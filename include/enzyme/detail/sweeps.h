@@ -120,6 +120,38 @@ struct FlatGradient {
   size_t inputs = inner.inputs, outputs = inputs;
 };
 
+/// The slope of a flat function with one output along a fixed direction.
+template <typename Flat>
+struct FlatSlope {
+  using In = typename Flat::In;
+  using Out = typename Flat::Out;
+  static constexpr size_t fixedInputs = Flat::fixedInputs, fixedOutputs = 1;
+
+  static void run(const void *self, const In *__restrict x,
+                  Out *__restrict slope) {
+    const FlatSlope &along = *static_cast<const FlatSlope *>(self);
+    Out value;
+    sweep<Forward, 1>(along.inner, x, along.direction, &value, slope);
+  }
+
+  Flat inner;
+  In *direction;
+  decltype(Flat::point) point = inner.point;
+  size_t inputs = inner.inputs, outputs = 1;
+};
+
+/// The Hessian of a flat function with one output times `direction`, in a copy
+/// of `shape`.
+template <typename Flat, typename Direction, typename Shape>
+Shape multiplyByHessian(const Flat &flat, const Direction &direction,
+                        const Shape &shape) {
+  auto floats = zeros<typename Flat::In, Flat::fixedInputs>(flat.inputs);
+  flatten(direction, floats.data());
+  return sweepOnce<Reverse>(FlatSlope<Flat>{flat, floats.data()},
+                            typename Flat::Out(1), shape)
+      .second;
+}
+
 template <typename Flat>
 FlatGradient<Flat> gradientOf(const Flat &flat) {
   return {flat};
