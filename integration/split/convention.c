@@ -31,6 +31,15 @@ static void byValue(void) {
   EXPECT(slopes.a, 60);
   EXPECT(slopes.b, 18);
 
+  struct {
+    double value;
+    void *tape;
+  } __enzyme_augmentfwd_swapped(void *, ...),
+      swapped = __enzyme_augmentfwd_swapped(product, 2.0, enzyme_const, 5.0);
+  EXPECT(swapped.value, 20);
+  EXPECT(__enzyme_reverse(product, 2.0, enzyme_const, 5.0, 1.0, swapped.tape),
+         20);
+
   void *tape = __enzyme_augmentfwd(single, enzyme_noret, 3.0F);
   float __enzyme_reverse_single(void *, ...);
   EXPECT(__enzyme_reverse_single(single, 3.0F, 0.5F, tape), 3);
@@ -136,6 +145,18 @@ static void tangents(void) {
   EXPECT(y, -1);
 }
 
+static double scaled(const double *x, const double *k) { return *x * *x * *k; }
+
+static void constantAtRunTime(void) {
+  extern int enzyme_runtime_activity;
+  double x = 2, k = 5, dx = 0;
+  void *tape =
+      __enzyme_augmentfwd(scaled, enzyme_runtime_activity, &x, &dx, &k, &k);
+  __enzyme_reverse(scaled, enzyme_runtime_activity, &x, &dx, &k, &k, 1.0, tape);
+  EXPECT(dx, 20);
+  EXPECT(k, 5);
+}
+
 static double slopeOfProduct(double x) {
   return __enzyme_autodiff(product, x, enzyme_const, x);
 }
@@ -152,5 +173,6 @@ int main(void) {
   buffers();
   directions();
   tangents();
+  constantAtRunTime();
   aroundRequest();
 }

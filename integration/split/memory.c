@@ -53,7 +53,9 @@ static double acrossCalls(double *x, int n) {
   static const double weights[] = {1, 2, 3, 4, 5, 6};
   double copy[SplitSize];
   memcpy(copy, x, n * sizeof(double));
-  return dot(x, copy, n) * dot(weights, x + 1, n - 1) + dot(copy, x, 2);
+  return dot(x, copy, n) * dot(weights, x + 1, n - 1) +
+         dot(copy, *x < 1 ? x : weights, 2) +
+         dot(copy, *x > 1 ? x : weights, 3);
 }
 
 static double walking(double *x, int n) {
@@ -96,6 +98,32 @@ static double swapping(double *x, int n) {
   return from[0];
 }
 
+// Each direction derives its own shadows, in the callee too.
+static void inTwoDirections(void) {
+  double x[SplitSize], dx[2][SplitSize] = {{0}};
+  fillPoint(x);
+  void *tape = __enzyme_augmentfwd(acrossCalls, enzyme_width, 2, x, NULL, NULL,
+                                   SplitSize);
+  __enzyme_reverse(acrossCalls, enzyme_width, 2, x, dx[0], dx[1], SplitSize,
+                   1.0, -3.0, tape);
+  for (int i = 0; i < SplitSize; ++i) {
+    double slope = slopeAlong(acrossCalls, i) - 1;
+    EXPECT_NEAR(dx[0][i], slope, 1e-6);
+    EXPECT_NEAR(dx[1][i], -3 * slope, 1e-6);
+  }
+}
+
+// The memory of the value is reused for its shadow.
+static void inPlaceOfValue(void) {
+  double x[SplitSize];
+  fillPoint(x);
+  void *tape = __enzyme_augmentfwd(acrossCalls, x, NULL, SplitSize);
+  memset(x, 0, sizeof x);
+  __enzyme_reverse(acrossCalls, NULL, x, SplitSize, 1.0, tape);
+  for (int i = 0; i < SplitSize; ++i)
+    EXPECT_NEAR(x[i], slopeAlong(acrossCalls, i) - 1, 1e-6);
+}
+
 int main(void) {
   behindGlobal = malloc(sizeof state);
   for (int i = 0; i < SplitSize; ++i)
@@ -108,4 +136,6 @@ int main(void) {
   CHECK_SPLIT(walking);
   CHECK_SPLIT(listed);
   CHECK_SPLIT_PINNED(swapping);
+  inTwoDirections();
+  inPlaceOfValue();
 }

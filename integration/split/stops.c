@@ -9,6 +9,7 @@
 // RUN: not --crash %t 6 2>&1 | FileCheck %s --check-prefix=INNER
 // RUN: not --crash %t 7 2>&1 | FileCheck %s --check-prefix=TWICE
 // RUN: not --crash %t 8 2>&1 | FileCheck %s --check-prefix=THREAD
+// RUN: not --crash %t 9 2>&1 | FileCheck %s --check-prefix=EMPTY
 
 #include "Inputs/split.h"
 
@@ -115,9 +116,25 @@ static void otherThread(void) {
   pthread_join(thread, NULL);
 }
 
+static double norm(double **rows, int n) {
+  double total = 0;
+  for (int i = 0; i < n; ++i)
+    // EMPTY: stops.c:[[@LINE+1]]: a pointer in the second half's shadow of argument 1 is null
+    total += rows[0][i] * rows[0][i];
+  return total;
+}
+
+static void emptyShadow(void) {
+  double *row = &x, *none = NULL;
+  for (int n = 0; n < 2; ++n) {
+    void *tape = __enzyme_augmentfwd(norm, &row, NULL, n);
+    __enzyme_reverse(norm, &row, &none, n, 1.0, tape);
+  }
+}
+
 int main(int argc, char **argv) {
-  void (*cases[])(void) = {otherFunction, released, smallBuffer,
-                           nullShadow,    pinned,   early,
-                           innerPointer,  twice,    otherThread};
+  void (*cases[])(void) = {otherFunction, released,   smallBuffer,  nullShadow,
+                           pinned,        early,      innerPointer, twice,
+                           otherThread,   emptyShadow};
   cases[atoi(argv[1])]();
 }

@@ -65,8 +65,10 @@ struct CallRule : Rule {
     SmallVector<Value> operands =
         sweep.flatten(callee.results, op->getResults());
     for (unsigned index : callee.renewed)
-      sweep.forEachDirection(
-          [&] { operands.push_back(sweep.shadow(argumentsOf(op)[index])); });
+      sweep.forEachDirection([&] {
+        auto [shadow, exists] = sweep.locate(argumentsOf(op)[index]);
+        operands.append({shadow, exists ? exists : emitBool(sweep, true)});
+      });
     operands.push_back(sweep.recall(op, 0));
     auto call = func::CallOp::create(sweep, callee.reverse, operands);
     sweep.bind(callee.arguments, argumentsOf(op), call.getResults());

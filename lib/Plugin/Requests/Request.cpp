@@ -344,7 +344,9 @@ Error Parser::parseEnding() {
 }
 
 Error Parser::parseResult() {
-  if (sweepsTape() && request.flags.withPrimal)
+  // Forward mode does not write a result in memory again.
+  if (request.flags.withPrimal && request.flags.half == Half::Second &&
+      (isReverse() || hiddenResult(*request.callee)))
     return fail("'enzyme_primal_return' has no meaning here; take the result "
                 "from '__enzyme_augmentfwd'");
   Type *type = unpackedResultType(*request.callee);

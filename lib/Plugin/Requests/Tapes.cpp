@@ -31,12 +31,11 @@ int64_t signatureOf(const Request &request) {
   return static_cast<int64_t>(xxh3_64bits(text));
 }
 
-/// The function `name` of the host. If it is new, `define` gives it a body.
+/// A new function of the host. One from before a link may have been
+/// specialized.
 static Function *
-findOrDefine(Module &module, const Twine &name, ArrayRef<Type *> parameters,
-             function_ref<void(IRBuilder<> &, Function &)> define) {
-  if (Function *known = module.getFunction(name.str()))
-    return known;
+addHelper(Module &module, const Twine &name, ArrayRef<Type *> parameters,
+          function_ref<void(IRBuilder<> &, Function &)> define) {
   LLVMContext &context = module.getContext();
   Function *function = Function::Create(
       FunctionType::get(Type::getVoidTy(context), parameters, false),
@@ -112,11 +111,11 @@ void TapeEmitter::checkBuffer() {
   if (!tape.bufferSize || isa<Constant>(tape.bufferSize))
     return;
   Function *check =
-      findOrDefine(*call.getModule(), "enzyme.check_buffer",
-                   {builder.getInt1Ty(), builder.getPtrTy()},
-                   [](IRBuilder<> &inside, Function &function) {
-                     stopUnless(inside, function.getArg(0), function.getArg(1));
-                   });
+      addHelper(*call.getModule(), "enzyme.check_buffer",
+                {builder.getInt1Ty(), builder.getPtrTy()},
+                [](IRBuilder<> &inside, Function &function) {
+                  stopUnless(inside, function.getArg(0), function.getArg(1));
+                });
   Value *size =
       builder.CreateSExtOrTrunc(tape.bufferSize, builder.getInt64Ty());
   Value *fits = builder.CreateICmpSGE(size, builder.getInt64(tapeBufferBytes));
@@ -130,8 +129,8 @@ void TapeEmitter::use(int64_t command, int64_t signature, Value *values) {
   PointerType *pointer = builder.getPtrTy();
   Type *integer = builder.getInt64Ty();
   Function *user =
-      findOrDefine(*call.getModule(), tapeUserName,
-                   {pointer, integer, integer, pointer, pointer}, defineUser);
+      addHelper(*call.getModule(), tapeUserName,
+                {pointer, integer, integer, pointer, pointer}, defineUser);
   Value *handle = tape.pointer;
   if (tape.bufferSize)
     handle = builder.CreateAlignedLoad(pointer, tape.pointer, Align(1));

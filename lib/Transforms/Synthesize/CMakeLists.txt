@@ -10,10 +10,11 @@ target_sources(EnzymeMLIR PRIVATE
   ReadBack.cpp
   Reloading.cpp
   Renewal.cpp
+  RenewedShadows.cpp
   Request.cpp
   ReverseSweep.cpp
+  SecondSweeps.cpp
   ShadowGuards.cpp
-  SplitSweeps.cpp
   Sweep.cpp
   Synthesize.cpp
   Warnings.cpp)

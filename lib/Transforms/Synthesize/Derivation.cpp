@@ -245,7 +245,8 @@ DerivedFunction Derivation::derive(Operation *function, ForwardSweep &sweep) {
       if (!renewal || !renewal->isRenewed(argument))
         continue;
       result.renewed.push_back(argument.getArgNumber());
-      inputs.append(sweep.width(), argument.getType());
+      sweep.forEachDirection(
+          [&] { inputs.append({argument.getType(), sweep.getI1Type()}); });
     }
     inputs.push_back(outputs.back());
     result.reverse = addFunction(primal, ".reverse", inputs,
@@ -295,13 +296,12 @@ LogicalResult Derivation::emitSweeps(FunctionOpInterface primal,
   reverse.unpackRecord(primal.front(), function.getArguments().back());
   rest = reverse.bind(derived.results, returned, function.getArguments());
   for (unsigned index : derived.renewed)
-    reverse.forEachDirection([&] {
-      reverse.renew(primal.getArgument(index), rest.front());
-      rest = rest.drop_front();
-    });
+    rest = bindRenewed(primal.getArgument(index), rest, reverse);
   reverse.emitBlock(primal.front());
   func::ReturnOp::create(
       reverse, reverse.flatten(derived.arguments, primal.getArguments()));
+  if (renewal)
+    useFlags(function, *renewal);
   reverse.finish();
   return success();
 }

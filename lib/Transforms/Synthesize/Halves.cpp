@@ -176,10 +176,11 @@ void SecondHalf::checkCall() {
 void SecondHalf::checkShadow(BlockArgument argument, Value shadow, Value taped,
                              Value isUsed) {
   unsigned index = argument.getArgNumber();
+  // A shadow may have the address of a primal that has been freed.
   if (isUsed)
     guardShadow(b, index, record->restore(first.primal(argument)), shadow,
                 record->restore(isUsed),
-                program.request().getRuntimeActivity());
+                /*mayBeOwn=*/!program.request().isNotOverwritten(index));
   if (!b.derivation().renews(index))
     stopUnless(b, areSame(b, argument, shadow, record->restore(taped)),
                "the second half has another shadow for " +
@@ -204,7 +205,7 @@ void SecondHalf::sweep(const DerivedFunction &derived, Value tape,
       Value shadow = rest.consume_front();
       checkShadow(argument, shadow, first.shadow(argument), uses[index]);
       if (llvm::is_contained(derived.renewed, index))
-        last.push_back(shadow);
+        last.append({shadow, emitBool(b, true)});
     });
   }
   last.push_back(record->restore(tape));

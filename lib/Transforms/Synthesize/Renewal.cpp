@@ -34,6 +34,10 @@ Renewal::Renewal(const Derivation &derivation)
     if (derivation.involves(op))
       pinWrites(op, behavior);
   pinHandedOver();
+  // Only the first half can tell which shadows equal their primals.
+  if (program.request().getRuntimeActivity())
+    for (Value argument : program.entry().getArguments())
+      pin(argument, program.request());
   for (FunctionOpInterface function : program.functions())
     findSources(function.front());
   for (const auto &[op, behavior] : program.ops())
@@ -300,10 +304,13 @@ Renewal::Source Renewal::findSource(Value value) const {
 /// In the order of the program, so that operands come first.
 void Renewal::findSources(Block &block) {
   auto add = [&](Value value) {
-    if (Source source =
-            argumentsOf(value).empty() ? Source() : findSource(value);
-        source.way != Way::None)
-      sources[value] = source;
+    Source source = argumentsOf(value).empty() ? Source() : findSource(value);
+    if (source.way == Way::None)
+      return;
+    sources[value] = source;
+    // Such a shadow may have to be looked up by the primal's address.
+    if (pointsTo.targets(value).begin()->object == PointsTo::world)
+      pin(value, ownerOf(value));
   };
   llvm::for_each(block.getArguments(), add);
   for (Operation &op : block) {

@@ -6,10 +6,13 @@
 // place, and never writes through that. The reverse sweep derives each such
 // shadow again from those of the second half, which it passes down its calls.
 //
-// That fails where the forward sweep writes to the shadow, or where a pointer
-// takes a way that cannot be retraced, as through a variable in memory. Such an
-// argument is *pinned*: its shadows come from the tape, and the second half
-// stops the program unless it is given the same ones.
+// The primal may be gone by then, and a new shadow may have its address. So it
+// cannot be compared with that; a flag says whether the shadow exists.
+//
+// Renewal fails where the forward sweep writes to the shadow, or where a
+// pointer takes a way that cannot be retraced, as through a variable in memory.
+// Such an argument is *pinned*: its shadows come from the tape, and the second
+// half stops the program unless it is given the same ones.
 
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_RENEWAL_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_RENEWAL_H
@@ -50,6 +53,9 @@ public:
 
   /// The pinned argument that `value` may point into, if there is one.
   std::optional<unsigned> pinnedArgumentOf(Value value) const;
+
+  /// The flag of each shadow that a reverse sweep has derived.
+  DenseMap<Value, Value> flags;
 
 private:
   SmallVector<unsigned, 2> argumentsOf(Value value) const;

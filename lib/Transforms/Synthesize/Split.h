@@ -11,6 +11,13 @@ namespace mlir::autodiff {
 /// [Renewed shadows].
 void renewShadows(Block &block, ReverseSweep &sweep);
 
+/// Takes the shadows and flags of the renewed `argument` off the front of
+/// `flat`.
+ValueRange bindRenewed(Value argument, ValueRange flat, ReverseSweep &sweep);
+
+/// Replaces the tests of renewed shadows in `reverse` by their flags.
+void useFlags(func::FuncOp reverse, Renewal &renewal);
+
 /// Zeroes the shadow of what `op` allocates, for another sweep of the tape.
 void clearShadow(Operation *op, ReverseSweep &sweep);
 
