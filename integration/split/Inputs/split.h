@@ -61,13 +61,14 @@ static inline double slopeAlong(double (*f)(double *, int), int index) {
     double *x = (double *)malloc(SplitSize * sizeof(double));                  \
     double shadows[2][SplitSize];                                              \
     fillPoint(x);                                                              \
-    void *tape = __enzyme_augmentfwd(                                          \
-        (void *)(f), x, isRenewed ? NULL : shadows[0], opaqueInt(SplitSize));  \
+    void *tape =                                                               \
+        __enzyme_augmentfwd((void *)(f), x, (isRenewed) ? NULL : shadows[0],   \
+                            opaqueInt(SplitSize));                             \
     for (int i = 0; i < SplitSize; ++i)                                        \
       ((volatile double *)x)[i] = 1e9;                                         \
     free(x);                                                                   \
     for (int sweep = 0; sweep < 2; ++sweep) {                                  \
-      double *dx = shadows[isRenewed ? sweep : 0], seed = 1 + sweep;           \
+      double *dx = shadows[(isRenewed) ? sweep : 0], seed = 1 + sweep;         \
       for (int i = 0; i < SplitSize; ++i)                                      \
         dx[i] = seed;                                                          \
       __enzyme_reverse((void *)(f), enzyme_nofree, x, dx, 0, seed, tape);      \
