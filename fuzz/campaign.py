@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .checks import CHECKS, GROUPS
 from .generate import Case, generate
 from .languages import LANGUAGES, Tools
 from .planted import FAULTS, plant
 from .reduce import reduce
-from .trial import MODES, Outcome, Trial, Verdict
+from .trial import Outcome, Trial, Verdict
 
 # How many programs share a file.
 BATCH = 10
@@ -37,7 +38,9 @@ class Batch:
 class Result:
     language: str
     outcome: Outcome
-    failure: str
+    # All that passed, or the one that failed, if that is known.
+    checks: tuple[str, ...]
+    failure: str = ""
 
 
 Mapper = Callable[[Callable[[Batch], list[Result]], Iterable[Batch]], Iterable[list[Result]]]
@@ -64,6 +67,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = dict.fromkeys(name for each in LANGUAGES.values() for name in each.configurations)
     add("--config", choices=[*names, "all"], help="how to compile (default: each way in turn)")
     add(
+        "--check",
+        action="append",
+        default=[],
+        choices=[*CHECKS, *GROUPS, "all"],
+        metavar="NAME",
+        help="one of %(choices)s; may be repeated (default: scalar, and one more for each seed)",
+    )
+    add(
         "--reduce",
         type=natural,
         default=300,
@@ -86,7 +97,7 @@ def trials(args: argparse.Namespace, tools: Tools) -> list[list[Trial]]:
         raise UsageError("flags belong to one language; choose it with --language")
     chosen = [
         [
-            Trial(language, tools, name, tuple(args.flags))
+            Trial(language, tools, name, tuple(args.flags), tuple(args.check))
             for name in language.configurations
             if args.config in (None, "all", name)
         ]
@@ -111,10 +122,19 @@ def batches(args: argparse.Namespace, tools: Tools, output: Path) -> Iterator[Ba
             yield Batch(trial, seeds, args.reduce, output, args.checkpoint)
 
 
+def culprit(trial: Trial, case: Case, verdict: Verdict) -> str | None:
+    """The check that fails alone, if one does."""
+    if verdict.stage in CHECKS:
+        return verdict.stage
+    if verdict.stage == "compile" and verdict.outcome is not Outcome.TIMEOUT:
+        for check in trial.checks(case):
+            if replace(trial, names=(check.name,)).judge([case])[0].kind == verdict.kind:
+                return check.name
+    return None
+
+
 def shrink(trial: Trial, case: Case, verdict: Verdict, tries: int) -> Verdict:
     """The verdict on a smaller program that fails in the same way."""
-    if verdict.stage in MODES:
-        trial = replace(trial, modes=(verdict.stage,))
     smallest = verdict
 
     def fails(candidate: Case) -> bool:
@@ -130,29 +150,35 @@ def shrink(trial: Trial, case: Case, verdict: Verdict, tries: int) -> Verdict:
     return smallest
 
 
-def save(batch: Batch, case: Case, verdict: Verdict) -> str:
+def save(batch: Batch, case: Case, verdict: Verdict, check: str | None) -> str:
     """Returns a line that describes the failure."""
-    trial, seed = batch.trial, case.program.seed
+    names = (check,) if check else tuple(each.name for each in batch.trial.checks(case))
+    trial, seed = replace(batch.trial, names=names), case.program.seed
     verdict = shrink(trial, case, verdict, batch.tries)
     assert verdict.job
     path = batch.output / f"{seed}-{trial.configuration}.{trial.language.name}"
     commands = trial.language.commands(replace(verdict.job, source=path, executable=Path("a.out")))
     if verdict.stage != "compile":
-        commands.append(["./a.out", str(seed), verdict.stage])
+        commands.append(["./a.out", str(seed), trial.language.selector(verdict.stage)])
     summary = f"{verdict.outcome.value} ({verdict.stage}): {verdict.detail}"
-    source = trial.language.source(verdict.job.programs, verdict.job.modes)
+    source = trial.language.source(verdict.job.subjects)
     path.write_text(f"// {summary}\n// {' && '.join(map(shlex.join, commands))}\n{source}")
     return f"{path}: {summary}"
 
 
+def result(batch: Batch, case: Case, verdict: Verdict) -> Result:
+    trial, language = batch.trial, batch.trial.language.name
+    if verdict.outcome is Outcome.RIGHT:
+        return Result(language, verdict.outcome, tuple(each.name for each in trial.checks(case)))
+    check = culprit(trial, case, verdict)
+    failure = save(batch, case, verdict, check)
+    return Result(language, verdict.outcome, (check,) if check else (), failure)
+
+
 def run_batch(batch: Batch) -> list[Result]:
-    language = batch.trial.language
-    cases = [generate(seed, language.drafter, batch.checkpoint) for seed in batch.seeds]
-    results = []
-    for case, verdict in zip(cases, batch.trial.judge(cases), strict=True):
-        failure = "" if verdict.outcome is Outcome.RIGHT else save(batch, case, verdict)
-        results.append(Result(language.name, verdict.outcome, failure))
-    return results
+    drafter = batch.trial.language.drafter
+    cases = [generate(seed, drafter, batch.checkpoint) for seed in batch.seeds]
+    return [result(batch, *each) for each in zip(cases, batch.trial.judge(cases), strict=True)]
 
 
 def tally(counts: Counter[Outcome]) -> str:
@@ -163,9 +189,12 @@ class Progress:
     def __init__(self, total: int) -> None:
         self.total = total
         self.counts: dict[str, Counter[Outcome]] = {}
+        self.by_check: dict[str, Counter[Outcome]] = {}
 
     def add(self, result: Result) -> None:
         self.counts.setdefault(result.language, Counter())[result.outcome] += 1
+        for check in result.checks:
+            self.by_check.setdefault(f"{result.language} {check}", Counter())[result.outcome] += 1
         if result.failure:
             print(result.failure, flush=True)
         overall = sum(self.counts.values(), Counter[Outcome]())
@@ -190,7 +219,7 @@ def mapper(jobs: int) -> Iterator[Mapper]:
 
 
 def run(args: argparse.Namespace, tools: Tools, output: Path) -> bool:
-    """Ends with a tally for each language, and says whether every program was right."""
+    """Ends with tallies by check and by language, and says whether every program was right."""
     work = list(batches(args, plant(args.plant, tools) if args.plant else tools, output))
     output.mkdir(parents=True, exist_ok=True)
     progress = Progress(sum(len(batch.seeds) for batch in work))
@@ -198,8 +227,8 @@ def run(args: argparse.Namespace, tools: Tools, output: Path) -> bool:
     wanted = (b for b in work if not (args.stop and progress.has_failed(b.trial.language.name)))
     with mapper(1 if args.stop else args.jobs) as apply:
         for results in apply(run_batch, wanted):
-            for result in results:
-                progress.add(result)
-    for name, each in sorted(progress.counts.items()):
-        print(f"{name}: {tally(each)}", flush=True)
+            for each in results:
+                progress.add(each)
+    for name, counts in sorted(progress.by_check.items()) + sorted(progress.counts.items()):
+        print(f"{name}: {tally(counts)}", flush=True)
     return not any(map(progress.has_failed, progress.counts))

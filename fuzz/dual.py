@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .datatypes import Type
+from .second_order import Hessian, chain
 
 LARGEST = 1e3
 
@@ -22,6 +23,12 @@ class Dual:
     # What the slopes would add up to if nothing cancelled.
     reach: float = 0.0
     slope_error: float = 0.0
+    # Only in a run to second order, and not for a constant.
+    hessian: Hessian | None = None
+
+
+def weighted(weights: Sequence[float], terms: Sequence[float]) -> float:
+    return sum(weight * term for weight, term in zip(weights, terms, strict=True))
 
 
 def sign(x: float) -> float:
@@ -87,7 +94,9 @@ def apply(name: str, type: Type, operands: Sequence[Dual]) -> Dual:
             slopes = [old + partial * new for old, new in zip(so_far, x.slopes, strict=True)]
     if abs(value) > LARGEST or reach > 10 * LARGEST or slope_error > 1e-3:
         raise UnfitError("ill conditioned")
-    return Dual(value, error, slopes, reach, slope_error + rounding * reach)
+    is_second_order = operands[0].hessian or operands[-1].hessian
+    hessian = chain(name, operands, partials, drift, rounding) if is_second_order else None
+    return Dual(value, error, slopes, reach, slope_error + rounding * reach, hessian)
 
 
 def truncate(x: Dual) -> int:

@@ -72,6 +72,11 @@ class Case:
     truth: Truth
 
 
+def numbers(rng: random.Random, length: int) -> tuple[float, ...]:
+    signs = rng.choices((-1, 1), k=length)
+    return tuple(round(sign * rng.uniform(0.3, 1.4), 4) for sign in signs)
+
+
 class Drafter:
     """Drafts a C program."""
 
@@ -203,23 +208,19 @@ class Drafter:
         return t.Function(f"entry_{self.seed}", result, parameters, t.Block(), True, restricted)
 
     def point(self) -> t.Point:
-        def numbers(length: int) -> tuple[float, ...]:
-            signs = self.rng.choices((-1, 1), k=length)
-            return tuple(round(sign * self.rng.uniform(0.3, 1.4), 4) for sign in signs)
-
         chance, y_offset = self.draw.chance, self.draw.pick(*self.y_offsets)
         y_offset = SPAN if self.separable else y_offset
         active = (chance(0.85), chance(0.4))
         tangents = (self.draw.number(FLOAT).value if each else 0.0 for each in active)
         return t.Point(
-            memory=numbers(INPUTS),
+            memory=numbers(self.rng, INPUTS),
             y_offset=y_offset,
-            constants=numbers(SPAN),
-            scalars=(*numbers(1), self.draw.number(FLOAT).value),
+            constants=numbers(self.rng, SPAN),
+            scalars=(*numbers(self.rng, 1), self.draw.number(FLOAT).value),
             depth=self.draw.pick(1, 2, 2),
             n=self.draw.pick(2, 3, 4),
-            direction=(*numbers(INPUTS), *tangents),
-            weights=numbers(INPUTS),
+            direction=(*numbers(self.rng, INPUTS), *tangents),
+            weights=numbers(self.rng, INPUTS),
             active=active,
             with_primal=chance(0.6),
             needs_y=y_offset != SPAN or chance(0.8),

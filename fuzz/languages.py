@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import print_c
+from .c import unit
+from .checks import GROUPS
 from .generate import Drafter
-from .mlir import module
+from .mlir import driver, module
 from .mlir.draft import MLIRDrafter
-from .tree import Program
+from .requests import Subject
 
 Command = list[str]
 UNPLANNED = "-mllvm -enzyme-plan-tape=false"
@@ -30,8 +31,7 @@ class Job:
     tools: Tools
     configuration: str
     flags: Sequence[str]
-    programs: Sequence[Program]
-    modes: Sequence[str]
+    subjects: Sequence[Subject]
     source: Path
     executable: Path
 
@@ -40,10 +40,18 @@ class Language(ABC):
     name: str
     drafter: type[Drafter]
     configurations: Mapping[str, str]
+    # Of the checks that it can express.
+    groups: Sequence[str]
+    # Whether a request in one call is given the seed of the result.
+    takes_seeds: bool
 
     @abstractmethod
-    def source(self, programs: Sequence[Program], modes: Sequence[str]) -> str:
-        """Of an executable that takes a seed, and "plain" or one of `modes`."""
+    def source(self, subjects: Sequence[Subject]) -> str:
+        """Of an executable that takes a seed and a selector."""
+
+    def selector(self, check: str) -> str:
+        """The argument that runs "plain" or a check."""
+        return check
 
     @abstractmethod
     def commands(self, job: Job) -> list[Command]:
@@ -57,6 +65,8 @@ class Language(ABC):
 class C(Language):
     name = "c"
     drafter = Drafter
+    groups = GROUPS
+    takes_seeds = False
     configurations = {
         "O0": "-O0",
         "O2": "-O2",
@@ -69,8 +79,8 @@ class C(Language):
         "asan": "-O1 -fsanitize=address",
     }
 
-    def source(self, programs: Sequence[Program], modes: Sequence[str]) -> str:
-        return print_c.source(programs, modes)
+    def source(self, subjects: Sequence[Subject]) -> str:
+        return unit.source(subjects)
 
     def commands(self, job: Job) -> list[Command]:
         start = [
@@ -88,6 +98,8 @@ class C(Language):
 class MLIR(Language):
     name = "mlir"
     drafter = MLIRDrafter
+    groups = ("scalar", "vector", "nested")
+    takes_seeds = True
     configurations = {
         "O0": "--autodiff-to-llvm",
         "O2": "--autodiff-pipeline -O2",
@@ -98,15 +110,18 @@ class MLIR(Language):
         "asan": "--autodiff-to-llvm",
     }
 
-    def source(self, programs: Sequence[Program], modes: Sequence[str]) -> str:
-        return module.source(programs, modes)
+    def source(self, subjects: Sequence[Subject]) -> str:
+        return module.source(subjects)
+
+    def selector(self, check: str) -> str:
+        return str(driver.NUMBERS[check])
 
     def commands(self, job: Job) -> list[Command]:
         flags = [each.replace(",", " ") for each in self.configurations[job.configuration].split()]
         # Verifying after each pass nearly doubles the time.
         flags += ["--verify-each=false"] * (job.configuration not in ("O0", "O0-bare"))
         flags.append("--mlir-disable-threading")
-        passes = [*module.grad_options(job.programs, job.modes), *flags, *job.flags]
+        passes = [*module.grad_options(job.subjects), *flags, *job.flags]
         llvm, runtime = (
             job.executable.with_suffix(".ll"),
             Path(module.__file__).parent / "runtime.c",

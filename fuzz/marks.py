@@ -39,6 +39,13 @@ def is_balanced(nodes: list[t.Node]) -> bool:
     )
 
 
+def has_lasting_blocks(program: t.Program) -> bool:
+    """Whether a heap block may outlive a step of a marked loop."""
+    loops = (node for node in t.walk(program) if isinstance(node, t.Loop))
+    marked = (each for each in loops if any(isinstance(s, t.Mark) for s in each.body.statements))
+    return not all(is_balanced(extent(each, program)) for each in marked)
+
+
 def choose(program: t.Program, rng: random.Random, keeps_blocks: bool) -> list[t.Loop]:
     """Loops that can be repeated, none of which runs inside another."""
     loops = [node for node in t.walk(program) if isinstance(node, t.Loop)]

@@ -9,6 +9,7 @@ from . import tree as t
 from .datatypes import DOUBLE, Array, Record, Scalar, Vector, is_real
 from .dual import Dual, UnfitError
 from .memory import UNSET, ZERO, Location, Object, Value, encode, fresh, release, usable
+from .second_order import Hessian
 
 MOST_STEPS = 2500
 MOST_DEPTH = 12
@@ -87,15 +88,16 @@ class Interpreter:
         # The statement at which the run turned out to be unfit.
         self.culprit: t.Stmt | None = None
 
-    def run(self) -> Truth:
+    def run(self, second_order: bool = False) -> Truth:
         for each in self.program.globals:
             where = self.globals[each.variable.name] = fresh(each.variable.type.size, ZERO)
             self.perform(each, None)
             where.object.writable = not each.const
         point = self.program.point
         values = (*point.memory, *point.scalars)
+        flat = Hessian([0.0] * len(values) ** 2) if second_order else None
         *inputs, a, b = (
-            Dual(value, slopes=[float(i == j) for j in range(len(values))], reach=1)
+            Dual(value, slopes=[float(i == j) for j in range(len(values))], reach=1, hessian=flat)
             for i, value in enumerate(values)
         )
         # The gradient of a `float` is one too.

@@ -54,6 +54,12 @@ FAULTS = {
     ),
     # A loop is fused although derivatives pass from one iteration to the next.
     "fusion": Fault("lib/Analysis/Separation/Separation.cpp", "findTie(facts, loop);", "{};"),
+    # When derivatives are packed into a vector, the third direction gets the second's.
+    "direction": Fault(
+        "lib/Transforms/Synthesize/Directions.cpp",
+        "parts[direction];",
+        "parts[direction == 2 ? 1 : direction];",
+    ),
 }
 
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
-from .compare import difference, expect
+from .checks import Check, choose
+from .compare import Printed, difference, disagreement, expect, expect_plain, parse
 from .generate import Case
 from .languages import Job, Language, Tools
+from .requests import Request, Subject, draw
 
-MODES = ("reverse", "forward")
 COMPILE_SECONDS = 120
 RUN_SECONDS = 10
 INHERITED = dict(os.environ)
@@ -34,7 +35,7 @@ class Outcome(Enum):
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
-    # "compile", "plain" or a mode.
+    # "compile", "plain" or the name of a check.
     stage: str = ""
     detail: str = ""
     job: Job | None = field(default=None, repr=False)
@@ -78,21 +79,29 @@ class Trial:
     tools: Tools
     configuration: str
     flags: tuple[str, ...] = ()
-    modes: tuple[str, ...] = MODES
+    # Of checks or their groups. Without any, the seed chooses.
+    names: tuple[str, ...] = ()
+
+    def checks(self, case: Case) -> list[Check]:
+        return choose(case.program, self.names, self.language.groups)
+
+    def subject(self, case: Case) -> Subject:
+        requests = (draw(case, each, self.language.takes_seeds) for each in self.checks(case))
+        return Subject(case.program, tuple(requests))
 
     def job(self, cases: Sequence[Case], source: Path, executable: Path) -> Job:
-        programs = [each.program for each in cases]
         settings = self.tools, self.configuration, self.flags
-        return Job(*settings, programs, self.modes, source, executable)
+        return Job(*settings, [*map(self.subject, cases)], source, executable)
 
     def judge(self, cases: Sequence[Case]) -> list[Verdict]:
         """Programs share a file, which is cheaper. One that does not compile is halved."""
         with tempfile.TemporaryDirectory(prefix="fuzz-") as folder:
             executable = Path(folder, "program")
             job = self.job(cases, executable.with_suffix(f".{self.language.name}"), executable)
-            job.source.write_text(self.language.source(job.programs, self.modes))
+            job.source.write_text(self.language.source(job.subjects))
             if not (failure := self.compile(job)):
-                return [replace(self.run(each, executable), job=job) for each in cases]
+                pairs = zip(cases, job.subjects, strict=True)
+                return [replace(self.run(c, s.requests, executable), job=job) for c, s in pairs]
         half = len(cases) // 2
         apart = [*self.judge(cases[:half]), *self.judge(cases[half:])] if half else []
         if any(verdict.stage == "compile" for verdict in apart):
@@ -114,20 +123,34 @@ class Trial:
             return Verdict(outcome, "compile", complaint(process))
         return None
 
-    def run(self, case: Case, executable: Path) -> Verdict:
-        program, truth = case.program, case.truth
-        sanitizer = f"detect_leaks={int(not truth.leaks)}:symbolize=0"
-        for mode in ("plain", *self.modes):
-            command = [str(executable), str(program.seed), mode]
-            process = execute(command, RUN_SECONDS, ASAN_OPTIONS=sanitizer)
-            if process is None:
-                outcome, detail = Outcome.TIMEOUT, ""
-            elif process.returncode:
-                detail = complaint(process)
-                outcome = Outcome.REFUSED if detail.startswith("EnzymeMLIR:") else Outcome.CRASH
-            elif wrong := difference(process.stdout, expect(program, truth, mode)):
-                outcome, detail = Outcome.WRONG, wrong
-            else:
-                continue
-            return Verdict(Outcome.INVALID if mode == "plain" else outcome, mode, detail)
+    def output(self, case: Case, stage: str, executable: Path, leaks: bool) -> Printed | Verdict:
+        command = [str(executable), str(case.program.seed), self.language.selector(stage)]
+        sanitizer = f"detect_leaks={int(not leaks)}:symbolize=0"
+        process = execute(command, RUN_SECONDS, ASAN_OPTIONS=sanitizer)
+        if process is None:
+            return Verdict(Outcome.TIMEOUT, stage)
+        if process.returncode:
+            detail = complaint(process)
+            outcome = Outcome.REFUSED if detail.startswith("EnzymeMLIR:") else Outcome.CRASH
+            return Verdict(outcome, stage, detail)
+        return parse(process.stdout)
+
+    def run(self, case: Case, requests: Sequence[Request], executable: Path) -> Verdict:
+        plain = self.output(case, "plain", executable, case.truth.leaks)
+        if isinstance(plain, Verdict):
+            return replace(plain, outcome=Outcome.INVALID)
+        if wrong := difference(plain, expect_plain(case)):
+            return Verdict(Outcome.INVALID, "plain", wrong)
+        outputs: dict[str, Printed] = {}
+        for request in requests:
+            check, leaks = request.check, case.truth.leaks or (request.other or case).truth.leaks
+            printed = self.output(case, check.name, executable, leaks)
+            if isinstance(printed, Verdict):
+                return printed
+            outputs[check.name], expected = printed, expect(case, request)
+            wrong = difference(printed, expected)
+            if not wrong and check.twin:
+                wrong = disagreement(printed, outputs[check.twin], expected)
+            if wrong:
+                return Verdict(Outcome.WRONG, check.name, wrong)
         return Verdict(Outcome.RIGHT)

@@ -1,8 +1,10 @@
-// What a random MLIR program is linked with. It takes a seed and a mode.
+// What a random MLIR program is linked with. It takes a seed and the number of
+// a check.
 
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define SHOW_NUMBER(name)                                                      \
@@ -20,6 +22,7 @@ SHOW_NUMBER(derivative)
 SHOW_NUMBER(globals)
 SHOW_ROW(memory)
 SHOW_ROW(constants)
+SHOW_ROW(inner)
 SHOW_ROW(shadow)
 
 struct Descriptor {
@@ -60,9 +63,9 @@ int main(int argc, char **argv) {
     snprintf(name, sizeof name, "run_%s", argv[1]);
   void (*run)(int64_t) = (void (*)(int64_t))dlsym(dlopen(NULL, RTLD_NOW), name);
   if (!run) {
-    fprintf(stderr, "usage: %s SEED plain|reverse|forward\n", argv[0]);
+    fprintf(stderr, "usage: %s SEED CHECK\n", argv[0]);
     return 2;
   }
-  run(!strcmp(argv[2], "reverse") ? 1 : !strcmp(argv[2], "forward") ? 2 : 0);
+  run(strtol(argv[2], NULL, 10));
   return 0;
 }

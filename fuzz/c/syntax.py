@@ -1,12 +1,10 @@
-"""Prints programs as one C file, whose `main` runs one of them in one mode."""
+"""Prints the types, expressions and statements of a program in C."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import compress
 
-from . import tree as t
-from .datatypes import (
-    DOUBLE,
+from .. import tree as t
+from ..datatypes import (
     FLOAT,
     VOID,
     Array,
@@ -18,29 +16,6 @@ from .datatypes import (
     Type,
     parts,
 )
-
-PREAMBLE = """\
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-extern int enzyme_const, enzyme_out, enzyme_dupnoneed, enzyme_primal_return;
-void __enzyme_checkpoint(size_t), __enzyme_checkpoint_bytes(size_t);
-typedef double (*Callback)(int, double *, double);
-
-__attribute__((noinline)) static void *allocate(size_t size) { return malloc(size); }
-__attribute__((noinline)) static void move(void *to, const void *from, size_t size) {
-  memmove(to, from, size);
-}
-
-__attribute__((noinline)) static void show(const char *name, const double *values, int count) {
-  printf("%s", name);
-  for (int i = 0; i < count; ++i)
-    printf(" %.17g", values[i]);
-  printf("\\n");
-}
-"""
 
 
 def spell(type: Type) -> str:
@@ -219,75 +194,5 @@ def global_variable(declare: t.Declare) -> str:
     return statement(replace(declare, value=None) if is_late else declare)
 
 
-def array(name: str, values: Iterable[object]) -> str:
-    return f"double {name}[] = {{{', '.join(map(str, values))}}};"
-
-
-def request_name(program: t.Program, mode: str) -> str:
-    return f"__enzyme_{'autodiff' if mode == 'reverse' else 'fwddiff'}_{program.seed}"
-
-
-def outputs(program: t.Program, mode: str) -> list[tuple[str, Type]]:
-    """The members of a request's record, each with the name that it is shown under."""
-    point, result = program.point, [DOUBLE] * (program.entry.result != VOID)
-    derivatives = result if mode == "forward" else compress((DOUBLE, FLOAT), point.active)
-    primal = [("result", type) for type in result if point.with_primal]
-    return [*primal, *(("derivative", type) for type in derivatives)]
-
-
-def prototype_of_request(program: t.Program, mode: str) -> str:
-    members = "".join(f"{spell(type)} m{i}; " for i, (_, type) in enumerate(outputs(program, mode)))
-    result = f"struct {mode}_{program.seed} {{ {members}}}" if members else "void"
-    return f"{result} {request_name(program, mode)}(void *, ...);"
-
-
-def request(program: t.Program, mode: str) -> list[str]:
-    point, members = program.point, outputs(program, mode)
-    size, y, is_forward = len(point.memory), point.y_offset, mode == "forward"
-    arguments = [program.entry.name]
-    arguments += ["enzyme_primal_return"] * any(name == "result" for name, _ in members)
-    arguments += ["depth, x, dx", *["enzyme_dupnoneed"] * (not point.needs_y)]
-    arguments += [f"x + {y}, dx + {y}, enzyme_const, c"]
-    for name, active, tangent in zip("ab", point.active, point.direction[size:], strict=True):
-        marked = f"{name}, {tangent}" if is_forward else "enzyme_out, " * (name == "b") + name
-        arguments.append(marked if active else f"enzyme_const, {name}")
-    call = f"{request_name(program, mode)}({', '.join(arguments)}, n);"
-    return [
-        array("dx", point.direction[:size] if is_forward else point.weights),
-        f"struct {mode}_{program.seed} r = {call}" if members else call,
-        *(f'show("{name}", &(double){{r.m{i}}}, 1);' for i, (name, _) in enumerate(members)),
-        f'show("shadow", dx, {size});',
-    ]
-
-
-def driver(program: t.Program, modes: Sequence[str]) -> str:
-    point = program.point
-    call = f"{program.entry.name}(depth, x, x + {point.y_offset}, c, a, b, n)"
-    plain = call if program.entry.result == VOID else f'show("result", &(double){{{call}}}, 1)'
-    runs = {"plain": [f"{plain};"]} | {mode: request(program, mode) for mode in modes}
-    lines = [array("x", point.memory), array("c", point.constants)]
-    lines += ["volatile double a = {};\nvolatile float b = {};".format(*point.scalars)]
-    lines += [f"volatile int depth = {point.depth}, n = {point.n};"]
-    lines += [statement(t.Assign(each.variable, block)) for each, block in startup(program)]
-    lines += [f'if (!strcmp(mode, "{mode}")) {braced(run)}' for mode, run in runs.items()]
-    lines += [f'show("memory", x, {point.defined});']
-    lines += [f'show("constants", c, {len(point.constants)});']
-    if places := t.observed(program):
-        lines += [array("globals", map(expression, places))]
-        lines += [f'show("globals", globals, {len(places)});']
-    return f"static void run_{program.seed}(const char *mode) {braced(lines)}"
-
-
-def source(programs: Sequence[t.Program], modes: Sequence[str]) -> str:
-    """The executable takes a seed, and "plain" or one of `modes`."""
-    pieces = [PREAMBLE]
-    for program in programs:
-        pieces += records(program)
-        pieces += [f"{prototype(function)};" for function in program.functions[:-1]]
-        pieces += map(global_variable, program.globals)
-        pieces += [f"\n{prototype(each)} {statement(each.body)}" for each in program.functions]
-        pieces += ["", *(prototype_of_request(program, mode) for mode in modes)]
-        pieces.append(f"{driver(program, modes)}\n")
-    calls = [f'if (!strcmp(argv[1], "{p.seed}")) run_{p.seed}(argv[2]);' for p in programs]
-    pieces.append(f"int main(int argc, char **argv) {braced(calls)}\n")
-    return "\n".join(pieces)
+def allocations(program: t.Program) -> list[str]:
+    return [statement(t.Assign(each.variable, block)) for each, block in startup(program)]
