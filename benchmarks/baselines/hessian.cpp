@@ -3,7 +3,10 @@
 // the product by a central difference.
 
 #define NO_REQUEST
-#include PROGRAM
+#ifndef PROGRAM
+#define PROGRAM "../programs/stencil.c"
+#endif
+#include PROGRAM // NOLINT(bugprone-suspicious-include)
 
 #include <cmath>
 #include <cstdio>

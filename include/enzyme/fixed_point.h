@@ -14,6 +14,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+// NOLINTBEGIN(modernize-*,readability-identifier-naming): this is also C.
+
 #ifdef __cplusplus
 extern "C"
 #endif
@@ -60,31 +62,34 @@ static inline void enzyme_factor_at_zero_(const char *name, double *matrix,
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these are declarations.
 
-/// Finds the solution from `guess`, and the factors of J there.
+/// Solves in place. Puts a copy of the solution in `found`, and factors J
+/// there. The first run of the residual has no direction: it measures what the
+/// named shadows of globals add to each of the others.
 #define ENZYME_LINEARIZE_(name, Real, solver, residual, parameters, arguments) \
   ENZYME_INACTIVE static void name##_linearize(                                \
-      const Real *_guess, Real *_x, double *_matrix, size_t *_pivots,          \
-      size_t _n, ENZYME_LIST_ parameters) {                                    \
-    Real *_r = (Real *)enzyme_solver_memory_(#solver, _n, 3 * sizeof(Real));   \
-    Real *_dr = _r + _n, *_dx = _dr + _n;                                      \
+      Real *_x, Real *_found, double *_matrix, size_t *_pivots, size_t _n,     \
+      ENZYME_LIST_ parameters) {                                               \
+    Real *_r = (Real *)enzyme_solver_memory_(#solver, _n, 4 * sizeof(Real));   \
+    Real *_dr = _r + _n, *_dx = _dr + _n, *_offset = _dx + _n;                 \
     double *_rest =                                                            \
         (double *)enzyme_solver_memory_(#solver, _n, sizeof(double));          \
     double _scale = 1;                                                         \
-    for (size_t _i = 0; _i < _n; ++_i)                                         \
-      _x[_i] = _guess[_i];                                                     \
     solver(_x, _n, ENZYME_LIST_ arguments);                                    \
-    for (size_t _j = 0; _j < _n; ++_j) {                                       \
-      _dx[_j] = 1;                                                             \
+    for (size_t _run = 0; _run <= _n; ++_run) {                                \
+      for (size_t _i = 0; _i < _n; ++_i) {                                     \
+        _r[_i] = _dr[_i] = 0;                                                  \
+        _dx[_i] = _i + 1 == _run;                                              \
+      }                                                                        \
       __enzyme_fwddiff_residual((void *)residual, enzyme_dup, _r, _x,          \
                                 enzyme_const, _n, ENZYME_LIST_ arguments,      \
-                                enzyme_interleave, _dr, _dx);                  \
-      _dx[_j] = 0;                                                             \
-      _rest[_j] = _r[_j];                                                      \
-      _scale = __builtin_fmax(_scale, __builtin_fabs(_x[_j]));                 \
-      for (size_t _i = 0; _i < _n; ++_i) {                                     \
-        _matrix[_i * _n + _j] = _dr[_i];                                       \
-        _r[_i] = _dr[_i] = 0;                                                  \
-      }                                                                        \
+                                enzyme_interleave, _run ? _dr : _offset, _dx); \
+      for (size_t _i = 0; _run && _i < _n; ++_i)                               \
+        _matrix[_i * _n + _run - 1] = _dr[_i] - _offset[_i];                   \
+    }                                                                          \
+    for (size_t _i = 0; _i < _n; ++_i) {                                       \
+      _found[_i] = _x[_i];                                                     \
+      _rest[_i] = _r[_i];                                                      \
+      _scale = __builtin_fmax(_scale, __builtin_fabs(_x[_i]));                 \
     }                                                                          \
     enzyme_factor_at_zero_(#solver, _matrix, _pivots, _rest, _n, _scale);      \
     free(_rest);                                                               \
@@ -166,5 +171,7 @@ void fixed_point(Real *x, size_t n, Solver solver, Residual residual) {
 
 } // namespace enzyme
 #endif
+
+// NOLINTEND(modernize-*,readability-identifier-naming)
 
 #endif // ENZYME_FIXED_POINT_H

@@ -23,6 +23,15 @@ static double inAssembly(double *x, int n) {
   return total(larger * a);
 }
 
+static double throughMemory(double *x, int n) {
+  __m128d a = _mm_loadu_pd(x), shift = _mm_set1_pd(0x1.8p52);
+  __m128d rounded = 5 * a + shift;
+  __asm__("" : "+g,x"(rounded));
+  rounded -= shift;
+  __asm__("" : "+g,x"(rounded));
+  return total(rounded * a);
+}
+
 static double signsAndMasks(double *x, int n) {
   __m128d a = _mm_loadu_pd(x), b = _mm_loadu_pd(x + 2),
           sign = _mm_set1_pd(-0.0);
@@ -49,6 +58,7 @@ static double shuffledAsIntegers(double *x, int n) {
 int main(void) {
   CHECK_DERIVATIVES(extremes, 4);
   CHECK_DERIVATIVES(inAssembly, 4);
+  CHECK_DERIVATIVES(throughMemory, 2);
   CHECK_DERIVATIVES(signsAndMasks, 4);
   CHECK_DERIVATIVES(shuffledAsIntegers, 6);
 }

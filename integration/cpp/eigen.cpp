@@ -29,7 +29,14 @@ static double fixedSize(double *x, int) {
          Eigen::AngleAxisd(x[0], axis).toRotationMatrix()(0, 1);
 }
 
+/// SSE2 rounds behind a fence whose output may be in memory.
+static double softmax(double *x, int n) {
+  Eigen::Map<Eigen::ArrayXd> v(x, n);
+  return (v.exp() / v.exp().sum() * (v + v.floor())).sum();
+}
+
 int main() {
+  CHECK_DERIVATIVES(softmax, 5);
   CHECK_DERIVATIVES(matrixTimesVector, 5);
   CHECK_DERIVATIVES(cholesky, 5);
   CHECK_DERIVATIVES(fixedSize, 4);

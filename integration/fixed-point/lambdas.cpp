@@ -16,9 +16,9 @@ static Real anomalies(Real eccentricity) {
   };
   enzyme::fixed_point(
       x.data(), x.size(),
-      [&](Real *e) {
+      [&](Real *) {
         for (int step = 0; step < 100; ++step)
-          e[step % 2] = image(e, step % 2);
+          x[step % 2] = image(x.data(), step % 2);
       },
       [&](Real *r, const Real *e) {
         for (int i = 0; i < 2; ++i)

@@ -72,7 +72,30 @@ static double steps(double *p, int n) {
   return x[0] * x[n - 1];
 }
 
+double dcube;
+ENZYME_SHADOW(dcube) double cube = 8;
+
+static void globalResidual(double *r, const double *x, size_t n, double a) {
+  cubeResidual(r, x, n, cube);
+}
+
+ENZYME_FIXED_POINT(solveGlobal, double, bisect, globalResidual, (double a), (a))
+
+static double globalRoot(double x) {
+  solveGlobal(&x, 1, 8);
+  return x;
+}
+
+/// What the named shadow holds must not enter the Jacobian of the residual.
+static void checkNamedShadow(void) {
+  dcube = 3;
+  EXPECT(__enzyme_fwddiff(globalRoot, 1.0, 0.0), 3. / 12);
+  EXPECT(__enzyme_autodiff(globalRoot, 1.0), 0);
+  EXPECT(dcube, 3 + 1. / 12);
+}
+
 int main(void) {
+  checkNamedShadow();
   checkOrders();
   CHECK_DERIVATIVES(steps, 5);
 }

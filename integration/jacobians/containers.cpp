@@ -135,7 +135,22 @@ static void spans() {
 }
 #endif
 
+/// The pointer `w` has a tangent only at times.
+static void directionIsPoint() {
+  std::vector<double> x{1, 2}, fallback{5, 6};
+  auto f = [&](const std::vector<double> &v) {
+    double sum = 0;
+    for (size_t i = 0; i < v.size(); ++i) {
+      const std::vector<double> &w = v[i] > 1.5 ? v : fallback;
+      sum += w[i] * v[i] * v[i];
+    }
+    return sum;
+  };
+  EXPECT(enzyme::hvp(f, x, x)[1], 24);
+}
+
 int main() {
+  directionIsPoint();
   raggedRows();
   tuples();
   floats();

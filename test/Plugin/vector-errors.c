@@ -32,6 +32,30 @@ static void copyTangent(double *to, double *dto, const double *from,
 }
 void *__enzyme_register_derivative_copy[] = {copy, copyTangent};
 
+struct View {
+  double *data;
+  long size;
+};
+
+void first(const struct View *view, double *y);
+static void firstTangent(const struct View *view, const struct View *dview,
+                         double *y, double *dy) {
+  *y = *view->data, *dy = *dview->data;
+}
+void *__enzyme_register_derivative_first[] = {first, firstTangent};
+
+void negate(const struct View *view);
+static void negateTangent(const struct View *view, const struct View *dview) {
+  struct View copy = *view;
+  *copy.data *= -1, *dview->data *= -1;
+}
+void *__enzyme_register_derivative_negate[] = {negate, negateTangent};
+
+// RULES-DAG: :[[@LINE+1]]:{{.*}} rule of 'first' in vector mode
+static void viewed(double *x) { first(&(struct View){x, 1}, x); }
+// RULES-DAG: :[[@LINE+1]]:{{.*}} rule of 'negate' in vector mode
+static void copied(double *x) { negate(&(struct View){x, 1}); }
+
 double dweight;
 __attribute__((annotate("enzyme_shadow", &dweight))) double weight;
 
@@ -45,6 +69,8 @@ static void weighted(double *x) { *x *= weight; }
 void requests(double *x, double *a, double *b) {
   __enzyme_fwddiff(inPlace, enzyme_width, 2, x, a, b);
   __enzyme_fwddiff(shifted, enzyme_width, 2, x, a, b);
+  __enzyme_fwddiff(viewed, enzyme_width, 2, x, a, b);
+  __enzyme_fwddiff(copied, enzyme_width, 2, x, a, b);
   __enzyme_fwddiff(weighted, enzyme_width, 2, x, a, b);
 }
 #endif

@@ -35,8 +35,9 @@ struct Direct {
 
   static Owned<Input> hvp(const Function &f, const Input &x,
                           const Owned<Input> &direction) {
-    // Like the input, its tangent is only read.
-    auto &&dx = lend<Input>(const_cast<Owned<Input> &>(direction));
+    // A tangent that is the input itself would mark it as constant.
+    Owned<Input> copy = direction;
+    auto &&dx = lend<Input>(copy);
     Owned<Input> product = zerosLike(x);
     Real slope, seed = 1;
     __enzyme_autodiff<void>(&slopeAlong, &enzyme_const, erase(Direct{f}),

@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+// NOLINTBEGIN(modernize-*,readability-identifier-naming): this is also C.
+
 static inline void enzyme_swap_(double *a, double *b, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     double first = a[i];
@@ -52,5 +54,7 @@ static inline void enzyme_solve_(const double *__restrict factors,
     b[i] = rest / factors[i * n + i];
   }
 }
+
+// NOLINTEND(modernize-*,readability-identifier-naming)
 
 #endif // ENZYME_DETAIL_LINEAR_SOLVE_H

@@ -4,7 +4,6 @@
 
 #include "../Types/Layout.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -20,11 +19,6 @@ static bool isPlainVariable(Value *address) {
          });
 }
 
-static bool mayHoldPointer(Value *address) {
-  auto *variable = dyn_cast<AllocaInst>(getUnderlyingObject(address));
-  return variable && holdsPointer(variable->getAllocatedType());
-}
-
 template <typename Kind>
 static void addUsers(Value *value, SetVector<Value *> &pointers) {
   for (User *user : value->users())
@@ -37,8 +31,9 @@ static ModRefInfo followCall(CallBase &call, Use &use,
   if (auto *write = dyn_cast<MemIntrinsic>(&call)) {
     if (use.getOperandNo() == 0)
       return ModRefInfo::Mod;
-    return mayHoldPointer(write->getDest()) ? ModRefInfo::ModRef
-                                            : ModRefInfo::Ref;
+    // A copy of a struct may take pointers out of sight.
+    return isa<Constant>(write->getLength()) ? ModRefInfo::ModRef
+                                             : ModRefInfo::Ref;
   }
   Function *callee = call.getCalledFunction();
   if (!callee || callee->isDeclaration() || callee->isInterposable() ||
@@ -73,28 +68,44 @@ static ModRefInfo follow(Use &use, SetVector<Value *> &pointers) {
   return isa<LoadInst>(user) ? ModRefInfo::Ref : ModRefInfo::NoModRef;
 }
 
-static ModRefInfo accessThrough(Argument &parameter) {
+namespace {
+struct Access {
+  ModRefInfo kind = ModRefInfo::NoModRef;
+  /// It follows pointers that it finds in memory.
+  bool isIndirect = false;
+};
+} // namespace
+
+static Access accessThrough(Value *parameter) {
   SetVector<Value *> pointers;
-  pointers.insert(&parameter);
-  ModRefInfo access = ModRefInfo::NoModRef;
+  pointers.insert(parameter);
+  Access access;
   // The list grows as pointers are derived.
-  for (size_t next = 0; next < pointers.size() && !isModAndRefSet(access);
-       ++next)
-    for (Use &use : pointers[next]->uses())
-      access |= follow(use, pointers);
+  for (size_t next = 0; next < pointers.size(); ++next) {
+    for (Use &use : pointers[next]->uses()) {
+      access.kind |= follow(use, pointers);
+      access.isIndirect |= isa<LoadInst>(use.getUser()) &&
+                           holdsPointer(use.getUser()->getType());
+    }
+  }
   return access;
 }
 
-void markParameterAccess(Function &adapter) {
-  for (Argument &parameter : adapter.args()) {
-    if (!parameter.getType()->isPointerTy() ||
-        parameter.hasAttribute(Attribute::ReadNone))
+void markParameterAccess(ArrayRef<Value *> parameters) {
+  SmallVector<std::pair<Argument *, Access>> accesses;
+  bool hasOutput = false;
+  for (Value *value : parameters) {
+    auto *parameter = cast<Argument>(value);
+    if (!value->getType()->isPointerTy() ||
+        parameter->hasAttribute(Attribute::ReadNone))
       continue;
-    ModRefInfo access = accessThrough(parameter);
-    if (!isModAndRefSet(access))
-      parameter.addAttr(isModSet(access) ? Attribute::WriteOnly
-                                         : Attribute::ReadOnly);
+    accesses.emplace_back(parameter, accessThrough(value));
+    hasOutput |= isModSet(accesses.back().second.kind);
   }
+  for (auto [parameter, access] : accesses)
+    if (!isModAndRefSet(access.kind) && !(access.isIndirect && hasOutput))
+      parameter->addAttr(isModSet(access.kind) ? Attribute::WriteOnly
+                                               : Attribute::ReadOnly);
 }
 
 } // namespace enzyme_mlir

@@ -8,9 +8,10 @@
 
 namespace enzyme_mlir {
 
-/// Marks the pointer parameters of `adapter` that it only reads or only writes,
-/// with all that they lead to.
-void markParameterAccess(llvm::Function &adapter);
+/// Marks the pointers among the `parameters` of a function that it only reads
+/// or only writes, with all that they lead to. One that might lead to an output
+/// through another pointer stays unmarked.
+void markParameterAccess(llvm::ArrayRef<llvm::Value *> parameters);
 
 } // namespace enzyme_mlir
 

@@ -276,7 +276,7 @@ Expected<Function *> AdapterBuilder::finish(ArrayRef<Value *> members) {
   for (auto [index, value] : enumerate(members))
     record = builder.CreateInsertValue(record, value, index);
   builder.CreateRet(record);
-  markParameterAccess(*adapter);
+  markParameterAccess(primalArguments);
   return adapter;
 }
 

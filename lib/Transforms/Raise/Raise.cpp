@@ -34,6 +34,7 @@ static LogicalResult raiseFunction(FunctionOpInterface function,
   if (failed(checkLimits(function)))
     return failure();
   eraseDebugValues(function);
+  exposeAssemblyEffects(function);
   copyByValueParameters(function);
   promoteStackSlots(function);
   if (failed(structureControlFlow(function)))

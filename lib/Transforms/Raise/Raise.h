@@ -66,6 +66,9 @@ private:
 /// whether there was one.
 bool raiseCountedLoops(FunctionOpInterface function);
 
+/// Makes the accesses of inline assembly to memory visible.
+void exposeAssemblyEffects(FunctionOpInterface function);
+
 } // namespace mlir::autodiff
 
 #endif // ENZYMEMLIR_LIB_TRANSFORMS_RAISE_RAISE_H
