@@ -110,13 +110,7 @@ void Overwrites::findChangesBetweenHalves() {
   DiffOp request = program.request();
   if (!request.getSplit())
     return;
-  Targets roots;
-  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
-    if (!pointsTo.object(id).isLocal())
-      roots.add(Target{id, {}});
-  for (Value result : Program::returnedValues(program.entry()))
-    roots.add(pointsTo.targets(result));
-  for (ObjectId id : pointsTo.reachableFrom(roots)) {
+  for (ObjectId id : pointsTo.findSurvivors()) {
     const MemoryObject &object = pointsTo.object(id);
     between[id] =
         !object.isReadOnly && !(object.kind == ObjectKind::Argument &&

@@ -424,6 +424,16 @@ SmallVector<ObjectId> PointsTo::reachableFrom(const Targets &roots) const {
   return llvm::to_vector(found);
 }
 
+SmallVector<ObjectId> PointsTo::findSurvivors() const {
+  Targets roots;
+  for (ObjectId id = 0; id < objectCount(); ++id)
+    if (!objects[id].isLocal())
+      roots.add(Target{id, {}});
+  for (Value result : Program::returnedValues(program.entry()))
+    roots.add(targets(result));
+  return reachableFrom(roots);
+}
+
 SmallVector<ObjectId> PointsTo::touchedBy(Operation *op, bool writing) const {
   const Behavior &behavior = program.behavior(op);
   Behavior::Effects effects = behavior.effects;

@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace mlir::autodiff;
 
-static Value allocatedBytes(ForwardSweep &sweep, const Behavior &allocation) {
+Value autodiff::allocatedBytes(Sweep &sweep, const Behavior &allocation) {
   Value bytes = emitInteger(sweep, allocation.unit);
   for (Value factor : {allocation.size, allocation.count})
     if (factor)

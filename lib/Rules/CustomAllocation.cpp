@@ -48,18 +48,6 @@ static Behavior describeCall(Kind kind, Operation *call,
   return behavior;
 }
 
-/// What may be reached once the request has ended.
-static SmallVector<ObjectId> findSurvivors(const Sweep &sweep) {
-  const PointsTo &pointsTo = sweep.pointsTo();
-  Targets roots;
-  for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
-    if (!pointsTo.object(id).isLocal())
-      roots.add(Target{id, {}});
-  for (Value result : Program::returnedValues(sweep.program().entry()))
-    roots.add(pointsTo.targets(result));
-  return pointsTo.reachableFrom(roots);
-}
-
 /// The blocks whose shadows come from the arena. Only the user's deallocators
 /// free them, and no call may free both one of them and another block.
 static DenseSet<ObjectId> findTemporaries(const Sweep &sweep) {
@@ -69,7 +57,7 @@ static DenseSet<ObjectId> findTemporaries(const Sweep &sweep) {
     if (const MemoryObject &object = pointsTo.object(id);
         object.isLocal() && sweep.behavior(object.origin).isVolatile)
       found.insert(id);
-  for (ObjectId id : findSurvivors(sweep))
+  for (ObjectId id : pointsTo.findSurvivors())
     found.erase(id);
   auto isFound = [&](Target target) { return found.contains(target.object); };
   for (bool changed = true; std::exchange(changed, false);) {

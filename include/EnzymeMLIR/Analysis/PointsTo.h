@@ -80,6 +80,9 @@ public:
   /// The objects that `roots` lead to, through any number of pointers.
   SmallVector<ObjectId> reachableFrom(const Targets &roots) const;
 
+  /// The objects that may be reached once the request has ended.
+  SmallVector<ObjectId> findSurvivors() const;
+
   /// The objects that an op without a rule may read, or write.
   SmallVector<ObjectId> touchedBy(Operation *op, bool writing) const;
 

@@ -60,6 +60,9 @@ void forEachRun(Emitter &b, const Layout &layout, Value size,
 void forEachScalarIn(Emitter &b, Type type, Value start, Value bytes,
                      Value descending, function_ref<void(Value)> visit);
 
+/// The size of the block that an Allocate or a Reallocate yields a pointer to.
+Value allocatedBytes(Sweep &sweep, const Behavior &allocation);
+
 /// Sets the floats of a fresh shadow memref to zero.
 void zeroShadowMemref(Emitter &b, Value shadow);
 

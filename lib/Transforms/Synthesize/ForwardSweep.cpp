@@ -96,8 +96,8 @@ LogicalResult ForwardSweep::emitBlock(Block &block) {
 SmallVector<Value> ForwardSweep::flatten(const Slots &slots,
                                          ValueRange values) {
   SmallVector<Value> flat;
-  for (auto [index, slot] : llvm::enumerate(slots)) {
-    Value value = values[index];
+  for (auto [slot, each] : llvm::zip_equal(slots, values)) {
+    Value value = each;
     flat.push_back(primal(value));
     if (slot.hasShadow)
       forEachDirection([&] { flat.push_back(shadow(value)); });
@@ -121,8 +121,8 @@ SmallVector<Type> ForwardSweep::flatTypes(const Slots &slots) {
 
 ValueRange ForwardSweep::bind(const Slots &slots, ValueRange values,
                               ValueRange flat) {
-  for (auto [index, slot] : llvm::enumerate(slots)) {
-    Value value = values[index];
+  for (auto [slot, each] : llvm::zip_equal(slots, values)) {
+    Value value = each;
     setPrimal(value, flat[0]);
     if (slot.hasShadow)
       forEachDirection([&] { setShadow(value, flat[1 + direction]); });

@@ -68,8 +68,8 @@ void ReverseSweep::accumulateAll(Value value, ArrayRef<Derivative> adjoints) {
 SmallVector<Value> ReverseSweep::flatten(const Slots &slots,
                                          ValueRange values) {
   SmallVector<Value> flat;
-  for (auto [index, slot] : llvm::enumerate(slots))
-    if (Value value = values[index]; slot.isActive)
+  for (auto [slot, each] : llvm::zip_equal(slots, values))
+    if (Value value = each; slot.isActive)
       forEachPart(slot.type, [&] {
         flattenDerivative(take(value), value.getType(), flat);
       });
@@ -78,8 +78,8 @@ SmallVector<Value> ReverseSweep::flatten(const Slots &slots,
 
 ValueRange ReverseSweep::bind(const Slots &slots, ValueRange values,
                               ValueRange flat) {
-  for (auto [index, slot] : llvm::enumerate(slots))
-    if (Value value = values[index]; slot.isActive)
+  for (auto [slot, each] : llvm::zip_equal(slots, values))
+    if (Value value = each; slot.isActive)
       forEachPart(slot.type, [&] { accumulate(value, takeDerivative(flat)); });
   return flat;
 }

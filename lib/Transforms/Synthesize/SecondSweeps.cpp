@@ -5,7 +5,6 @@
 
 #include "../../Rules/Custom.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/Demangle/Demangle.h"
 
 using namespace mlir;
@@ -34,11 +33,7 @@ void autodiff::clearShadow(Operation *op, ReverseSweep &sweep) {
   if (isa<MemRefType>(shadow.getType()))
     return zeroShadowMemref(sweep, shadow);
   const Behavior &allocation = sweep.behavior(op);
-  Value bytes = emitInteger(sweep, allocation.unit);
-  for (Value factor : {allocation.size, allocation.count})
-    if (factor)
-      bytes = sweep.createOrFold<arith::MulIOp>(
-          castInteger(sweep, sweep.primal(factor), sweep.getI64Type()), bytes);
+  Value bytes = allocatedBytes(sweep, allocation);
   emitIf(sweep, allocation.isStack ? Value() : isNonNull(sweep, shadow),
          [&] { emitMemset(sweep, shadow, bytes); });
 }
