@@ -1,4 +1,5 @@
 target_sources(EnzymeMLIR PRIVATE Pipelines.cpp)
+add_subdirectory(Structure)
 add_subdirectory(Raise)
 add_subdirectory(Optimize)
 add_subdirectory(Synthesize)

@@ -26,6 +26,7 @@ using namespace mlir::autodiff;
 /// Leaves the functions that requests reach structured and, if asked,
 /// optimized.
 static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
+  pm.addPass(createKeepOriginalsPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createRaisePass());
   if (!options.optimize) {
@@ -48,6 +49,7 @@ static void addDifferentiation(OpPassManager &pm,
                                const PipelineOptions &options) {
   pm.addPass(createSynthesizePass(
       {options.planTape, options.checkFinite, options.remarks}));
+  pm.addPass(createRestoreOriginalsPass());
   if (options.planTape)
     pm.addPass(createPlanTapePass());
   pm.addPass(createCombinePass());

@@ -61,6 +61,13 @@ LogicalResult autodiff::raiseTypeHints(FunctionOpInterface function) {
   return failure(result.wasInterrupted());
 }
 
+void autodiff::eraseTypeHintCalls(FunctionOpInterface function) {
+  function.walk([](CallOpInterface call) {
+    if (hintedType(call) && call->use_empty())
+      call.erase();
+  });
+}
+
 /// Whether all that happens to `parameter` is a copy to the stack on entry.
 static bool isOnlyCopied(BlockArgument parameter) {
   if (!parameter.hasOneUse())

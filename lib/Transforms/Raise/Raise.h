@@ -12,6 +12,9 @@ namespace mlir::autodiff {
 /// Replaces the calls that declare what memory holds by `autodiff.type_hint`.
 LogicalResult raiseTypeHints(FunctionOpInterface function);
 
+/// Erases those calls, from a function that is not differentiated.
+void eraseTypeHintCalls(FunctionOpInterface function);
+
 /// Makes the copy that each `byval` parameter stands for explicit.
 void copyByValueParameters(FunctionOpInterface function);
 
