@@ -17,11 +17,13 @@ static Term sqrt(Term x) { return x.apply<math::SqrtOp>(); }
 static Term square(Term x) { return x * x; }
 static Term sign(Term x) { return x.constant(1).apply<math::CopySignOp>(x); }
 
+/// But for the factor `perDivisor`.
 static Term quotient(Partial &p, Term d) {
-  if (p.operand == 1 && p.isOne(0))
-    return -(d * p.y() * p.y());
-  Term scaled = d / p.x(1);
-  return p.operand == 0 ? scaled : -(scaled * p.y());
+  return p.operand == 0 ? d : -(d * p.y());
+}
+
+static Term perDivisor(Partial &p, Term d) {
+  return p.isOne(0) ? d * p.y() : d / p.x(1);
 }
 
 /// The division need not wait for the adjoint. Unlike that of any divisor, the
@@ -177,7 +179,7 @@ const Rule *autodiff::ruleOf(Function function) {
       SUM(Add,      0b11,    d),
       SUM(Sub,      0b01,    p.operand == 0 ? d : -d),
       ROW(Mul,      Cheap,   d * p.x(1 - p.operand)),
-      ROW(Div,      Divide,  quotient(p, d)),
+      Row{Function::Div, {quotient, Divide, /*addends=*/0, perDivisor}},
       ROW(Neg,      Cheap,   -d),
       SUM(Fma,      0b100,   p.operand == 2 ? d : d * p.x(1 - p.operand)),
       ROW(Rem,      Library, rest(p, d)),

@@ -117,8 +117,8 @@ Behavior ElementwiseRule::describe(Operation *op,
   return behavior;
 }
 
-Derivative ElementwiseRule::scale(Sweep &sweep, Partial partial,
-                                  Derivative derivative) const {
+static Derivative scale(Sweep &sweep, Formula formula, Partial partial,
+                        Derivative derivative) {
   if (!derivative)
     return {};
   Term d{&sweep, derivative.value, sweep.isPacked()};
@@ -135,6 +135,15 @@ Derivative ElementwiseRule::scale(Sweep &sweep, Partial partial,
   return scaled;
 }
 
+Derivative ElementwiseRule::scaleByShared(Sweep &sweep, OpResult result,
+                                          Derivative derivative) const {
+  if (!shared)
+    return derivative;
+  Partial partial(sweep, result.getOwner(), 0, result.getResultNumber(),
+                  result.getType());
+  return scale(sweep, shared, partial, derivative);
+}
+
 LogicalResult ElementwiseRule::forward(Operation *op,
                                        ForwardSweep &sweep) const {
   sweep.clonePrimal(op);
@@ -148,23 +157,24 @@ LogicalResult ElementwiseRule::forward(Operation *op,
       Partial partial(sweep, op, operand.getOperandNumber(),
                       result.getResultNumber(), result.getType());
       total = sweep.sum(
-          total, scale(sweep, partial, sweep.tangent(operand.get())), result);
+          total, scale(sweep, formula, partial, sweep.tangent(operand.get())),
+          result);
     }
-    sweep.setTangent(result, total);
+    sweep.setTangent(result, scaleByShared(sweep, result, total));
   }
   return success();
 }
 
 void ElementwiseRule::reverse(Operation *op, ReverseSweep &sweep) const {
   for (OpResult result : op->getResults()) {
-    Derivative adjoint = sweep.take(result);
+    Derivative adjoint = scaleByShared(sweep, result, sweep.take(result));
     for (OpOperand &operand : op->getOpOperands()) {
       Value value = operand.get();
       if (!holdsFloat(value.getType()) || !sweep.isActive(value))
         continue;
       Partial partial(sweep, op, operand.getOperandNumber(),
                       result.getResultNumber(), value.getType());
-      sweep.accumulate(value, scale(sweep, partial, adjoint));
+      sweep.accumulate(value, scale(sweep, formula, partial, adjoint));
     }
   }
 }

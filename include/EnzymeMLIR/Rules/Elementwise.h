@@ -83,8 +83,11 @@ using Formula = Term (*)(Partial &, Term d);
 
 class ElementwiseRule : public Rule {
 public:
-  constexpr ElementwiseRule(Formula formula, unsigned time, uint8_t addends = 0)
-      : formula(formula), time(time), addends(addends) {}
+  /// `shared`, if given, is a factor of all the partial derivatives of a result
+  /// that `formula` leaves out. It is applied once for all operands.
+  constexpr ElementwiseRule(Formula formula, unsigned time, uint8_t addends = 0,
+                            Formula shared = nullptr)
+      : formula(formula), shared(shared), time(time), addends(addends) {}
 
   Behavior describe(Operation *op, SymbolTableCollection &) const override;
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override;
@@ -93,9 +96,11 @@ public:
   unsigned cost(Operation *) const override { return time; }
 
 private:
-  Derivative scale(Sweep &sweep, Partial partial, Derivative derivative) const;
+  Derivative scaleByShared(Sweep &sweep, OpResult result,
+                           Derivative derivative) const;
 
   Formula formula;
+  Formula shared;
   unsigned time;
   /// See `Behavior::addends`.
   uint8_t addends;

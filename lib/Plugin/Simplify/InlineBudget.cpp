@@ -75,10 +75,19 @@ void InlineBudget::release(Module &module) {
   }
 }
 
+/// Whether `instruction` only moves one direction's derivative into a vector or
+/// out of it. Those are what a caller's constant seeds make vanish.
+static bool movesLane(const Instruction &instruction) {
+  if (isa<LoadInst>(instruction) && instruction.hasOneUse())
+    return isa<InsertElementInst>(instruction.user_back());
+  return isa<InsertElementInst, ExtractElementInst>(instruction);
+}
+
 /// Returns the size of `caller` with all that may still be inlined into it.
 static size_t keepLargeCallees(Function &caller,
                                const DenseMap<Function *, size_t> &sizes) {
-  size_t size = caller.getInstructionCount();
+  size_t size =
+      caller.getInstructionCount() - count_if(instructions(caller), movesLane);
   for (Instruction &instruction : instructions(caller)) {
     Function *callee = inlinableCallee(instruction);
     // The inliner's own threshold bounds what has several callers.

@@ -15,8 +15,18 @@ bool Sweep::isPackable(Type type) const {
   return width() > 1 && (type.isF32() || type.isF64());
 }
 
+/// LLVM takes vectors of other lengths apart, lane by lane, to divide them or
+/// to repeat a scalar.
+static VectorType packedType(unsigned width, Type type) {
+  constexpr unsigned widestRegister = 16;
+  return VectorType::get(width > widestRegister
+                             ? llvm::alignTo(width, widestRegister / 2)
+                             : llvm::PowerOf2Ceil(width),
+                         type);
+}
+
 Type Sweep::derivativeType(Type type) const {
-  return isPacked() ? VectorType::get(width(), type) : type;
+  return isPacked() ? packedType(width(), type) : type;
 }
 
 void Sweep::forEachDirection(function_ref<void()> emit) {
@@ -80,8 +90,11 @@ Derivative Sweep::pack(Type type, function_ref<Derivative()> get) {
       all.guard = part.guard ? createOrFold<arith::OrIOp>(all.guard, part.guard)
                              : Value();
   });
-  all.value = vector::FromElementsOp::create(
-      *this, VectorType::get(width(), type), values);
+  // Spare lanes repeat a direction, so that they raise no exception of their
+  // own.
+  VectorType vector = packedType(width(), type);
+  values.resize(vector.getNumElements(), Value(values.back()));
+  all.value = vector::FromElementsOp::create(*this, vector, values);
   return all;
 }
 

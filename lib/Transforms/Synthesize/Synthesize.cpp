@@ -4,10 +4,10 @@
 
 #include "../../Rules/Rounding.h"
 #include "../Checkpoint/Steps.h"
-#include "EnzymeMLIR/Conversion/Lower.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "Nesting.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -48,8 +48,6 @@ public:
                                 PatternRewriter &rewriter) const override;
 
 private:
-  LogicalResult makeOrdinary(ArrayRef<func::FuncOp> created) const;
-
   AnalysisManager analyses;
   const Schedule &schedule;
   SymbolTableCollection &symbols;
@@ -103,51 +101,28 @@ LogicalResult Schedule::add(DiffOp request) {
   return success();
 }
 
-/// Takes a derivative all the way to ops that have rules.
-LogicalResult
-ExpandRequest::makeOrdinary(ArrayRef<func::FuncOp> created) const {
-  for (func::FuncOp function : created)
-    if (options.planTape)
-      planTape(function, symbols);
-  // Combining erases the sweeps that it inlines.
-  Operation *table = created.front()->getParentOp();
-  auto names = llvm::map_to_vector(
-      created, [](func::FuncOp function) { return function.getSymNameAttr(); });
-  combineSweeps(func::FuncOp(created.front()), symbols);
-  fuseLoops(func::FuncOp(created.front()), symbols);
-  SmallVector<FunctionOpInterface> remaining;
-  for (StringAttr name : names)
-    if (auto function =
-            symbols.lookupSymbolIn<FunctionOpInterface>(table, name))
-      remaining.push_back(function);
-  if (options.remarks)
-    reportTapes(remaining, options.planTape, symbols);
-  // The outer request must find the functions that the inner one has declared.
-  symbols.invalidateSymbolTable(table);
-  return lowerAutodiffOps(remaining, TapeStorage::Plain);
-}
-
 LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
                                              PatternRewriter &rewriter) const {
   // The tracker's code could not be differentiated again.
-  bool mayCheckpoint =
-      request.getMode() == Mode::Reverse && !schedule.nested.contains(request);
+  bool isNested = schedule.nested.contains(request);
+  bool mayCheckpoint = request.getMode() == Mode::Reverse && !isNested;
   if (mayCheckpoint && failed(outlineSteps(request, symbols)))
     return failure();
   AnalysisManager root = analyses;
   root.clear();
   SmallVector<Operation *> roundings = markRoundings(Program(request));
-  Derivation derivation(root.nest(request), symbols, options,
-                        schedule.nested.contains(request));
+  Derivation derivation(root.nest(request), symbols, options, isNested);
   FailureOr<func::FuncOp> function;
   if (!mayCheckpoint || succeeded(derivation.planCheckpoints()))
     function = derivation.run();
   unmarkRoundings(roundings);
-  if (failed(function) || (schedule.nested.contains(request) &&
-                           failed(makeOrdinary(derivation.created()))))
+  if (failed(function) || (isNested && failed(makeOrdinary(derivation.created(),
+                                                           options, symbols))))
     return failure();
-  rewriter.replaceOpWithNewOp<func::CallOp>(request, *function,
-                                            request.getInputs());
+  auto call = rewriter.replaceOpWithNewOp<func::CallOp>(request, *function,
+                                                        request.getInputs());
+  if (isNested && options.planTape)
+    inlineInnerRequest(call, *function, symbols);
   return success();
 }
 
