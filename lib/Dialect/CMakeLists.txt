@@ -1,1 +1,2 @@
-target_sources(EnzymeMLIR PRIVATE Dialect.cpp DiffOp.cpp Rule.cpp ShadowOps.cpp TapeOps.cpp)
+target_sources(EnzymeMLIR PRIVATE
+  Bytecode.cpp Dialect.cpp DiffOp.cpp Rule.cpp ShadowOps.cpp TapeOps.cpp)

@@ -1,5 +1,7 @@
 // Sets the dialect up, and holds the generated definitions.
 
+#include "Bytecode.h"
+
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -78,7 +80,7 @@ void AutodiffDialect::initialize() {
 #define GET_OP_LIST
 #include "EnzymeMLIR/Dialect/Ops.cpp.inc"
       >();
-  addInterfaces<AutodiffInliner>();
+  addInterfaces<AutodiffBytecode, AutodiffInliner>();
 }
 
 Operation *AutodiffDialect::materializeConstant(OpBuilder &builder,
