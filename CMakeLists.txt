@@ -1,19 +1,30 @@
 cmake_minimum_required(VERSION 3.20)
 project(EnzymeMLIR VERSION 0.1.0 LANGUAGES C CXX)
 
+# Inside another project, EnzymeMLIR changes no setting and builds on demand.
+string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_top_level)
+
 option(ENZYME_MLIR_WERROR "Treat compiler warnings as errors" OFF)
 option(ENZYME_MLIR_PCH "Precompile the MLIR headers" ON)
+option(ENZYME_MLIR_INSTALL "Add the rules for cmake --install" ${is_top_level})
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+if(is_top_level)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+elseif(NOT ENZYME_MLIR_INSTALL)
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
 endif()
 
-find_package(MLIR REQUIRED CONFIG)
+# Unless CMAKE_PREFIX_PATH has one, MLIR is taken from beside the compiler.
+file(REAL_PATH ${CMAKE_C_COMPILER} compiler)
+cmake_path(GET compiler PARENT_PATH compiler_folder)
+find_package(MLIR REQUIRED CONFIG HINTS ${compiler_folder}/.. PATHS /usr/lib/llvm-22)
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "EnzymeMLIR needs LLVM and MLIR 22, but found ${LLVM_PACKAGE_VERSION}. "
                       "Set CMAKE_PREFIX_PATH to an LLVM 22 installation.")
@@ -36,7 +47,33 @@ if(NOT LLVM_ENABLE_RTTI)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 endif()
 
+# The generator expression keeps multi-configuration generators from adding a folder.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib>)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
+
+# Gives `target` the name EnzymeMLIR::`name`, here and in the installed package.
+function(_enzyme_mlir_publish target name)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    add_executable(EnzymeMLIR::${name} ALIAS ${target})
+  else()
+    add_library(EnzymeMLIR::${name} ALIAS ${target})
+  endif()
+endfunction()
+
 add_subdirectory(include/EnzymeMLIR)
 add_subdirectory(lib)
 add_subdirectory(tools/enzyme-mlir-opt)
-add_subdirectory(test)
+
+include(cmake/EnzymeMLIRDifferentiate.cmake)
+_enzyme_mlir_add_user_targets(${PROJECT_BINARY_DIR}/lib/EnzymeMLIRPlugin.so
+                              ${PROJECT_SOURCE_DIR}/include)
+add_dependencies(EnzymeMLIR::Differentiate EnzymeMLIRPlugin)
+
+if(ENZYME_MLIR_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(is_top_level)
+  add_subdirectory(test)
+endif()

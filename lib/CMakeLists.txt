@@ -25,3 +25,24 @@ add_subdirectory(Rules)
 add_subdirectory(Transforms)
 add_subdirectory(Conversion)
 add_subdirectory(Plugin)
+
+# Other projects link the shared library, so that a host and its dialect plugins
+# agree on the identity of each op.
+add_library(EnzymeMLIRShared SHARED $<TARGET_OBJECTS:EnzymeMLIR>)
+add_dependencies(EnzymeMLIRShared EnzymeMLIR)
+target_link_libraries(EnzymeMLIRShared PUBLIC MLIR LLVM)
+target_compile_features(EnzymeMLIRShared INTERFACE cxx_std_17)
+if(NOT LLVM_ENABLE_RTTI)
+  target_compile_options(EnzymeMLIRShared INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
+endif()
+set(public_headers
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include
+  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_include_directories(EnzymeMLIRShared SYSTEM INTERFACE "$<BUILD_INTERFACE:${public_headers}>")
+set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(EnzymeMLIRShared PROPERTIES
+  OUTPUT_NAME EnzymeMLIR LINKER_LANGUAGE CXX SOVERSION ${abi_version})
+_enzyme_mlir_publish(EnzymeMLIRShared Library)
+
+add_subdirectory(CAPI)
+add_subdirectory(OptPlugin)

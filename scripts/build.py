@@ -41,4 +41,5 @@ def build(*targets: str) -> None:
 
 def generate() -> None:
     """Builds only the generated headers and references."""
-    build(*(f"EnzymeMLIR{name}Gen" for name in ("Dialect", "Passes", "Models", "Checkpoint")))
+    parts = ("Dialect", "Passes", "Models", "Checkpoint")
+    build(*(f"EnzymeMLIR{name}Gen" for name in parts), "ToyGen")

@@ -22,6 +22,7 @@ def lit_path(path: Path) -> Path:
 def run_tests(paths: list[Path]) -> None:
     selection = [lit_path(path) for path in paths] or [BUILD / suite for suite in SUITES]
     toolchain.require_test_libraries()
+    toolchain.require_test_compilers()
     build.build()
     results = BUILD / "test-results.json"
     results.unlink(missing_ok=True)

@@ -23,6 +23,7 @@ LLVM_FOR_BUILD = {
     "libclang-22-dev": "include/clang/Basic/ParsedAttrInfo.h",
     "libclang-rt-22-dev": "lib/clang/22/include/sanitizer/asan_interface.h",
 }
+LLVM_FOR_TESTS = {"flang-22": "bin/flang"}
 LLVM_FOR_LINT = {"clang-format-22": "bin/clang-format", "clang-tidy-22": "bin/clang-tidy"}
 
 # Each Debian package, with its program.
@@ -94,6 +95,12 @@ def require_test_libraries() -> None:
     """Without apt-get, the tests that need them are skipped."""
     if shutil.which("apt-get"):
         install([name for name, header in LIBRARIES_FOR_TESTS.items() if not header.exists()])
+
+
+def require_test_compilers() -> None:
+    """With an LLVM from elsewhere, the tests that need what it lacks are skipped."""
+    if shutil.which("apt-get") and llvm_prefix() == DEBIAN_LLVM:
+        install(missing_llvm_packages(LLVM_FOR_TESTS))
 
 
 def require_adolc() -> None:

@@ -12,4 +12,7 @@ endforeach()
 add_custom_target(check
   COMMAND ${ENZYME_MLIR_LIT} -sv ${PROJECT_BINARY_DIR}/test ${PROJECT_BINARY_DIR}/integration
   USES_TERMINAL)
-add_dependencies(check enzyme-mlir-opt EnzymeMLIRPlugin)
+add_dependencies(check enzyme-mlir-opt EnzymeMLIRPlugin EnzymeMLIRCAPI EnzymeMLIROptPlugin)
+
+# Only for the linter, which needs its flags. A test builds it against the package.
+add_subdirectory(../examples/toy ${PROJECT_BINARY_DIR}/examples/toy EXCLUDE_FROM_ALL)

@@ -1,6 +1,7 @@
 // Builds and verifies requests.
 
-#include "EnzymeMLIR/Dialect/Ops.h"
+#include "DiffOp.h"
+
 #include "EnzymeMLIR/Support/Limits.h"
 #include "llvm/Support/xxhash.h"
 
@@ -122,26 +123,33 @@ static LogicalResult verifyActivities(DiffOp op, FunctionOpInterface callee) {
   return success();
 }
 
+LogicalResult autodiff::verifyAgainstCallee(DiffOp request,
+                                            FunctionOpInterface callee) {
+  if (request.getArgActivity().size() != callee.getNumArguments() ||
+      request.getResultActivity().size() != callee.getNumResults())
+    return request.emitOpError("needs one activity for each of the ")
+           << callee.getNumArguments() << " arguments and "
+           << callee.getNumResults() << " results of "
+           << request.getCalleeAttr();
+  if (failed(verifyActivities(request, callee)))
+    return failure();
+  FunctionType expected = requestType(
+      callee, request.getArgActivity(), request.getResultActivity(),
+      request.getWithPrimal(), request.getWidth(), request.isFirstHalf());
+  if (!llvm::equal(expected.getInputs(), request.getOperandTypes()) ||
+      !llvm::equal(expected.getResults(), request.getResultTypes()))
+    return request.emitOpError("with these activities must have the type ")
+           << expected;
+  return success();
+}
+
 LogicalResult DiffOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto callee = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       *this, getCalleeAttr());
   if (!callee)
     return emitOpError() << "refers to " << getCalleeAttr()
                          << ", which is not a function of this module";
-  if (getArgActivity().size() != callee.getNumArguments() ||
-      getResultActivity().size() != callee.getNumResults())
-    return emitOpError("needs one activity for each of the ")
-           << callee.getNumArguments() << " arguments and "
-           << callee.getNumResults() << " results of " << getCalleeAttr();
-  if (failed(verifyActivities(*this, callee)))
-    return failure();
-  FunctionType expected =
-      requestType(callee, getArgActivity(), getResultActivity(),
-                  getWithPrimal(), getWidth(), isFirstHalf());
-  if (!llvm::equal(expected.getInputs(), getOperandTypes()) ||
-      !llvm::equal(expected.getResults(), getResultTypes()))
-    return emitOpError("with these activities must have the type ") << expected;
-  return success();
+  return verifyAgainstCallee(*this, callee);
 }
 
 LogicalResult TypeHintOp::verify() {

@@ -65,9 +65,8 @@ target_sources(EnzymeMLIR PRIVATE
 add_library(EnzymeMLIRPlugin MODULE Plugin.cpp)
 target_link_libraries(EnzymeMLIRPlugin PRIVATE EnzymeMLIR)
 target_compile_definitions(EnzymeMLIRPlugin PRIVATE ENZYME_MLIR_VERSION="${PROJECT_VERSION}")
-set_target_properties(EnzymeMLIRPlugin PROPERTIES
-  PREFIX ""
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set_target_properties(EnzymeMLIRPlugin PROPERTIES PREFIX "" DEBUG_POSTFIX "")
+_enzyme_mlir_publish(EnzymeMLIRPlugin Plugin)
 
 # The attributes are Clang's business, but the same plugin must load in hosts
 # without Clang. So it links no Clang library, and refers to Clang weakly.

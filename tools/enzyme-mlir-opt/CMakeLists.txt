@@ -1,4 +1,5 @@
 add_executable(enzyme-mlir-opt enzyme-mlir-opt.cpp EmitLLVM.cpp ImportLLVM.cpp LinkInputs.cpp)
 target_link_libraries(enzyme-mlir-opt PRIVATE EnzymeMLIR)
-set_target_properties(enzyme-mlir-opt PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# The rules in a dialect plugin must work with the tool's own copy of the library.
+target_link_options(enzyme-mlir-opt PRIVATE LINKER:--export-dynamic)
+_enzyme_mlir_publish(enzyme-mlir-opt Tool)

@@ -1,0 +1,5 @@
+add_library(EnzymeMLIROptPlugin MODULE OptPlugin.cpp)
+target_link_libraries(EnzymeMLIROptPlugin PRIVATE EnzymeMLIRShared)
+target_compile_definitions(EnzymeMLIROptPlugin PRIVATE ENZYME_MLIR_VERSION="${PROJECT_VERSION}")
+set_target_properties(EnzymeMLIROptPlugin PROPERTIES PREFIX "")
+_enzyme_mlir_publish(EnzymeMLIROptPlugin OptPlugin)
