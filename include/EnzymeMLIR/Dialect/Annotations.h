@@ -1,15 +1,17 @@
 // The attributes by which a user supplies derivatives and shadows.
 //
 // Note [Custom rules]
-// A rule is a function with at most one result. It takes the arguments of the
-// call, each pointer followed by its shadow. Below, `{...}` is an LLVM struct,
-// and the parts that the callee lacks are left out.
+// A rule takes the arguments of the call. Here and among its results, each
+// pointer and each memref of floats is followed by its shadow. A func.func has:
 //
-//   tangent: each float is followed by its tangent -> {result, tangent}
-//   forward: nothing more                          -> {tape, result}
-//   reverse: then the result's adjoint, the tape   -> {adjoint of each float}
+//   tangent: each float is followed by its tangent -> results, with tangents
+//   forward: nothing more                          -> results, saved values
+//   reverse: then a seed or shadow for each result,
+//            and the saved values                  -> adjoint of each float
 //
-// A result that is a pointer is followed by its shadow in the first two.
+// An llvm.func returns one struct of all that. Its forward rule saves exactly
+// one value, which comes first, and its reverse rule takes no result's shadow.
+// Without a forward rule, the function itself runs and nothing is saved.
 // A parameter marked `llvm.readnone` is one that the rule ignores.
 
 #ifndef ENZYMEMLIR_DIALECT_ANNOTATIONS_H

@@ -5,12 +5,14 @@
 #include "../../Analysis/Distances.h"
 #include "../../Rules/Addresses.h"
 #include "../../Rules/Blas/Blas.h"
+#include "../../Rules/Custom/Verify.h"
 #include "../../Rules/DoubtfulBits.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "Puns.h"
 #include "ReadBack.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 
@@ -43,6 +45,7 @@ private:
   void reportOtherCall(CallOpInterface call) const;
   void reportMissingRule(Operation *op) const;
   LogicalResult checkUnknown(Operation *op, const Behavior &behavior) const;
+  LogicalResult checkRegions(Operation *op) const;
   LogicalResult checkTypes(Operation *op, ValueRange values) const;
 
   const Program &program;
@@ -194,8 +197,10 @@ void Checker::reportMissingBody(Operation *op, Operation *callee) const {
   else if (isFromSource(op))
     error << "define it in this translation unit";
   else
-    error << "define it in this module, or give it the attribute '"
-          << inactiveAttrName << "' if no derivative should pass through it";
+    error << "define it in this module, name a rule in '"
+          << (isReverse ? reverseRuleAttrName : tangentRuleAttrName)
+          << "', or give it the attribute '" << inactiveAttrName
+          << "' if no derivative should pass through it";
   if (!isFromSource(op))
     return;
   advise(error, op) << routeTo(op);
@@ -296,6 +301,17 @@ LogicalResult Checker::checkUnknown(Operation *op,
   return failure();
 }
 
+/// The analyses know a loop by its interface. Without it, they would take
+/// memory that a later iteration overwrites for unchanged.
+LogicalResult Checker::checkRegions(Operation *op) const {
+  auto branch = dyn_cast<RegionBranchOpInterface>(op);
+  if (!branch || isa<LoopLikeOpInterface>(op) || !branch.hasLoop())
+    return success();
+  return program.error(op) << "'" << op->getName()
+                           << "' has a derivative rule and repeats a region; "
+                              "implement LoopLikeOpInterface for it";
+}
+
 LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
   for (Value value : values) {
     Type type = value.getType();
@@ -316,6 +332,8 @@ LogicalResult Checker::run() const {
   for (const auto &[op, behavior] : program.ops())
     if (behavior.kind == Kind::Unknown)
       ok &= succeeded(checkUnknown(op, behavior));
+    else if (behavior.kind == Kind::Control && op->getNumRegions() != 0)
+      ok &= succeeded(checkRegions(op));
   // One report is enough for a type, which would repeat at every use.
   for (const auto &[op, behavior] : program.ops())
     if (ok && behavior.kind != Kind::Unknown && behavior.kind != Kind::Inactive)
@@ -353,6 +371,8 @@ static LogicalResult checkDistances(const Derivation &derivation) {
 }
 
 LogicalResult autodiff::checkDerivable(const Derivation &derivation) {
+  if (failed(custom::verifyRules(derivation.program, derivation.symbols)))
+    return failure();
   warnOfReadBack(derivation);
   bool ok = succeeded(Checker(derivation).run());
   ok &= succeeded(checkPuns(derivation));

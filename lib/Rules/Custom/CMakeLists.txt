@@ -1,0 +1,1 @@
+target_sources(EnzymeMLIR PRIVATE MemRefs.cpp Pointers.cpp Signature.cpp Variables.cpp Verify.cpp)
