@@ -10,6 +10,13 @@
 // RUN: not --crash %t 7 2>&1 | FileCheck %s --check-prefix=TWICE
 // RUN: not --crash %t 8 2>&1 | FileCheck %s --check-prefix=THREAD
 // RUN: not --crash %t 9 2>&1 | FileCheck %s --check-prefix=EMPTY
+// RUN: not --crash %t 10 2>&1 | FileCheck %s --check-prefix=INNER
+// RUN: not --crash %t 11 2>&1 | FileCheck %s --check-prefix=INNER
+// RUN: not --crash %t 12 2>&1 | FileCheck %s --check-prefix=INNER
+// RUN: not --crash %t 13 2>&1 | FileCheck %s --check-prefix=INNER
+// RUN: not --crash %t 14 2>&1 | FileCheck %s --check-prefix=INNER
+// RUN: not --crash %t 15 2>&1 | FileCheck %s --check-prefix=HANDED
+// RUN: not --crash %t 16 2>&1 | FileCheck %s --check-prefix=BUFFER
 
 #include "Inputs/split.h"
 
@@ -56,7 +63,6 @@ static double count(struct Counted *c) {
   // PINNED: the second half has another shadow for argument 1, but the first half has to use or save it at {{.*}}stops.c:[[@LINE+2]]; give both halves the same shadow
   // EARLY: the shadow of argument 1 is null, but the first half has to use or save it at {{.*}}stops.c:[[@LINE+1]]
   ++c->count;
-  // INNER: stops.c:[[@LINE+1]]: a pointer in the shadow of argument 1 has changed since the first half
   return *c->value * *c->value;
 }
 
@@ -73,6 +79,7 @@ static void pinned(void) {
 
 static void early(void) { startCount(NULL); }
 
+// INNER: stops.c:{{[0-9]+}}: a pointer in the shadow of argument 1 has changed since the first half
 static void innerPointer(void) {
   void *tape = startCount(&shadow);
   shadow.value = &other;
@@ -132,9 +139,103 @@ static void emptyShadow(void) {
   }
 }
 
+struct Buffers {
+  double *from, *to;
+};
+
+static void step(struct Buffers *b) {
+  *b->to = *b->from * *b->from;
+  *b = (struct Buffers){b->to, b->from};
+}
+
+static void *startStep(struct Buffers *db) {
+  static double y;
+  static struct Buffers b = {&x, &y};
+  return __enzyme_augmentfwd(step, &b, db);
+}
+
+static void replaceAfterSwap(int isHidden) {
+  double dy = 0;
+  struct Buffers db = {&dx, &dy};
+  void *tape = startStep(&db);
+  db.from = &other;
+  if (isHidden)
+    startStep(&db);
+  __enzyme_reverse(step, NULL, &db, tape);
+}
+
+static void afterSwap(void) { replaceAfterSwap(0); }
+static void betweenSwaps(void) { replaceAfterSwap(1); }
+
+struct Node {
+  double value;
+  struct Node *next;
+};
+
+static double walk(const struct Node *node) {
+  double product = 1;
+  for (; node; node = node->next)
+    product *= node->value;
+  return product;
+}
+
+static void deepInList(void) {
+  struct Node a[] = {{1, a + 1}, {2, a + 2}, {3, NULL}},
+              d[] = {{0, d + 1}, {0, d + 2}, {0, NULL}, {0, NULL}};
+  void *tape = __enzyme_augmentfwd(walk, a, d);
+  d[1].next = d + 3;
+  __enzyme_reverse(walk, a, d, 1.0, tape);
+}
+
+static double copyFirst(double *const *rows, int n, int pick) {
+  double *copy[4];
+  memcpy(copy, rows, n * sizeof *rows);
+  return *copy[pick] * *copy[pick];
+}
+
+static void copied(void) {
+  volatile int count = 2;
+  double *rows[] = {&x, &x}, *drows[] = {&dx, &dx};
+  void *tape = __enzyme_augmentfwd(copyFirst, rows, drows, count, 1);
+  drows[1] = &other;
+  __enzyme_reverse(copyFirst, rows, drows, 2, 1, 1.0, tape);
+}
+
+static void inSecondDirection(void) {
+  extern int enzyme_width;
+  struct Counted second = {&other, 0};
+  void *tape =
+      __enzyme_augmentfwd(count, enzyme_width, 2, &value, &shadow, &second);
+  second.value = &dx;
+  __enzyme_reverse(count, enzyme_width, 2, &value, &shadow, &second, 1.0, 1.0,
+                   tape);
+}
+
+static void makeRows(double x, double ***rows) {
+  *rows = malloc(sizeof **rows);
+  **rows = malloc(sizeof ***rows);
+  ***rows = x * x;
+}
+
+static void handedOver(void) {
+  double **rows, **drows = NULL, seed = 1;
+  // HANDED: stops.c:[[@LINE+1]]: a pointer in the shadow of memory that the function has allocated has changed
+  void *tape = __enzyme_augmentfwd(makeRows, 2.0, &rows, &drows);
+  *drows = &seed;
+  __enzyme_reverse(makeRows, 2.0, &rows, &drows, tape);
+}
+
+static void tapeForBuffer(void) {
+  void *tape = __enzyme_augmentfwd(square, &x, &dx);
+  // BUFFER: stops.c:[[@LINE+1]]: this is no tape
+  __enzyme_reverse(square, enzyme_allocated, 8, &x, &dx, 1.0, tape);
+}
+
 int main(int argc, char **argv) {
-  void (*cases[])(void) = {otherFunction, released,   smallBuffer,  nullShadow,
-                           pinned,        early,      innerPointer, twice,
-                           otherThread,   emptyShadow};
+  void (*cases[])(void) = {
+      otherFunction, released,     smallBuffer, nullShadow,  pinned,
+      early,         innerPointer, twice,       otherThread, emptyShadow,
+      afterSwap,     betweenSwaps, deepInList,  copied,      inSecondDirection,
+      handedOver,    tapeForBuffer};
   cases[atoi(argv[1])]();
 }

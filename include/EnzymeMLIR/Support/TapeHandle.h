@@ -28,7 +28,8 @@ struct TapeHeader {
 /// The mark of a tape that has not been released. It changes with the protocol.
 constexpr int64_t liveTapeMark = 0x3165706154654d45;
 
-enum class TapeCommand : uint8_t { Sweep, SweepAndKeep, Release };
+/// `Free` comes only from a tape's own ledger, some time after its release.
+enum class TapeCommand : uint8_t { Sweep, SweepAndKeep, Release, Free };
 
 constexpr llvm::StringLiteral noTapeMessage =
     "this is no tape, or it has been released; pass what the first half "

@@ -14,10 +14,11 @@ using namespace clang;
 static bool mentionsRequest(const SourceManager &sources) {
   StringRef text =
       sources.getBufferDataOrNone(sources.getMainFileID()).value_or("");
-  return llvm::any_of(ArrayRef<StringRef>{"autodiff", "fwddiff",
-                                          "enzyme/enzyme", "check_gradient",
-                                          "CHECK_GRADIENT"},
-                      [&](StringRef word) { return text.contains(word); });
+  return llvm::any_of(
+      ArrayRef<StringRef>{"autodiff", "fwddiff", "__enzyme_augment",
+                          "__enzyme_reverse", "__enzyme_fwdsplit",
+                          "enzyme/enzyme", "check_gradient", "CHECK_GRADIENT"},
+      [&](StringRef word) { return text.contains(word); });
 }
 
 /// Lines are dropped after our pass, so that must run now, and not at a link.

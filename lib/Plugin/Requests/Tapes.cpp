@@ -83,11 +83,14 @@ static void defineUser(IRBuilder<> &builder, Function &user) {
   BasicBlock *work = addBlock(builder), *done = addBlock(builder);
   builder.CreateCondBr(builder.CreateOr(exists, isSweep), work, done);
   builder.SetInsertPoint(work);
-  stopUnless(builder, exists, message);
+  // A tape that is passed for a buffer yields its mark as the handle.
+  Value *mark = builder.getInt64(mlir::autodiff::liveTapeMark);
+  Value *isNoMark = builder.CreateICmpNE(
+      builder.CreatePtrToInt(handle, mark->getType()), mark);
+  stopUnless(builder, builder.CreateAnd(exists, isNoMark), message);
   stopUnless(
       builder,
-      builder.CreateICmpEQ(field(builder.getInt64Ty(), TapeHeader::mark),
-                           builder.getInt64(mlir::autodiff::liveTapeMark)),
+      builder.CreateICmpEQ(field(builder.getInt64Ty(), TapeHeader::mark), mark),
       message);
   auto *type = FunctionType::get(
       builder.getVoidTy(), user.getFunctionType()->params().drop_back(), false);

@@ -5,6 +5,7 @@
 
 #include "../../Conversion/Lowering.h"
 #include "../../Rules/Stop.h"
+#include "../Checkpoint/Runtime.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "EnzymeMLIR/Support/Lines.h"
 #include "EnzymeMLIR/Support/TapeHandle.h"
@@ -71,13 +72,14 @@ static Value areSame(Sweep &sweep, Value of, Value a, Value b) {
 /// Says that both halves need the same shadow for `argument`, and why.
 static std::string explainPin(const Sweep &sweep, unsigned argument) {
   Location loc = sweep.derivation().renewal->pinnerOf(argument)->getLoc();
-  Location frame = framesOf(loc).front();
-  FileLineColLoc line = unemittedLineOf(frame) ? nullptr : lineOf(frame);
-  std::string text = ", but the first half has to use or save it";
-  if (line)
-    text += " at " + line.getFilename().str() + ":" +
-            std::to_string(line.getLine());
-  return text + "; give both halves the same shadow, at the same address";
+  std::string text;
+  // The outermost line is the likeliest to be the user's.
+  for (Location frame : framesOf(loc))
+    if (FileLineColLoc line = unemittedLineOf(frame) ? nullptr : lineOf(frame))
+      text = " at " + line.getFilename().str() + ":" +
+             std::to_string(line.getLine());
+  return ", but the first half has to use or save it" + text +
+         "; give both halves the same shadow, at the same address";
 }
 
 /// Whether the reverse sweep may compare a pointer with the address of a
@@ -105,7 +107,8 @@ namespace {
 /// Emits the function that a handle names.
 class SecondHalf {
 public:
-  SecondHalf(ForwardSweep &first, func::FuncOp function);
+  /// `account` is that of the first half, or null.
+  SecondHalf(ForwardSweep &first, func::FuncOp function, Value account);
 
   /// Returns the record of all that it has taken from the first half.
   Value emit(const DerivedFunction &derived, Value tape, ArrayRef<Value> uses);
@@ -126,19 +129,25 @@ private:
                    Value isUsed);
   void sweep(const DerivedFunction &derived, Value tape, ArrayRef<Value> uses);
   void clearGlobalShadows();
+  void keep();
+  void release();
+  void freeArena();
 
   ForwardSweep &first;
   const Program &program;
   func::FuncOp function;
+  Value account;
   ForwardSweep b;
   FunctionType type;
   std::optional<Record> record;
 };
 } // namespace
 
-SecondHalf::SecondHalf(ForwardSweep &first, func::FuncOp function)
+SecondHalf::SecondHalf(ForwardSweep &first, func::FuncOp function,
+                       Value account)
     : first(first), program(first.program()), function(function),
-      b(first.derivation(), function.front()), type(sweepType(program)) {
+      account(account), b(first.derivation(), function.front()),
+      type(sweepType(program)) {
   b.setLoc(program.request().getLoc());
 }
 
@@ -208,6 +217,8 @@ void SecondHalf::sweep(const DerivedFunction &derived, Value tape,
         last.append({shadow, emitBool(b, true)});
     });
   }
+  if (account)
+    checkAccount(b, record->restore(account));
   last.push_back(record->restore(tape));
   for (auto [index, gradient] :
        llvm::enumerate(emitReverseCall(b, derived, rest, last))) {
@@ -228,6 +239,31 @@ void SecondHalf::clearGlobalShadows() {
   }
 }
 
+void SecondHalf::keep() {
+  clearGlobalShadows();
+  if (account)
+    callTracker(b, "ledger_refresh", record->restore(account));
+}
+
+void SecondHalf::release() {
+  // Volatile, or it would be dropped as a store to memory that is freed.
+  LLVM::StoreOp::create(b, emitInteger(b, 0), field(TapeHeader::mark), word,
+                        /*isVolatile=*/true);
+  if (!account)
+    return freeArena();
+  Value handle = function.getArgument(Handle);
+  callTracker(
+      b, "ledger_release",
+      {record->restore(account),
+       LLVM::LoadOp::create(b, handle.getType(), field(TapeHeader::use)),
+       handle, emitInteger(b, static_cast<int64_t>(TapeCommand::Free))});
+}
+
+void SecondHalf::freeArena() {
+  ArenaFreeOp::create(b, record->restore(first.arena))
+      ->setAttr(lastingAttrName, b.getUnitAttr());
+}
+
 Value SecondHalf::emit(const DerivedFunction &derived, Value tape,
                        ArrayRef<Value> uses) {
   auto pack = PackOp::create(first, first.arena, ValueRange(), IntegerAttr());
@@ -238,17 +274,16 @@ Value SecondHalf::emit(const DerivedFunction &derived, Value tape,
   Value saved = castHandle(b, address, pack.getType());
   record.emplace(pack, UnpackOp::create(b, TypeRange(), saved, IntegerAttr()));
 
-  emitIf(b, negate(b, is(TapeCommand::Release)),
-         [&] { sweep(derived, tape, uses); });
-  emitIf(
-      b, is(TapeCommand::SweepAndKeep), [&] { clearGlobalShadows(); },
-      [&] {
-        // Volatile, or it would be dropped as a store to memory that is freed.
-        LLVM::StoreOp::create(b, emitInteger(b, 0), field(TapeHeader::mark),
-                              word, /*isVolatile=*/true);
-        ArenaFreeOp::create(b, record->restore(first.arena))
-            ->setAttr(lastingAttrName, b.getUnitAttr());
-      });
+  auto serveUser = [&] {
+    emitIf(b, negate(b, is(TapeCommand::Release)),
+           [&] { sweep(derived, tape, uses); });
+    emitIf(
+        b, is(TapeCommand::SweepAndKeep), [&] { keep(); }, [&] { release(); });
+  };
+  if (account)
+    emitIf(b, is(TapeCommand::Free), [&] { freeArena(); }, serveUser);
+  else
+    serveUser();
   func::ReturnOp::create(b);
   record->commit();
   return pack;
@@ -277,6 +312,7 @@ FirstHalf::FirstHalf(ForwardSweep &sweep) : sweep(sweep) {
     }
     uses = guardShadows(sweep);
   });
+  account = openAccount(sweep);
 }
 
 Value FirstHalf::finish(const DerivedFunction &derived, Value tape) {
@@ -284,7 +320,9 @@ Value FirstHalf::finish(const DerivedFunction &derived, Value tape) {
   func::FuncOp use = sweep.derivation().addFunction(
       sweep.program().entry(), ".second_half",
       {pointer, sweep.getI64Type(), sweep.getI64Type(), pointer}, {});
-  Value record = SecondHalf(sweep, use).emit(derived, tape, uses);
+  if (account)
+    callTracker(sweep, "ledger_commit", account);
+  Value record = SecondHalf(sweep, use, account).emit(derived, tape, uses);
   Value handle = ShadowAllocOp::create(
       sweep, pointer, sweep.arena, emitInteger(sweep, TapeHeader::size), word);
   auto set = [&](int64_t offset, Value value) {

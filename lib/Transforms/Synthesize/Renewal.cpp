@@ -3,6 +3,7 @@
 #include "Renewal.h"
 
 #include "../../Rules/Custom.h"
+#include "EnzymeMLIR/Support/Lines.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -73,8 +74,12 @@ std::optional<unsigned> Renewal::pinnedArgumentOf(Value value) const {
 //===----------------------------------------------------------------------===//
 
 void Renewal::pin(ObjectId id, Operation *op) {
-  if (activity.isDuplicatedArgument(id))
-    pins.try_emplace(pointsTo.object(id).argument, op);
+  if (!activity.isDuplicatedArgument(id))
+    return;
+  // The first one with a line makes the best message.
+  Operation *&pinner = pins[pointsTo.object(id).argument];
+  if (!pinner || !lineOf(pinner->getLoc()))
+    pinner = op;
 }
 
 void Renewal::pin(Value pointer, Operation *op) {
@@ -108,10 +113,6 @@ void Renewal::pinOpaque(Operation *op) {
       changesLinks |= activity.isDuplicatedArgument(id);
     }
   }
-}
-
-static bool mayBePointer(const Run &run) {
-  return run.kind == Run::Kind::Pointer || run.mayBePointer;
 }
 
 /// Pins what the forward sweep of `op` changes in a shadow: all but floats.

@@ -12,7 +12,8 @@
 // Renewal fails where the forward sweep writes to the shadow, or where a
 // pointer takes a way that cannot be retraced, as through a variable in memory.
 // Such an argument is *pinned*: its shadows come from the tape, and the second
-// half stops the program unless it is given the same ones.
+// half stops the program unless it is given the same ones. For the pointers in
+// them, see Note [The ledger].
 
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_RENEWAL_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_RENEWAL_H
@@ -20,6 +21,10 @@
 #include "EnzymeMLIR/Rules/Derivation.h"
 
 namespace mlir::autodiff {
+
+inline bool mayBePointer(const Run &run) {
+  return run.kind == Run::Kind::Pointer || run.mayBePointer;
+}
 
 class Renewal {
 public:
@@ -48,7 +53,7 @@ public:
   /// Whether the reverse sweep is to derive the shadow of `value`.
   bool isRenewed(Value value) const;
 
-  /// The first op that pins a duplicated argument, or null.
+  /// An op that pins a duplicated argument, or null.
   Operation *pinnerOf(unsigned argument) const { return pins.lookup(argument); }
 
   /// The pinned argument that `value` may point into, if there is one.

@@ -18,8 +18,7 @@ static bool allocatesShadow(Operation *op, const Derivation &derivation) {
          derivation.activity.needsShadow(op->getResult(0));
 }
 
-/// The shadow of a block that the caller may get is the caller's to reset.
-static bool isHandedOver(Operation *op, const Derivation &derivation) {
+bool autodiff::isHandedOver(Operation *op, const Derivation &derivation) {
   return !derivation.program.behavior(op).isStack &&
          derivation.activity.outlivesRequest(op->getResult(0));
 }

@@ -18,6 +18,21 @@ ValueRange bindRenewed(Value argument, ValueRange flat, ReverseSweep &sweep);
 /// Replaces the tests of renewed shadows in `reverse` by their flags.
 void useFlags(func::FuncOp reverse, Renewal &renewal);
 
+/// Starts the account of a first half, which then goes with the shadows of
+/// globals. Null if it needs none. See Note [The ledger].
+Value openAccount(ForwardSweep &sweep);
+
+/// Claims the pointers that `op` is about to read or write in the caller's
+/// shadows, if `sweep` is a first half.
+void claimPointers(Operation *op, ForwardSweep &sweep);
+
+/// Stops the program if a pointer that `account` has claimed has changed.
+void checkAccount(Sweep &sweep, Value account);
+
+/// Whether the caller may get the block that `op` allocates. Its shadow is then
+/// the caller's to reset.
+bool isHandedOver(Operation *op, const Derivation &derivation);
+
 /// Zeroes the shadow of what `op` allocates, for another sweep of the tape.
 void clearShadow(Operation *op, ReverseSweep &sweep);
 
@@ -44,6 +59,7 @@ private:
   ForwardSweep &sweep;
   /// By argument: whether floats may pass through its shadow; or null.
   SmallVector<Value> uses;
+  Value account;
 };
 
 /// Reports what keeps forward mode from running after a first half.

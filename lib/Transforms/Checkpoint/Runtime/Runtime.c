@@ -3,6 +3,7 @@
 
 #include "Heap.h"
 #include "Journal.h"
+#include "Ledger.h"
 #include "Schedule.h"
 
 /// Memory that the running step has allocated.
