@@ -299,6 +299,7 @@ void simplify(Module &module, bool optimize) {
     splitFieldChoices(function);
     exposeStrides(function);
   }
+  separateHalves(module);
   optimizer.runPasses("function(reveal-all,dce),globaldce");
 }
 
