@@ -44,6 +44,7 @@ private:
                          StringRef like) const;
   void reportOtherCall(CallOpInterface call) const;
   void reportMissingRule(Operation *op) const;
+  LogicalResult checkInnerRequests() const;
   LogicalResult checkUnknown(Operation *op, const Behavior &behavior) const;
   LogicalResult checkRegions(Operation *op) const;
   LogicalResult checkTypes(Operation *op, ValueRange values) const;
@@ -327,7 +328,27 @@ LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
   return success();
 }
 
+/// Whether `op` maps or unmaps the shadow space of an inner request.
+static bool keepsShadowSpace(Operation *op) {
+  StringRef function = op->getParentOfType<FunctionOpInterface>().getName();
+  return function == "__enzyme_mlir_map" || function == "__enzyme_mlir_unmap";
+}
+
+/// One report is enough, since each call of the system has the same cause.
+LogicalResult Checker::checkInnerRequests() const {
+  for (const auto &[op, behavior] : program.ops())
+    if (behavior.kind == Kind::Unknown && keepsShadowSpace(op) &&
+        meetsActiveData(op))
+      return program.error(op)
+             << "cannot differentiate an inner request that keeps active data "
+                "behind a global pointer; pass that memory to its function as "
+                "an argument, with a shadow, or make it a global array";
+  return success();
+}
+
 LogicalResult Checker::run() const {
+  if (failed(checkInnerRequests()))
+    return failure();
   bool ok = true;
   for (const auto &[op, behavior] : program.ops())
     if (behavior.kind == Kind::Unknown)
