@@ -49,15 +49,46 @@ template <Step step>
 static void checkChain(int steps) {
   double rate = 1.0 / steps, slope = 0, h = 1e-6 * rate;
   State s{{1, 2, 3}, Vector(3)}, ds{Vector(3), Vector(3)};
-  std::vector<void *> tapes;
-  for (int i = 0; i < steps; ++i)
-    tapes.push_back(__enzyme_augmentfwd((void *)step, &s, &ds, rate));
+  std::vector<void *> tapes(steps);
+  for (void *&tape : tapes)
+    tape = __enzyme_augmentfwd((void *)step, &s, &ds, rate);
   ds.u.back() = 1;
   for (int i = steps - 1; i >= 0; --i)
     slope += __enzyme_reverse((void *)step, &s, &ds, rate, tapes[i]);
   double rise =
       simulate<step>(rate + h, steps) - simulate<step>(rate - h, steps);
   EXPECT_NEAR(slope / steps, rise / (2 * h) / steps, 1e-5);
+}
+
+static double cost(const State *s) { return s->u.front() * s->u.back(); }
+
+// A function that only reads the state runs between the steps.
+template <Step step>
+static void checkRunningCost() {
+  constexpr int steps = 5;
+  auto total = [](double rate) {
+    State s{{1, 2, 3}, Vector(3)};
+    double sum = 0;
+    for (int i = 0; i < steps; ++i) {
+      step(&s, rate);
+      sum += cost(&s);
+    }
+    return sum;
+  };
+  State s{{1, 2, 3}, Vector(3)}, ds{Vector(3), Vector(3)};
+  void *stepTapes[steps], *costTapes[steps];
+  for (int i = 0; i < steps; ++i) {
+    stepTapes[i] = __enzyme_augmentfwd((void *)step, &s, &ds, 0.1);
+    costTapes[i] =
+        __enzyme_augmentfwd((void *)cost, enzyme_runtime_activity, &s, &ds);
+  }
+  double slope = 0;
+  for (int i = steps - 1; i >= 0; --i) {
+    __enzyme_reverse((void *)cost, enzyme_runtime_activity, &s, &ds, 1.0,
+                     costTapes[i]);
+    slope += __enzyme_reverse((void *)step, &s, &ds, 0.1, stepTapes[i]);
+  }
+  EXPECT_NEAR(slope, (total(0.1 + 1e-6) - total(0.1 - 1e-6)) / 2e-6, 1e-6);
 }
 
 // The tapes that have waited for older ones are freed, in whatever order the
@@ -87,6 +118,9 @@ static void checkChains() {
 int main() {
   mallopt(M_PERTURB, 0x40);
   releaseInAnyOrder();
+  checkRunningCost<swapping>();
+  checkRunningCost<replacing>();
+  checkRunningCost<appending>();
   std::thread other(checkChains);
   checkChains();
   other.join();

@@ -17,6 +17,7 @@
 // RUN: not --crash %t 14 2>&1 | FileCheck %s --check-prefix=INNER
 // RUN: not --crash %t 15 2>&1 | FileCheck %s --check-prefix=HANDED
 // RUN: not --crash %t 16 2>&1 | FileCheck %s --check-prefix=BUFFER
+// RUN: not --crash %t 17 2>&1 | FileCheck %s --check-prefix=LATER
 
 #include "Inputs/split.h"
 
@@ -231,11 +232,22 @@ static void tapeForBuffer(void) {
   __enzyme_reverse(square, enzyme_allocated, 8, &x, &dx, 1.0, tape);
 }
 
+static double readState(const struct Buffers *b) { return *b->from * *b->from; }
+
+static void beforeSwap(void) {
+  double y = 0, dy = 0;
+  struct Buffers b = {&x, &y}, db = {&dx, &dy};
+  // LATER: stops.c:[[@LINE+1]]: a later first half has changed a pointer in the shadow of argument 1
+  void *tape = __enzyme_augmentfwd(readState, &b, &db);
+  __enzyme_augmentfwd(step, &b, &db);
+  __enzyme_reverse(readState, &b, &db, 1.0, tape);
+}
+
 int main(int argc, char **argv) {
   void (*cases[])(void) = {
-      otherFunction, released,     smallBuffer, nullShadow,  pinned,
-      early,         innerPointer, twice,       otherThread, emptyShadow,
-      afterSwap,     betweenSwaps, deepInList,  copied,      inSecondDirection,
-      handedOver,    tapeForBuffer};
+      otherFunction, released,      smallBuffer, nullShadow,  pinned,
+      early,         innerPointer,  twice,       otherThread, emptyShadow,
+      afterSwap,     betweenSwaps,  deepInList,  copied,      inSecondDirection,
+      handedOver,    tapeForBuffer, beforeSwap};
   cases[atoi(argv[1])]();
 }

@@ -26,7 +26,7 @@ double __enzyme_fwdsplit(void *, ...);
 size_t __enzyme_augmentsize(void *, ...);
 void __enzyme_free_tape(void *, ...);
 extern int enzyme_nofree, enzyme_allocated, enzyme_tape, enzyme_noret,
-    enzyme_not_overwritten;
+    enzyme_not_overwritten, enzyme_runtime_activity;
 
 #ifdef __cplusplus
 }

@@ -70,7 +70,7 @@ static void dropLocations(Operation *op) {
 void autodiff::addTrackerRuntime(Emitter &b) {
   Operation *table =
       SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp());
-  if (SymbolTable::lookupSymbolIn(table, (trackerPrefix + "create").str()))
+  if (SymbolTable::lookupSymbolIn(table, (trackerPrefix + "complete").str()))
     return;
   auto runtime = parseSourceString<ModuleOp>(source, table->getContext());
   runtime->walk(dropLocations);
@@ -78,7 +78,9 @@ void autodiff::addTrackerRuntime(Emitter &b) {
   // At the top, where a lookup finds them soon.
   Operation *first = &table->getRegion(0).front().front();
   for (Operation &op : llvm::make_early_inc_range(*runtime->getBody())) {
-    if (!isDefinition(&op))
+    // An earlier run of the pipeline has left those that it used.
+    if (!isDefinition(&op) ||
+        SymbolTable::lookupSymbolIn(table, SymbolTable::getSymbolName(&op)))
       continue;
     op.moveBefore(first);
     if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op))

@@ -125,6 +125,7 @@ private:
   }
   Value placeOf(size_t index);
   void checkCall();
+  Value restoreTime();
   void checkShadow(BlockArgument argument, Value shadow, Value taped,
                    Value isUsed);
   void sweep(const DerivedFunction &derived, Value tape, ArrayRef<Value> uses);
@@ -136,7 +137,7 @@ private:
   ForwardSweep &first;
   const Program &program;
   func::FuncOp function;
-  Value account;
+  Value account, time;
   ForwardSweep b;
   FunctionType type;
   std::optional<Record> record;
@@ -181,6 +182,13 @@ void SecondHalf::checkCall() {
   LLVM::StoreOp::create(b, emitInteger(b, 1), isSwept);
 }
 
+/// The ledger's time at the end of the first half.
+Value SecondHalf::restoreTime() {
+  if (!time)
+    time = callTracker(first, "ledger_now", {}, first.getI64Type());
+  return record->restore(time);
+}
+
 /// `taped` is what the first half has had in the place of `shadow`.
 void SecondHalf::checkShadow(BlockArgument argument, Value shadow, Value taped,
                              Value isUsed) {
@@ -190,7 +198,9 @@ void SecondHalf::checkShadow(BlockArgument argument, Value shadow, Value taped,
     guardShadow(b, index, record->restore(first.primal(argument)), shadow,
                 record->restore(isUsed),
                 /*mayBeOwn=*/!program.request().isNotOverwritten(index));
-  if (!b.derivation().renews(index))
+  if (b.derivation().renews(index))
+    checkRenewedPointers(b, index, shadow, [&] { return restoreTime(); });
+  else
     stopUnless(b, areSame(b, argument, shadow, record->restore(taped)),
                "the second half has another shadow for " +
                    nameArgument(program.entry(), index) + explainPin(b, index));

@@ -196,7 +196,8 @@ void autodiff::useFlags(func::FuncOp reverse, Renewal &renewal) {
 // Other first halves may change them, though, as when each of a chain of steps
 // swaps two buffers. So all tapes enter their claims in one ledger, in which a
 // first half updates what the older ones expect. If it may also free what they
-// refer to, its memory outlasts them.
+// refer to, its memory outlasts them. A renewed shadow claims nothing, but the
+// ledger shows if it leads to what a later first half has put there.
 //===----------------------------------------------------------------------===//
 
 /// The runtime knows a claim by a name: this for memory that is handed over,
@@ -320,4 +321,59 @@ void autodiff::checkAccount(Sweep &sweep, Value account) {
   for (unsigned argument : llvm::seq(entry.getNumArguments()))
     if (sweep.derivation().renewal->pinnerOf(argument))
       check(handedOverName + 1 + argument, nameArgument(entry, argument));
+}
+
+/// The objects whose bytes the program may read or write.
+static DenseSet<ObjectId> accessedObjects(const Derivation &derivation) {
+  DenseSet<ObjectId> objects;
+  for (const auto &[op, behavior] : derivation.program.ops())
+    if (llvm::is_contained({Kind::Load, Kind::Store, Kind::Copy, Kind::Fill,
+                            Kind::Arrays, Kind::Unknown},
+                           behavior.kind))
+      for (Value operand : op->getOperands())
+        for (Target target : derivation.pointsTo.targets(operand))
+          objects.insert(target.object);
+  return objects;
+}
+
+/// Where the program finds pointers in `argument`, and follows them.
+static llvm::SetVector<int64_t>
+offsetsOfPointers(unsigned argument, const Derivation &derivation) {
+  const PointsTo &pointsTo = derivation.pointsTo;
+  DenseSet<ObjectId> accessed = accessedObjects(derivation);
+  auto isAccessed = [&](Target to) { return accessed.contains(to.object); };
+  llvm::SetVector<int64_t> offsets;
+  for (const auto &[op, load] : derivation.program.ops()) {
+    if (load.kind != Kind::Load ||
+        derivation.renewal->sourceOf(load.value).way != Way::Loaded ||
+        llvm::none_of(pointsTo.targets(load.value), isAccessed))
+      continue;
+    for (Target target : pointsTo.targets(load.address)) {
+      const MemoryObject &object = pointsTo.object(target.object);
+      if (object.argument == argument && object.depth == 0 &&
+          target.offsets.isExact())
+        offsets.insert(target.offsets.base);
+    }
+  }
+  return offsets;
+}
+
+void autodiff::checkRenewedPointers(Sweep &sweep, unsigned argument,
+                                    Value shadow, function_ref<Value()> start) {
+  if (shadow.getType() != sweep.getType<LLVM::LLVMPointerType>())
+    return;
+  for (int64_t offset : offsetsOfPointers(argument, sweep.derivation())) {
+    addTrackerRuntime(sweep);
+    Value isNewer = callTracker(sweep, "ledger_is_newer",
+                                {offsetPointer(sweep, shadow, offset), start()},
+                                sweep.getI64Type());
+    stopUnless(
+        sweep,
+        arith::CmpIOp::create(sweep, arith::CmpIPredicate::eq, isNewer,
+                              emitInteger(sweep, 0)),
+        "a later first half has changed a pointer in the shadow of " +
+            nameArgument(sweep.program().entry(), argument) +
+            "; give both halves of this request "
+            "enzyme_runtime_activity, so that its tape keeps the old one");
+  }
 }

@@ -29,6 +29,12 @@ void claimPointers(Operation *op, ForwardSweep &sweep);
 /// Stops the program if a pointer that `account` has claimed has changed.
 void checkAccount(Sweep &sweep, Value account);
 
+/// Stops the program if a later first half has changed a pointer that the sweep
+/// takes straight from `shadow`, that of the renewed `argument`. `start` yields
+/// the ledger's time in the first half.
+void checkRenewedPointers(Sweep &sweep, unsigned argument, Value shadow,
+                          function_ref<Value()> start);
+
 /// Whether the caller may get the block that `op` allocates. Its shadow is then
 /// the caller's to reset.
 bool isHandedOver(Operation *op, const Derivation &derivation);

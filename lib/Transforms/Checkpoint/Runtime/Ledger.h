@@ -11,8 +11,8 @@
 /// A word of a shadow that holds a pointer, as all live tapes know it.
 typedef struct Link {
   const char *place;
-  /// What the latest first half has left there.
-  uintptr_t value;
+  /// What the latest first half has left there, and when one last changed it.
+  uintptr_t value, changedAt;
   struct Link *nextInBucket;
   /// The tapes that rely on it.
   struct Claim *oldest, *newest;
@@ -52,6 +52,8 @@ __attribute__((weak)) struct {
   pthread_mutex_t lock;
   Link **buckets;
   size_t capacity, count;
+  /// The number of changes so far.
+  uintptr_t time;
 } ledger;
 
 static inline uintptr_t wordAt(const char *place) {
@@ -173,6 +175,8 @@ void ledger_commit(Account *account) {
     Claim *claim = claimsOf(account) + i;
     Link *link = claim->link = linkFor(claim, account->failure);
     link->value = wordAt(claim->place);
+    if (link->value != claim->found)
+      link->changedAt = __atomic_add_fetch(&ledger.time, 1, __ATOMIC_RELAXED);
     claim->account = account;
     claim->older = link->newest;
     *(link->newest ? &link->newest->newer : &link->oldest) = claim;
@@ -195,6 +199,25 @@ uintptr_t ledger_find_change(Account *account) {
   }
   pthread_mutex_unlock(&ledger.lock);
   return name;
+}
+
+uintptr_t ledger_now(void) {
+  return __atomic_load_n(&ledger.time, __ATOMIC_RELAXED);
+}
+
+/// Whether the pointer at `place` is one that a first half has put there after
+/// `time`, as far as the live tapes know.
+uintptr_t ledger_is_newer(const char *place, uintptr_t time) {
+  if (time == ledger_now())
+    return false;
+  bool isNewer = false;
+  pthread_mutex_lock(&ledger.lock);
+  for (Link *link = ledger.count ? *bucketOf(place) : NULL; link;
+       link = link->nextInBucket)
+    isNewer |= link->place == place && link->changedAt > time &&
+               link->value == wordAt(place);
+  pthread_mutex_unlock(&ledger.lock);
+  return isNewer;
 }
 
 /// Follows a sweep, which clears the shadows that are the tape's own.

@@ -1,5 +1,6 @@
-// What checkpointed loops call. See Note [Checkpoints]. The compiler prefixes
-// each name, and passes only pointers and 64-bit integers.
+// What checkpointed loops call, and split mode in Ledger.h. See Note
+// [Checkpoints]. The compiler prefixes each name, and passes only pointers and
+// 64-bit integers.
 
 #include "Heap.h"
 #include "Journal.h"
@@ -465,3 +466,6 @@ void destroy(Tracker *tracker) {
   free(tracker->reverseShadow.data);
   free(tracker);
 }
+
+/// Nothing calls it, so a module that still has it has all the others.
+void complete(void) {}
