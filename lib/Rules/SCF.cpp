@@ -5,6 +5,7 @@
 #include "Common.h"
 #include "Loops.h"
 
+#include "../Transforms/Structure/Origin.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -202,10 +203,20 @@ void ForRule::reverse(Operation *op, ReverseSweep &sweep) const {
       *loop.getBody(),
       arith::SubIOp::create(sweep, last, copy.getInductionVar(), noWrap));
   ValueRange carried = copy.getRegionIterArgs();
-  captures.bind(carried.drop_front(sweep.flatTypes(slots).size()));
+  ValueRange sums = carried.drop_front(sweep.flatTypes(slots).size());
+  // An iteration that adds to the sums last leaves them plain reductions.
+  Origin origin = Origin::of(copy);
+  if (origin.isParallel()) {
+    origin.unchecked = Origin::Sweep::Reverse;
+    origin.attachTo(copy);
+  } else {
+    captures.bind(sums);
+  }
   sweep.bind(slots, loop.getYieldedValues(), carried);
   sweep.emitBlock(*loop.getBody());
   SmallVector<Value> next = sweep.flatten(slots, loop.getRegionIterArgs());
+  if (origin.isParallel())
+    captures.bind(sums);
   captures.appendTo(next);
   scf::YieldOp::create(sweep, next);
 

@@ -27,7 +27,7 @@ using namespace mlir::autodiff;
 /// optimized.
 static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createKeepOriginalsPass());
-  pm.addPass(createLowerAffinePass());
+  pm.addPass(createLowerLoopsPass());
   pm.addPass(createRaisePass());
   if (!options.optimize) {
     InlinePassOptions inlining;
@@ -57,9 +57,11 @@ static void addDifferentiation(OpPassManager &pm,
     pm.addPass(createFuseLoopsPass());
   if (options.remarks)
     pm.addPass(createReportTapePass({options.planTape}));
+  pm.addPass(createCheckParallelPass({options.remarks}));
   if (options.planTape)
     pm.addPass(createGatherPass());
   pm.addPass(createLowerPass());
+  pm.addPass(createRestoreLoopsPass());
 }
 
 void autodiff::buildLoweringToLLVMPipeline(OpPassManager &pm) {

@@ -12,9 +12,9 @@ namespace mlir::autodiff {
 /// The function that a direct call names, or null for any other op.
 FunctionOpInterface findCallee(Operation *op, SymbolTableCollection &symbols);
 
-/// Visits once each function with a body that a request reaches through calls
-/// and nested requests, or every function if `all`. A function's calls are read
-/// after its visit. Fails, after all visits, if any of them failed.
+/// Visits once each function with a body that a request reaches through calls,
+/// rules and nested requests, or every function if `all`. A function's calls
+/// are read after its visit. Fails, after all visits, if any of them failed.
 LogicalResult
 forEachReachedFunction(ModuleOp module, bool all,
                        SymbolTableCollection &symbols,

@@ -3,6 +3,7 @@
 
 #include "Gather.h"
 
+#include "../Structure/Origin.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -31,7 +32,7 @@ static constexpr size_t manyLoops = 6;
 bool gather::isLongCountedLoop(scf::ForOp loop) {
   if (!loop.getInductionVar().getType().isInteger(64) ||
       loop.getUnsignedCmp() || loop->hasAttr("loop_annotation") ||
-      !matchPattern(loop.getLowerBound(), m_Zero()) ||
+      Origin::of(loop) || !matchPattern(loop.getLowerBound(), m_Zero()) ||
       !matchPattern(loop.getStep(), m_One()))
     return false;
   Linear count = Linear::of(loop.getUpperBound());

@@ -1,6 +1,7 @@
 // The --autodiff-inline pass. Upstream's inliner cannot be limited to some
 // callers, and does not mix func.func with llvm.func.
 
+#include "../Structure/Origin.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Support/Parts.h"
@@ -94,6 +95,10 @@ static bool runsSequentially(Operation *call, FunctionOpInterface caller) {
   return true;
 }
 
+static bool hasStackSlots(FunctionOpInterface function) {
+  return llvm::any_of(llvm::make_pointer_range(function.front()), isStackSlot);
+}
+
 /// Whether the caller may use every instruction that the callee may.
 static bool haveCompatibleTargets(Operation *caller, Operation *callee) {
   auto function = dyn_cast<LLVM::LLVMFuncOp>(callee);
@@ -169,6 +174,7 @@ public:
           (known->second > tinyCalleeSize &&
            size + known->second > maxSizeByInlining(programSize)) ||
           !isPlainCall(call) || !runsSequentially(call, caller) ||
+          (isInParallelLoop(call) && hasStackSlots(callee)) ||
           !haveCompatibleTargets(caller, callee) ||
           !payForCopy(callee, known->second))
         continue;

@@ -3,6 +3,7 @@
 
 #include "Effects.h"
 
+#include "../Structure/Origin.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
@@ -64,11 +65,22 @@ static void hoistGuarded(Operation *op, scf::ForOp loop) {
   scf::YieldOp::create(builder, loc, placeholders);
 }
 
+/// The loops for the dimensions of one parallel op must stay perfectly nested,
+/// so an op leaves all of them or none.
+static LoopLikeOpInterface firstDimensionOf(LoopLikeOpInterface loop) {
+  while (isa<scf::ForOp>(loop->getParentOp()) &&
+         Origin::of(loop->getParentOp()).isParallel() &&
+         Origin::of(loop->getParentOp()).dimension < Origin::of(loop).dimension)
+    loop = cast<LoopLikeOpInterface>(loop->getParentOp());
+  return loop;
+}
+
 static void hoistFrom(LoopLikeOpInterface loop, EffectAnalysis &analysis) {
   Effects loopEffects = analysis.effectsOf(loop);
   // The same operands may then give another result on each trip.
   if (loopEffects.usesFloatEnvironment)
     return;
+  LoopLikeOpInterface whole = firstDimensionOf(loop);
   for (Region *region : loop.getLoopRegions()) {
     // Whether the first trip is sure to reach the op at hand. It may not reach
     // the "after" region of a while loop.
@@ -76,7 +88,7 @@ static void hoistFrom(LoopLikeOpInterface loop, EffectAnalysis &analysis) {
     for (Operation &op :
          llvm::make_early_inc_range(region->front().without_terminator())) {
       bool isInvariant =
-          op.getNumResults() != 0 && hasInvariantOperands(&op, loop);
+          op.getNumResults() != 0 && hasInvariantOperands(&op, whole);
       if (isInvariant && isSafeToSpeculate(&op)) {
         loop.moveOutOfLoop(&op);
         continue;

@@ -3,6 +3,7 @@
 #include "EnzymeMLIR/Transforms/Prepare.h"
 
 #include "EnzymeMLIR/Analysis/Traps.h"
+#include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -19,13 +20,31 @@ FunctionOpInterface autodiff::findCallee(Operation *op,
               : nullptr;
 }
 
+/// Visits the rules of `function`, which a higher derivative differentiates.
+/// The plugin raises those of imported functions itself.
+static void forEachRule(Operation *function, SymbolTableCollection &symbols,
+                        function_ref<void(FunctionOpInterface)> visit) {
+  if (isa<LLVM::LLVMFuncOp>(function))
+    return;
+  for (StringRef name :
+       {tangentRuleAttrName, forwardRuleAttrName, reverseRuleAttrName})
+    if (auto rule = function->getAttrOfType<SymbolRefAttr>(name))
+      visit(
+          symbols.lookupNearestSymbolFrom<FunctionOpInterface>(function, rule));
+}
+
 LogicalResult autodiff::forEachReachedFunction(
     ModuleOp module, bool all, SymbolTableCollection &symbols,
     function_ref<LogicalResult(FunctionOpInterface)> visit) {
   SetVector<FunctionOpInterface> reached;
-  auto reach = [&](FunctionOpInterface function) {
+  auto add = [&](FunctionOpInterface function) {
     if (function && !function.isExternal())
       reached.insert(function);
+  };
+  auto reach = [&](FunctionOpInterface function) {
+    add(function);
+    if (function)
+      forEachRule(function, symbols, add);
   };
   module.walk([&](Operation *op) {
     if (auto request = dyn_cast<DiffOp>(op))

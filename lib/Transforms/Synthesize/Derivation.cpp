@@ -4,6 +4,7 @@
 
 #include "../../Rules/Custom.h"
 #include "../Checkpoint/Checkpoints.h"
+#include "../Structure/Races.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "Renewal.h"
 #include "Split.h"
@@ -13,6 +14,20 @@ using namespace mlir;
 using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
+
+static bool hasParallelLoop(const Program &program) {
+  return llvm::any_of(llvm::make_first_range(program.ops()), [](Operation *op) {
+    return op->getNumRegions() != 0 && Origin::of(op).isParallel();
+  });
+}
+
+/// Every iteration writes a copy that it shares with the others.
+static void dropCopiesInParallelLoops(Reloads &reloads) {
+  reloads.copies.remove_if(
+      [](const auto &copy) { return isInParallelLoop(copy.first); });
+  for (auto &loads : llvm::make_second_range(reloads.copiesAt))
+    llvm::erase_if(loads, isInParallelLoop);
+}
 
 Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
                        const PipelineOptions &options, bool isNested)
@@ -31,9 +46,14 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
     bool isSplit = program.request().isFirstHalf();
     if (!hasSteps && !isSplit)
       separation = &analyses.getAnalysis<Separation>();
+    // Fused iterations share their tapes, and undoing orders them.
+    if (separation && isInParallelLoop(separation->loop()))
+      separation = nullptr;
     chosenReloads = std::make_unique<Reloads>(
         analyses, separation ? separation->loop() : nullptr,
-        /*mayUndo=*/!isNested && !hasSteps && !isSplit);
+        /*mayUndo=*/!isNested && !hasSteps && !isSplit &&
+            !hasParallelLoop(program));
+    dropCopiesInParallelLoops(*chosenReloads);
     if (chosenReloads->forbidsFusion)
       separation = nullptr;
   }
@@ -59,7 +79,16 @@ SmallVector<Operation *> Derivation::opsOf(Block &block) const {
 }
 
 void Derivation::markLoop(Operation *loop, Operation *copy) const {
-  if (!separation)
+  Origin origin = Origin::of(loop);
+  if (origin.isParallel()) {
+    origin.unchecked = Origin::Sweep::Forward;
+    origin.obstacle =
+        checkpoints ? StringAttr::get(loop->getContext(),
+                                      "the request has a checkpointed loop")
+                    : findPrimalObstacle(loop, symbols);
+  }
+  origin.attachTo(copy);
+  if (!separation || origin.isParallel())
     return;
   if (loop == separation->loop()) {
     auto unit = UnitAttr::get(loop->getContext());

@@ -1,5 +1,6 @@
 #include "Nesting.h"
 
+#include "../Structure/Structure.h"
 #include "EnzymeMLIR/Conversion/Lower.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
@@ -55,6 +56,8 @@ LogicalResult autodiff::makeOrdinary(ArrayRef<func::FuncOp> created,
       remaining.push_back(function);
   if (options.remarks)
     reportTapes(remaining, options.planTape, symbols);
+  for (FunctionOpInterface function : remaining)
+    checkParallelLoops(function, options.remarks);
   SmallVector<LLVM::StoreOp> stores;
   for (FunctionOpInterface function : remaining)
     if (options.planTape)

@@ -2,6 +2,7 @@
 
 #include "Plan.h"
 
+#include "../Structure/Origin.h"
 #include "EnzymeMLIR/Analysis/Program.h"
 #include "EnzymeMLIR/Analysis/Separation.h"
 #include "EnzymeMLIR/Support/Emit.h"
@@ -245,6 +246,7 @@ scf::ForOp Fusion::merge() {
   auto loop = scf::ForOp::create(
       b, forward.getLowerBound(), count, forward.getStep(), inits,
       [](OpBuilder &, Location, Value, ValueRange) {});
+  Origin::of(forward).attachTo(loop);
   Block *body = loop.getBody();
   b.setInsertionPointToEnd(body);
   unsigned carried = forward.getNumResults();

@@ -8,6 +8,7 @@
 #include "MinCut.h"
 #include "Plan.h"
 
+#include "../Structure/Origin.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "mlir/IR/IRMapping.h"
@@ -72,7 +73,13 @@ std::optional<int64_t> Recomputer::recomputeCost(Value value) const {
   if (op &&
       (op->hasAttr(stableLoadAttrName) || op->hasAttr(restoredLoadAttrName)))
     return 5;
-  return repeatCost(value, sweeps.symbols);
+  std::optional<int64_t> cost = repeatCost(value, sweeps.symbols);
+  // An index from a tape is neither affine, nor known to belong to an
+  // iteration.
+  if (cost && op->getNumOperands() != 0 &&
+      op->getOperand(0).getType().isIndex() && isInStructuredOp(op))
+    return 0;
+  return cost;
 }
 
 MinCut::Node Recomputer::availableNode(Value value) {

@@ -7,6 +7,7 @@
 
 #include "Plan.h"
 
+#include "../Structure/Origin.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Conversion/Lower.h"
 #include "EnzymeMLIR/Support/Emit.h"
@@ -159,7 +160,9 @@ Operation *Slice::emit(Emitter &b, Value count, Value tape, Value size,
     scf::YieldOp::create(inside, loc, mapped(next));
   };
   Value zero = emitInteger(b, 0), one = emitInteger(b, 1);
-  return scf::ForOp::create(b, zero, count, one, inits, body);
+  auto copy = scf::ForOp::create(b, zero, count, one, inits, body);
+  Origin::of(loop).sequential().attachTo(copy);
+  return copy;
 }
 
 /// Whether many tapes of `loop` would be alive at once.
@@ -218,6 +221,9 @@ bool autodiff::rerunRecurrences(const SweepPair &sweeps) {
     if (!loop || !write || write.getSize() != loop.getUpperBound() ||
         !runsOften(sweeps, loop) ||
         constantSize(loop.getUpperBound()) < shortLoop)
+      continue;
+    // The runs of parallel iterations could not share their storage.
+    if (isInParallelLoop(loop->getParentOp()))
       continue;
     Slice slice(loop, sweeps.symbols);
     for (Value field : llvm::make_first_range(record.fields()))
