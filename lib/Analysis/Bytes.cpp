@@ -14,6 +14,8 @@ int64_t autodiff::sizeOf(Type type) {
     return llvm::divideCeil(type.getIntOrFloatBitWidth(), 8U);
   if (isa<LLVM::LLVMPointerType, IndexType, BaseMemRefType>(type))
     return 8;
+  if (auto pair = dyn_cast<ComplexType>(type))
+    return 2 * strideOf(pair.getElementType());
   int64_t count = memberCount(type);
   if (count == 0)
     return 0;
@@ -27,6 +29,8 @@ int64_t autodiff::sizeOf(Type type) {
 int64_t autodiff::alignOf(Type type) {
   if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
     return alignOf(array.getElementType());
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return alignOf(complex.getElementType());
   auto record = dyn_cast<LLVM::LLVMStructType>(type);
   if (!record)
     return std::max<int64_t>(1, llvm::PowerOf2Ceil(sizeOf(type)));
@@ -62,6 +66,8 @@ Member autodiff::memberAt(Type type, int64_t index) {
     return {array.getElementType(), index * strideOf(array.getElementType())};
   if (auto vector = dyn_cast<VectorType>(type))
     return {vector.getElementType(), index * sizeOf(vector.getElementType())};
+  if (auto pair = dyn_cast<ComplexType>(type))
+    return {pair.getElementType(), index * strideOf(pair.getElementType())};
   auto record = cast<LLVM::LLVMStructType>(type);
   int64_t offset = 0;
   for (Type member : record.getBody()) {
@@ -85,6 +91,10 @@ void autodiff::forEachScalar(Type type, function_ref<void(Member)> visit,
       next += strideOf(member);
     }
     return;
+  }
+  if (auto pair = dyn_cast<ComplexType>(type)) {
+    visit({pair.getElementType(), offset});
+    return visit({pair.getElementType(), offset + memberAt(type, 1).offset});
   }
   if (!isa<LLVM::LLVMArrayType, VectorType>(type))
     return visit({type, offset});

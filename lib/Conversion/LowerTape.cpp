@@ -5,6 +5,7 @@
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -45,7 +46,16 @@ private:
 };
 } // namespace
 
+/// A vector of any rank is saved as one row, which needs no padding.
+static Type flatten(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  if (!vector || vector.isScalable())
+    return type;
+  return VectorType::get(vector.getNumElements(), vector.getElementType());
+}
+
 Type autodiff::storageType(Type type) {
+  type = flatten(type);
   if (isa<TapeType, ArenaType>(type))
     return LLVM::LLVMPointerType::get(type.getContext());
   // LLVM does not vectorize accesses to single bits.
@@ -64,6 +74,19 @@ static Value convert(Emitter &b, Value value, Type type) {
     return value;
   if (value.getType().isSignlessIntOrIndex() && type.isSignlessIntOrIndex())
     return castInteger(b, value, type);
+  // An outer request can differentiate these ops, unlike a cast.
+  if (isa<ComplexType>(value.getType()) || isa<ComplexType>(type)) {
+    Value pair = emitZero(b, type);
+    forEachScalar(type, [&](Member part) {
+      pair = insertBytes(b, pair, part.offset,
+                         extractBytes(b, value, part.offset, part.type));
+    });
+    return pair;
+  }
+  if (Type row = flatten(value.getType()); row != value.getType())
+    return convert(b, vector::ShapeCastOp::create(b, row, value), type);
+  if (Type row = flatten(type); row != type)
+    return vector::ShapeCastOp::create(b, type, convert(b, value, row));
   return castHandle(b, value, type);
 }
 

@@ -27,7 +27,7 @@ LogicalResult ShadowLoadOp::verify() { return verifyAccess(*this); }
 LogicalResult ShadowStoreOp::verify() { return verifyAccess(*this); }
 
 LogicalResult AccumulateOp::verify() {
-  if (!isa<FloatType>(getElementTypeOrSelf(getValue())))
+  if (!isa<FloatType, ComplexType>(getElementTypeOrSelf(getValue())))
     return emitOpError("needs a float or a vector of floats");
   return verifyAccess(*this);
 }

@@ -51,15 +51,15 @@ LogicalResult GlobalRule::forward(Operation *op, ForwardSweep &sweep) const {
   return success();
 }
 
-static bool isFloatOrVector(Type type) {
-  return isa<FloatType, VectorType>(type) && holdsFloat(type);
+static bool isAllFloats(Type type) {
+  return isa<FloatType, ComplexType, VectorType>(type) && holdsFloat(type);
 }
 /// The parts in which the value of an access meets shadow memory: the whole
 /// value, unless it mixes floats with other things.
 static SmallVector<Run> partsOf(const Sweep &sweep, const Behavior &access) {
   Type type = access.value.getType();
   SmallVector<Run> runs = sweep.types().runsOfAccess(access);
-  if (isFloatOrVector(type) || runs.empty())
+  if (isAllFloats(type) || runs.empty())
     return {{Run::Kind::Float, 0, sizeOf(type), type}};
   auto isLike = [&](const Run &run) { return run.kind == runs.front().kind; };
   if (!runs.front().isFloat() && llvm::all_of(runs, isLike))
@@ -121,7 +121,7 @@ static LogicalResult reportUntyped(Operation *op, Sweep &sweep) {
 /// A memref's elements cannot be taken apart.
 static bool isIndivisible(const Sweep &sweep, const Behavior &access) {
   return isa<MemRefType>(access.address.getType()) &&
-         !isFloatOrVector(access.value.getType());
+         !isAllFloats(access.value.getType());
 }
 
 /// A pointer that was stored before the request, or by code that is not
@@ -284,7 +284,7 @@ LogicalResult StoreRule::forward(Operation *op, ForwardSweep &sweep) const {
        llvm::any_of(partsOf(sweep, store), isUndecided)))
     return reportUntyped(op, sweep);
 
-  if (!isFloatOrVector(store.value.getType()))
+  if (!isAllFloats(store.value.getType()))
     checkTangent(sweep, store.value);
   if (!sweep.overwrites().isUnneeded(op))
     sweep.clonePrimal(op);

@@ -7,6 +7,7 @@ target_sources(EnzymeMLIR PRIVATE
   BulkMemory.cpp
   Calculus.cpp
   Choices.cpp
+  Complex.cpp
   Custom.cpp
   CustomAllocation.cpp
   DoubtfulBits.cpp

@@ -40,7 +40,8 @@ struct Copy : CopyRule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
     auto copy = cast<memref::CopyOp>(op);
     Type element = getElementTypeOrSelf(copy.getTarget());
-    if (holdsFloat(element) && !isa<FloatType>(getElementTypeOrSelf(element)))
+    if (holdsFloat(element) &&
+        !isa<FloatType, ComplexType>(getElementTypeOrSelf(element)))
       return describeOpaque(op);
     Behavior behavior(Kind::Copy);
     behavior.address = copy.getTarget();

@@ -1,10 +1,12 @@
 #include "Common.h"
+#include "Complex.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 
 void autodiff::registerRules(DialectRegistry &registry) {
   registerArithRules(registry);
+  registerComplexRules(registry);
   registerFuncRules(registry);
   registerLLVMRules(registry);
   registerLLVMIntrinsicRules(registry);

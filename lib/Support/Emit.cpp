@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Support/TakenNames.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -27,10 +28,19 @@ Value autodiff::emitPoison(Emitter &b, Type type) {
 Value autodiff::emitZero(Emitter &b, Type type) {
   if (getElementTypeOrSelf(type).isIntOrIndexOrFloat())
     return arith::ConstantOp::create(b, b.getZeroAttr(type));
+  if (auto pair = dyn_cast<ComplexType>(type)) {
+    Attribute zero = b.getZeroAttr(pair.getElementType());
+    return complex::ConstantOp::create(b, type, b.getArrayAttr({zero, zero}));
+  }
   return LLVM::ZeroOp::create(b, type);
 }
 
 Value autodiff::emitFloat(Emitter &b, Type type, double value) {
+  if (auto pair = dyn_cast<ComplexType>(type))
+    return complex::ConstantOp::create(
+        b, type,
+        b.getArrayAttr({b.getFloatAttr(pair.getElementType(), value),
+                        b.getZeroAttr(pair.getElementType())}));
   TypedAttr attr = b.getFloatAttr(getElementTypeOrSelf(type), value);
   if (auto vector = dyn_cast<VectorType>(type))
     attr = DenseElementsAttr::get(vector, Attribute(attr));
@@ -39,8 +49,10 @@ Value autodiff::emitFloat(Emitter &b, Type type, double value) {
 
 Value autodiff::emitSum(Emitter &b, Value x, Value y) {
   using Flags = arith::FastMathFlags;
-  return arith::AddFOp::create(b, x, y,
-                               Flags::reassoc | Flags::contract | Flags::nsz);
+  constexpr Flags flags = Flags::reassoc | Flags::contract | Flags::nsz;
+  if (isa<ComplexType>(x.getType()))
+    return complex::AddOp::create(b, x, y, flags);
+  return arith::AddFOp::create(b, x, y, flags);
 }
 
 Value autodiff::isNonNull(Emitter &b, Value pointer) {

@@ -1,8 +1,10 @@
-// Reads and replaces scalars inside aggregates, vectors and integers.
+// Reads and replaces scalars inside aggregates, vectors, complex numbers and
+// integers.
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -14,7 +16,7 @@ using namespace mlir::autodiff;
 /// The index of the member that holds all `size` bytes at `offset`.
 static std::optional<int64_t> memberHolding(Type type, int64_t offset,
                                             int64_t size) {
-  int64_t count = memberCount(type);
+  int64_t count = isa<ComplexType>(type) ? 2 : memberCount(type);
   int64_t index = *llvm::partition_point(llvm::seq(count + 1), [&](int64_t i) {
     return i < count && memberAt(type, i).offset <= offset;
   }) - 1;
@@ -37,6 +39,9 @@ static Value extractMember(Emitter &b, Value value, int64_t index) {
   if (isa<VectorType>(value.getType()))
     return b.createOrFold<vector::ExtractOp>(
         value, lanePosition(value.getType(), index));
+  if (isa<ComplexType>(value.getType()))
+    return index == 0 ? b.createOrFold<complex::ReOp>(value)
+                      : b.createOrFold<complex::ImOp>(value);
   return LLVM::ExtractValueOp::create(b, value, ArrayRef(index));
 }
 
@@ -45,6 +50,12 @@ static Value insertMember(Emitter &b, Value value, int64_t index,
   if (isa<VectorType>(value.getType()))
     return vector::InsertOp::create(b, member, value,
                                     lanePosition(value.getType(), index));
+  if (isa<ComplexType>(value.getType())) {
+    Value other = extractMember(b, value, 1 - index);
+    return complex::CreateOp::create(b, value.getType(),
+                                     index == 0 ? member : other,
+                                     index == 0 ? other : member);
+  }
   return LLVM::InsertValueOp::create(b, value, member, ArrayRef(index));
 }
 

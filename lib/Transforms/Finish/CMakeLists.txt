@@ -1,1 +1,5 @@
-target_sources(EnzymeMLIR PRIVATE CheckLowered.cpp DropDebugScopes.cpp ExpandOps.cpp)
+target_sources(EnzymeMLIR PRIVATE
+  CheckLowered.cpp
+  DropDebugScopes.cpp
+  ExpandComplex.cpp
+  ExpandOps.cpp)

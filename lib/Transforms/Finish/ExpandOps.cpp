@@ -1,5 +1,7 @@
 // The --autodiff-expand-ops pass.
 
+#include "Expand.h"
+
 #include "EnzymeMLIR/Support/Libm.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
@@ -189,7 +191,14 @@ static RewritePatternSet expansionPatterns(MLIRContext *context) {
 
 namespace {
 struct ExpandOpsPass : autodiff::impl::ExpandOpsPassBase<ExpandOpsPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registry.insert<math::MathDialect>();
+  }
+
   void runOnOperation() override {
+    if (failed(expandComplexOps(getOperation())))
+      return signalPassFailure();
     SymbolTableCollection symbols;
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return needsLibm(op) ? callLibm(op, symbols) : success();

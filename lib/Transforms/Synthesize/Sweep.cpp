@@ -146,7 +146,7 @@ Derivative Sweep::sum(Derivative a, Derivative b, Value of) {
                       ? a.guard
                       : createOrFold<arith::OrIOp>(a.guard, b.guard);
   }
-  if (isa<FloatType>(getElementTypeOrSelf(type))) {
+  if (isa<FloatType, ComplexType>(getElementTypeOrSelf(type))) {
     total.value = emitSum(*this, a.value, b.value);
     return total;
   }
