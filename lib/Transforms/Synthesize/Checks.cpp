@@ -302,15 +302,17 @@ LogicalResult Checker::checkUnknown(Operation *op,
   return failure();
 }
 
-/// The analyses know a loop by its interface. Without it, they would take
-/// memory that a later iteration overwrites for unchanged.
+/// The analyses follow values through regions, and know a loop, by MLIR's
+/// interfaces. Without them a derivative would be zero, or use stale memory.
 LogicalResult Checker::checkRegions(Operation *op) const {
   auto branch = dyn_cast<RegionBranchOpInterface>(op);
-  if (!branch || isa<LoopLikeOpInterface>(op) || !branch.hasLoop())
+  if (branch && (isa<LoopLikeOpInterface>(op) || !branch.hasLoop()))
     return success();
-  return program.error(op) << "'" << op->getName()
-                           << "' has a derivative rule and repeats a region; "
-                              "implement LoopLikeOpInterface for it";
+  return program.error(op)
+         << "the rule of '" << op->getName()
+         << "' describes it as control flow; implement "
+         << (branch ? "LoopLikeOpInterface for it, since it repeats a region"
+                    : "RegionBranchOpInterface for it");
 }
 
 LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
