@@ -220,6 +220,83 @@ func.func @boxes(%x: f64, %n: index) -> f64 {
   return %y : f64
 }
 
+// A result may be a view of an argument.
+func.func @tail(%m: !view, %x: f64) -> (!view, f64) attributes {
+    autodiff.tangent_rule = @tail_tangent, autodiff.forward_rule = @tail_forward,
+    autodiff.reverse_rule = @tail_reverse} {
+  %rest = memref.subview %m[1] [1] [1] : !view to memref<1xf64, strided<[?], offset: ?>>
+  %view = memref.cast %rest : memref<1xf64, strided<[?], offset: ?>> to !view
+  %hidden = call @opaque(%x) : (f64) -> f64
+  return %view, %hidden : !view, f64
+}
+func.func @tail_forward(%m: !view, %dm: !view, %x: f64) -> (!view, !view, f64) {
+  %y:2 = call @tail(%m, %x) : (!view, f64) -> (!view, f64)
+  %dy:2 = call @tail(%dm, %x) : (!view, f64) -> (!view, f64)
+  return %y#0, %dy#0, %y#1 : !view, !view, f64
+}
+func.func @tail_tangent(%m: !view, %dm: !view, %x: f64, %dx: f64) -> (!view, !view, f64, f64) {
+  %y:3 = call @tail_forward(%m, %dm, %x) : (!view, !view, f64) -> (!view, !view, f64)
+  return %y#0, %y#1, %y#2, %dx : !view, !view, f64, f64
+}
+func.func @tail_reverse(%m: !view, %dm: !view, %x: f64, %dy: !view, %seed: f64) -> f64 {
+  return %seed : f64
+}
+
+// EXPECT: @tails(3, 0) is 18 with slope 12
+func.func @tails(%x: f64, %n: index) -> f64 {
+  %slot = memref.alloca() : memref<2xf64>
+  %m = memref.cast %slot : memref<2xf64> to !view
+  call @fill(%m, %x) : (!view, f64) -> ()
+  %rest:2 = call @tail(%m, %x) : (!view, f64) -> (!view, f64)
+  %last = memref.load %rest#0[%n] : !view
+  %y = arith.mulf %last, %rest#1 : f64
+  return %y : f64
+}
+
+// Returns new memory, although it is given constant memory.
+func.func @scaled(%w: !view, %x: f64) -> memref<f64> attributes {
+    autodiff.tangent_rule = @scaled_tangent, autodiff.forward_rule = @scaled_forward,
+    autodiff.reverse_rule = @scaled_reverse} {
+  %y = call @times_norm(%w, %x) : (!view, f64) -> f64
+  %box = call @box(%y) : (f64) -> memref<f64>
+  return %box : memref<f64>
+}
+func.func @times_norm(%w: !view, %x: f64) -> f64 {
+  %norm = call @dot(%w, %w) : (!view, !view) -> f64
+  %y = arith.mulf %norm, %x : f64
+  return %y : f64
+}
+func.func @scaled_tangent(%w: !view, %dw: !view, %x: f64, %dx: f64) -> (memref<f64>, memref<f64>) {
+  %y = call @scaled(%w, %x) : (!view, f64) -> memref<f64>
+  %dy = call @scaled(%w, %dx) : (!view, f64) -> memref<f64>
+  return %y, %dy : memref<f64>, memref<f64>
+}
+func.func @scaled_forward(%w: !view, %dw: !view, %x: f64) -> (memref<f64>, memref<f64>) {
+  %zero = arith.constant 0.0 : f64
+  %y:2 = call @scaled_tangent(%w, %dw, %x, %zero)
+      : (!view, !view, f64, f64) -> (memref<f64>, memref<f64>)
+  return %y#0, %y#1 : memref<f64>, memref<f64>
+}
+func.func @scaled_reverse(%w: !view, %dw: !view, %x: f64, %dy: memref<f64>) -> f64 {
+  %seed = memref.load %dy[] : memref<f64>
+  %dx = call @times_norm(%w, %seed) : (!view, f64) -> f64
+  return %dx : f64
+}
+
+// EXPECT: @from_constants(2, 2) is 1250 with slope 625
+func.func @from_constants(%x: f64, %n: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %w = call @weights() : () -> !view
+  %y = scf.for %i = %c0 to %n step %c1 iter_args(%v = %x) -> f64 {
+    %box = func.call @scaled(%w, %v) : (!view, f64) -> memref<f64>
+    %next = memref.load %box[] : memref<f64>
+    memref.dealloc %box : memref<f64>
+    scf.yield %next : f64
+  }
+  return %y : f64
+}
+
 // The other modes: directions that share memory, and a tape that outlives it.
 func.func @norm(%m: !view) -> f64 {
   %y = call @dot(%m, %m) : (!view, !view) -> f64
