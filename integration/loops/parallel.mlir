@@ -294,3 +294,53 @@ func.func @affine_grid(%x: !array, %y: !array, %s: f64) -> f64 {
   }
   return %total : f64
 }
+
+// Branches around a parallel loop, and in a region inside it.
+func.func @branches(%x: !array, %y: !array, %s: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %n = memref.dim %x, %c0 : !array
+  cf.br ^pass(%c0 : index)
+^pass(%count: index):
+  affine.parallel (%i) = (0) to (symbol(%n) - symbol(%count)) {
+    %a = affine.load %x[%i + symbol(%count)] : !array
+    %b = affine.load %y[%i] : !array
+    %chosen = scf.execute_region -> f64 {
+      %less = arith.cmpf olt, %a, %s : f64
+      cf.cond_br %less, ^low, ^high
+    ^low:
+      %product = arith.mulf %a, %b : f64
+      scf.yield %product : f64
+    ^high:
+      %sine = math.sin %b : f64
+      scf.yield %sine : f64
+    }
+    affine.store %chosen, %y[%i] : !array
+  }
+  %next = arith.addi %count, %c1 : index
+  %more = arith.cmpi ult, %next, %c2 : index
+  cf.cond_br %more, ^pass(%next : index), ^done
+^done:
+  return %s : f64
+}
+
+func.func private @power(%a: f64, %n: index) -> f64 {
+  %one = arith.constant 1.0 : f64
+  %power = affine.for %i = 0 to %n iter_args(%p = %one) -> f64 {
+    %next = arith.mulf %p, %a : f64
+    %sine = math.sin %next : f64
+    affine.yield %sine : f64
+  }
+  return %power : f64
+}
+
+// Each iteration makes a request of its own, with a tape.
+func.func @requests(%x: !array, %y: !array, %s: f64) -> f64 {
+  scf.forall (%i) in (4) {
+    %a = memref.load %x[%i] : !array
+    %slope = autodiff.diff reverse @power(%a, %i, %s) [active, const] -> [active] : (f64, index, f64) -> f64
+    memref.store %slope, %y[%i] : !array
+  }
+  return %s : f64
+}
