@@ -1,6 +1,7 @@
 #include "EnzymeMLIR/Analysis/Activity.h"
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -8,8 +9,18 @@ using namespace mlir::autodiff;
 using Kind = Behavior::Kind;
 using ObjectKind = MemoryObject::Kind;
 
+/// Whether nothing is known of what a value of this type holds.
+static bool isForeign(Type type) {
+  type = getElementTypeOrSelf(type);
+  return isa<OpaqueType, TupleType>(type) ||
+         !llvm::is_contained<StringRef>({"builtin", "llvm", "autodiff"},
+                                        type.getDialect().getNamespace());
+}
+
 bool ActivityAnalysis::canCarryDerivative(Value value) const {
   Type type = value.getType();
+  if (!holdsPointer(type) && isForeign(type))
+    return true;
   if (holdsFloat(type))
     return !types.isInert(type);
   bool found = types.disguisesFloat(value);
@@ -179,7 +190,8 @@ void ActivityAnalysis::visit(Operation *op, const Behavior &behavior) {
   case Kind::Compute:
     for (Value operand : op->getOperands())
       for (Value result : op->getResults())
-        if (holdsFloat(operand.getType()) && holdsFloat(result.getType()))
+        if (holdsFloat(result.getType()) &&
+            (holdsFloat(operand.getType()) || isForeign(operand.getType())))
           addValueEdge(operand, result);
     return;
   case Kind::Move:

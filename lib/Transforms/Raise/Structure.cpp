@@ -2,6 +2,7 @@
 
 #include "Raise.h"
 
+#include "EnzymeMLIR/Dialect/Rule.h"
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -91,8 +92,10 @@ LogicalResult autodiff::structureControlFlow(FunctionOpInterface function) {
   WalkResult result = function->walk([&](Operation *op) {
     auto execute = dyn_cast<scf::ExecuteRegionOp>(op);
     for (Region &region : op->getRegions()) {
+      // The inside of an op without a rule is never differentiated.
       bool mayBranch =
-          execute || op == function || region.getBlocks().size() > 1;
+          execute || op == function ||
+          (region.getBlocks().size() > 1 && isa<DifferentiableOpInterface>(op));
       if (mayBranch && failed(structureRegion(region)))
         return WalkResult::interrupt();
     }

@@ -5,6 +5,7 @@
 #include "Plan.h"
 
 #include "EnzymeMLIR/Support/Emit.h"
+#include "SymbolUsers.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -85,7 +86,7 @@ CallPlanner::CallPlanner(MutableArrayRef<SweepPair> pairs, Operation *root) {
     byName[function.sweeps->forward.getNameAttr()] = &function;
   for (Function &function : functions)
     findCalls(function);
-  SymbolUserMap users(pairs.front().symbols, root);
+  SymbolUsers users(pairs.front().symbols, root);
   for (Function &function : functions) {
     SweepPair &sweeps = *function.sweeps;
     size_t calls =

@@ -6,6 +6,7 @@
 
 #include "EnzymeMLIR/Analysis/Program.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "SymbolUsers.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -58,14 +59,14 @@ void autodiff::combineSweeps(FunctionOpInterface request,
 }
 
 /// Whether `function` is one of the two sweeps that a request inlines.
-static bool isCombined(Operation *function, const SymbolUserMap &users) {
+static bool isCombined(Operation *function, const SymbolUsers &users) {
   auto isMarked = [](Operation *op) { return op->hasAttr(combinedAttrName); };
   return isMarked(function) || llvm::any_of(users.getUsers(function), isMarked);
 }
 
 /// Whether `request` is all that uses the sweeps that it calls, as synthesis
 /// left it. Inlining erases them.
-static bool ownsSweeps(FunctionOpInterface request, const SymbolUserMap &users,
+static bool ownsSweeps(FunctionOpInterface request, const SymbolUsers &users,
                        SymbolTableCollection &symbols) {
   return !request->hasAttr(combinedAttrName) &&
          llvm::all_of(request.front().getOps<func::CallOp>(), [&](auto call) {
@@ -90,7 +91,7 @@ struct Combine : autodiff::impl::CombinePassBase<Combine> {
         requests.push_back(function);
     });
     SymbolTableCollection symbols;
-    SymbolUserMap users(symbols, getOperation());
+    SymbolUsers users(symbols, getOperation());
     llvm::erase_if(requests, [&](FunctionOpInterface request) {
       return !ownsSweeps(request, users, symbols);
     });

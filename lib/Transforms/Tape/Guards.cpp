@@ -9,6 +9,7 @@
 
 #include "EnzymeMLIR/Analysis/Program.h"
 #include "EnzymeMLIR/Support/Emit.h"
+#include "SymbolUsers.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -95,7 +96,7 @@ void Booleans::spreadDoubt() {
 
 Booleans::Booleans(ModuleOp module) {
   SymbolTableCollection symbols;
-  SymbolUserMap users(symbols, module);
+  SymbolUsers users(symbols, module);
   module.walk([&](func::FuncOp function) {
     if (!function->hasAttr(derivativeOfAttrName))
       return;
