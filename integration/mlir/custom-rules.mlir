@@ -155,3 +155,21 @@ func.func @doubled(%x: f64, %n: index) -> f64 {
   %y = arith.mulf %twice, %x : f64
   return %y : f64
 }
+
+// A request may name a function that has rules.
+// EXPECT: @direct(2, 0) is 8 with slope 5
+func.func @direct(%x: f64, %n: index) -> f64
+    attributes {autodiff.tangent_rule = @direct_tangent, autodiff.reverse_rule = @direct_reverse} {
+  %y = call @cube(%x) : (f64) -> f64
+  return %y : f64
+}
+func.func @direct_reverse(%x: f64, %n: index, %seed: f64) -> f64 {
+  %five = arith.constant 5.0 : f64
+  %dx = arith.mulf %five, %seed : f64
+  return %dx : f64
+}
+func.func @direct_tangent(%x: f64, %dx: f64, %n: index) -> (f64, f64) {
+  %y = call @cube(%x) : (f64) -> f64
+  %dy = call @direct_reverse(%x, %n, %dx) : (f64, index, f64) -> f64
+  return %y, %dy : f64, f64
+}

@@ -1,1 +1,2 @@
-target_sources(EnzymeMLIR PRIVATE MemRefs.cpp Pointers.cpp Signature.cpp Variables.cpp Verify.cpp)
+target_sources(EnzymeMLIR PRIVATE
+  MemRefs.cpp Pointers.cpp Requests.cpp Signature.cpp Variables.cpp Verify.cpp)

@@ -113,8 +113,7 @@ static LogicalResult verifyEntry(const Program &program) {
     return success();
   return emitError(request.getLoc())
          << "the custom rule of " << request.getCalleeAttr()
-         << " serves only its calls; request the derivative of a function "
-            "that calls it";
+         << " serves only its calls; run --autodiff-raise first";
 }
 
 LogicalResult custom::verifyRules(const Program &program,

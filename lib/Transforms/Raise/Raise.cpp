@@ -2,6 +2,7 @@
 
 #include "Raise.h"
 
+#include "../../Rules/Custom/Requests.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
@@ -61,6 +62,7 @@ struct RaisePass : autodiff::impl::RaisePassBase<RaisePass> {
   void runOnOperation() override {
     Simplifier simplifier(&getContext());
     SymbolTableCollection symbols;
+    custom::wrapRequestedFunctions(getOperation(), symbols);
     auto visit = [&](FunctionOpInterface function) {
       return raiseFunction(function, simplifier, symbols);
     };

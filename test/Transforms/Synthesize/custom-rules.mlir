@@ -71,12 +71,6 @@ func.func @main(%x: f64) -> f64 {
 
 // -----
 
-func.func private @reverse(f64, f64) -> f64
-// expected-error @+1 {{the custom rule of @main serves only its calls}}
-func.func @main(%x: f64) -> f64 attributes {autodiff.reverse_rule = @reverse} { return %x : f64 }
-
-// -----
-
 memref.global constant @table : memref<f64> = dense<1.0>
 func.func private @f(f64, memref<f64>) -> f64 attributes {autodiff.reverse_rule = @reverse}
 func.func private @reverse(f64, memref<f64>, memref<f64>, f64) -> f64
