@@ -1,4 +1,5 @@
 #include "Reloading.h"
+#include "Split.h"
 #include "Synthesize.h"
 
 #include "../Checkpoint/Checkpoints.h"
@@ -76,6 +77,7 @@ LogicalResult ForwardSweep::emitBlock(Block &block) {
   Checkpoints *checkpoints = derivation().checkpoints.get();
   for (Operation *op : derivation().opsOf(block)) {
     setLoc(op->getLoc());
+    claimPointers(op, *this);
     prepareReloads(op, *this);
     if (checkpoints && checkpoints->handles(op)) {
       if (failed(checkpoints->forward(op, *this)))

@@ -5,7 +5,6 @@
 #include "../../Analysis/Hulls.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
-#include "Split.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -129,7 +128,6 @@ static Value saveOld(ForwardSweep &sweep, Operation *op) {
 }
 
 void autodiff::prepareReloads(Operation *op, ForwardSweep &sweep) {
-  claimPointers(op, sweep);
   const Reloads *reloads = sweep.derivation().reloads();
   if (!reloads)
     return;
