@@ -135,7 +135,11 @@ def main() -> int:
         passed &= run(args.source, args.output / name, pipeline, all_modes)
     if args.threads:
         passed &= run(
-            args.source, args.output / "threads", "--autodiff-pipeline", all_modes=True, threads=True
+            args.source,
+            args.output / "threads",
+            "--autodiff-pipeline",
+            all_modes=True,
+            threads=True,
         )
     return 0 if passed else 1
 
