@@ -6,6 +6,7 @@ target_sources(EnzymeMLIR PRIVATE
   ForwardHalf.cpp
   ForwardSweep.cpp
   Halves.cpp
+  Ledger.cpp
   Nesting.cpp
   Puns.cpp
   ReadBack.cpp
