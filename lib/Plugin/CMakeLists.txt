@@ -48,6 +48,7 @@ target_sources(EnzymeMLIR PRIVATE
   Simplify/Lanes.cpp
   Simplify/Mantissas.cpp
   Simplify/Marks.cpp
+  Simplify/MixedWords.cpp
   Simplify/Models.cpp
   Simplify/RolledLoops.cpp
   Simplify/Scanf.cpp

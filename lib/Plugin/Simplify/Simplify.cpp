@@ -13,6 +13,7 @@
 #include "Lanes.h"
 #include "Mantissas.h"
 #include "Marks.h"
+#include "MixedWords.h"
 #include "Models.h"
 #include "Scanf.h"
 #include "Shield.h"
