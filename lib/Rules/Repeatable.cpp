@@ -2,16 +2,14 @@
 
 #include "Repeatable.h"
 
+#include "Custom/Signature.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "Stop.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
-
-static bool isPointer(Value value) {
-  return isa<LLVM::LLVMPointerType>(value.getType());
-}
+using namespace mlir::autodiff::custom;
 
 /// Whether the rule may reach through `input` what it writes at `output`.
 static bool mayFeedBack(Value output, Value input, const PointsTo &pointsTo) {
@@ -38,18 +36,15 @@ autodiff::requireRepeatable(Operation *call, LLVM::LLVMFuncOp rule,
   if (llvm::any_of(call->getResults(), isPointer))
     return refuse("it returns a pointer");
   SmallVector<Value> inputs, outputs;
-  unsigned index = 0;
   for (OpOperand &operand : call->getOpOperands()) {
     Value value = operand.get();
+    unsigned index = parameterOf(operand, sweep.hasTangents());
     if (rule.getArgAttr(index, "llvm.readonly"))
       inputs.push_back(value);
     else if (rule.getArgAttr(index, "llvm.writeonly"))
       outputs.push_back(value);
     else if (isPointer(value) && !rule.getArgAttr(index, "llvm.readnone"))
-      return refuse("it may both read and write argument " +
-                    Twine(operand.getOperandNumber() + 1));
-    bool hasTangent = sweep.hasTangents() && holdsFloat(value.getType());
-    index += isPointer(value) || hasTangent ? 2 : 1;
+      return refuse("it may both read and write " + nameOperand(operand));
   }
   constexpr StringLiteral overlap = "its output may be its input";
   for (Value output : outputs) {

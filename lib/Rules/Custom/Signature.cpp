@@ -124,10 +124,10 @@ Type Rules::expectedType(Role role, TypeRange arguments,
                       llvm::filter_to_vector(arguments, holdsFloat));
 }
 
-unsigned custom::parameterOf(OpOperand &operand) {
+unsigned custom::parameterOf(OpOperand &operand, bool withTangents) {
   OperandRange earlier =
       operand.getOwner()->getOperands().take_front(operand.getOperandNumber());
-  return earlier.size() + llvm::count_if(earlier.getTypes(), isShadowed);
+  return paired(earlier.getTypes(), withTangents).size();
 }
 
 SmallVector<std::pair<OpOperand *, unsigned>>

@@ -50,8 +50,9 @@ bool isPointer(Value value);
 /// Whether a rule takes a shadow with a value of this type.
 bool isShadowed(Type type);
 
-/// The index of `operand` among the parameters of a forward or reverse rule.
-unsigned parameterOf(OpOperand &operand);
+/// The index of `operand` among the parameters of a forward or reverse rule, or
+/// `withTangents` of a tangent rule.
+unsigned parameterOf(OpOperand &operand, bool withTangents = false);
 
 /// Each operand that is an LLVM pointer, with that index.
 SmallVector<std::pair<OpOperand *, unsigned>>
