@@ -9,10 +9,14 @@ foreach(suite test integration)
   configure_file(lit.site.cfg.py.in ${PROJECT_BINARY_DIR}/${suite}/lit.site.cfg.py @ONLY)
 endforeach()
 
+add_library(HiddenFlow MODULE Transforms/Synthesize/Inputs/HiddenFlow.cpp)
+target_link_libraries(HiddenFlow PRIVATE EnzymeMLIR::Library)
+
 add_custom_target(check
   COMMAND ${ENZYME_MLIR_LIT} -sv ${PROJECT_BINARY_DIR}/test ${PROJECT_BINARY_DIR}/integration
   USES_TERMINAL)
-add_dependencies(check enzyme-mlir-opt EnzymeMLIRPlugin EnzymeMLIRCAPI EnzymeMLIROptPlugin)
+add_dependencies(check enzyme-mlir-opt EnzymeMLIRPlugin EnzymeMLIRCAPI EnzymeMLIROptPlugin
+                 HiddenFlow)
 
 # Only for the linter, which needs its flags. A test builds it against the package.
 add_subdirectory(../examples/toy ${PROJECT_BINARY_DIR}/examples/toy EXCLUDE_FROM_ALL)

@@ -19,6 +19,7 @@ config.environment["PATH"] = os.pathsep.join([*tools, os.environ["PATH"]])
 config.environment["PYTHONPATH"] = config.project_source_dir
 
 plugin = os.path.join(config.project_binary_dir, "lib", "EnzymeMLIRPlugin.so")
+hidden_flow = os.path.join(config.project_binary_dir, "lib", "libHiddenFlow.so")
 python = shlex.quote(sys.executable)
 harness = f"{python} -m integration.Inputs"
 config.substitutions += [
@@ -26,6 +27,7 @@ config.substitutions += [
     ("%check-link", f"{python} -m integration.link.build --plugin %plugin --output %t"),
     ("%check-mlir", f"{harness}.run_mlir --output %t"),
     ("%check-rules", f"{python} -m integration.rules.driver --plugin %plugin --output %t"),
+    ("%hidden-flow", f'"{hidden_flow}"'),
     ("%python", python),
     ("%plugin", f'"{plugin}"'),
     # The checkout's path may have spaces. Double quotes also work inside sh -c '...'.
