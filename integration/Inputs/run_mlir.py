@@ -9,7 +9,6 @@ This checks `@power(f64, index) -> f64` and its derivative in both modes.
 
 import argparse
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -75,15 +74,12 @@ def main() -> int:
 
     checks = compile_checks(args.output)
     source = with_main(args.source, args.output)
-    # Copying a strided memref calls into MLIR's runtime library.
-    libraries = subprocess.check_output(["llvm-config", "--libdir"], text=True).strip()
-    runtime = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lmlir_c_runner_utils", "-lm"]
     passed = True
     for name, pipeline in PIPELINES.items():
         program, ir = args.output / name, args.output / f"{name}.ll"
         passed &= run_in_turn(
             *lower_mlir(source, [*args.options, pipeline], ir),
-            ["clang", "-O2", "-w", "-fuse-ld=lld", ir, checks, *runtime, "-o", program],
+            ["clang", "-O2", "-w", "-fuse-ld=lld", ir, checks, "-lm", "-o", program],
             [program],
         )
     return 0 if passed else 1

@@ -1,5 +1,9 @@
 target_sources(EnzymeMLIR PRIVATE
+  BrainFloats.cpp
   CheckLowered.cpp
   DropDebugScopes.cpp
   ExpandComplex.cpp
-  ExpandOps.cpp)
+  ExpandMemRefs.cpp
+  ExpandOps.cpp
+  ExpandTransfers.cpp
+  ExpandVectors.cpp)

@@ -4,9 +4,11 @@
 
 #include "EnzymeMLIR/Support/Libm.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "EnzymeMLIR/Transforms/RareOps.h"
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -161,15 +163,16 @@ static RewritePatternSet expansionPatterns(MLIRContext *context) {
   RewritePatternSet patterns(context);
   patterns.add(expandClamp);
   patterns.add(expandIntegerPower);
-  memref::populateExpandOpsPatterns(patterns);
-  memref::populateExpandReallocPatterns(patterns);
+  populateAtomicPatterns(patterns);
+  populateTransferPatterns(patterns);
+  populateVectorRowPatterns(patterns);
   memref::populateExpandStridedMetadataPatterns(patterns);
   populateVectorToSCFConversionPatterns(
       patterns, VectorTransferToSCFOptions().enableFullUnroll());
   vector::populateVectorBitCastLoweringPatterns(patterns);
   vector::populateVectorBroadcastLoweringPatterns(patterns);
   vector::populateVectorContractLoweringPatterns(
-      patterns, vector::VectorContractLowering::Dot);
+      patterns, vector::VectorContractLowering::OuterProduct);
   vector::populateVectorGatherLoweringPatterns(patterns);
   vector::populateVectorInsertExtractStridedSliceTransforms(patterns);
   vector::populateVectorInterleaveLoweringPatterns(patterns);
@@ -183,21 +186,55 @@ static RewritePatternSet expansionPatterns(MLIRContext *context) {
   vector::populateVectorStepLoweringPatterns(patterns);
   vector::populateVectorTransferLoweringPatterns(patterns,
                                                  /*maxTransferRank=*/1);
-  vector::populateVectorTransferPermutationMapLoweringPatterns(patterns);
   vector::populateVectorTransposeLoweringPatterns(
       patterns, vector::VectorTransposeLowering::EltWise);
   return patterns;
+}
+
+static SmallVector<Operation *> findOps(ModuleOp module,
+                                        function_ref<bool(Operation *)> test) {
+  SmallVector<Operation *> ops;
+  module.walk([&](Operation *op) {
+    if (test(op))
+      ops.push_back(op);
+  });
+  return ops;
+}
+
+static bool isVectorOp(Operation *op) {
+  return isa_and_nonnull<vector::VectorDialect>(op->getDialect());
+}
+
+/// The driver misses the ops in new regions, which is where a transfer puts its
+/// rows. So there is a round for each dimension.
+static void applyExpansionPatterns(ModuleOp module) {
+  constexpr unsigned maxRounds = 32;
+  SmallVector<Operation *> ops = findOps(module, [](Operation *op) {
+    return isa<math::ClampFOp, math::FPowIOp>(op) || isVectorOp(op) ||
+           isa_and_nonnull<memref::MemRefDialect>(op->getDialect());
+  });
+  if (ops.empty())
+    return;
+  FrozenRewritePatternSet patterns(expansionPatterns(module.getContext()));
+  GreedyRewriteConfig config;
+  config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
+  bool changed = true;
+  for (unsigned round = 0; changed && round < maxRounds; ++round) {
+    (void)applyOpPatternsGreedily(ops, patterns, config, &changed);
+    ops = findOps(module, isVectorOp);
+  }
 }
 
 namespace {
 struct ExpandOpsPass : autodiff::impl::ExpandOpsPassBase<ExpandOpsPass> {
   void getDependentDialects(DialectRegistry &registry) const override {
     Base::getDependentDialects(registry);
-    registry.insert<math::MathDialect>();
+    registry.insert<cf::ControlFlowDialect, math::MathDialect>();
   }
 
   void runOnOperation() override {
-    if (failed(expandComplexOps(getOperation())))
+    if (failed(expandComplexOps(getOperation())) ||
+        failed(defineBrainFloatRounding(getOperation())))
       return signalPassFailure();
     SymbolTableCollection symbols;
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
@@ -206,20 +243,10 @@ struct ExpandOpsPass : autodiff::impl::ExpandOpsPassBase<ExpandOpsPass> {
     if (result.wasInterrupted())
       return signalPassFailure();
 
+    expandRareOps(getOperation());
+    expandStridedCopies(getOperation());
     getOperation().walk(expandShape);
-    SmallVector<Operation *> ops;
-    getOperation().walk([&](Operation *op) {
-      if (isa<math::ClampFOp, math::FPowIOp>(op) ||
-          isa_and_nonnull<memref::MemRefDialect, vector::VectorDialect>(
-              op->getDialect()))
-        ops.push_back(op);
-    });
-    if (ops.empty())
-      return;
-    GreedyRewriteConfig config;
-    config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
-    (void)applyOpPatternsGreedily(ops, expansionPatterns(&getContext()),
-                                  config);
+    applyExpansionPatterns(getOperation());
   }
 };
 } // namespace

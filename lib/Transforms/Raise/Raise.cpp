@@ -6,6 +6,7 @@
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
+#include "EnzymeMLIR/Transforms/RareOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -36,6 +37,8 @@ static LogicalResult raiseFunction(FunctionOpInterface function,
     return failure();
   eraseDebugValues(function);
   exposeAssemblyEffects(function);
+  moveScopedVariablesToHeap(function);
+  expandRareOps(function);
   copyByValueParameters(function);
   promoteStackSlots(function);
   if (failed(structureControlFlow(function)))
@@ -56,7 +59,7 @@ struct RaisePass : autodiff::impl::RaisePassBase<RaisePass> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     Base::getDependentDialects(registry);
-    registry.insert<func::FuncDialect>();
+    registry.insert<func::FuncDialect, LLVM::LLVMDialect>();
   }
 
   void runOnOperation() override {
