@@ -203,6 +203,10 @@ void ActivityAnalysis::visit(Operation *op, const Behavior &behavior) {
     if (canCarryDerivative(behavior.value))
       addReads(behavior.address, nodeOf(behavior.value),
                accessesFloats(behavior));
+    // A masked load passes an operand on.
+    for (Value operand : op->getOperands())
+      if (holdsFloat(operand.getType()))
+        addValueEdge(operand, behavior.value);
     return;
   case Kind::Store:
     if (canCarryDerivative(behavior.value))

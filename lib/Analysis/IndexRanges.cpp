@@ -40,7 +40,8 @@ bool autodiff::missesEarlierLoad(const Program &program,
                                  Operation *store) {
   const Behavior &read = program.behavior(load);
   const Behavior &write = program.behavior(store);
-  if (write.kind != Behavior::Kind::Store || loop->getNumRegions() != 1)
+  if (write.kind != Behavior::Kind::Store || !read.isExact || !write.isExact ||
+      loop->getNumRegions() != 1)
     return false;
   Block &body = loop->getRegion(0).front();
   int64_t delay = body.findAncestorOpInBlock(*store)->isBeforeInBlock(

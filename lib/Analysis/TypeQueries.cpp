@@ -46,7 +46,7 @@ static bool makesSingles(Operation *op, const Program &program) {
   const Behavior &behavior = program.behavior(op);
   // A rule may convert anything, and a memref's type is among no facts.
   if (behavior.treatment == Behavior::Treatment::UseRule ||
-      (behavior.address && isa<BaseMemRefType>(behavior.address.getType())))
+      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>))
     return true;
   if (llvm::none_of(op->getResultTypes(), holdsSingles))
     return false;
@@ -248,6 +248,12 @@ bool TypeTrees::holdsFloats(ObjectId id) const {
 
 bool TypeTrees::mayHold(const Behavior &store,
                         function_ref<bool(Type)> test) const {
+  // See Note [Views of bytes].
+  if (isa<BaseMemRefType>(store.address.getType()))
+    return llvm::any_of(pointsTo.targets(store.address), [&](Target target) {
+      return llvm::any_of(facts[target.object],
+                          [&](const Fact &fact) { return test(fact.type); });
+    });
   int64_t size = sizeOf(store.value.getType());
   // A caller wants the count behind an array mirrored, and the fields of a node
   // that it is handed. Elsewhere nothing is lost by taking them for floats.
@@ -338,6 +344,9 @@ bool TypeTrees::isPieceOfFloat(const Behavior &access) const {
 }
 
 bool TypeTrees::splitsFloat(const Behavior &access) const {
+  if (isa<BaseMemRefType>(access.address.getType()) &&
+      getElementTypeOrSelf(access.value).isInteger(8))
+    return mayHold(access, holdsFloat);
   if (!isUntyped(access.value.getType()))
     return false;
   // Only one side of a move may be known to hold floats.

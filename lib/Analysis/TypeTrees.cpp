@@ -299,6 +299,23 @@ void TypeTrees::visitBulk(Operation *op, const Behavior &behavior) {
       link(target, source, constantSize(behavior.size));
 }
 
+/// The float that the view `op` finds in a memref of integers, or null.
+///
+/// Note [Views of bytes]
+/// The floats of such a view may lie anywhere in its buffer, where integers lie
+/// at other times. So integers are not mirrored there, and single bytes are
+/// taken for pieces of floats.
+static Type viewedFloat(Operation *op, const Behavior &behavior) {
+  if (!behavior.address || !isa<BaseMemRefType>(behavior.address.getType()) ||
+      holdsFloat(getElementTypeOrSelf(behavior.address)))
+    return {};
+  Type found;
+  getElementTypeOrSelf(op->getResult(0)).walk([&](FloatType type) {
+    found = type;
+  });
+  return found;
+}
+
 void TypeTrees::visit(Operation *op, const Behavior &behavior) {
   switch (behavior.kind) {
   case Kind::Load:
@@ -321,6 +338,11 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
         behavior.declaredType && fieldsFit(behavior.declaredType, budget))
       for (Place place : placesOf(op->getResult(0)))
         declare(place, behavior.declaredType, unboundedSize);
+    if (Type type =
+            behavior.kind == Kind::Offset ? viewedFloat(op, behavior) : Type())
+      for (Target target : pointsTo.targets(behavior.address))
+        add(target.object,
+            {type, {0, strideOf(type)}, Fact::rankOf(Offsets::any())});
     for (ScaledIndex term : behavior.terms)
       markInteger(term.index, 0);
     return;

@@ -196,6 +196,9 @@ void LoadRule::reverse(Operation *op, ReverseSweep &sweep) const {
 /// A byte may be taken for part of a float nearby. Yet a caller needs text and
 /// flags in the shadow, to look up a key or to read an `optional`.
 static bool isVisibleByte(const Sweep &sweep, const Behavior &store) {
+  if (isa<MemRefType>(store.address.getType()) &&
+      sweep.types().splitsFloat(store))
+    return false;
   return store.value.getType().isInteger(8) &&
          (store.isInteger || !sweep.types().splitsFloat(store)) &&
          sweep.activity().outlivesRequest(store.address);

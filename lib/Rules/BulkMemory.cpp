@@ -220,7 +220,40 @@ static bool copiesFloats(const Behavior &copy) {
   return holdsFloat(cast<MemRefType>(copy.address.getType()).getElementType());
 }
 
+/// See Note [Views of bytes].
+static bool isViewedAsFloats(const Sweep &sweep, Value memref) {
+  return llvm::any_of(sweep.pointsTo().targets(memref), [&](Target target) {
+    return sweep.types().holdsFloats(target.object);
+  });
+}
+
+/// Integers that replace floats leave no derivative.
+static void clearViewedFloats(Sweep &sweep, const Behavior &copy) {
+  Value shadow = sweep.shadow(copy.address);
+  emitElementLoop(sweep, shadow, [&](ValueRange indices) {
+    ShadowAddress{shadow, indices, {}}.store(
+        sweep, emitZero(sweep, getElementTypeOrSelf(shadow)));
+  });
+}
+
+static LogicalResult checkMemrefCopy(Operation *op, Sweep &sweep) {
+  const Behavior &copy = sweep.behavior(op);
+  if (!getElementTypeOrSelf(copy.source).isInteger(8) ||
+      !sweep.needsShadow(copy.source) ||
+      !(isViewedAsFloats(sweep, copy.source) ||
+        isViewedAsFloats(sweep, copy.address)))
+    return success();
+  return sweep.program().error(op)
+         << "cannot tell which of the bytes copied here are floats; copy "
+            "between views that have the type of the data";
+}
+
 static void copyMemrefShadow(ForwardSweep &sweep, const Behavior &copy) {
+  if (!copiesFloats(copy) && isViewedAsFloats(sweep, copy.address)) {
+    if (sweep.hasTangents())
+      clearViewedFloats(sweep, copy);
+    return;
+  }
   if (!copiesFloats(copy))
     memref::CopyOp::create(sweep, sweep.shadow(copy.source),
                            sweep.shadow(copy.address));
@@ -235,6 +268,8 @@ LogicalResult CopyRule::forward(Operation *op, ForwardSweep &sweep) const {
   const Behavior &copy = sweep.behavior(op);
   ShadowMemory target = sweep.locate(copy.address);
   if (isa<MemRefType>(copy.address.getType())) {
+    if (failed(checkMemrefCopy(op, sweep)))
+      return failure();
     emitIf(sweep, target.exists, [&] { copyMemrefShadow(sweep, copy); });
   } else {
     Layout layout = sweep.types().layoutOf(op);
@@ -268,6 +303,8 @@ void CopyRule::reverse(Operation *op, ReverseSweep &sweep) const {
         if (from)
           from->accumulate(sweep, run, adjoint);
       });
+    else if (isViewedAsFloats(sweep, copy.address))
+      clearViewedFloats(sweep, copy);
   });
 }
 

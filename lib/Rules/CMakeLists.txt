@@ -3,11 +3,13 @@ target_sources(EnzymeMLIR PRIVATE
   Addresses.cpp
   Allocation.cpp
   Arith.cpp
+  Atomic.cpp
   Bitwise.cpp
   BulkMemory.cpp
   Calculus.cpp
   Choices.cpp
   Complex.cpp
+  Contraction.cpp
   Custom.cpp
   CustomAllocation.cpp
   DoubtfulBits.cpp
@@ -22,6 +24,7 @@ target_sources(EnzymeMLIR PRIVATE
   Moves.cpp
   Reduction.cpp
   Registration.cpp
+  Remedies.cpp
   Repeatable.cpp
   Rounding.cpp
   SCF.cpp
@@ -29,5 +32,7 @@ target_sources(EnzymeMLIR PRIVATE
   Unwinding.cpp
   Stop.cpp
   Vector.cpp
+  VectorAccess.cpp
+  VectorLanes.cpp
   X86.cpp)
 add_subdirectory(Blas)

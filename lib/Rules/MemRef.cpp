@@ -1,5 +1,7 @@
-// The memref dialect.
+// The memref dialect. The ops that are left out are rewritten first; see
+// RareOps.h.
 
+#include "Atomic.h"
 #include "Common.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -40,8 +42,9 @@ struct Copy : CopyRule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
     auto copy = cast<memref::CopyOp>(op);
     Type element = getElementTypeOrSelf(copy.getTarget());
-    if (holdsFloat(element) &&
-        !isa<FloatType, ComplexType>(getElementTypeOrSelf(element)))
+    if (!llvm::all_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>) ||
+        (holdsFloat(element) &&
+         !isa<FloatType, ComplexType>(getElementTypeOrSelf(element))))
       return describeOpaque(op);
     Behavior behavior(Kind::Copy);
     behavior.address = copy.getTarget();
@@ -76,6 +79,16 @@ struct GetGlobal : GlobalRule {
     behavior.symbol = global;
     behavior.isReadOnly = global.getConstant();
     return behavior;
+  }
+};
+
+/// A tape cannot hold an unranked memref, so it holds what is made of one.
+template <typename Base>
+struct OfAnyRank : Base {
+  unsigned cost(Operation *op) const override {
+    constexpr unsigned neverRepeated = 1 << 20;
+    return isa<UnrankedMemRefType>(op->getOperand(0).getType()) ? neverRepeated
+                                                                : 1;
   }
 };
 
@@ -114,12 +127,14 @@ void autodiff::registerMemRefRules(DialectRegistry &registry) {
     attachRule<Allocate, AllocaOp, AllocOp>(context);
     attachRule<Deallocate, DeallocOp>(context);
     attachRule<GetGlobal, GetGlobalOp>(context);
-    attachRule<AlignedPointer, ExtractAlignedPointerAsIndexOp>(context);
-    attachRule<ViewRule, CastOp, CollapseShapeOp, ExpandShapeOp,
+    attachRule<OfAnyRank<AlignedPointer>, ExtractAlignedPointerAsIndexOp>(
+        context);
+    attachRule<OfAnyRank<ViewRule>, CastOp, CollapseShapeOp, ExpandShapeOp,
                ExtractStridedMetadataOp, MemorySpaceCastOp, ReinterpretCastOp,
-               SubViewOp, TransposeOp>(context);
+               SubViewOp, TransposeOp, ViewOp>(context);
     attachRule<SamePointerRule, AssumeAlignmentOp>(context);
-    attachRule<DiscreteRule, DimOp, RankOp>(context);
+    attachRuleFinder<findAtomicRule, AtomicRMWOp>(context);
+    attachRule<OfAnyRank<DiscreteRule>, DimOp, RankOp>(context);
     attachRule<InactiveRule, PrefetchOp>(context);
   });
 }

@@ -1,6 +1,6 @@
-// Reductions of the lanes of a vector, with an optional start value.
+// Reductions of a vector along some dimensions, with an optional start value.
 
-#include "Common.h"
+#include "Vector.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -8,36 +8,119 @@ using namespace mlir;
 using namespace mlir::autodiff;
 
 namespace {
-/// One of the floats that are reduced.
-struct Input {
-  Value operand;
-  int64_t offset;
+/// The operands of a reduction, in any dialect.
+struct Operands {
+  explicit Operands(Operation *op);
+
+  Value source, start;
+  ArrayRef<int64_t> shape;
+  Dimensions kept, reduced;
 };
 
-/// The partial derivatives of a reduction, one for each input.
-class Partials {
-public:
-  Partials(Sweep &sweep, Operation *op, Reduction kind);
+/// Multiplies by `factor` where `condition` holds. Either may be null.
+struct Slope {
+  Derivative scale(Sweep &sweep, Derivative derivative) const {
+    if (factor)
+      derivative = scaleLanes(sweep, derivative, factor);
+    return sweep.restrict(derivative, condition);
+  }
 
-  /// `derivative` times the partial derivative in the input `index`.
-  Derivative scale(size_t index, Derivative derivative) const;
-
-  SmallVector<Input> inputs;
-
-private:
-  void findProducts(ArrayRef<Value> values);
-  void findShares(ArrayRef<Value> values, Value result);
-
-  Sweep &sweep;
-  Type type;
-  SmallVector<Value> factors, conditions;
+  Value factor, condition;
 };
 
+struct Slopes {
+  Slope source, start;
+};
+} // namespace
+
+Operands::Operands(Operation *op) : source(op->getOperand(0)) {
+  if (op->getNumOperands() == 2)
+    start = op->getOperand(1);
+  if (!isa<VectorType>(source.getType()))
+    std::swap(source, start);
+  shape = shapeOf(source.getType());
+  auto partial = dyn_cast<vector::MultiDimReductionOp>(op);
+  for (int64_t dimension : dimensionsFrom(0, llvm::size(shape)))
+    (!partial || partial.isReducedDim(dimension) ? reduced : kept)
+        .push_back(dimension);
+}
+
+/// The product of the other inputs, without dividing by one that may be zero.
+static Slopes findProducts(Sweep &sweep, const Operands &in, Type result) {
+  // Each row holds one factor of every product.
+  Dimensions order = in.reduced;
+  llvm::append_range(order, in.kept);
+  Value sorted =
+      reduce(sweep, vector::CombiningKind::MUL, sweep.primal(in.source), order);
+  SmallVector<int64_t> shape(shapeOf(result));
+  int64_t count =
+      ShapedType::getNumElements(in.shape) / ShapedType::getNumElements(shape);
+  shape.insert(shape.begin(), count);
+  Value rows = reshape(sweep, sorted,
+                       VectorType::get(shape, getElementTypeOrSelf(result)));
+  auto times = [&](Value product, int64_t row) -> Value {
+    return arith::MulFOp::create(
+        sweep, product, sweep.createOrFold<vector::ExtractOp>(rows, row));
+  };
+  SmallVector<Value> before{emitFloat(sweep, result, 1)};
+  for (int64_t row : llvm::seq(count))
+    before.push_back(times(before.back(), row));
+  Value after = in.start ? sweep.primal(in.start) : before.front();
+  Value others = emitZero(sweep, rows.getType());
+  for (int64_t row : llvm::reverse(llvm::seq(count))) {
+    others = vector::InsertOp::create(
+        sweep, arith::MulFOp::create(sweep, before[row], after), others, row);
+    after = times(after, row);
+  }
+  others = reshape(sweep, others, sorted.getType());
+  return {{spread(sweep, others, order, in.shape), {}}, {before.back(), {}}};
+}
+
+/// The inputs that equal the result share the derivative equally.
+static Slopes findShares(Sweep &sweep, const Operands &in, Value result) {
+  auto equals = [&](Value operand, Value winner) -> Value {
+    return arith::CmpFOp::create(sweep, arith::CmpFPredicate::OEQ,
+                                 sweep.primal(operand), winner);
+  };
+  // Halves cannot count far.
+  Type element = getElementTypeOrSelf(result);
+  Type counter =
+      element.getIntOrFloatBitWidth() < 32 ? sweep.getF32Type() : element;
+  auto asNumber = [&](Value flags) -> Value {
+    return arith::UIToFPOp::create(sweep, withElement(flags.getType(), counter),
+                                   flags);
+  };
+  Value wins = equals(in.source, spread(sweep, result, in.kept, in.shape));
+  Value count =
+      reduce(sweep, vector::CombiningKind::ADD, asNumber(wins), in.kept);
+  Value startWins;
+  if (in.start) {
+    startWins = equals(in.start, result);
+    count = emitSum(sweep, count, asNumber(startWins));
+  }
+  Value share = convertLanes(
+      sweep,
+      arith::DivFOp::create(sweep, emitFloat(sweep, count.getType(), 1), count),
+      element);
+  return {{spread(sweep, share, in.kept, in.shape), wins}, {share, startWins}};
+}
+
+static Slopes findSlopes(Sweep &sweep, Operation *op, Reduction kind) {
+  if (kind == Reduction::Sum)
+    return {};
+  if (kind == Reduction::Product)
+    return findProducts(sweep, Operands(op), op->getResult(0).getType());
+  // Found again, as a recomputed operand may round differently.
+  return findShares(sweep, Operands(op),
+                    sweep.repeat(op, sweep.primals(op->getOperands())));
+}
+
+namespace {
 template <Reduction K>
 struct ReductionRule : Rule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
-    bool isFixed = llvm::all_of(op->getOperandTypes(), sizeOf);
-    return isFixed ? Behavior::Kind::Compute : describeOpaque(op);
+    return hasScalableVectors(op) ? describeOpaque(op)
+                                  : Behavior::Kind::Compute;
   }
 
   LogicalResult forward(Operation *op, ForwardSweep &sweep) const override {
@@ -45,16 +128,14 @@ struct ReductionRule : Rule {
     if (!sweep.hasTangents())
       return success();
     Value result = op->getResult(0);
-    Partials partials(sweep, op, K);
-    Derivative total;
-    for (auto [index, input] : llvm::enumerate(partials.inputs)) {
-      if (!sweep.tangent(input.operand))
-        continue;
-      Value whole =
-          sweep.valueOf(sweep.tangent(input.operand), input.operand.getType());
-      Value lane = extractBytes(sweep, whole, input.offset, result.getType());
-      total = sweep.sum(total, partials.scale(index, {lane, {}}), result);
-    }
+    Operands in(op);
+    Slopes slopes = findSlopes(sweep, op, K);
+    Derivative total =
+        sumLanes(sweep, slopes.source.scale(sweep, sweep.tangent(in.source)),
+                 in.kept, result.getType());
+    if (in.start)
+      total = sweep.sum(
+          total, slopes.start.scale(sweep, sweep.tangent(in.start)), result);
     sweep.setTangent(result, total);
     return success();
   }
@@ -63,76 +144,18 @@ struct ReductionRule : Rule {
     Derivative adjoint = sweep.take(op->getResult(0));
     if (!adjoint)
       return;
-    Partials partials(sweep, op, K);
-    llvm::MapVector<Value, Value> wholes;
-    for (auto [index, input] : llvm::enumerate(partials.inputs)) {
-      Value &whole = wholes[input.operand];
-      Value lane = sweep.valueOf(partials.scale(index, adjoint),
-                                 adjoint.value.getType());
-      whole = insertBytes(
-          sweep, whole ? whole : emitZero(sweep, input.operand.getType()),
-          input.offset, lane);
-    }
-    for (auto [operand, whole] : wholes)
-      sweep.accumulate(operand, {whole, adjoint.guard, /*isMasked=*/true});
+    Operands in(op);
+    Slopes slopes = findSlopes(sweep, op, K);
+    sweep.accumulate(
+        in.source, slopes.source.scale(
+                       sweep, spreadLanes(sweep, adjoint, in.kept, in.shape)));
+    if (in.start)
+      sweep.accumulate(in.start, slopes.start.scale(sweep, adjoint));
   }
 
   unsigned cost(Operation *) const override { return 12; }
 };
 } // namespace
-
-Partials::Partials(Sweep &sweep, Operation *op, Reduction kind)
-    : sweep(sweep), type(op->getResult(0).getType()) {
-  for (Value operand : op->getOperands())
-    forEachScalar(operand.getType(), [&](Member lane) {
-      inputs.push_back({operand, lane.offset});
-    });
-  factors.resize(inputs.size());
-  conditions.resize(inputs.size());
-  if (kind == Reduction::Sum)
-    return;
-  auto values = llvm::map_to_vector(inputs, [&](Input input) {
-    return extractBytes(sweep, sweep.primal(input.operand), input.offset, type);
-  });
-  if (kind == Reduction::Product)
-    findProducts(values);
-  else // Found again, as a recomputed operand may round differently.
-    findShares(values, sweep.repeat(op, sweep.primals(op->getOperands())));
-}
-
-/// The product of the other inputs, without dividing by one that may be zero.
-void Partials::findProducts(ArrayRef<Value> values) {
-  Value before = emitFloat(sweep, type, 1), after = before;
-  for (auto [factor, value] : llvm::zip(factors, values)) {
-    factor = before;
-    before = arith::MulFOp::create(sweep, before, value);
-  }
-  for (auto [factor, value] : llvm::reverse(llvm::zip_equal(factors, values))) {
-    factor = arith::MulFOp::create(sweep, factor, after);
-    after = arith::MulFOp::create(sweep, after, value);
-  }
-}
-
-/// The inputs that equal the result share the derivative equally.
-void Partials::findShares(ArrayRef<Value> values, Value result) {
-  Value count = emitFloat(sweep, type, 0);
-  for (auto [condition, value] : llvm::zip(conditions, values)) {
-    condition =
-        arith::CmpFOp::create(sweep, arith::CmpFPredicate::OEQ, value, result);
-    count =
-        emitSum(sweep, count, arith::UIToFPOp::create(sweep, type, condition));
-  }
-  Value share = arith::DivFOp::create(sweep, emitFloat(sweep, type, 1), count);
-  factors.assign(values.size(), share);
-}
-
-Derivative Partials::scale(size_t index, Derivative derivative) const {
-  if (factors[index])
-    derivative = {
-        arith::MulFOp::create(sweep, derivative.value, factors[index]),
-        derivative.guard};
-  return sweep.restrict(derivative, conditions[index]);
-}
 
 const Rule *autodiff::reductionRule(Reduction kind) {
   if (kind == Reduction::Sum)

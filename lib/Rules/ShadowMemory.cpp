@@ -192,7 +192,8 @@ void autodiff::forEachScalarIn(Emitter &b, Type type, Value start, Value bytes,
 
 void autodiff::zeroShadowMemref(Emitter &b, Value shadow) {
   Type element = cast<MemRefType>(shadow.getType()).getElementType();
-  if (holdsFloat(element))
+  // Bytes may be viewed as floats.
+  if (holdsFloat(element) || element.isInteger(8))
     emitElementLoop(b, shadow, [&](ValueRange indices) {
       ShadowAddress{shadow, indices, {}}.store(b, emitZero(b, element));
     });
@@ -200,9 +201,12 @@ void autodiff::zeroShadowMemref(Emitter &b, Value shadow) {
 
 Value autodiff::allocateShadowMemref(ForwardSweep &sweep, MemRefType type,
                                      ValueRange operands) {
-  Value shadow = memref::AllocOp::create(
+  auto shadow = memref::AllocOp::create(
       sweep, type, operands.take_front(type.getNumDynamicDims()),
       operands.drop_front(type.getNumDynamicDims()));
+  // Bytes may be viewed as vectors.
+  if (type.getElementType().isInteger(8))
+    shadow.setAlignment(64);
   zeroShadowMemref(sweep, shadow);
   DeferFreeOp::create(sweep, sweep.arena, shadow, "free");
   return shadow;

@@ -37,6 +37,9 @@ struct Noter {
 } // namespace
 
 static Type inMemory(Type type) {
+  if (auto rows = dyn_cast<VectorType>(type); rows && rows.getRank() > 1)
+    return LLVM::LLVMArrayType::get(
+        inMemory(VectorType::Builder(rows).dropDim(0)), rows.getDimSize(0));
   return isa<MemRefType>(type) ? storageType(type) : type;
 }
 
@@ -99,11 +102,12 @@ void autodiff::notePrimalWrites(Operation *op, ForwardSweep &sweep,
                                 Value tracker) {
   const Behavior &write = sweep.behavior(op);
   Noter noter{sweep, tracker, /*isShadow=*/false};
-  if (write.kind == Behavior::Kind::Arrays)
+  bool isArrays = write.kind == Behavior::Kind::Arrays;
+  if (isArrays && !write.address)
     return forEachBlasOutput(op, sweep,
                              [&](auto... parts) { noter.pieces(parts...); });
   Value address = sweep.primal(write.address);
-  if (write.kind == Behavior::Kind::Store)
+  if ((isArrays || write.kind == Behavior::Kind::Store) && write.isExact)
     noter.element(address, sweep.primals(write.indices), write.value.getType());
   else if (write.size)
     noter.range(address, sweep.primal(write.size));

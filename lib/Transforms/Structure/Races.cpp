@@ -6,6 +6,7 @@
 
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 
@@ -86,6 +87,16 @@ static bool mayWrite(Operation *op, const Behavior &behavior) {
              {Kind::Load, Kind::Allocate, Kind::Free, Kind::Marker},
              behavior.kind) &&
          (behavior.kind != Kind::Unknown || hasUnknownWrites(behavior));
+}
+
+/// Whether `op` writes at most the box of its value, from its indices on.
+static bool writesBox(Operation *op, const Behavior &behavior) {
+  if (auto transfer = dyn_cast<vector::TransferWriteOp>(op))
+    return behavior.value && transfer.getPermutationMap().isMinorIdentity() &&
+           !isa<VectorType>(transfer.getShapedType().getElementType());
+  return behavior.value &&
+         ((behavior.kind == Kind::Store && behavior.isExact) ||
+          isa<vector::MaskedStoreOp, vector::StoreOp>(op));
 }
 
 /// Whether `op` clears an adjoint, as only the reverse of a store does.
@@ -170,7 +181,7 @@ bool ReverseLoop::collect(Operation *op, const Behavior &behavior) {
     addTo(ordered, store);
     if (!isClearing(store))
       addTo(updates, store);
-  } else if (behavior.kind == Kind::Store && behavior.value) {
+  } else if (writesBox(op, behavior)) {
     for (auto *list : {&ordered, &updates})
       add(*list, op, behavior.address, behavior.indices, behavior.value);
   } else {

@@ -7,6 +7,7 @@
 #include "../../Rules/Blas/Blas.h"
 #include "../../Rules/Custom/Verify.h"
 #include "../../Rules/DoubtfulBits.h"
+#include "../../Rules/Remedies.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "Puns.h"
@@ -266,8 +267,8 @@ void Checker::reportMissingRule(Operation *op) const {
   InFlightDiagnostic error = program.error(op);
   if (!isFromSource(op)) {
     error << "'" << op->getName()
-          << "' is on an active path but has no derivative rule; use ops that "
-             "have one, or implement DifferentiableOpInterface for it";
+          << "' is on an active path but has no derivative rule; "
+          << remedyForMissingRule(op);
     return;
   }
   error << "cannot differentiate " << describeInSource(op)
@@ -318,9 +319,7 @@ LogicalResult Checker::checkRegions(Operation *op) const {
 LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
   for (Value value : values) {
     Type type = value.getType();
-    if (activity.isActive(value)
-            ? sizeOf(type) == 0
-            : isa<UnrankedMemRefType>(type) && activity.needsShadow(value))
+    if (activity.isActive(value) && sizeOf(type) == 0)
       return program.error(op)
              << "cannot differentiate a value of type " << type << "; use "
              << (isFromSource(op)

@@ -54,8 +54,8 @@ void autodiff::checkAdjointsAreFinite(Operation *op, ReverseSweep &sweep) {
     sweep.accumulate(operand, adjoint);
   }
   const Behavior &load = sweep.behavior(op);
-  if (load.kind != Behavior::Kind::Load || !sweep.isActive(load.value) ||
-      !isSurelyFloat(sweep, load.value))
+  if (load.kind != Behavior::Kind::Load || !load.isExact ||
+      !sweep.isActive(load.value) || !isSurelyFloat(sweep, load.value))
     return;
   withShadow(sweep, load, [&](const ShadowAddress &address) {
     stopUnlessFinite(sweep, address.load(sweep, load.value.getType()),

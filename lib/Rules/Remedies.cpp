@@ -1,0 +1,23 @@
+// Says what to write in place of the ops that have no rule.
+
+#include "Remedies.h"
+
+#include "EnzymeMLIR/Support/Vectors.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+
+StringRef autodiff::remedyForMissingRule(Operation *op) {
+  if (hasScalableVectors(op))
+    return "use vectors of fixed size";
+  if (isa<memref::GenericAtomicRMWOp>(op))
+    return "use 'memref.atomic_rmw', or a load and a store";
+  if (isa<memref::AtomicRMWOp>(op))
+    return "keep the integers that it updates apart from active floats";
+  if (isa<memref::DmaStartOp, memref::DmaWaitOp>(op))
+    return "use 'memref.copy'";
+  if (auto transfer = dyn_cast<VectorTransferOpInterface>(op);
+      transfer && isa<MemRefType>(transfer.getShapedType()))
+    return "transfer from or to a memref of the vector's own scalars";
+  return "use ops that have one, or implement DifferentiableOpInterface for it";
+}
