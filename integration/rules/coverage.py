@@ -1,4 +1,7 @@
-"""Fails if an op or a libm function has a derivative in lib/Rules but no row in table.py."""
+"""Fails if an op or a libm function has a derivative in lib/Rules but no row in table.py.
+
+Also if an op of the complex, memref or vector dialect runs in no case of cases.py.
+"""
 
 import re
 import subprocess
@@ -6,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from . import cases
 from .table import GROUPS
 
 # The generated headers that name the ops of each C++ namespace, under mlir/Dialect.
@@ -13,8 +17,18 @@ HEADERS = {
     "arith": ["Arith/IR/ArithOps.h.inc"],
     "math": ["Math/IR/MathOps.h.inc"],
     "LLVM": ["LLVMIR/LLVMOps.h.inc", "LLVMIR/LLVMIntrinsicOps.h.inc"],
+}
+# Dialects whose every op is run, whether it has a rule or is rewritten first.
+WHOLE_DIALECTS = {
+    "complex": ["Complex/IR/ComplexOps.h.inc"],
+    "memref": ["MemRef/IR/MemRefOps.h.inc"],
     "vector": ["Vector/IR/VectorOps.h.inc"],
 }
+# Those that are refused on an active path, and those that a case cannot hold or does not spell.
+OPS_WITHOUT_CASES = re.compile(
+    r"memref\.(dma_start|dma_wait|generic_atomic_rmw|atomic_yield)"
+    r"|vector\.(scalable\.\w+|vscale|print|yield)"
+)
 
 # Rules that carry no derivative, and rules of memory and calls, which integration/c tests.
 RULES_WITHOUT_ROWS = re.compile(
@@ -25,10 +39,10 @@ RULES_WITHOUT_ROWS = re.compile(
 POINTER_CASTS = {"llvm.addrspacecast", "llvm.inttoptr", "llvm.ptrtoint"}
 
 
-def op_names(namespace: str) -> dict[str, str]:
+def op_names(headers: list[str]) -> dict[str, str]:
     """The name of each op class."""
     include = subprocess.check_output(["llvm-config", "--includedir"], text=True).strip()
-    text = "".join(Path(include, "mlir/Dialect", h).read_text() for h in HEADERS[namespace])
+    text = "".join(Path(include, "mlir/Dialect", h).read_text() for h in headers)
     pattern = r'class (\w+) : public ::mlir::Op<.*?getOperationName\(\) \{[^"]*"([\w.]+)"'
     return dict(re.findall(pattern, text, re.DOTALL))
 
@@ -38,7 +52,7 @@ def attached_ops(source: str) -> Iterator[str]:
     for namespace, code in zip(sections[1::2], sections[2::2], strict=True):
         if namespace not in HEADERS:
             continue
-        names = op_names(namespace)
+        names = op_names(HEADERS[namespace])
         for arguments in re.findall(r"attach(?:Function|Rule|RuleFinder)<([^;]*)>\(", code):
             rule, *classes = re.split(r",\s*", re.sub(r"<[^>]*>", "", arguments))
             if not RULES_WITHOUT_ROWS.fullmatch(rule):
@@ -55,6 +69,13 @@ def libm_functions(source: str) -> list[str]:
     return re.findall(r'\{"(\w+)", "\w+", Function::', source)
 
 
+def ops_without_cases(tested: set[str]) -> list[str]:
+    texts = (case.mlir("f") for group in cases.GROUPS.values() for case in group)
+    run = tested | {name for text in texts for name in re.findall(r"\w+(?:\.\w+)+", text)}
+    names = (name for headers in WHOLE_DIALECTS.values() for name in op_names(headers).values())
+    return [name for name in names if name not in run and not OPS_WITHOUT_CASES.fullmatch(name)]
+
+
 def main() -> int:
     sources = [file.read_text() for file in Path(sys.argv[1]).glob("*.cpp")]
     tested = {row.name for rows in GROUPS.values() for row in rows} | POINTER_CASTS
@@ -65,6 +86,7 @@ def main() -> int:
         if not names:
             problems.append(f"{find.__name__} recognizes nothing in {sys.argv[1]}; update it")
         problems += [f"{name} has a rule but no row in table.py" for name in sorted(names - tested)]
+    problems += [f"{name} runs in no case of cases.py" for name in ops_without_cases(tested)]
     for problem in problems:
         print(f"error: {problem}")
     return 1 if problems else 0
