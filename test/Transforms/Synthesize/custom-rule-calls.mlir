@@ -47,3 +47,23 @@ func.func @main(%x: f64, %p: !llvm.ptr, %a: !llvm.ptr, %b: !llvm.ptr) {
       : (f64, f64, f64, !llvm.ptr, !llvm.ptr, !llvm.ptr) -> ()
   return
 }
+
+// -----
+
+func.func private @f(memref<8xi8>) -> f64 attributes {autodiff.reverse_rule = @reverse}
+func.func private @reverse(memref<8xi8>, f64)
+
+func.func @caller(%x: f64) -> f64 {
+  %zero = arith.constant 0 : index
+  %bytes = memref.alloc() : memref<8xi8>
+  %floats = memref.view %bytes[%zero][] : memref<8xi8> to memref<f64>
+  memref.store %x, %floats[] : memref<f64>
+  // expected-error @+1 {{it passes a 'memref<8xi8>' whose bytes are active floats; pass the view of those floats}}
+  %y = call @f(%bytes) : (memref<8xi8>) -> f64
+  return %y : f64
+}
+
+func.func @main(%x: f64) -> f64 {
+  %dx = autodiff.diff reverse @caller(%x, %x) [active] -> [active] : (f64, f64) -> f64
+  return %dx : f64
+}
