@@ -17,6 +17,12 @@ static bool isForeign(Type type) {
                                         type.getDialect().getNamespace());
 }
 
+/// Such a vector has no known bytes, and so no runs that could show its floats.
+static bool isScalable(Value value) {
+  auto vector = dyn_cast<VectorType>(value.getType());
+  return vector && vector.isScalable();
+}
+
 bool ActivityAnalysis::canCarryDerivative(Value value) const {
   Type type = value.getType();
   if (!holdsPointer(type) && isForeign(type))
@@ -24,6 +30,8 @@ bool ActivityAnalysis::canCarryDerivative(Value value) const {
   if (holdsFloat(type))
     return !types.isInert(type);
   bool found = types.disguisesFloat(value);
+  if (isScalable(value))
+    type = getElementTypeOrSelf(type);
   forEachScalar(type, [&](Member scalar) {
     found |= scalar.type.isSignlessInteger() && !scalar.type.isInteger(1);
   });
@@ -111,7 +119,8 @@ bool ActivityAnalysis::accessesFloats(const Behavior &access) const {
                                (run.isUndecided() &&
                                 (run.size >= 4 || holdsFloat(run.type)));
                       }) ||
-         types.splitsFloat(access);
+         types.splitsFloat(access) ||
+         (isScalable(access.value) && holdsFloat(access.value.getType()));
 }
 
 /// False for the integer part of a value that also holds floats.
@@ -131,7 +140,8 @@ bool ActivityAnalysis::movesFloats(const Piece &piece, Value result) const {
 
 /// A counter next to an array is not the float that it might be taken for.
 bool ActivityAnalysis::isLikelyInteger(Value value) const {
-  return llvm::all_of(types.runsOf(value),
+  return !isScalable(value) &&
+         llvm::all_of(types.runsOf(value),
                       [](const Run &run) { return run.isWeak; });
 }
 /// Follows a float's bits through arithmetic, so that it can be reported if

@@ -14,6 +14,8 @@ StringRef autodiff::remedyForMissingRule(Operation *op) {
     return "use 'memref.atomic_rmw', or a load and a store";
   if (isa<memref::AtomicRMWOp>(op))
     return "keep the integers that it updates apart from active floats";
+  if (isa<memref::ReshapeOp>(op))
+    return "give its shape a static length, so that its result has a rank";
   if (isa<memref::DmaStartOp, memref::DmaWaitOp>(op))
     return "use 'memref.copy'";
   if (auto transfer = dyn_cast<VectorTransferOpInterface>(op);
