@@ -125,7 +125,8 @@ LogicalResult AllocateRule::forward(Operation *op, ForwardSweep &sweep) const {
   if (allocation.isStack && !sweep.hasTangents()) {
     sweep.setShadow(
         result, memref ? allocateShadowMemref(sweep, memref,
-                                              sweep.primals(op->getOperands()))
+                                              sweep.primals(op->getOperands()),
+                                              allocation.alignment)
                        : allocateInArena(op, sweep));
     return success();
   }

@@ -56,7 +56,10 @@ struct Copy : CopyRule {
 struct Allocate : AllocateRule {
   Behavior describe(Operation *op, SymbolTableCollection &) const override {
     Behavior behavior(Kind::Allocate);
-    behavior.isStack = isa<memref::AllocaOp>(op);
+    if (auto variable = dyn_cast<memref::AllocaOp>(op)) {
+      behavior.isStack = true;
+      behavior.alignment = variable.getAlignment();
+    }
     return behavior;
   }
 };
@@ -78,6 +81,7 @@ struct GetGlobal : GlobalRule {
     Behavior behavior(Kind::Global);
     behavior.symbol = global;
     behavior.isReadOnly = global.getConstant();
+    behavior.alignment = global.getAlignment();
     return behavior;
   }
 };

@@ -200,13 +200,12 @@ void autodiff::zeroShadowMemref(Emitter &b, Value shadow) {
 }
 
 Value autodiff::allocateShadowMemref(ForwardSweep &sweep, MemRefType type,
-                                     ValueRange operands) {
-  auto shadow = memref::AllocOp::create(
+                                     ValueRange operands,
+                                     std::optional<int64_t> alignment) {
+  Value shadow = memref::AllocOp::create(
       sweep, type, operands.take_front(type.getNumDynamicDims()),
-      operands.drop_front(type.getNumDynamicDims()));
-  // Bytes may be viewed as vectors.
-  if (type.getElementType().isInteger(8))
-    shadow.setAlignment(64);
+      operands.drop_front(type.getNumDynamicDims()),
+      alignmentAttr(sweep, alignment));
   zeroShadowMemref(sweep, shadow);
   DeferFreeOp::create(sweep, sweep.arena, shadow, "free");
   return shadow;

@@ -68,7 +68,8 @@ void zeroShadowMemref(Emitter &b, Value shadow);
 
 /// A zeroed memref that lives as long as the sweep's arena.
 Value allocateShadowMemref(ForwardSweep &sweep, MemRefType type,
-                           ValueRange operands);
+                           ValueRange operands,
+                           std::optional<int64_t> alignment = {});
 
 } // namespace mlir::autodiff
 

@@ -52,7 +52,8 @@ static LogicalResult emitGlobalShadows(ForwardSweep &sweep) {
       continue;
     }
     if (auto memref = dyn_cast<MemRefType>(type)) {
-      sweep.globalShadows.push_back(allocateShadowMemref(sweep, memref, {}));
+      sweep.globalShadows.push_back(
+          allocateShadowMemref(sweep, memref, {}, behavior.alignment));
       continue;
     }
     int64_t size = sizeOf(behavior.declaredType);
