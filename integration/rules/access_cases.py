@@ -57,6 +57,7 @@ TRANSPOSED = "permutation_map = affine_map<(d0, d1) -> (d1, d0)>"
 WINDOWS = "memref<?x?xf64, strided<[?, ?]>>"
 DYNAMIC = "memref<?x?xf64>"
 COLUMN = "memref<3xf64, strided<[4], offset: ?>>"
+TAKE_COLUMN = f"%column = memref.subview %a[0, %i] [3, 1] [1, 1] : $A to {COLUMN}"
 
 READS = [
     read("load", f"{ROW} -> 3", lambda a, i: a[i : i + 3], "%a[%i] : $A, $R"),
@@ -132,7 +133,7 @@ READS = [
         f"{GRID}, s -> 4",
         lambda a, b, i: [a[0][i], a[1][i], a[2][i], b],
         f"%column[%c0], %b : {COLUMN}, $R",
-        f"%column = memref.subview %a[0, %i] [3, 1] [1, 1] : $A to {COLUMN}",
+        TAKE_COLUMN,
     ),
     read(
         "transfer_read",
@@ -166,6 +167,20 @@ READS = [
         f"{ROW}, s -> 4",
         lambda a, b, i: [a[i], b, a[i + 2], a[i + 3]],
         "%mask { vector.transfer_read %a[%i], %b : $A, $R } : vector<4xi1> -> $R",
+    ),
+    read(
+        "mask",
+        f"{ROW}, 4 -> 4",
+        lambda a, b, i: [a[i], b[1], a[i + 2], a[i + 3]],
+        "%mask, %b { vector.transfer_read %a[%i], %padding : $A, $R } : vector<4xi1> -> $R",
+        "%padding = arith.constant 7.0 : f64",
+    ),
+    read(
+        "mask",
+        f"{ROW}, 4 -> 4",
+        lambda a, b, i: [a[i + 2], b[1], a[i + 1], a[i + 2]],
+        """%all { vector.gather %a[%i][%offsets], %mask, %b
+                  : $A, vector<4xi32>, vector<4xi1>, $B into $R } : vector<4xi1> -> $R""",
     ),
     # Only the padding is active.
     case(
@@ -235,6 +250,52 @@ WRITES = [
     ),
 ]
 
+# The elements of these rows are not adjacent.
+COLUMNS = [
+    read(
+        "gather",
+        f"{GRID}, 4 -> 4",
+        lambda a, b, i: [a[2][i], b[1], a[1][i], a[2][i]],
+        f"%column[%c0][%offsets], %mask, %b : {COLUMN}, vector<4xi32>, vector<4xi1>, $B into $R",
+        TAKE_COLUMN,
+    ),
+    read(
+        "expandload",
+        f"{GRID}, 4 -> 4",
+        lambda a, b, i: [a[0][i], b[1], a[1][i], a[2][i]],
+        f"%column[%c0], %mask, %b : {COLUMN}, vector<4xi1>, $B into $R",
+        TAKE_COLUMN,
+    ),
+    read(
+        "maskedload",
+        f"{GRID}, 3 -> 3",
+        lambda a, b, i: [a[0][i], a[1][i], b[2]],
+        f"%column[%c0], %two, %b : {COLUMN}, vector<3xi1>, $B into $R",
+        f"{TAKE_COLUMN}\n%two = vector.create_mask %k : vector<3xi1>",
+    ),
+    write(
+        "scatter",
+        f"{GRID}, 4",
+        lambda v, i: {(1, i): v[2], (2, i): v[3]},
+        f"%column[%c0][%offsets], %mask, %v : {COLUMN}, vector<4xi32>, vector<4xi1>, $B",
+        TAKE_COLUMN,
+    ),
+    write(
+        "compressstore",
+        f"{GRID}, 4",
+        lambda v, i: {(0, i): v[0], (1, i): v[2], (2, i): v[3]},
+        f"%column[%c0], %mask, %v : {COLUMN}, vector<4xi1>, $B",
+        TAKE_COLUMN,
+    ),
+    write(
+        "maskedstore",
+        f"{GRID}, 3",
+        lambda v, i: {(0, i): v[0], (1, i): v[1]},
+        f"%column[%c0], %two, %v : {COLUMN}, vector<3xi1>, $B",
+        f"{TAKE_COLUMN}\n%two = vector.create_mask %k : vector<3xi1>",
+    ),
+]
+
 LOOPS = [
     # The lanes past the end have an infinite slope in %b.
     case(
@@ -299,4 +360,4 @@ LOOPS = [
     ),
 ]
 
-ACCESSES = READS + WRITES + LOOPS
+ACCESSES = READS + WRITES + COLUMNS + LOOPS

@@ -26,7 +26,7 @@ WHOLE_DIALECTS = {
 }
 # Those that are refused on an active path, and those that a case cannot hold or does not spell.
 OPS_WITHOUT_CASES = re.compile(
-    r"memref\.(dma_start|dma_wait|generic_atomic_rmw|atomic_yield)"
+    r"memref\.(dma_start|dma_wait)"
     r"|vector\.(scalable\.\w+|vscale|print|yield)"
 )
 

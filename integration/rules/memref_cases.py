@@ -272,6 +272,23 @@ OTHERS = [
     *(atomic(kind, kind) for kind in ("assign", "maximumf", "minimumf", "maxnumf", "minnumf")),
     atomic("addf", "add"),
     atomic("mulf", "mul"),
+    # This op has no rule, but runs where it is inactive.
+    Case(
+        "memref.generic_atomic_rmw",
+        "f64 -> f64",
+        lambda a: 3 * 9 * a,
+        """%m = memref.alloca() : memref<2xf64, 1>
+           %three = arith.constant 3.0 : f64
+           memref.store %three, %m[%i] : memref<2xf64, 1>
+           %old = memref.generic_atomic_rmw %m[%i] : memref<2xf64, 1> {
+           ^bb0(%x: f64):
+             %y = arith.mulf %x, %three : f64
+             memref.atomic_yield %y : f64
+           }
+           %new = memref.load %m[%i] : memref<2xf64, 1>
+           %factor = arith.mulf %old, %new : f64
+           %r = arith.mulf %factor, %a : f64""",
+    ),
     # The memory grows twice, and then shrinks.
     Case(
         "memref.realloc",

@@ -35,12 +35,16 @@ static LogicalResult flattenAccess(OpT op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// Makes a transfer of a load or a store, masked or not.
+/// Makes a transfer of a load or a store, masked or not. Upstream also ignores
+/// the stride of a masked row.
 template <typename OpT>
 static LogicalResult expandWindow(OpT op, PatternRewriter &rewriter) {
   VectorType type = op.getVectorType();
   MemRefType memory = op.getMemRefType();
-  if (!hasRows(op, type) || isa<VectorType>(memory.getElementType()) ||
+  bool isStrided = type.getRank() == 1 && !memory.isLastDimUnitStride() &&
+                   isa<MaskedLoadOp, MaskedStoreOp>(op.getOperation());
+  if (!(hasRows(op, type) || isStrided) ||
+      isa<VectorType>(memory.getElementType()) ||
       memory.getRank() < type.getRank())
     return failure();
   Emitter b(op.getLoc(), rewriter);

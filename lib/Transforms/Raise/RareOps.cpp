@@ -54,11 +54,31 @@ static void expandOddContraction(Operation *op) {
     expandContraction(op, {});
 }
 
-/// Leaves the ops on memory, which can take the mask as an operand.
+/// Makes a select of the value that a mask passes through.
+static void expandPassthru(vector::MaskOp op) {
+  Value passthru = op.getPassthru();
+  if (!passthru || op.getNumResults() != 1 ||
+      shapeOf(passthru.getType()) != shapeOf(op.getMask().getType()))
+    return;
+  // The mask of a transfer is in the order of the memory.
+  auto read = dyn_cast_if_present<vector::TransferReadOp>(op.getMaskableOp());
+  if (read && !read.getPermutationMap().isMinorIdentity())
+    return;
+  op.getPassthruMutable().clear();
+  Emitter b(op.getLoc(), op);
+  b.setInsertionPointAfter(op);
+  Value lanes = op.getResult(0);
+  auto choice = arith::SelectOp::create(b, op.getMask(), lanes, passthru);
+  lanes.replaceAllUsesExcept(choice, choice);
+}
+
+/// Leaves the transfers, which can take the mask as an operand. Upstream does
+/// the same for a gather, but drops the mask that it has.
 static void expandMask(vector::MaskOp op) {
+  expandPassthru(op);
   Operation *inner = op.getMaskableOp();
   if (!inner || hasScalableVectors(inner) ||
-      !isa<vector::ContractionOp, vector::MultiDimReductionOp,
+      !isa<vector::ContractionOp, vector::GatherOp, vector::MultiDimReductionOp,
            vector::OuterProductOp, vector::ReductionOp>(inner))
     return;
   Value mask = op.getMask();
@@ -70,7 +90,79 @@ static void expandMask(vector::MaskOp op) {
         inner->setOperand(
             0, maskLanes(b, inner->getOperand(0), mask, typed.getKind()));
       })
+      .Case([&](vector::GatherOp gather) {
+        gather.getMaskMutable().assign(
+            arith::AndIOp::create(b, mask, gather.getMask()));
+      })
       .Default([&](Operation *) { expandContraction(inner, mask); });
+}
+
+/// Calls `move(lane, isOn, indices)` for each lane of a gather or a scatter, or
+/// of an op that packs its lanes.
+template <typename OpT>
+static void forEachLane(Emitter &b, OpT op,
+                        function_ref<void(int64_t, Value, ValueRange)> move) {
+  Value mask = flattenLanes(b, op.getMask()), offsets;
+  SmallVector<Value> place;
+  if constexpr (llvm::is_one_of<OpT, vector::GatherOp,
+                                vector::ScatterOp>::value) {
+    offsets = flattenLanes(b, op.getIndices());
+    llvm::append_range(place, op.getOffsets());
+  } else {
+    llvm::append_range(place, op.getIndices());
+  }
+  Value start = place.back();
+  for (int64_t lane : llvm::seq(op.getVectorType().getNumElements())) {
+    Value isOn = vector::ExtractOp::create(b, mask, lane);
+    if (offsets)
+      place.back() = arith::AddIOp::create(
+          b, start,
+          castInteger(b, vector::ExtractOp::create(b, offsets, lane),
+                      start.getType()));
+    move(lane, isOn, place);
+    if (!offsets)
+      place.back() = arith::AddIOp::create(
+          b, place.back(),
+          arith::IndexCastUIOp::create(b, start.getType(), isOn));
+  }
+}
+
+/// Upstream refuses such memory, or takes its elements to be adjacent.
+static bool hasStridedRows(Operation *op, Value memory) {
+  auto type = dyn_cast<MemRefType>(memory.getType());
+  return type && !type.isLastDimUnitStride() && !hasScalableVectors(op);
+}
+
+template <typename OpT>
+static void expandStridedRead(OpT op) {
+  if (!hasStridedRows(op, op.getBase()))
+    return;
+  Emitter b(op.getLoc(), op);
+  Value lanes = flattenLanes(b, op.getPassThru());
+  forEachLane(b, op, [&](int64_t lane, Value isOn, ValueRange place) {
+    Value filler = vector::ExtractOp::create(b, lanes, lane);
+    Value element = emitChoice(
+        b, isOn, filler.getType(),
+        [&] { return memref::LoadOp::create(b, op.getBase(), place); },
+        [&] { return filler; });
+    lanes = vector::InsertOp::create(b, element, lanes, lane);
+  });
+  replace(op, reshape(b, lanes, op.getVectorType()));
+}
+
+template <typename OpT>
+static void expandStridedWrite(OpT op) {
+  if (!hasStridedRows(op, op.getBase()))
+    return;
+  Emitter b(op.getLoc(), op);
+  Value lanes = flattenLanes(b, op.getValueToStore());
+  forEachLane(b, op, [&](int64_t lane, Value isOn, ValueRange place) {
+    emitIf(b, isOn, [&] {
+      memref::StoreOp::create(b, vector::ExtractOp::create(b, lanes, lane),
+                              op.getBase(), place);
+    });
+  });
+  op.erase();
 }
 
 /// The stack is as it was afterwards. A scope cannot hold the blocks that its
@@ -185,6 +277,10 @@ void autodiff::expandRareOps(Operation *root) {
     llvm::TypeSwitch<Operation *>(op)
         .Case<vector::ContractionOp, vector::OuterProductOp>(
             expandOddContraction)
+        .Case<vector::ExpandLoadOp, vector::GatherOp>(
+            [](auto read) { expandStridedRead(read); })
+        .Case<vector::CompressStoreOp, vector::ScatterOp>(
+            [](auto write) { expandStridedWrite(write); })
         .Case(&expandScope)
         .Case(&expandUnrankedCopy)
         .Case(&expandUnrankedFree)
