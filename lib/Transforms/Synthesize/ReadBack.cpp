@@ -269,9 +269,16 @@ int64_t ReadBack::lowestOffset(const Access &access) const {
   }
 }
 
+/// None for an access of several elements, which only starts at its indices.
+static ArrayRef<Value> elementIndices(const Behavior &access) {
+  if (!access.isExact || access.kind == Kind::Arrays)
+    return {};
+  return access.indices;
+}
+
 bool ReadBack::overlap(const Access &a, const Access &b) const {
-  for (auto [i, j] : llvm::zip(program.behavior(a.op).indices,
-                               program.behavior(b.op).indices))
+  for (auto [i, j] : llvm::zip(elementIndices(program.behavior(a.op)),
+                               elementIndices(program.behavior(b.op))))
     if (a.address == b.address && getConstantIntValue(i) &&
         getConstantIntValue(j) &&
         getConstantIntValue(i) != getConstantIntValue(j))

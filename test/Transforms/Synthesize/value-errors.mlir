@@ -1,4 +1,4 @@
-// The ops of memref and vector that are refused on an active path.
+// The ops of memref and vector that are refused on an active path, or warned of.
 // RUN: enzyme-mlir-opt %s --split-input-file --autodiff-grad="func=f wrt=0" \
 // RUN:   --autodiff-pipeline --verify-diagnostics=only-expected
 
@@ -105,4 +105,16 @@ func.func @f(%p: !llvm.ptr, %i: index) -> f64 {
   // expected-error @below {{vectors of fixed size}}
   %y = vector.extract %v[%i] : f64 from vector<[2]xf64>
   return %y : f64
+}
+
+// -----
+
+// A later lane of the load reads what was stored in constant memory.
+func.func @f(%x: f64, %m: memref<?xf64>) -> vector<2xf64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  // expected-warning @below {{may be read back without its derivative}}
+  memref.store %x, %m[%c1] : memref<?xf64>
+  %v = vector.load %m[%c0] : memref<?xf64>, vector<2xf64>
+  return %v : vector<2xf64>
 }
