@@ -21,6 +21,13 @@ importLLVM(ArrayRef<llvm::MemoryBufferRef> inputs, bool wholeArchives,
            const DialectRegistry &registry,
            const std::optional<PipelineOptions> &differentiate);
 
+/// Adds the functions and globals that `importLLVM` has given to the MLIR
+/// `input`. Returns bytecode; null after reporting an error.
+std::unique_ptr<llvm::MemoryBuffer>
+linkMLIR(std::unique_ptr<llvm::MemoryBuffer> input,
+         const llvm::MemoryBuffer &imported, const DialectRegistry &registry,
+         bool allowsUnregistered);
+
 /// A pass that prints its module, which must be in the LLVM dialect, to
 /// `output` as LLVM IR, after LLVM's default pipeline if a `level` is given.
 std::unique_ptr<Pass>

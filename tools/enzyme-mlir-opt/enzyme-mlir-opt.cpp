@@ -106,28 +106,35 @@ readInputs(const DialectRegistry &registry, const MlirOptMainConfig &config,
     paths.push_back("-");
   SmallVector<std::unique_ptr<llvm::MemoryBuffer>> files;
   SmallVector<llvm::MemoryBufferRef> inputs;
+  std::unique_ptr<llvm::MemoryBuffer> mlirInput;
   for (StringRef path : paths) {
     std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
     if (!file)
       return nullptr;
-    bool isLLVM = isLLVMInput(*file);
-    if (!isLLVM && paths.size() == 1)
-      return file;
-    if (!isLLVM) {
+    if (isLLVMInput(*file)) {
+      inputs.push_back(*files.emplace_back(std::move(file)));
+    } else if (std::exchange(mlirInput, std::move(file))) {
       (void)fail("'" + path +
-                 "' is not LLVM IR, an object or an archive; only "
-                 "those can be linked with other inputs");
+                 "' is a second input that is not LLVM IR, an object or an "
+                 "archive; only one can be MLIR");
       return nullptr;
     }
-    inputs.push_back(*files.emplace_back(std::move(file)));
   }
+  if (inputs.empty())
+    return mlirInput;
   // Building the passes once tells whether they include an autodiff pipeline.
   MLIRContext context(MLIRContext::Threading::DISABLED);
   auto passes =
       PassManager::on<ModuleOp>(&context, PassManager::Nesting::Implicit);
   if (failed(config.setupPassPipeline(passes)))
     return nullptr;
-  return importLLVM(inputs, options.wholeArchives, registry, options.pipeline);
+  // What MLIR needs from an archive does not show while LLVM IR is linked.
+  std::unique_ptr<llvm::MemoryBuffer> imported = importLLVM(
+      inputs, options.wholeArchives || mlirInput, registry, options.pipeline);
+  if (!imported || !mlirInput)
+    return imported;
+  return linkMLIR(std::move(mlirInput), *imported, registry,
+                  config.shouldAllowUnregisteredDialects());
 }
 
 static LogicalResult transform(std::unique_ptr<llvm::MemoryBuffer> input,
