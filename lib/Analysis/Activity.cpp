@@ -17,10 +17,10 @@ static bool isForeign(Type type) {
                                         type.getDialect().getNamespace());
 }
 
-/// Such a vector has no known bytes, and so no runs that could show its floats.
-static bool isScalable(Value value) {
+/// Such a value has no known bytes, and so no runs that could show its floats.
+static bool hasNoLayout(Value value) {
   auto vector = dyn_cast<VectorType>(value.getType());
-  return vector && vector.isScalable();
+  return isa<TensorType>(value.getType()) || (vector && vector.isScalable());
 }
 
 bool ActivityAnalysis::canCarryDerivative(Value value) const {
@@ -30,7 +30,7 @@ bool ActivityAnalysis::canCarryDerivative(Value value) const {
   if (holdsFloat(type))
     return !types.isInert(type);
   bool found = types.disguisesFloat(value);
-  if (isScalable(value))
+  if (hasNoLayout(value))
     type = getElementTypeOrSelf(type);
   forEachScalar(type, [&](Member scalar) {
     found |= scalar.type.isSignlessInteger() && !scalar.type.isInteger(1);
@@ -120,7 +120,7 @@ bool ActivityAnalysis::accessesFloats(const Behavior &access) const {
                                 (run.size >= 4 || holdsFloat(run.type)));
                       }) ||
          types.splitsFloat(access) ||
-         (isScalable(access.value) && holdsFloat(access.value.getType()));
+         (hasNoLayout(access.value) && holdsFloat(access.value.getType()));
 }
 
 /// False for the integer part of a value that also holds floats.
@@ -140,7 +140,7 @@ bool ActivityAnalysis::movesFloats(const Piece &piece, Value result) const {
 
 /// A counter next to an array is not the float that it might be taken for.
 bool ActivityAnalysis::isLikelyInteger(Value value) const {
-  return !isScalable(value) &&
+  return !hasNoLayout(value) &&
          llvm::all_of(types.runsOf(value),
                       [](const Run &run) { return run.isWeak; });
 }
@@ -157,9 +157,9 @@ void ActivityAnalysis::visitIntegerMath(Operation *op) {
 
 void ActivityAnalysis::visitArrays(Operation *op, const Behavior &behavior) {
   Node node = nodeOf(op);
-  for (Value operand : op->getOperands())
-    if (holdsFloat(operand.getType()))
-      addEdge(nodeOf(operand), node);
+  for (Value input : Program::inputsOf(op))
+    if (holdsFloat(input.getType()))
+      addEdge(nodeOf(input), node);
   for (const FloatArray &array : behavior.arrays) {
     addReads(array.address, node, /*isFloats=*/true);
     if (array.isWritten && !array.isIndependent)
@@ -198,7 +198,7 @@ void ActivityAnalysis::visitCopy(Operation *op, const Behavior &behavior) {
 void ActivityAnalysis::visit(Operation *op, const Behavior &behavior) {
   switch (behavior.kind) {
   case Kind::Compute:
-    for (Value operand : op->getOperands())
+    for (Value operand : Program::inputsOf(op))
       for (Value result : op->getResults())
         if (holdsFloat(result.getType()) &&
             (holdsFloat(operand.getType()) || isForeign(operand.getType())))

@@ -6,4 +6,5 @@ target_sources(EnzymeMLIR PRIVATE
   LowerHandle.cpp
   LowerShadow.cpp
   LowerTape.cpp
-  Messages.cpp)
+  Messages.cpp
+  Tensors.cpp)

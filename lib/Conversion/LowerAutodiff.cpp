@@ -2,6 +2,7 @@
 
 #include "Lowering.h"
 
+#include "../Transforms/Tensors/Tensors.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Analysis/Separation.h"
@@ -41,11 +42,11 @@ static LogicalResult checkLowerable(Operation *op) {
         stored,
         op->getAttrOfType<ArrayAttr>("fields").getAsValueRange<TypeAttr>());
   for (Type type : stored)
-    if (!storageType(type))
+    if (!storageType(isa<SweepOp>(op) ? boxedType(type) : type))
       return emitError(op->getLoc()) << "cannot save a value of type " << type
                                      << " for the reverse sweep; use scalars, "
-                                        "vectors of fixed size and "
-                                        "ranked memrefs";
+                                        "vectors of fixed size, ranked memrefs "
+                                        "and dense ranked tensors";
   return success();
 }
 
@@ -143,6 +144,7 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
 LogicalResult
 autodiff::lowerAutodiffOps(ArrayRef<FunctionOpInterface> functions,
                            TapeStorage storage) {
+  llvm::for_each(functions, boxSavedTensors);
   auto check = [](Operation *op) { return WalkResult(checkLowerable(op)); };
   for (FunctionOpInterface function : functions)
     if (function->walk(check).wasInterrupted())
@@ -164,6 +166,11 @@ autodiff::lowerAutodiffOps(ArrayRef<FunctionOpInterface> functions,
 
 namespace {
 struct Lower : autodiff::impl::LowerPassBase<Lower> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    addTensorDialects(registry);
+  }
+
   void runOnOperation() override {
     SmallVector<FunctionOpInterface> functions;
     getOperation().walk([&](Operation *op) {

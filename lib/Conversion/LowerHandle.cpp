@@ -46,32 +46,39 @@ static void useTape(Emitter &b, Value handle, TapeCommand command,
   LLVM::CallOp::create(b, type, operands);
 }
 
+void autodiff::storePassed(Emitter &b, Value value, Value place) {
+  LLVM::StoreOp::create(b, toStorage(b, box(b, value)), place, /*alignment=*/1);
+}
+
+Value autodiff::loadPassed(Emitter &b, Value place, Type type) {
+  Type boxed = boxedType(type);
+  Value stored =
+      LLVM::LoadOp::create(b, storageType(boxed), place, /*alignment=*/1);
+  return unbox(b, fromStorage(b, stored, boxed), type);
+}
+
 static void lowerSweep(Emitter &b, SweepOp op, Messages &messages) {
   ValueRange inputs = op.getInputs(), gradients = op.getGradients();
   auto count = static_cast<int64_t>(inputs.size() + gradients.size());
   Value values = allocateOnStack(b, count * word, word);
   int64_t next = 0;
   auto addPlace = [&](Value value) {
-    Value place =
-        allocateOnStack(b, sizeOf(storageType(value.getType())), word);
+    Value place = allocateOnStack(
+        b, sizeOf(storageType(boxedType(value.getType()))), word);
     LLVM::StoreOp::create(b, place, offsetPointer(b, values, word * next++));
     return place;
   };
-  for (Value input : inputs) {
-    Value place = addPlace(input);
-    LLVM::StoreOp::create(b, toStorage(b, input), place, word);
-  }
+  for (Value input : inputs)
+    storePassed(b, input, addPlace(input));
   SmallVector<Value> places = llvm::map_to_vector(gradients, addPlace);
   int64_t signature = op.getSignature().value_or(signatureOfSweep(
       b.getFunctionType(inputs.getTypes(), gradients.getTypes())));
   useTape(b, op.getTape(),
           op.getKeep() ? TapeCommand::SweepAndKeep : TapeCommand::Sweep,
           signature, values, messages);
-  for (auto [gradient, place] : llvm::zip(gradients, places)) {
-    Type type = gradient.getType();
-    Value(gradient).replaceAllUsesWith(fromStorage(
-        b, LLVM::LoadOp::create(b, storageType(type), place, word), type));
-  }
+  for (auto [gradient, place] : llvm::zip(gradients, places))
+    Value(gradient).replaceAllUsesWith(
+        loadPassed(b, place, gradient.getType()));
 }
 
 bool autodiff::lowerHandleOp(Emitter &b, Operation *op, Messages &messages) {

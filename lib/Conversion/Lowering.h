@@ -95,6 +95,20 @@ Type storageType(Type type);
 Value toStorage(Emitter &b, Value value);
 Value fromStorage(Emitter &b, Value value, Type type);
 
+/// A tensor is kept as a memref from malloc. Any other value stays as it is.
+Type boxedType(Type type);
+Value box(Emitter &b, Value value);
+/// Frees that memref.
+Value unbox(Emitter &b, Value boxed, Type type);
+
+/// Has the tapes of `function` hold tensors as memrefs that their arenas free.
+void boxSavedTensors(FunctionOpInterface function);
+
+/// Hand a value to the second half of a split request, or back from it. It must
+/// be loaded exactly once.
+void storePassed(Emitter &b, Value value, Value place);
+Value loadPassed(Emitter &b, Value place, Type type);
+
 /// Each emits the replacement of `op` and returns true, if that is its kind of
 /// op. `scopes` may be null.
 bool lowerShadowOp(Emitter &b, Operation *op, const Arenas &arenas,

@@ -10,6 +10,7 @@
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "EnzymeMLIR/Rules/Tensors.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -166,7 +167,7 @@ emitArguments(Operation *call, RuleFunction now, RuleFunction later,
     Value value = operand.get();
     arguments.push_back(sweep.primal(value));
     if (sweep.hasTangents() && holdsFloat(value.getType()))
-      arguments.push_back(sweep.valueOf(sweep.tangent(value), value.getType()));
+      arguments.push_back(denseValue(sweep, sweep.tangent(value), value));
     if (!isShadowed(value.getType()))
       continue;
     FailureOr<Value> shadow =
@@ -271,8 +272,7 @@ public:
   void recall() {
     Type type = rule.function.getArgumentTypes()[values.size()];
     bool isEmpty = isa<LLVM::LLVMStructType>(type) && sizeOf(type) == 0;
-    bool isIgnored =
-        !rule.isLLVM() && !rule.uses(values.size()) && !isa<TensorType>(type);
+    bool isIgnored = !rule.isLLVM() && !rule.uses(values.size());
     values.push_back(isEmpty || isIgnored ? emitPoison(sweep, type)
                                           : sweep.recall(call, next));
     ++next;
@@ -312,8 +312,8 @@ static void emitReverse(Operation *call, RuleFunction rule,
   SmallVector<Derivative> seeds;
   for (Value result : call->getResults()) {
     if (holdsFloat(result.getType()))
-      arguments.values.push_back(sweep.valueOf(
-          seeds.emplace_back(sweep.take(result)), result.getType()));
+      arguments.values.push_back(
+          denseValue(sweep, seeds.emplace_back(sweep.take(result)), result));
     else if (isShadowed(result.getType()) && !rule.isLLVM())
       arguments.recall();
   }

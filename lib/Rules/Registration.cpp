@@ -1,5 +1,6 @@
 #include "Common.h"
 #include "Complex.h"
+#include "Structured/Structured.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -13,6 +14,9 @@ void autodiff::registerRules(DialectRegistry &registry) {
   registerMemRefRules(registry);
   registerSCFRules(registry);
   registerVectorRules(registry);
+  registerBufferizationRules(registry);
+  registerLinalgRules(registry);
+  registerTensorRules(registry);
   registry.addExtension(+[](MLIRContext *context, AutodiffDialect *) {
     attachRule<MarkerRule, TypeHintOp>(context);
     attachRule<DiscreteRule, HasShadowOp>(context);

@@ -2,14 +2,29 @@
 
 #include "Remedies.h"
 
+#include "EnzymeMLIR/Support/Shaped.h"
 #include "EnzymeMLIR/Support/Vectors.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 
+static bool hasOtherTensors(Operation *op) {
+  auto isOther = [](Type type) {
+    return isa<TensorType>(type) && !autodiff::isPlainTensor(type);
+  };
+  return llvm::any_of(op->getOperandTypes(), isOther) ||
+         llvm::any_of(op->getResultTypes(), isOther);
+}
+
 StringRef autodiff::remedyForMissingRule(Operation *op) {
   if (hasScalableVectors(op))
     return "use vectors of fixed size";
+  if (hasOtherTensors(op))
+    return "use ranked tensors without an encoding";
+  if (op->getName().getDialectNamespace() == "linalg")
+    return "write it with linalg.generic, on tensors alone or on memrefs "
+           "alone, "
+           "and run --autodiff-prepare-tensors first";
   if (isa<memref::GenericAtomicRMWOp>(op))
     return "use 'memref.atomic_rmw', or a load and a store";
   if (isa<memref::AtomicRMWOp>(op))

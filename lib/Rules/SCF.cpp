@@ -209,13 +209,16 @@ void ForRule::reverse(Operation *op, ReverseSweep &sweep) const {
   if (origin.isParallel()) {
     origin.unchecked = Origin::Sweep::Reverse;
     origin.attachTo(copy);
-  } else {
-    captures.bind(sums);
   }
+  // A tensor is not added as a whole, but updated in the parts that were read.
+  bool addsLast = origin.isParallel() &&
+                  llvm::none_of(sums.getTypes(), llvm::IsaPred<TensorType>);
+  if (!addsLast)
+    captures.bind(sums);
   sweep.bind(slots, loop.getYieldedValues(), carried);
   sweep.emitBlock(*loop.getBody());
   SmallVector<Value> next = sweep.flatten(slots, loop.getRegionIterArgs());
-  if (origin.isParallel())
+  if (addsLast)
     captures.bind(sums);
   captures.appendTo(next);
   scf::YieldOp::create(sweep, next);

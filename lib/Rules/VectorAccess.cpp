@@ -3,6 +3,8 @@
 
 #include "Vector.h"
 
+#include "Structured/Structured.h"
+
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -521,8 +523,10 @@ const Rule *autodiff::findVectorAccessRule(Operation *op,
                                            SymbolTableCollection &) {
   Access access(op);
   auto memref = dyn_cast<MemRefType>(access.memory.getType());
-  if (!memref || hasScalableVectors(op))
+  if (hasScalableVectors(op))
     return nullptr;
+  if (!memref)
+    return findTensorTransferRule(op);
   if (access.isOneElement())
     return access.isWrite ? ruleInstance<Described<StoreRule>>()
                           : ruleInstance<Described<LoadRule>>();

@@ -66,6 +66,10 @@ static Value bitcast(Emitter &b, Value value, Type type) {
     return bitcast(b, LLVM::PtrToIntOp::create(b, b.getI64Type(), value), type);
   if (isa<LLVM::LLVMPointerType>(type))
     return LLVM::IntToPtrOp::create(b, type, bitcast(b, value, b.getI64Type()));
+  if (value.getType().isIndex())
+    return bitcast(b, castInteger(b, value, b.getI64Type()), type);
+  if (type.isIndex())
+    return castInteger(b, bitcast(b, value, b.getI64Type()), type);
   return LLVM::BitcastOp::create(b, type, value);
 }
 

@@ -3,6 +3,7 @@
 #include "EnzymeMLIR/Transforms/Pipelines.h"
 
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "Tensors/Tensors.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -47,6 +48,7 @@ static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
 /// Expands the requests, plans the tapes and lowers the autodiff ops.
 static void addDifferentiation(OpPassManager &pm,
                                const PipelineOptions &options) {
+  pm.addPass(createPrepareTensorsPass());
   pm.addPass(createSynthesizePass(
       {options.planTape, options.checkFinite, options.remarks}));
   pm.addPass(createRestoreOriginalsPass());
@@ -65,6 +67,8 @@ static void addDifferentiation(OpPassManager &pm,
 }
 
 void autodiff::buildLoweringToLLVMPipeline(OpPassManager &pm) {
+  pm.addPass(createBufferizePass());
+  pm.addPass(createLinalgToLoopsPass());
   pm.addPass(createExpandOpsPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createSCFToControlFlowPass());
@@ -88,6 +92,8 @@ void autodiff::buildAutodiffToLLVMPipeline(OpPassManager &pm,
 }
 
 void autodiff::registerPipelineDependencies(DialectRegistry &registry) {
+  addTensorDialects(registry);
+  registerTensorInterfaces(registry);
   func::registerInlinerExtension(registry);
   LLVM::registerInlinerInterface(registry);
   arith::registerConvertArithToLLVMInterface(registry);

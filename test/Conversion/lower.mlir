@@ -47,8 +47,8 @@ func.func @accumulate(%shadow: memref<f32>, %d: f32) {
 
 // -----
 
-func.func @unsaveable(%arena: !autodiff.arena, %t: tensor<?xf64>) {
-  // expected-error @below {{cannot save a value of type 'tensor<?xf64>'}}
-  %tape = autodiff.pack %arena(%t) : (tensor<?xf64>)
+func.func @unsaveable(%arena: !autodiff.arena, %t: tensor<*xf64>) {
+  // expected-error @below {{cannot save a value of type 'tensor<*xf64>'}}
+  %tape = autodiff.pack %arena(%t) : (tensor<*xf64>)
   return
 }

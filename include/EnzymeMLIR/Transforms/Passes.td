@@ -6,5 +6,6 @@ include "mlir/Pass/PassBase.td"
 include "EnzymeMLIR/Transforms/PreparePasses.td"
 include "EnzymeMLIR/Transforms/DifferentiatePasses.td"
 include "EnzymeMLIR/Transforms/StructurePasses.td"
+include "EnzymeMLIR/Transforms/TensorPasses.td"
 
 #endif // ENZYMEMLIR_TRANSFORMS_PASSES_TD

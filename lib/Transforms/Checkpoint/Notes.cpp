@@ -98,11 +98,22 @@ void Noter::memref(Value memory) const {
   });
 }
 
+static void noteWholeMemRefs(const Behavior &write, const Noter &noter,
+                             ForwardSweep &sweep) {
+  for (const FloatArray &array : write.arrays)
+    if (array.isWritten)
+      noter.memref(sweep.primal(array.address));
+  for (Value integers : write.written)
+    noter.memref(sweep.primal(integers));
+}
+
 void autodiff::notePrimalWrites(Operation *op, ForwardSweep &sweep,
                                 Value tracker) {
   const Behavior &write = sweep.behavior(op);
   Noter noter{sweep, tracker, /*isShadow=*/false};
   bool isArrays = write.kind == Behavior::Kind::Arrays;
+  if (isArrays && !write.address && !isa<CallOpInterface>(op))
+    return noteWholeMemRefs(write, noter, sweep);
   if (isArrays && !write.address)
     return forEachBlasOutput(op, sweep,
                              [&](auto... parts) { noter.pieces(parts...); });

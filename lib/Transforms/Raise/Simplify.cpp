@@ -269,9 +269,11 @@ static LogicalResult resolveCall(LLVM::CallOp call, PatternRewriter &rewriter) {
 static bool isUnwanted(const std::unique_ptr<RewritePattern> &pattern) {
   StringRef name = pattern->getDebugName();
   // The first branches on `outer & inner`, though `inner` may be poison where
-  // `outer` is false. `moveBodyAfterTest` stands in for the second.
+  // `outer` is false. `moveBodyAfterTest` stands in for the second. The third
+  // takes for granted that a loop never changes the size of a tensor.
   return name.ends_with("CombineNestedIfs") ||
-         name.ends_with("WhileMoveIfDown");
+         name.ends_with("WhileMoveIfDown") ||
+         name.ends_with("ForOpTensorCastFolder");
 }
 
 namespace {

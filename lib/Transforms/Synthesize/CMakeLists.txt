@@ -19,4 +19,5 @@ target_sources(EnzymeMLIR PRIVATE
   ShadowGuards.cpp
   Sweep.cpp
   Synthesize.cpp
+  TensorChecks.cpp
   Warnings.cpp)

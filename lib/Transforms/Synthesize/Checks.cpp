@@ -9,6 +9,7 @@
 #include "../../Rules/DoubtfulBits.h"
 #include "../../Rules/Remedies.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
+#include "EnzymeMLIR/Support/Shaped.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "Puns.h"
 #include "ReadBack.h"
@@ -319,12 +320,19 @@ LogicalResult Checker::checkRegions(Operation *op) const {
 LogicalResult Checker::checkTypes(Operation *op, ValueRange values) const {
   for (Value value : values) {
     Type type = value.getType();
+    if (isPlainTensor(type) && !op->hasTrait<OpTrait::Elementwise>() &&
+        !isa<SelectLikeOpInterface>(op))
+      continue;
+    if (isPlainTensor(type) && activity.isActive(value))
+      return program.error(op) << "'" << op->getName()
+                               << "' has no rule on tensors; run "
+                                  "--autodiff-prepare-tensors first";
     if (activity.isActive(value) && sizeOf(type) == 0)
       return program.error(op)
              << "cannot differentiate a value of type " << type << "; use "
-             << (isFromSource(op)
-                     ? "scalars and vectors of fixed size"
-                     : "scalars, vectors of fixed size and ranked memrefs");
+             << (isFromSource(op) ? "scalars and vectors of fixed size"
+                                  : "scalars, vectors of fixed size, ranked "
+                                    "memrefs and dense ranked tensors");
   }
   return success();
 }
@@ -398,5 +406,6 @@ LogicalResult autodiff::checkDerivable(const Derivation &derivation) {
   warnOfReadBack(derivation);
   bool ok = succeeded(Checker(derivation).run());
   ok &= succeeded(checkPuns(derivation));
+  ok &= succeeded(checkTensorBits(derivation));
   return success(ok && succeeded(checkDistances(derivation)));
 }

@@ -4,6 +4,7 @@
 
 #include "../../Rules/Stop.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "EnzymeMLIR/Support/Shaped.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -15,7 +16,7 @@ using namespace mlir::autodiff;
 /// anything, and so may its shadow.
 static bool isSurelyFloat(const Sweep &sweep, Value value) {
   return isa<FloatType>(getElementTypeOrSelf(value)) &&
-         isa<FloatType, VectorType>(value.getType()) &&
+         isa<FloatType, VectorType, TensorType>(value.getType()) &&
          llvm::none_of(sweep.types().runsOf(value), [](const Run &run) {
            return run.isWeak || run.mayBePointer;
          });
@@ -31,7 +32,10 @@ static Value allLanes(Emitter &b, Value mask) {
 }
 
 static void stopUnlessFinite(Emitter &b, Value value, StringRef what) {
-  stopUnless(b, allLanes(b, math::IsFiniteOp::create(b, value)),
+  stopUnless(b,
+             isa<TensorType>(value.getType())
+                 ? emitAllFinite(b, value)
+                 : allLanes(b, math::IsFiniteOp::create(b, value)),
              what + " is NaN or infinite", /*isDebugging=*/true);
 }
 

@@ -3,6 +3,7 @@
 #include "Synthesize.h"
 
 #include "../Checkpoint/Checkpoints.h"
+#include "EnzymeMLIR/Rules/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -29,7 +30,7 @@ Derivative ForwardSweep::tangent(Value value) {
 
 void ForwardSweep::setTangent(Value value, Derivative tangent) {
   tangents.erase({value, packed});
-  tangents[{value, direction}] = tangent;
+  tangents[{value, direction}] = withoutGuard(*this, tangent);
 }
 
 ArrayRef<Value> ForwardSweep::rememberedFor(Operation *op) const {
@@ -105,7 +106,8 @@ SmallVector<Value> ForwardSweep::flatten(const Slots &slots,
       forEachDirection([&] { flat.push_back(shadow(value)); });
     if (slot.isActive && hasTangents())
       forEachPart(value.getType(), [&] {
-        flattenDerivative(tangent(value), value.getType(), flat);
+        flattenDerivative(withShape(*this, tangent(value), value),
+                          value.getType(), flat);
       });
   }
   return flat;

@@ -8,6 +8,7 @@
 #include "../Checkpoint/Runtime.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "EnzymeMLIR/Support/Lines.h"
+#include "EnzymeMLIR/Support/Shaped.h"
 #include "EnzymeMLIR/Support/TapeHandle.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "Renewal.h"
@@ -126,6 +127,7 @@ private:
   Value placeOf(size_t index);
   void checkCall();
   Value restoreTime();
+  void restoreSizes(ValueRange values);
   void checkShadow(BlockArgument argument, Value shadow, Value taped,
                    Value isUsed);
   void sweep(const DerivedFunction &derived, Value tape, ArrayRef<Value> uses);
@@ -189,6 +191,19 @@ Value SecondHalf::restoreTime() {
   return record->restore(time);
 }
 
+/// Blank tensors stand for those among `values`, whose sizes seeds must have.
+void SecondHalf::restoreSizes(ValueRange values) {
+  for (Value value : values) {
+    auto tensor = dyn_cast<RankedTensorType>(value.getType());
+    if (!tensor || tensor.hasStaticShape())
+      continue;
+    auto sizes =
+        llvm::map_to_vector(emitDynamicSizes(first, first.primal(value)),
+                            [&](Value size) { return record->restore(size); });
+    b.setPrimal(value, emitBlank(b, tensor, sizes));
+  }
+}
+
 /// `taped` is what the first half has had in the place of `shadow`.
 void SecondHalf::checkShadow(BlockArgument argument, Value shadow, Value taped,
                              Value isUsed) {
@@ -209,12 +224,12 @@ void SecondHalf::checkShadow(BlockArgument argument, Value shadow, Value taped,
 void SecondHalf::sweep(const DerivedFunction &derived, Value tape,
                        ArrayRef<Value> uses) {
   checkCall();
+  restoreSizes(program.entry().getArguments());
+  restoreSizes(Program::returnedValues(program.entry()));
   SmallVector<Value> inputs;
   for (Type input : type.getInputs()) {
     Value place = placeOf(inputs.size());
-    inputs.push_back(fromStorage(
-        b, LLVM::LoadOp::create(b, storageType(input), place, /*alignment=*/1),
-        input));
+    inputs.push_back(loadPassed(b, place, input));
   }
   ArrayRef<Value> rest = inputs;
   SmallVector<Value> last;
@@ -233,7 +248,7 @@ void SecondHalf::sweep(const DerivedFunction &derived, Value tape,
   for (auto [index, gradient] :
        llvm::enumerate(emitReverseCall(b, derived, rest, last))) {
     Value place = placeOf(inputs.size() + index);
-    LLVM::StoreOp::create(b, toStorage(b, gradient), place, /*alignment=*/1);
+    storePassed(b, gradient, place);
   }
 }
 

@@ -1,11 +1,12 @@
 #include "Nesting.h"
 
 #include "../Structure/Structure.h"
+#include "../Tape/Plan.h"
+#include "../Tensors/Tensors.h"
 #include "EnzymeMLIR/Conversion/Lower.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/PatternMatch.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -65,7 +66,11 @@ LogicalResult autodiff::makeOrdinary(ArrayRef<func::FuncOp> created,
   llvm::for_each(stores, sinkShadowLoads);
   // The outer request must find the functions that the inner one has declared.
   symbols.invalidateSymbolTable(table);
-  return lowerAutodiffOps(remaining, TapeStorage::Plain);
+  if (failed(lowerAutodiffOps(remaining, TapeStorage::Plain)))
+    return failure();
+  for (FunctionOpInterface function : remaining)
+    prepareTensors(function, symbols);
+  return success();
 }
 
 void autodiff::inlineInnerRequest(func::CallOp call, func::FuncOp function,
@@ -78,10 +83,5 @@ void autodiff::inlineInnerRequest(func::CallOp call, func::FuncOp function,
   if (usesStack.wasInterrupted() &&
       !isa<FunctionOpInterface>(call->getParentOp()))
     return;
-  IRRewriter rewriter(call.getContext());
-  Operation *exit = function.front().getTerminator();
-  rewriter.inlineBlockBefore(&function.front(), call, call.getOperands());
-  rewriter.replaceOp(call, exit->getOperands());
-  exit->erase();
-  symbols.getSymbolTable(function->getParentOp()).erase(function);
+  moveInline(call, function, symbols);
 }

@@ -5,9 +5,11 @@
 #include "Synthesize.h"
 
 #include "../../Conversion/Lowering.h"
+#include "../../Rules/Stop.h"
 #include "../Checkpoint/Checkpoints.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "EnzymeMLIR/Rules/Tensors.h"
 #include "ShadowGuards.h"
 #include "Split.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -78,6 +80,19 @@ static Value takeFront(ValueRange &values) {
   return first;
 }
 
+/// Stops the program unless a tensor that the request gives has the sizes of
+/// the primal value `of`.
+static void checkSizes(Sweep &sweep, Value given, Value of, const Twine &what) {
+  auto type = dyn_cast<RankedTensorType>(of.getType());
+  if (!type || type.hasStaticShape())
+    return;
+  Location outer = sweep.getLoc();
+  sweep.setLoc(sweep.program().request().getLoc());
+  stopUnless(sweep, emitSameShape(sweep, given, sweep.primal(of)),
+             what + " has other sizes than its primal");
+  sweep.setLoc(outer);
+}
+
 /// Maps the entry's arguments to the request's operands; returns the seeds.
 static ValueRange bindArguments(ForwardSweep &sweep, ValueRange operands) {
   DiffOp diff = sweep.program().request();
@@ -85,6 +100,8 @@ static ValueRange bindArguments(ForwardSweep &sweep, ValueRange operands) {
     sweep.setPrimal(argument, takeFront(operands));
     if (isDuplicated(diff.getActivityOfArg(argument.getArgNumber())))
       sweep.forEachDirection([&] {
+        checkSizes(sweep, operands.front(), argument,
+                   "the tangent of argument " + Twine(argument.getArgNumber()));
         sweep.setShadow(argument, operands.front());
         sweep.setTangent(argument, {takeFront(operands), {}});
       });
@@ -95,7 +112,7 @@ static ValueRange bindArguments(ForwardSweep &sweep, ValueRange operands) {
 /// Merges the shadow of a result's pointers with the tangent of its floats.
 static Value duplicateOf(ForwardSweep &sweep, Value result) {
   if (!sweep.types().carriesPointer(result))
-    return sweep.valueOf(sweep.tangent(result), result.getType());
+    return denseValue(sweep, sweep.tangent(result), result);
   Value merged = sweep.shadow(result);
   for (const Run &run : sweep.types().runsOf(result)) {
     if (!run.isFloat())
@@ -119,8 +136,12 @@ static SmallVector<Value> flattenSeeds(Sweep &sweep, const Slots &slots,
     bool isSeeded = diff.getActivityOfResult(index) == Activity::Active;
     ValueRange own = seeds;
     seeds = seeds.drop_front(isSeeded ? sweep.width() : 0);
+    Value result = Program::returnedValues(sweep.program().entry())[index];
+    for (Value seed : own.take_front(isSeeded ? sweep.width() : 0))
+      checkSizes(sweep, seed, result, "the seed of result " + Twine(index));
     auto next = [&] {
-      return Derivative{isSeeded ? takeFront(own) : Value(), {}};
+      return withShape(sweep, {isSeeded ? takeFront(own) : Value(), {}},
+                       result);
     };
     if (Type type = slot.type; slot.isActive)
       sweep.forEachPart(type, [&] {
@@ -148,7 +169,9 @@ static void appendGradients(Sweep &sweep, const Slots &slots, ValueRange flat,
     if (diff.getActivityOfArg(index) != Activity::Active)
       continue;
     if (!slot.isActive)
-      gradients.assign(sweep.width(), emitZero(sweep, slot.type));
+      gradients.assign(
+          sweep.width(),
+          denseValue(sweep, {}, sweep.program().entry().getArgument(index)));
     llvm::append_range(outputs, gradients);
   }
 }
@@ -176,10 +199,12 @@ static LogicalResult checkSignature(const Program &program) {
         llvm::concat<const Type>(sweep.getInputs(), sweep.getResults()));
   }
   for (Type type : types)
-    if (diff.isFirstHalf() ? !storageType(type) : sizeOf(type) == 0)
+    if (!isPlainTensor(type) &&
+        (diff.isFirstHalf() ? !storageType(type) : sizeOf(type) == 0))
       return emitError(diff.getLoc())
              << "cannot return a derivative of type " << type
-             << "; use scalars, vectors of fixed size and ranked memrefs";
+             << "; use scalars, vectors of fixed size, ranked memrefs and "
+                "dense ranked tensors";
   return success();
 }
 

@@ -3,6 +3,7 @@
 #include "Synthesize.h"
 
 #include "../Checkpoint/Checkpoints.h"
+#include "EnzymeMLIR/Rules/Tensors.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -50,8 +51,8 @@ Derivative ReverseSweep::take(Value value) {
 
 void ReverseSweep::accumulate(Value value, Derivative adjoint) {
   if (adjoint && isActive(value))
-    adjoints[{value, direction}] =
-        sum(adjoints.lookup({value, direction}), adjoint, value);
+    adjoints[{value, direction}] = sum(adjoints.lookup({value, direction}),
+                                       withoutGuard(*this, adjoint), value);
 }
 
 Derivatives ReverseSweep::takeAll(Value value) {
@@ -71,7 +72,8 @@ SmallVector<Value> ReverseSweep::flatten(const Slots &slots,
   for (auto [slot, each] : llvm::zip_equal(slots, values))
     if (Value value = each; slot.isActive)
       forEachPart(slot.type, [&] {
-        flattenDerivative(take(value), value.getType(), flat);
+        flattenDerivative(withShape(*this, take(value), value), value.getType(),
+                          flat);
       });
   return flat;
 }

@@ -1,6 +1,7 @@
 // The arithmetic of derivatives, which both sweeps share.
 
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "EnzymeMLIR/Support/Shaped.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -135,6 +136,8 @@ Derivative Sweep::sum(Derivative a, Derivative b, Value of) {
   if (!a || !b)
     return a ? a : b;
   Type type = of.getType();
+  if (isa<TensorType>(type))
+    return {emitAdded(*this, b.value, a.value), {}};
   if (a.guard != b.guard) {
     a = {valueOf(a, type), a.guard, true};
     b = {valueOf(b, type), b.guard, true};
@@ -176,7 +179,8 @@ Derivative Sweep::takeDerivative(ValueRange &flat) {
   flat = flat.drop_front(2);
   if (matchPattern(derivative.guard, m_Zero()))
     return {};
-  if (matchPattern(derivative.guard, m_One()))
+  if (matchPattern(derivative.guard, m_One()) ||
+      isa<TensorType>(derivative.value.getType()))
     derivative.guard = {};
   return derivative;
 }

@@ -4,6 +4,7 @@
 
 #include "../../Rules/Rounding.h"
 #include "../Checkpoint/Steps.h"
+#include "../Tensors/Tensors.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
@@ -56,6 +57,11 @@ private:
 
 struct Synthesize : autodiff::impl::SynthesizePassBase<Synthesize> {
   using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    addTensorDialects(registry);
+  }
   void runOnOperation() override;
 };
 } // namespace
@@ -101,17 +107,17 @@ LogicalResult Schedule::add(DiffOp request) {
   return success();
 }
 
-LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
-                                             PatternRewriter &rewriter) const {
+/// Replaces `request` by a call. `analyses` must be those of `request`.
+static LogicalResult expand(DiffOp request, AnalysisManager analyses,
+                            bool isNested, const PipelineOptions &options,
+                            SymbolTableCollection &symbols,
+                            RewriterBase &rewriter) {
   // The tracker's code could not be differentiated again.
-  bool isNested = schedule.nested.contains(request);
   bool mayCheckpoint = request.getMode() == Mode::Reverse && !isNested;
   if (mayCheckpoint && failed(outlineSteps(request, symbols)))
     return failure();
-  AnalysisManager root = analyses;
-  root.clear();
   SmallVector<Operation *> roundings = markRoundings(Program(request));
-  Derivation derivation(root.nest(request), symbols, options, isNested);
+  Derivation derivation(analyses, symbols, options, isNested);
   FailureOr<func::FuncOp> function;
   if (!mayCheckpoint || succeeded(derivation.planCheckpoints()))
     function = derivation.run();
@@ -124,6 +130,22 @@ LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
   if (isNested && options.planTape)
     inlineInnerRequest(call, *function, symbols);
   return success();
+}
+
+LogicalResult ExpandRequest::matchAndRewrite(DiffOp request,
+                                             PatternRewriter &rewriter) const {
+  AnalysisManager root = analyses;
+  root.clear();
+  return expand(request, root.nest(request), schedule.nested.contains(request),
+                options, symbols, rewriter);
+}
+
+LogicalResult autodiff::expandInPlace(DiffOp request,
+                                      SymbolTableCollection &symbols) {
+  ModuleAnalysisManager analyses(request, /*passInstrumentor=*/nullptr);
+  IRRewriter rewriter(request);
+  return expand(request, analyses, /*isNested=*/true, PipelineOptions(),
+                symbols, rewriter);
 }
 
 void Synthesize::runOnOperation() {

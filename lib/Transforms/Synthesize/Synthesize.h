@@ -10,6 +10,9 @@ namespace mlir::autodiff {
 /// Reports every place where a derivative would be lost.
 LogicalResult checkDerivable(const Derivation &derivation);
 
+/// Reports active floats that may pass through an array of integers.
+LogicalResult checkTensorBits(const Derivation &derivation);
+
 void warnOfSurprises(const Derivation &derivation);
 
 /// Each stops the program if `op`, which has just been emitted, has made a

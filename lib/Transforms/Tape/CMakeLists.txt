@@ -13,4 +13,5 @@ target_sources(EnzymeMLIR PRIVATE
   Report.cpp
   Rerun.cpp
   Shrink.cpp
-  Sines.cpp)
+  Sines.cpp
+  Sizes.cpp)

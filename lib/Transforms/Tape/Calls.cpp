@@ -86,6 +86,10 @@ CallPlanner::CallPlanner(MutableArrayRef<SweepPair> pairs, Operation *root) {
     byName[function.sweeps->forward.getNameAttr()] = &function;
   for (Function &function : functions)
     findCalls(function);
+  // Finding the users takes a walk over the whole module.
+  if (llvm::all_of(functions,
+                   [](Function &each) { return each.calls.empty(); }))
+    return;
   SymbolUsers users(pairs.front().symbols, root);
   for (Function &function : functions) {
     SweepPair &sweeps = *function.sweeps;

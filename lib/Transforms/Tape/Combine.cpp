@@ -20,12 +20,11 @@ namespace mlir::autodiff {
 using namespace mlir;
 using namespace mlir::autodiff;
 
-/// Moves the body of `callee`, which has no other caller, into place.
-static void moveInline(func::CallOp call, func::FuncOp callee,
-                       SymbolTableCollection &symbols) {
-  IRRewriter rewriter(call.getContext());
+void autodiff::moveInline(Operation *call, FunctionOpInterface callee,
+                          SymbolTableCollection &symbols) {
+  IRRewriter rewriter(call->getContext());
   Operation *exit = callee.front().getTerminator();
-  rewriter.inlineBlockBefore(&callee.front(), call, call.getOperands());
+  rewriter.inlineBlockBefore(&callee.front(), call, call->getOperands());
   rewriter.replaceOp(call, exit->getOperands());
   exit->erase();
   symbols.getSymbolTable(callee->getParentOp()).erase(callee);

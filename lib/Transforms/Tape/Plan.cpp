@@ -89,6 +89,11 @@ bool SweepPair::isFree(Block *block) const {
 int64_t autodiff::tapeBytes(Type type) {
   if (auto memref = dyn_cast<MemRefType>(type))
     return 24 + 16 * memref.getRank();
+  // One of unknown size is taken to be large.
+  if (auto tensor = dyn_cast<TensorType>(type))
+    return tensor.hasStaticShape()
+               ? 256 + tensor.getNumElements() * sizeOf(tensor.getElementType())
+               : 1 << 20;
   return isa<TapeType, ArenaType>(type) ? 8 : sizeOf(type);
 }
 
@@ -155,6 +160,7 @@ static void planPairs(MutableArrayRef<SweepPair> pairs) {
   for (const SweepPair &sweeps : pairs) {
     removeDeadCode(sweeps.reverse, sweeps.symbols);
     shareSines(sweeps);
+    saveSizesOfTensors(sweeps);
     sweeps.forward->walk(
         [](LoopLikeOpInterface loop) { moveLoopInvariantCode(loop); });
     preaccumulateLoops(sweeps);

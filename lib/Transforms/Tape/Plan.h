@@ -40,6 +40,10 @@ void forgetSites(FunctionOpInterface function);
 /// Has the ops of `block` use the values of each record whose writer they see.
 void foldUnpacks(Block &block);
 
+/// Moves the body of `callee`, which has no other caller, into place.
+void moveInline(Operation *call, FunctionOpInterface callee,
+                SymbolTableCollection &symbols);
+
 /// The number of loops around `block`.
 unsigned loopDepth(Block *block);
 
@@ -69,6 +73,9 @@ void eraseWriter(Operation *writer);
 
 /// Has the forward sweep compute the slopes of its sines and cosines.
 void shareSines(const SweepPair &sweeps);
+
+/// Has the forward sweep take the sizes of tensors for the reverse sweep.
+void saveSizesOfTensors(const SweepPair &sweeps);
 
 /// Has loops that carry a few active scalars accumulate their Jacobians.
 void preaccumulateLoops(const SweepPair &sweeps);

@@ -154,6 +154,8 @@ bool Preaccumulation::onlyComputes() const {
       return WalkResult::advance();
     if (op->getNumRegions() != 0)
       return WalkResult(success(isa<scf::IfOp>(op)));
+    if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
+      return WalkResult::interrupt();
     return WalkResult(
         success(isPure(op) || describe(op, sweeps.symbols).isPure()));
   };

@@ -25,11 +25,9 @@ func.func @libm(%x: f64, %v: vector<2xf32>, %h: f16) -> (f64, vector<2xf32>, f16
 
 // -----
 
-func.func @tensors(%t: tensor<2xf64>) -> f64 {
+func.func @tuples(%t: tuple<f64>) -> tuple<f64> {
   // expected-error @-1 {{'func.func' op has no lowering to the LLVM dialect}}
-  %c0 = arith.constant 0 : index
-  %x = tensor.extract %t[%c0] : tensor<2xf64>
-  return %x : f64
+  return %t : tuple<f64>
 }
 
 // -----

@@ -1,0 +1,9 @@
+target_sources(EnzymeMLIR PRIVATE
+  Bufferization.cpp
+  Form.cpp
+  Generic.cpp
+  Linalg.cpp
+  LinalgOnMemRefs.cpp
+  Partials.cpp
+  Payload.cpp
+  Tensor.cpp)
