@@ -1,6 +1,6 @@
 """Fails if an op or a libm function has a derivative in lib/Rules but no row in table.py.
 
-Also if an op of the complex, memref or vector dialect runs in no case of cases.py.
+Also if an op of the complex, linalg, memref, tensor or vector dialect runs in no case of cases.py.
 """
 
 import re
@@ -21,6 +21,8 @@ HEADERS = {
 # Dialects whose every op is run, whether it has a rule or is rewritten first.
 WHOLE_DIALECTS = {
     "complex": ["Complex/IR/ComplexOps.h.inc"],
+    "linalg": [f"Linalg/IR/Linalg{kind}Ops.h.inc" for kind in ("", "Relayout", "Structured")],
+    "tensor": ["Tensor/IR/TensorOps.h.inc"],
     "memref": ["MemRef/IR/MemRefOps.h.inc"],
     "vector": ["Vector/IR/VectorOps.h.inc"],
 }
@@ -28,6 +30,7 @@ WHOLE_DIALECTS = {
 OPS_WITHOUT_CASES = re.compile(
     r"memref\.(dma_start|dma_wait)"
     r"|vector\.(scalable\.\w+|vscale|print|yield)"
+    r"|linalg\.(winograd_\w+|\w+_unsigned|fill_rng_2d)"
 )
 
 # Rules that carry no derivative, and rules of memory and calls, which integration/c tests.

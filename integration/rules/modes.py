@@ -68,6 +68,12 @@ def is_close(actual: Sequence[float], expected: Numbers, tolerance: float) -> bo
     return all(abs(a - e) <= tolerance * scale for a, e in zip(actual, expected, strict=True))
 
 
+def is_on_kink(case: Case, x: Numbers, v: Numbers) -> bool:
+    """Exactly on one, as at a tie, central differences of all widths agree."""
+    sides = (case.evaluate([a + h * b for a, b in zip(x, v, strict=True)]) for h in (-1e-6, 1e-6))
+    return not is_close([(a + b) / 2 for a, b in zip(*sides, strict=True)], case.evaluate(x), 1e-9)
+
+
 @dataclass
 class Point:
     """Inputs away from kinks and jumps, with two tangents and two seeds."""
@@ -90,7 +96,8 @@ class Point:
             x = draw(case.input_ranges())
             v = [draw([(-1, 1)] * len(x)) for _ in range(2)]
             w = [draw([(-1, 1)] * len(case.evaluate(x))) for _ in range(2)]
-            if is_close(gradient(case, x, w[0], 4 * STEP), gradient(case, x, w[0]), 1e-9):
+            coarse, fine = (gradient(case, x, w[0], h) for h in (4 * STEP, STEP))
+            if is_close(coarse, fine, 1e-9) and not is_on_kink(case, x, v[0]):
                 return Point(x, v, w)
         sys.exit(f"{case.name} is smooth nowhere")
 
@@ -154,6 +161,7 @@ def main() -> int:
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--only", default="", help="a pattern for the names of the cases")
     parser.add_argument("--all", action="store_true", help="run each case in every way")
+    parser.add_argument("--on-memrefs", action="store_true", help="bufferize the cases first")
     parser.add_argument("group", choices=GROUPS)
     args = parser.parse_args()
 
@@ -167,7 +175,8 @@ def main() -> int:
             for k, case in enumerate(cases)
             if args.all or k % len(PIPELINES) == turn
         ]
-        passed &= run(trials, [pipeline], args.output.resolve() / name)
+        options = ["--autodiff-bufferize"] * args.on_memrefs + [pipeline]
+        passed &= run(trials, options, args.output.resolve() / name)
     return 0 if passed else 1
 
 
