@@ -62,6 +62,7 @@ static void addDifferentiation(OpPassManager &pm,
   pm.addPass(createCheckParallelPass({options.remarks}));
   if (options.planTape)
     pm.addPass(createGatherPass());
+  pm.addPass(createChooseSumsPass({options.remarks}));
   pm.addPass(createLowerPass());
   pm.addPass(createRestoreLoopsPass());
 }

@@ -7,5 +7,6 @@ include "EnzymeMLIR/Transforms/PreparePasses.td"
 include "EnzymeMLIR/Transforms/DifferentiatePasses.td"
 include "EnzymeMLIR/Transforms/StructurePasses.td"
 include "EnzymeMLIR/Transforms/TensorPasses.td"
+include "EnzymeMLIR/Transforms/DevicePasses.td"
 
 #endif // ENZYMEMLIR_TRANSFORMS_PASSES_TD
