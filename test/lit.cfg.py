@@ -4,12 +4,13 @@ import ctypes.util
 import os
 import platform
 import shlex
+import shutil
 import sys
 
 import lit.formats
 
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".mlir", ".ll", ".c", ".cpp", ".test"]
+config.suffixes = [".mlir", ".ll", ".c", ".cpp", ".cu", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = os.path.join(config.project_source_dir, config.name)
 config.test_exec_root = os.path.join(config.project_binary_dir, config.name)
@@ -24,6 +25,7 @@ python = shlex.quote(sys.executable)
 harness = f"{python} -m integration.Inputs"
 config.substitutions += [
     ("%check-c", f"{harness}.run_c --plugin %plugin --output %t"),
+    ("%check-gpu", f"{python} -m integration.gpu.Inputs.run --plugin %plugin --output %t"),
     ("%check-link", f"{python} -m integration.link.build --plugin %plugin --output %t"),
     ("%check-mlir", f"{harness}.run_mlir --output %t"),
     ("%check-rules", f"{python} -m integration.rules.driver --plugin %plugin --output %t"),
@@ -37,6 +39,12 @@ config.substitutions += [
 if adbench := os.environ.get("ADBENCH_DIR"):
     config.available_features.add("adbench")
     config.substitutions.append(("%adbench", shlex.quote(os.path.abspath(adbench))))
+
+cuda = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+if shutil.which("ptxas", path=os.path.join(cuda, "bin")):
+    config.available_features.add("cuda")
+    config.environment["CUDA_HOME"] = cuda
+    config.environment["PATH"] += os.pathsep + os.path.join(cuda, "bin")
 
 if platform.machine() == "x86_64":
     config.available_features.add("x86")
