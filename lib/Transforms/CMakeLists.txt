@@ -1,5 +1,7 @@
 target_sources(EnzymeMLIR PRIVATE Pipelines.cpp)
 add_subdirectory(Structure)
+add_subdirectory(Launch)
+add_subdirectory(NVVM)
 add_subdirectory(Raise)
 add_subdirectory(Optimize)
 add_subdirectory(Tensors)

@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Transforms/Pipelines.h"
 
+#include "EnzymeMLIR/Transforms/GPU.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "Tensors/Tensors.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -123,6 +124,19 @@ struct TextualOptions : PassPipelineOptions<TextualOptions> {
       llvm::cl::desc("Stop at the first derivative that is NaN or infinite")};
   Option<bool> remarks{*this, "remarks",
                        llvm::cl::desc("Report what is taped, and why")};
+
+  PipelineOptions get(const PipelineObserver &observer) const {
+    PipelineOptions options{optimize, planTape, checkFinite, remarks};
+    if (observer)
+      observer(options);
+    return options;
+  }
+};
+
+struct NVVMOptions : TextualOptions {
+  Option<std::string> chip{*this, "chip",
+                           llvm::cl::desc("The GPU that the kernels are for"),
+                           llvm::cl::init(defaultChip.str())};
 };
 } // namespace
 
@@ -131,11 +145,7 @@ void autodiff::registerPipelines(const PipelineObserver &observer) {
     PassPipelineRegistration<TextualOptions>(
         name, description,
         [build, observer](OpPassManager &pm, const TextualOptions &text) {
-          PipelineOptions options{text.optimize, text.planTape,
-                                  text.checkFinite, text.remarks};
-          if (observer)
-            observer(options);
-          build(pm, options);
+          build(pm, text.get(observer));
         });
   };
   add("autodiff-pipeline",
@@ -143,4 +153,11 @@ void autodiff::registerPipelines(const PipelineObserver &observer) {
       buildAutodiffPipeline);
   add("autodiff-to-llvm", "Expand every request and lower to the LLVM dialect",
       buildAutodiffToLLVMPipeline);
+  PassPipelineRegistration<NVVMOptions>(
+      "autodiff-to-nvvm",
+      "Expand every request, and lower kernels to NVVM and the host to LLVM",
+      [observer](OpPassManager &pm, const NVVMOptions &text) {
+        buildAutodiffPipeline(pm, text.get(observer));
+        buildLoweringToNVVMPipeline(pm, text.chip);
+      });
 }

@@ -1,5 +1,6 @@
 // Exports, optimizes and prints LLVM IR.
 
+#include "EmitKernels.h"
 #include "LLVMIO.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -45,7 +46,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
 }
 
 /// MLIR's verifier lets through some of what LLVM's rejects.
-static std::unique_ptr<llvm::Module> translate(ModuleOp source,
+static std::unique_ptr<llvm::Module> translate(Operation *source,
                                                llvm::LLVMContext &context) {
   std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(
       source, context, "LLVMDialectModule", /*disableVerification=*/true);
@@ -53,7 +54,7 @@ static std::unique_ptr<llvm::Module> translate(ModuleOp source,
   llvm::raw_string_ostream stream(problems);
   if (!module || !llvm::verifyModule(*module, &stream))
     return module;
-  emitError(source.getLoc(), "this module is not valid as LLVM IR: ")
+  emitError(source->getLoc(), "this module is not valid as LLVM IR: ")
       << StringRef(problems).rtrim();
   return nullptr;
 }
@@ -64,14 +65,19 @@ public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(EmitLLVMPass)
 
   EmitLLVMPass(raw_ostream &output,
-               std::optional<llvm::OptimizationLevel> level)
-      : output(output), level(level) {}
+               std::optional<llvm::OptimizationLevel> level, bool ofKernels)
+      : output(output), level(level), ofKernels(ofKernels) {}
 
   void runOnOperation() override {
     llvm::LLVMContext context;
-    std::unique_ptr<llvm::Module> module = translate(getOperation(), context);
+    Operation *source =
+        ofKernels ? autodiff::findKernels(getOperation()) : getOperation();
+    std::unique_ptr<llvm::Module> module =
+        source ? translate(source, context) : nullptr;
     if (!module)
       return signalPassFailure();
+    if (ofKernels)
+      module->setTargetTriple(llvm::Triple("nvptx64-nvidia-cuda"));
     if (level && module->getTargetTriple().empty())
       module->setTargetTriple(
           llvm::Triple(llvm::sys::getDefaultTargetTriple()));
@@ -94,11 +100,13 @@ public:
 private:
   raw_ostream &output;
   std::optional<llvm::OptimizationLevel> level;
+  bool ofKernels;
 };
 } // namespace
 
 std::unique_ptr<Pass>
 autodiff::createEmitLLVMPass(raw_ostream &output,
-                             std::optional<llvm::OptimizationLevel> level) {
-  return std::make_unique<EmitLLVMPass>(output, level);
+                             std::optional<llvm::OptimizationLevel> level,
+                             bool ofKernels) {
+  return std::make_unique<EmitLLVMPass>(output, level, ofKernels);
 }

@@ -30,9 +30,11 @@ linkMLIR(std::unique_ptr<llvm::MemoryBuffer> input,
 
 /// A pass that prints its module, which must be in the LLVM dialect, to
 /// `output` as LLVM IR, after LLVM's default pipeline if a `level` is given.
+/// With `ofKernels` it prints the module's gpu.module instead.
 std::unique_ptr<Pass>
 createEmitLLVMPass(raw_ostream &output,
-                   std::optional<llvm::OptimizationLevel> level);
+                   std::optional<llvm::OptimizationLevel> level,
+                   bool ofKernels);
 
 } // namespace mlir::autodiff
 

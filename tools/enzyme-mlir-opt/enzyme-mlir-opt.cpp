@@ -1,5 +1,6 @@
 // mlir-opt with the autodiff passes, and with LLVM IR as input and output.
 
+#include "EmitKernels.h"
 #include "LLVMIO.h"
 
 #include "EnzymeMLIR/Registration.h"
@@ -39,6 +40,11 @@ struct Options {
       cl::desc("Take every member of an archive, not only those needed")};
   cl::opt<bool> emitLLVM{"emit-llvm",
                          cl::desc("Lower the result and print it as LLVM IR")};
+  cl::opt<bool> emitDeviceLLVM{
+      "emit-device-llvm",
+      cl::desc("Lower the result and print its kernels as LLVM IR")};
+  cl::opt<bool> emitPTX{
+      "emit-ptx", cl::desc("Lower the result and print its kernels as PTX")};
   cl::opt<Level> level{
       cl::desc("Run LLVM's optimizer on the output of --emit-llvm:"),
       cl::values(clEnumValN(Level::O0, "O0", "Inline only what must be"),
@@ -141,15 +147,20 @@ static LogicalResult transform(std::unique_ptr<llvm::MemoryBuffer> input,
                                raw_ostream &output, DialectRegistry &registry,
                                const MlirOptMainConfig &config,
                                const Options &options) {
-  if (!options.emitLLVM)
+  if (!options.emitLLVM && !options.emitDeviceLLVM && !options.emitPTX)
     return MlirOptMain(output, std::move(input), registry, config);
   MlirOptMainConfig emitting = config;
   emitting.setPassPipelineSetupFn([&](PassManager &passes) {
     if (failed(config.setupPassPipeline(passes)))
       return failure();
     passes.addPass(createCheckLoweredPass());
-    buildLoweringToLLVMPipeline(passes);
-    passes.addPass(createEmitLLVMPass(output, options.getLevel()));
+    passes.addPass(createLowerForOutputPass());
+    if (!options.emitDeviceLLVM)
+      passes.addPass(
+          createCompileKernelsPass(options.emitPTX ? &output : nullptr));
+    if (!options.emitPTX)
+      passes.addPass(createEmitLLVMPass(output, options.getLevel(),
+                                        options.emitDeviceLLVM));
     return success();
   });
   return MlirOptMain(llvm::nulls(), std::move(input), registry, emitting);
@@ -192,6 +203,7 @@ static LogicalResult run(int argc, char **argv) {
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectImport(registry);
   registerLLVMDialectTranslation(registry);
+  registerKernelTranslations(registry);
   registerDialects(registry);
 
   Options options;
@@ -212,10 +224,15 @@ static LogicalResult run(int argc, char **argv) {
       registerCLIOptions("EnzymeMLIR optimizer\n", registry));
   const std::string &outputPath = options.output;
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
-  if (options.getLevel() && !options.emitLLVM)
+  if (options.getLevel() && !options.emitLLVM && !options.emitDeviceLLVM)
     return fail("-O0 to -O3 optimize LLVM IR, so they need --emit-llvm");
   if (options.emitLLVM && config.shouldEmitBytecode())
     return fail("choose one of --emit-llvm and --emit-bytecode");
+  if (llvm::count(ArrayRef<bool>{options.emitLLVM, options.emitDeviceLLVM,
+                                 options.emitPTX, config.shouldEmitBytecode()},
+                  true) > 1)
+    return fail("choose one of --emit-device-llvm, --emit-ptx, --emit-llvm and "
+                "--emit-bytecode");
 
   std::unique_ptr<llvm::MemoryBuffer> input =
       readInputs(registry, config, options);

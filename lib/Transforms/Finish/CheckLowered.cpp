@@ -28,6 +28,15 @@ static LogicalResult checkLibraryNames(ModuleOp module) {
   return failure(walk.wasInterrupted());
 }
 
+/// What --autodiff-to-nvvm leaves beside the LLVM dialect.
+static bool isLoweredForGPU(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  if (name == "gpu.launch_func")
+    return llvm::all_of(op->getOperandTypes(), LLVM::isCompatibleType);
+  return name == "gpu.module" || name == "gpu.binary" ||
+         name.starts_with("nvvm.");
+}
+
 namespace {
 struct CheckLoweredPass
     : autodiff::impl::CheckLoweredPassBase<CheckLoweredPass> {
@@ -36,7 +45,7 @@ struct CheckLoweredPass
   bool isLeftOver(Operation *op) {
     if (!onlyLLVM)
       return isa_and_nonnull<AutodiffDialect>(op->getDialect());
-    return !isa<ModuleOp>(op) &&
+    return !isa<ModuleOp>(op) && !isLoweredForGPU(op) &&
            !isa_and_nonnull<LLVM::LLVMDialect>(op->getDialect());
   }
 

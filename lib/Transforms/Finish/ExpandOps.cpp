@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -28,10 +29,12 @@ using namespace mlir;
 using namespace mlir::autodiff;
 
 /// Whether LLVM has no intrinsic for `op`, or upstream expands it with a loss
-/// of precision. Each of these ops has the name of its libm function.
+/// of precision. Each of these ops has the name of its libm function. A
+/// kernel gets it from libdevice.
 static bool needsLibm(Operation *op) {
   return isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-             math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op);
+             math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op) &&
+         !op->getParentOfType<gpu::GPUModuleOp>();
 }
 
 /// Finds or declares the libm function of `op` on `type`.

@@ -1,0 +1,24 @@
+// Turns launches with a region into launches of a kernel.
+
+#ifndef ENZYMEMLIR_LIB_TRANSFORMS_LAUNCH_OUTLINE_H
+#define ENZYMEMLIR_LIB_TRANSFORMS_LAUNCH_OUTLINE_H
+
+#include "EnzymeMLIR/Support/Emit.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace mlir::autodiff {
+
+/// Replaces `launch`. Its kernel gets a gpu.module of its own, with copies of
+/// the symbols that it uses, and is named `name` or else after its function.
+gpu::LaunchFuncOp outlineLaunch(gpu::LaunchOp launch,
+                                SymbolTableCollection &symbols,
+                                StringRef name = {});
+
+/// Launches a new kernel that does `visit` for each element of `memref`.
+void launchForEachElement(Emitter &b, Value memref, StringRef name,
+                          SymbolTableCollection &symbols,
+                          function_ref<void(ValueRange)> visit);
+
+} // namespace mlir::autodiff
+
+#endif // ENZYMEMLIR_LIB_TRANSFORMS_LAUNCH_OUTLINE_H

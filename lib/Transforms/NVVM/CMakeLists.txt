@@ -1,0 +1,1 @@
+target_sources(EnzymeMLIR PRIVATE Collectives.cpp Lowering.cpp MergeModules.cpp Streams.cpp)

@@ -1,0 +1,157 @@
+// Reductions over the threads of a warp or a block, as shuffles. Upstream's
+// patterns need whole warps, or work only in the kernel's own function.
+
+#include "NVVM.h"
+
+#include "EnzymeMLIR/Support/Emit.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/Utils/GPUUtils.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+
+static constexpr int64_t warpSize = 32;
+
+namespace {
+/// A thread's place in its warp, of which the last in a block may be partial.
+struct Warp {
+  explicit Warp(Emitter &b);
+  Value lane, width;
+};
+} // namespace
+
+Warp::Warp(Emitter &b) {
+  Value thread = emitInteger(b, 0, 32), count = emitInteger(b, 1, 32);
+  for (auto axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
+    Type i32 = b.getI32Type();
+    Value size = castInteger(b, gpu::BlockDimOp::create(b, axis), i32);
+    thread = arith::AddIOp::create(
+        b, arith::MulIOp::create(b, thread, size),
+        castInteger(b, gpu::ThreadIdOp::create(b, axis), i32));
+    count = arith::MulIOp::create(b, count, size);
+  }
+  Value whole = emitInteger(b, warpSize, 32);
+  lane = arith::RemUIOp::create(b, thread, whole);
+  Value first = arith::SubIOp::create(b, thread, lane);
+  width =
+      arith::MinUIOp::create(b, whole, arith::SubIOp::create(b, count, first));
+}
+
+/// Shuffles a scalar of at most 64 bits. Also returns whether that was valid.
+static std::pair<Value, Value> shuffle(Emitter &b, Value value, Value offset,
+                                       Value width, gpu::ShuffleMode mode) {
+  Type type = value.getType();
+  Type bits = b.getIntegerType(type.getIntOrFloatBitWidth());
+  Value word = castInteger(
+      b, b.createOrFold<arith::BitcastOp>(bits, value),
+      b.getIntegerType(bits.getIntOrFloatBitWidth() > 32 ? 64 : 32));
+  auto op = gpu::ShuffleOp::create(b, word, offset, width, mode);
+  return {b.createOrFold<arith::BitcastOp>(
+              type, castInteger(b, op.getShuffleResult(), bits)),
+          op.getValid()};
+}
+
+static Value reduceScalar(Emitter &b, gpu::SubgroupReduceOp op, Value value) {
+  Warp warp(b);
+  int64_t stride = op.getClusterStride();
+  int64_t span = op.getClusterSize().value_or(warpSize) * stride;
+  for (int64_t step = stride; step < span; step *= 2) {
+    auto [other, isValid] = shuffle(b, value, emitInteger(b, step, 32),
+                                    warp.width, gpu::ShuffleMode::DOWN);
+    Value combined = vector::makeArithReduction(
+        b, b.getLoc(), gpu::convertReductionKind(op.getOp()), value, other);
+    value = arith::SelectOp::create(b, isValid, combined, value);
+  }
+  Value leader =
+      arith::AndIOp::create(b, warp.lane, emitInteger(b, ~(span - stride), 32));
+  return shuffle(b, value, leader, warp.width, gpu::ShuffleMode::IDX).first;
+}
+
+static LogicalResult expand(gpu::SubgroupReduceOp op) {
+  if (!op.getUniform() && op->getParentOfType<scf::IfOp>())
+    return op.emitOpError("is lowered only where all threads of a warp reach "
+                          "it; mark it 'uniform' if they do, or else move it "
+                          "out of the branch");
+  if (op.getClusterSize().value_or(warpSize) * op.getClusterStride() >
+          warpSize ||
+      getElementTypeOrSelf(op.getType()).getIntOrFloatBitWidth() > 64)
+    return op.emitOpError("is lowered only within 32 threads, and for "
+                          "elements of at most 64 bits");
+  Emitter b(op.getLoc(), op);
+  Value result = op.getValue();
+  if (auto vector = dyn_cast<VectorType>(op.getType()))
+    for (int64_t index : llvm::seq(vector.getNumElements())) {
+      Value element = vector::ExtractOp::create(b, op.getValue(), index);
+      result = vector::InsertOp::create(b, reduceScalar(b, op, element), result,
+                                        index);
+    }
+  else
+    result = reduceScalar(b, op, result);
+  op.replaceAllUsesWith(result);
+  op.erase();
+  return success();
+}
+
+static void inlineCall(func::CallOp call, func::FuncOp callee) {
+  OpBuilder b(call);
+  IRMapping values;
+  values.map(callee.getArguments(), call.getOperands());
+  for (Operation &op : callee.front().without_terminator())
+    b.clone(op, values);
+  for (auto [result, returned] : llvm::zip_equal(
+           call.getResults(), callee.front().getTerminator()->getOperands()))
+    result.replaceAllUsesWith(values.lookup(returned));
+  call.erase();
+}
+
+/// Inlines the function around `op` into its callers, and erases it.
+static LogicalResult inlineOwner(gpu::AllReduceOp op, gpu::GPUModuleOp module) {
+  auto function = op->getParentOfType<func::FuncOp>();
+  auto isForeignCall = [&](const SymbolTable::SymbolUse &use) {
+    return isa<func::CallOp>(use.getUser()) &&
+           !function->isAncestor(use.getUser());
+  };
+  std::optional<SymbolTable::UseRange> uses;
+  if (function && function.getBody().hasOneBlock())
+    uses = function.getSymbolUses(module);
+  if (!uses || !llvm::all_of(*uses, isForeignCall))
+    return op.emitOpError("is lowered only in a kernel, or in a func.func of "
+                          "one block that is called directly and not "
+                          "recursively; move it there");
+  for (const SymbolTable::SymbolUse &use : *uses)
+    inlineCall(cast<func::CallOp>(use.getUser()), function);
+  function.erase();
+  return success();
+}
+
+static gpu::AllReduceOp findOutsideKernels(gpu::GPUModuleOp module) {
+  gpu::AllReduceOp found;
+  module.walk([&](gpu::AllReduceOp op) {
+    if (!op->getParentOfType<gpu::GPUFuncOp>())
+      found = op;
+  });
+  return found;
+}
+
+LogicalResult autodiff::expandCollectives(gpu::GPUModuleOp module) {
+  while (gpu::AllReduceOp op = findOutsideKernels(module))
+    if (failed(inlineOwner(op, module)))
+      return failure();
+  WalkResult walk = module.walk([](Operation *op) -> WalkResult {
+    if (auto warp = dyn_cast<gpu::SubgroupReduceOp>(op))
+      return expand(warp);
+    auto block = dyn_cast<gpu::AllReduceOp>(op);
+    if (!block || block.getUniform())
+      return success();
+    if (op->getParentOfType<scf::IfOp>())
+      return op->emitOpError("is lowered only where all threads of a block "
+                             "reach it; mark it 'uniform' if they do, or else "
+                             "move it out of the branch");
+    block.setUniform(true);
+    return success();
+  });
+  return failure(walk.wasInterrupted());
+}
