@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .row import Range
@@ -54,8 +55,10 @@ def grouped(numbers: Sequence[Any], shape: Sequence[int]) -> Any:
     """Nested lists of that shape."""
     if not shape:
         return numbers[0]
-    step = len(numbers) // shape[0]
-    return [grouped(numbers[k : k + step], shape[1:]) for k in range(0, len(numbers), step)]
+    rows = list(numbers)
+    for size in reversed(shape[1:]):
+        rows = [rows[k : k + size] for k in range(0, len(rows), size)]
+    return rows
 
 
 def flat(value: Any) -> list[Any]:
@@ -68,19 +71,19 @@ class Type:
 
     text: str
 
-    @property
+    @cached_property
     def float(self) -> str:
         return str(re.findall(r"b?f\d+", self.text)[0])
 
-    @property
+    @cached_property
     def is_complex(self) -> bool:
         return "complex" in self.text
 
-    @property
+    @cached_property
     def shape(self) -> list[int]:
         return [int(size) for size in re.findall(r"(\d+)x", self.text)]
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of reals."""
         return math.prod(self.shape) * (2 if self.is_complex else 1)
@@ -109,7 +112,7 @@ class Type:
             f"strides: {strides} : {ARRAY} to {self.viewed}\n"
         )
 
-    @property
+    @cached_property
     def viewed(self) -> str:
         strides = [math.prod(self.shape[k + 1 :]) for k in range(len(self.shape))]
         return f"{self.text[:-1]}, strided<{strides}, offset: ?>>"
@@ -165,11 +168,11 @@ class Case:
     declarations: str = ""
     takes_run: bool = False
 
-    @property
+    @cached_property
     def operands(self) -> list[Type]:
         return [Type(text) for text in self.signature.split(" -> ")[0].split(", ")]
 
-    @property
+    @cached_property
     def result(self) -> Type:
         return Type(self.signature.split(" -> ")[1])
 

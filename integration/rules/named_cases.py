@@ -1,5 +1,6 @@
 """The named ops of linalg: elementwise ones, contractions, convolutions and pooling."""
 
+import functools
 import itertools
 import math
 import operator
@@ -128,14 +129,21 @@ def windowed(name: str, indices: str, combine: Callable[[Any, Any, Any], Any]) -
         stride, dilation = steps.get(index, (1, 0))
         return stride * position[index] + dilation * position.get(index.upper(), 0)
 
+    @functools.cache
+    def terms(*where: int) -> list[tuple[list[int], list[int]]]:
+        """The elements of the two inputs that meet in this element of the output."""
+        rests = itertools.product(*map(range, inner.values()))
+        positions = [dict(zip([*outer, *inner], where + rest, strict=True)) for rest in rests]
+        return [
+            ([place(k, own) for k in first], [own[k.upper() if k in steps else k] for k in second])
+            for own in positions
+        ]
+
     def reference(a: Any, b: Any, c: Any) -> Any:
         def element(*where: int) -> Any:
             total = at(c, where)
-            for rest in itertools.product(*map(range, inner.values())):
-                position = dict(zip([*outer, *inner], where + rest, strict=True))
-                x = at(a, [place(index, position) for index in first])
-                y = at(b, [position[k.upper() if k in steps else k] for k in second])
-                total = combine(total, x, y)
+            for x, y in terms(*where):
+                total = combine(total, at(a, x), at(b, y))
             return total
 
         return array(list(outer.values()), element)

@@ -7,6 +7,7 @@ which hold those sizes but are no constants, and the shorthand `%z = filled 0.0 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .case import Case, Type
@@ -36,7 +37,7 @@ def tensor(*shape: int | str, element: str = "f64") -> str:
 class Tensor(Type):
     written: str
 
-    @property
+    @cached_property
     def shape(self) -> list[int]:
         return Type(static(self.written)).shape
 
@@ -74,11 +75,11 @@ def parse(text: str) -> Type:
 
 
 class TensorCase(Case):
-    @property
+    @cached_property
     def operands(self) -> list[Type]:
         return [parse(text) for text in self.signature.split(" -> ")[0].split(", ")]
 
-    @property
+    @cached_property
     def result(self) -> Type:
         return parse(self.signature.split(" -> ")[1])
 
@@ -103,18 +104,21 @@ def variants(
     reference: Callable[..., Any],
     body: str,
     ranges: Sequence[Range] = (),
-    **rest: Any,
+    declarations: str = "",
+    takes_run: bool = False,
 ) -> list[Case]:
     """In `body`, $3 is the size 3 as an operand of a slice: a number, or a value."""
     *operands, result = re.split(", | -> ", signature)
     for letter, text in [*zip("ABC", operands, strict=False), ("R", result)]:
         body = body.replace(f"${letter}", text)
-    found: list[Case] = []
-    for own, size, suffix in [(static, r"\1", ""), (str, r"%n\1", " dynamic")]:
+
+    def variant(own: Callable[[str], str], size: str, suffix: str) -> Case:
         text = re.sub(r"(%\w+) = filled (\S+) : tensor<((?:#?\d+x)*)(\w+)>", fill, own(body))
         text = SIZES + dynamic(re.sub(r"\$(\d)", size, text))
-        extra = {k: dynamic(own(v)) if isinstance(v, str) else v for k, v in rest.items()}
-        found.append(TensorCase(name + suffix, own(signature), reference, text, ranges, **extra))
+        outside = dynamic(own(declarations))
+        return TensorCase(name + suffix, own(signature), reference, text, ranges, outside, takes_run)
+
+    found = [variant(static, r"\1", ""), variant(str, r"%n\1", " dynamic")]
     return found if "#" in signature else found[:1]
 
 
