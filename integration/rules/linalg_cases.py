@@ -239,6 +239,42 @@ GENERIC = [
            }""",
     ),
     *variants(
+        "an op inside another",
+        f"{ROW} -> {ROW}",
+        lambda a: [x * x * 3 for x in a],
+        """%r = linalg.map ins(%a : $A) outs(%a : $A) (%x: f64, %o: f64) {
+             %blank = tensor.empty() : tensor<4xf64>
+             %t = linalg.map outs(%blank : tensor<4xf64>) (%old: f64) {
+               %j = linalg.index 0 : index
+               %whole = arith.index_cast %j : index to i32
+               %real = arith.sitofp %whole : i32 to f64
+               %term = arith.mulf %real, %x : f64
+               linalg.yield %term : f64
+             }
+             %y = tensor.extract %t[%c3] : tensor<4xf64>
+             %e = arith.mulf %x, %y : f64
+             linalg.yield %e : f64
+           }""",
+    ),
+    *variants(
+        "a sum into its own input",
+        "memref<3xf64>, memref<1xf64> -> memref<3xf64>",
+        lambda a, b: [x + x * b[0] for x in a],
+        """linalg.conv_1d ins(%a, %b : $A, $B) outs(%a : $A)
+           %r = memref.cast %a : $A to $A""",
+    ),
+    *variants(
+        "views that overlap",
+        "memref<4xf64> -> memref<4xf64>",
+        lambda a: [a[0] ** power for power in (1, 2, 4, 8)],
+        """%from = memref.subview %a[0] [3] [1] : $A to memref<3xf64, strided<[1]>>
+           %to = memref.subview %a[1] [3] [1] : $A to memref<3xf64, strided<[1], offset: 1>>
+           linalg.square ins(%from : memref<3xf64, strided<[1]>>)
+               outs(%to : memref<3xf64, strided<[1], offset: 1>>)
+           %r = memref.cast %a : $A to $A""",
+        [(0.5, 1.2)],
+    ),
+    *variants(
         "complex elements",
         f"{ROW}, {ROW} -> {ROW}",
         each(lambda a, b: abs(complex(a, b) ** 2 + complex(a, b))),

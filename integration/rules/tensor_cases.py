@@ -189,6 +189,32 @@ TENSOR = [
            %r = bufferization.materialize_in_destination %square in %room : ($A, $A) -> $A""",
     ),
     *variants(
+        "a destination that is a memref",
+        "memref<3xf64> -> memref<3xf64>",
+        each(math.sin),
+        """%t = bufferization.to_tensor %a restrict writable : $A to tensor<3xf64>
+           %s = math.sin %t : tensor<3xf64>
+           %done = bufferization.materialize_in_destination %s in %t
+               : (tensor<3xf64>, tensor<3xf64>) -> tensor<3xf64>
+           %r = memref.cast %a : $A to $A""",
+    ),
+    *variants(
+        "a write of one row",
+        f"{tensor(2, 3)}, vector<3xf64> -> {tensor(2, 3)}",
+        lambda a, b: each(lambda x, y: x * y)([b, a[1]], a),
+        """%t = vector.transfer_write %b, %a[%c0, %c0] : $B, $A
+           %r = arith.mulf %t, %a : $A""",
+    ),
+    *variants(
+        "a masked write",
+        f"{ROW}, vector<4xf64> -> {ROW}",
+        lambda a, b: [b[0] * a[0], b[1] * a[1], a[2] ** 2],
+        """%mask = vector.create_mask %k : vector<4xi1>
+           %t = vector.mask %mask { vector.transfer_write %b, %a[%c0] : $B, $A }
+               : vector<4xi1> -> $A
+           %r = arith.mulf %t, %a : $A""",
+    ),
+    *variants(
         "vector.transfer_read",
         f"{GRID}, f64 -> vector<2x3xf64>",
         lambda a, b, i: array((2, 3), lambda p, q: a[1 + q][i + p] if q < 2 else b),
@@ -279,6 +305,51 @@ FLOW = [
              %next = arith.muli %j, %k : index
              scf.yield %next, %y : index, $A
            }""",
+    ),
+    *variants(
+        "a switch that yields a live tensor",
+        f"{ROW}, {ROW} -> {ROW}",
+        lambda a, b, i: each(lambda u, x, y: u * x * y)(updated(b if i else a, {(1,): 2}), a, b),
+        """%t = scf.index_switch %i -> $A
+           case 0 { scf.yield %a : $A }
+           case 5 { scf.yield %a : $A }
+           default { scf.yield %b : $A }
+           %two = arith.constant 2.0 : f64
+           %u = tensor.insert %two into %t[%c1] : $A
+           %x = arith.mulf %a, %b : $A
+           %r = arith.mulf %u, %x : $A""",
+        takes_run=True,
+    ),
+    *variants(
+        "a loop that yields one tensor twice",
+        f"{ROW} -> {ROW}",
+        lambda a: [a[0] ** 4, 2 * a[1] ** 2, a[2] ** 4],
+        """%two = arith.constant 2.0 : f64
+           %r, %same = scf.for %j = %c0 to %k step %c1 iter_args(%s = %a, %t = %a) -> ($A, $A) {
+             %first_run = arith.cmpi eq, %j, %c0 : index
+             %old = tensor.extract %s[%c1] : $A
+             %new = arith.select %first_run, %old, %two : f64
+             %u = tensor.insert %new into %s[%c1] : $A
+             %v = arith.mulf %u, %t : $A
+             scf.yield %v, %v : $A, $A
+           }""",
+    ),
+    *variants(
+        "a while loop that yields an outer tensor",
+        f"{ROW}, {ROW} -> {ROW}",
+        lambda a, b: [a[0] ** 2, a[1] ** 2, a[2] * b[2]],
+        """%unused, %t = scf.while (%j = %c0, %s = %b) : (index, $A) -> (index, $A) {
+             %e = tensor.extract %b[%j] : $A
+             %u = tensor.insert %e into %s[%j] : $A
+             %square = arith.muli %j, %j : index
+             %goes_on = arith.cmpi ult, %square, %k : index
+             scf.condition(%goes_on) %j, %u : index, $A
+           } do {
+           ^bb0(%j: index, %u: $A):
+             %next = arith.addi %j, %c1 : index
+             scf.yield %next, %a : index, $A
+           }
+           %r = arith.mulf %t, %a : $A""",
     ),
     *variants(
         "a tensor that grows",

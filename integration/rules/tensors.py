@@ -116,7 +116,9 @@ def variants(
         text = re.sub(r"(%\w+) = filled (\S+) : tensor<((?:#?\d+x)*)(\w+)>", fill, own(body))
         text = SIZES + dynamic(re.sub(r"\$(\d)", size, text))
         outside = dynamic(own(declarations))
-        return TensorCase(name + suffix, own(signature), reference, text, ranges, outside, takes_run)
+        return TensorCase(
+            name + suffix, own(signature), reference, text, ranges, outside, takes_run
+        )
 
     found = [variant(static, r"\1", ""), variant(str, r"%n\1", " dynamic")]
     return found if "#" in signature else found[:1]

@@ -229,7 +229,7 @@ struct TapeLowering {
       while (end->getNextNode() && !isa<ArenaFreeOp>(end))
         end = end->getNextNode();
     return llvm::map_to_vector(reader->getResults(), [&](Value value) {
-      return latestLoad(value, end);
+      return value.use_empty() ? reader : latestLoad(value, end);
     });
   }
 

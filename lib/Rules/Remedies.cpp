@@ -22,9 +22,11 @@ StringRef autodiff::remedyForMissingRule(Operation *op) {
   if (hasOtherTensors(op))
     return "use ranked tensors without an encoding";
   if (op->getName().getDialectNamespace() == "linalg")
-    return "write it with linalg.generic, on tensors alone or on memrefs "
-           "alone, "
-           "and run --autodiff-prepare-tensors first";
+    return "write it with linalg.generic, on tensors alone or on memrefs alone";
+  if (isa<OffsetSizeAndStrideOpInterface>(op) && isOnPlainTensors(op))
+    return "use linalg.broadcast in place of a stride of zero";
+  if (op->getName().getStringRef() == "bufferization.dealloc")
+    return "run --bufferization-lower-deallocations first";
   if (isa<memref::GenericAtomicRMWOp>(op))
     return "use 'memref.atomic_rmw', or a load and a store";
   if (isa<memref::AtomicRMWOp>(op))

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 
@@ -23,6 +24,31 @@ bool autodiff::isOnPlainTensors(Operation *op) {
   llvm::append_range(types, op->getResultTypes());
   llvm::erase_if(types, [](Type type) { return !isa<TensorType>(type); });
   return !types.empty() && llvm::all_of(types, isPlainTensor);
+}
+
+static Value viewedBy(Value memref) {
+  while (auto view = memref.getDefiningOp<ViewLikeOpInterface>())
+    memref = view.getViewSource();
+  return memref;
+}
+
+bool autodiff::hasIndependentIterations(Operation *operation) {
+  auto op = cast<linalg::LinalgOp>(operation);
+  auto overlaps = [&](OpOperand &output, OpOperand &other) {
+    if (&output == &other || !isa<MemRefType>(other.get().getType()) ||
+        viewedBy(output.get()) != viewedBy(other.get()))
+      return false;
+    AffineMap map = op.getMatchingIndexingMap(&output);
+    return output.get() != other.get() || op.getNumReductionLoops() != 0 ||
+           !map.isPermutation() || map != op.getMatchingIndexingMap(&other);
+  };
+  for (OpOperand &output : op.getDpsInitsMutable())
+    for (OpOperand &other : op->getOpOperands())
+      if (overlaps(output, other))
+        return false;
+  return llvm::all_of(*op.getBlock(), [](Operation &inner) {
+    return isMemoryEffectFree(&inner);
+  });
 }
 
 Value autodiff::emitSize(Emitter &b, Value shaped, int64_t dimension) {

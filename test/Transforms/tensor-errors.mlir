@@ -96,3 +96,32 @@ func.func @g(%x: tensor<4xf32>, %n: index) -> tensor<4xf32> {
   %r = autodiff.diff reverse @f(%x, %n, %x) [active, const] -> [active] : (tensor<4xf32>, index, tensor<4xf32>) -> tensor<4xf32>
   return %r : tensor<4xf32>
 }
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) -> tensor<3xf32> {
+  // expected-error @below {{use linalg.broadcast in place of a stride of zero}}
+  %y = tensor.extract_slice %x[1] [3] [0] : tensor<4xf32> to tensor<3xf32>
+  return %y : tensor<3xf32>
+}
+
+func.func @g(%x: tensor<4xf32>, %seed: tensor<3xf32>) -> tensor<4xf32> {
+  %r = autodiff.diff reverse @f(%x, %seed) [active] -> [active] : (tensor<4xf32>, tensor<3xf32>) -> tensor<4xf32>
+  return %r : tensor<4xf32>
+}
+
+// -----
+
+func.func @f(%m: memref<4xf32>) {
+  %t = bufferization.to_tensor %m restrict writable : memref<4xf32> to tensor<4xf32>
+  %half = tensor.extract_slice %t[0] [2] [1] : tensor<4xf32> to tensor<2xf32>
+  %y = math.sin %half : tensor<2xf32>
+  // expected-error @below {{cannot differentiate this write to a memref through other tensors}}
+  %r = bufferization.materialize_in_destination %y in %half : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return
+}
+
+func.func @g(%m: memref<4xf32>, %dm: memref<4xf32>) {
+  autodiff.diff reverse @f(%m, %dm) [dup] -> [] : (memref<4xf32>, memref<4xf32>) -> ()
+  return
+}

@@ -38,7 +38,8 @@ static bool haveOneType(Operation *a, Operation *b) {
 /// A `func.call` cannot name an `llvm.func`.
 static void callAsLLVM(ModuleOp module, LLVM::LLVMFuncOp callee) {
   module.walk([&](func::CallOp call) {
-    if (call.getCallee() != callee.getName())
+    if (call.getCallee() != callee.getName() ||
+        SymbolTable::getNearestSymbolTable(call) != module)
       return;
     OpBuilder b(call);
     auto made =
@@ -47,6 +48,13 @@ static void callAsLLVM(ModuleOp module, LLVM::LLVMFuncOp callee) {
     call.replaceAllUsesWith(made);
     call.erase();
   });
+}
+
+static bool isAddressTaken(Operation *symbol) {
+  auto uses = SymbolTable::getSymbolUses(symbol, symbol->getParentOp());
+  return uses && llvm::any_of(*uses, [](const SymbolTable::SymbolUse &use) {
+           return isa<func::ConstantOp>(use.getUser());
+         });
 }
 
 /// Keeps one of two symbols of the same name, and the attributes of `own`.
@@ -67,6 +75,9 @@ static LogicalResult merge(Operation *own, Operation *imported,
            << " is called from the LLVM input, so it must be an llvm.func";
   if (!isDeclaration(own))
     return success();
+  if (isAddressTaken(own))
+    return error() << " has its address taken; declare it as an llvm.func, and "
+                      "use llvm.mlir.addressof";
   for (NamedAttribute attribute : own->getDiscardableAttrs())
     imported->setDiscardableAttr(attribute.getName(), attribute.getValue());
   if (auto function = dyn_cast<LLVM::LLVMFuncOp>(imported))

@@ -15,6 +15,10 @@ bool isPlainTensor(Type type);
 /// Whether `op` has tensors among its operands and results, all of them plain.
 bool isOnPlainTensors(Operation *op);
 
+/// Whether the iterations of the linalg op `op` meet only as its maps say: its
+/// body has no effects, and no output is seen to overlap another operand.
+bool hasIndependentIterations(Operation *op);
+
 Value emitSize(Emitter &b, Value shaped, int64_t dimension);
 SmallVector<Value> emitDynamicSizes(Emitter &b, Value shaped);
 

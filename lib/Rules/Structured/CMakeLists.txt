@@ -1,5 +1,6 @@
 target_sources(EnzymeMLIR PRIVATE
   Bufferization.cpp
+  Derivatives.cpp
   Form.cpp
   Generic.cpp
   Linalg.cpp

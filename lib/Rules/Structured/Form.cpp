@@ -3,7 +3,9 @@
 #include "EnzymeMLIR/Analysis/Program.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
+#include "EnzymeMLIR/Support/Shaped.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -49,18 +51,27 @@ private:
 
 /// Whether `value` is the argument plus something that does not depend on it.
 bool Dependents::isAddedTo(Value value, SymbolTableCollection &symbols) const {
-  Operation *op = value.getDefiningOp();
-  if (!op || !contains(value) || op->getNumRegions() != 0)
-    return value == argument;
-  if (auto select = dyn_cast<arith::SelectOp>(op))
-    return !contains(select.getCondition()) &&
-           isAddedTo(select.getTrueValue(), symbols) &&
-           isAddedTo(select.getFalseValue(), symbols);
   auto depends = [&](Value operand) { return contains(operand); };
-  auto carrier = llvm::find_if(op->getOperands(), depends);
-  return llvm::count_if(op->getOperands(), depends) == 1 &&
-         describe(op, symbols).hasAddend(carrier.getIndex()) &&
-         isAddedTo(*carrier, symbols);
+  llvm::SetVector<Value> sums;
+  sums.insert(value);
+  // The list grows as operands are found.
+  for (size_t next = 0; next < sums.size(); ++next) {
+    if (sums[next] == argument)
+      continue;
+    Operation *op = sums[next].getDefiningOp();
+    if (!op || !contains(sums[next]) || op->getNumRegions() != 0)
+      return false;
+    if (isa<arith::SelectOp>(op) && !contains(op->getOperand(0))) {
+      sums.insert_range(op->getOperands().drop_front());
+      continue;
+    }
+    auto carrier = llvm::find_if(op->getOperands(), depends);
+    if (llvm::count_if(op->getOperands(), depends) != 1 ||
+        !describe(op, symbols).hasAddend(carrier.getIndex()))
+      return false;
+    sums.insert(*carrier);
+  }
+  return true;
 }
 
 /// Whether `select` yields the greater or the less of its two values.
@@ -91,21 +102,35 @@ Value Dependents::rivalIn(Value value) const {
                                                                 : Value();
 }
 
+static bool roundsAlike(Operation *op) {
+  auto flags = dyn_cast<arith::ArithFastMathInterface>(op);
+  bool isFast =
+      flags && flags.getFastMathFlagsAttr() &&
+      flags.getFastMathFlagsAttr().getValue() != arith::FastMathFlags::none;
+  // A vectorized libm rounds differently.
+  return !isFast && (isa<arith::ArithDialect>(op->getDialect()) ||
+                     isa<math::AbsFOp, math::SqrtOp, linalg::IndexOp>(op));
+}
+
+/// `term`, and all that the body of `op` computes it from.
+static llvm::SetVector<Value> findInputs(Operation *op, Value term) {
+  llvm::SetVector<Value> used;
+  used.insert(term);
+  // The list grows as operands are found.
+  for (size_t next = 0; next < used.size(); ++next)
+    if (Operation *inner = used[next].getDefiningOp();
+        inner && inner->getParentOp() == op)
+      used.insert_range(Program::inputsOf(inner));
+  return used;
+}
+
 /// Whether `term` is sure to round alike each time, so that the iterations that
 /// have reached an extreme can be found again by comparing.
-static bool isReproducible(Value term) {
-  Operation *op = term.getDefiningOp();
-  if (!op || op->getBlock() != term.getParentBlock() ||
-      !isa<linalg::LinalgOp>(op->getParentOp()))
-    return true;
-  auto math = dyn_cast<arith::ArithFastMathInterface>(op);
-  bool isFast =
-      math && math.getFastMathFlagsAttr() &&
-      math.getFastMathFlagsAttr().getValue() != arith::FastMathFlags::none;
-  // A vectorized libm rounds differently.
-  bool isExact = isa<arith::ArithDialect>(op->getDialect()) ||
-                 isa<math::AbsFOp, math::SqrtOp, linalg::IndexOp>(op);
-  return isExact && !isFast && llvm::all_of(op->getOperands(), isReproducible);
+static bool isReproducible(Operation *op, Value term) {
+  return llvm::all_of(findInputs(op, term), [&](Value value) {
+    Operation *inner = value.getDefiningOp();
+    return !inner || inner->getParentOp() != op || roundsAlike(inner);
+  });
 }
 
 static std::optional<Output> readOutput(linalg::LinalgOp op, OpOperand &init,
@@ -128,7 +153,7 @@ static std::optional<Output> readOutput(linalg::LinalgOp op, OpOperand &init,
     } else {
       output.combining = Combining::Extreme;
       output.term = dependents.rivalIn(yielded);
-      if (!output.term || !isReproducible(output.term))
+      if (!output.term || !isReproducible(op, output.term))
         return std::nullopt;
     }
   }
@@ -183,10 +208,8 @@ std::optional<Form> Form::of(Operation *operation,
   auto op = cast<linalg::LinalgOp>(operation);
   Form form{op, op.getNumLoops(), {}, {}};
   addOperands(op, form.sources);
-  auto isPure = [](Operation &inner) { return isMemoryEffectFree(&inner); };
   if ((!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics()) ||
-      !llvm::all_of(*op.getBlock(), isPure) ||
-      failed(addCaptures(op, form.sources)))
+      !hasIndependentIterations(op) || failed(addCaptures(op, form.sources)))
     return std::nullopt;
   for (OpOperand &init : op.getDpsInitsMutable()) {
     if (!holdsFloat(getElementTypeOrSelf(init.get())))
@@ -202,13 +225,7 @@ std::optional<Form> Form::of(Operation *operation,
 }
 
 SmallVector<unsigned> Form::sourcesOf(const Output &output) const {
-  llvm::SetVector<Value> used;
-  used.insert(output.term);
-  // The list grows as operands are found.
-  for (size_t next = 0; next < used.size(); ++next)
-    if (Operation *inner = used[next].getDefiningOp();
-        inner && inner->getParentOp() == op)
-      used.insert_range(Program::inputsOf(inner));
+  llvm::SetVector<Value> used = findInputs(op, output.term);
   SmallVector<unsigned> found;
   for (auto [index, source] : llvm::enumerate(sources))
     if (!source.isAccumulator && used.contains(source.element) &&

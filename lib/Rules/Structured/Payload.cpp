@@ -1,7 +1,7 @@
 #include "Payload.h"
 
-#include "../../Transforms/Synthesize/Nesting.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "EnzymeMLIR/Rules/InnerRequests.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -67,6 +67,8 @@ func::FuncOp Payload::outlineTerm() const {
     b.clone(op, copies);
   func::ReturnOp::create(b, copies.lookup(output.term));
   term.walk([&](linalg::IndexOp index) {
+    if (index->getParentOfType<linalg::LinalgOp>())
+      return;
     index.replaceAllUsesWith(
         term.getArgument(form.sources.size() + index.getDim()));
     index.erase();

@@ -14,42 +14,6 @@
 using namespace mlir;
 using namespace mlir::autodiff;
 
-Value autodiff::primalSize(Sweep &sweep, Value of, int64_t dimension) {
-  auto type = cast<ShapedType>(of.getType());
-  if (type.isDynamicDim(dimension))
-    return emitSize(sweep, sweep.primal(of), dimension);
-  return arith::ConstantIndexOp::create(sweep, type.getDimSize(dimension));
-}
-
-Value autodiff::blankLikePrimal(Sweep &sweep, Value of, Type element) {
-  auto type = cast<ShapedType>(of.getType());
-  if (!type.hasStaticShape())
-    return emitBlankLike(sweep, sweep.primal(of), element);
-  return emitBlank(sweep,
-                   element ? type.cloneWith(std::nullopt, element) : type, {});
-}
-
-Derivative autodiff::withShape(Sweep &sweep, Derivative derivative, Value of) {
-  if (derivative || !isa<TensorType>(of.getType()))
-    return derivative;
-  return {emitZeroed(sweep, blankLikePrimal(sweep, of)), {}};
-}
-
-Value autodiff::denseValue(Sweep &sweep, Derivative derivative, Value of) {
-  return sweep.valueOf(withShape(sweep, derivative, of), of.getType());
-}
-
-Derivative autodiff::withoutGuard(Sweep &sweep, Derivative derivative) {
-  Value value = derivative.value;
-  if (!value || !isa<TensorType>(value.getType()))
-    return derivative;
-  return {emitChoice(
-              sweep, derivative.isMasked ? Value() : derivative.guard,
-              value.getType(), [&] { return value; },
-              [&] { return emitZeroed(sweep, emitBlankLike(sweep, value)); }),
-          {}};
-}
-
 Behavior autodiff::describeOnTensors(Operation *op) {
   if (!isOnPlainTensors(op))
     return describeOpaque(op);
@@ -351,6 +315,14 @@ const Rule *autodiff::findTensorTransferRule(Operation *op) {
              : nullptr;
 }
 
+/// A stride of zero would send many adjoints to one element.
+template <typename OpT>
+static const Rule *findSliceRule(Operation *op, SymbolTableCollection &) {
+  return llvm::any_of(cast<OpT>(op).getMixedStrides(), isZeroInteger)
+             ? nullptr
+             : ruleInstance<MovesElements<OpT>>();
+}
+
 template <typename... Ops>
 static void attachMoves(MLIRContext *context) {
   (attachRule<MovesElements<Ops>, Ops>(context), ...);
@@ -360,8 +332,9 @@ void autodiff::registerTensorRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, tensor::TensorDialect *) {
     using namespace tensor;
     attachMoves<CastOp, CollapseShapeOp, ConcatOp, ExpandShapeOp, ExtractOp,
-                ExtractSliceOp, FromElementsOp, InsertOp, InsertSliceOp,
-                ReshapeOp>(context);
+                FromElementsOp, InsertOp, ReshapeOp>(context);
+    attachRuleFinder<findSliceRule<ExtractSliceOp>, ExtractSliceOp>(context);
+    attachRuleFinder<findSliceRule<InsertSliceOp>, InsertSliceOp>(context);
     attachRuleFinder<findPadRule, PadOp>(context);
     attachRule<DiscreteRule, DimOp, EmptyOp, RankOp>(context);
   });

@@ -3,6 +3,7 @@
 #include "Raise.h"
 
 #include "../../Rules/Custom/Requests.h"
+#include "../Tensors/Tensors.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
@@ -33,7 +34,7 @@ static void eraseDebugValues(FunctionOpInterface function) {
 static LogicalResult raiseFunction(FunctionOpInterface function,
                                    const Simplifier &simplifier,
                                    SymbolTableCollection &symbols) {
-  if (failed(checkLimits(function)))
+  if (failed(checkLimits(function)) || failed(exposeWritesOfTensors(function)))
     return failure();
   eraseDebugValues(function);
   exposeAssemblyEffects(function);

@@ -3,7 +3,6 @@
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_NESTING_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_SYNTHESIZE_NESTING_H
 
-#include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Transforms/Pipelines.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -19,10 +18,6 @@ LogicalResult makeOrdinary(ArrayRef<func::FuncOp> created,
 /// The outer request can then fuse its loops, and need not link tapes.
 void inlineInnerRequest(func::CallOp call, func::FuncOp function,
                         SymbolTableCollection &symbols);
-
-/// Replaces a request that a rule has just made by its derivative, in ops that
-/// have rules.
-LogicalResult expandInPlace(DiffOp request, SymbolTableCollection &symbols);
 
 } // namespace mlir::autodiff
 

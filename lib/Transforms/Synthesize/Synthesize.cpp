@@ -5,6 +5,7 @@
 #include "../../Rules/Rounding.h"
 #include "../Checkpoint/Steps.h"
 #include "../Tensors/Tensors.h"
+#include "EnzymeMLIR/Rules/InnerRequests.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"

@@ -14,6 +14,8 @@
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::autodiff {
@@ -57,6 +59,31 @@ static void lowerAffineOnTensors(FunctionOpInterface function) {
   (void)applyPatternsGreedily(function, std::move(patterns));
 }
 
+/// Upstream cannot copy the destination of a write inside a `vector.mask`.
+static void unwrapMasks(FunctionOpInterface function) {
+  SmallVector<Operation *> masks;
+  function->walk([&](vector::MaskOp mask) {
+    if (isOnPlainTensors(mask))
+      masks.push_back(mask);
+  });
+  if (masks.empty())
+    return;
+  RewritePatternSet patterns(function.getContext());
+  vector::populateVectorMaskLoweringPatternsForSideEffectingOps(patterns);
+  (void)applyOpPatternsGreedily(masks, std::move(patterns));
+}
+
+/// Upstream takes a write at the origin for one of the whole tensor by their
+/// sizes alone, whatever its mask and map, and would not copy the rest.
+static void keepUnwritten(vector::TransferWriteOp write) {
+  if (!isOnPlainTensors(write) || !write.getShapedType().hasStaticShape() ||
+      !llvm::all_of(write.getIndices(), isZeroInteger) ||
+      (!write.getMask() && write.getPermutationMap().isIdentity()))
+    return;
+  Emitter b(write.getLoc(), write);
+  write.getBaseMutable().assign(emitSnapshot(b, write.getBase()));
+}
+
 static LogicalResult prepareFunction(FunctionOpInterface function) {
   if (function.isExternal())
     return success();
@@ -64,9 +91,12 @@ static LogicalResult prepareFunction(FunctionOpInterface function) {
     return failure();
   protectArguments(function);
   lowerAffineOnTensors(function);
+  unwrapMasks(function);
+  function->walk(keepUnwritten);
   decomposeTensorOps(function);
   copySharedViews(function);
   replacePoisonTensors(function);
+  separateCarriedTensors(function);
   return success();
 }
 

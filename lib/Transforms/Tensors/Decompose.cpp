@@ -5,8 +5,10 @@
 #include "../Structure/Reductions.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
 #include "EnzymeMLIR/Support/Shaped.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -160,39 +162,49 @@ static void decompose(tensor::ScatterOp op) {
   replace(op, nest.empty() ? ValueRange(whole) : endNest(b, nest, whole));
 }
 
-/// Whether `memref`, or a view of it, may be used after its block has ended.
-static bool escapes(Value memref) {
-  return llvm::any_of(memref.getUses(), [](OpOperand &use) {
-    Operation *user = use.getOwner();
-    auto store = dyn_cast<memref::StoreOp>(user);
-    auto isMemRef = [](Value value) {
-      return isa<BaseMemRefType>(value.getType());
-    };
-    if (user->hasTrait<OpTrait::IsTerminator>() ||
-        (store && store.getValue() == use.get()))
-      return true;
-    return llvm::any_of(user->getResults(), [&](Value result) {
-      return isMemRef(result) && escapes(result);
-    });
-  });
-}
-
-/// The buffer becomes a copy, which may be written and outlive the tensor.
-static void decompose(bufferization::ToBufferOp op) {
-  auto type = dyn_cast<MemRefType>(op.getType());
-  auto plain =
-      type ? MemRefType::get(type.getShape(), type.getElementType()) : nullptr;
-  if (!type || !memref::CastOp::areCastCompatible(plain, type))
+/// Upstream would also run the body inside the source, where it may not be
+/// safe.
+static void decompose(tensor::PadOp op) {
+  if (op.getConstantPaddingValue())
     return;
   Emitter b(op.getLoc(), op);
-  Block *block = op->getBlock();
-  bool isFreed = !escapes(op.getBuffer()) && block->getParent()->hasOneBlock();
-  Value copy = emitBlank(b, plain, emitDynamicSizes(b, op.getTensor()));
-  emitTensorStore(b, op.getTensor(), copy);
-  replace(op, b.createOrFold<memref::CastOp>(type, copy));
-  b.setInsertionPoint(block->getTerminator());
-  if (isFreed)
-    emitRelease(b, copy);
+  SmallVector<Value> lows =
+      getValueOrCreateConstantIndexOp(b, op.getLoc(), op.getMixedLowPad());
+  ReifiedRankedShapedTypeDims shapes;
+  if (failed(reifyResultShapes(b, op, shapes)))
+    return;
+  Type element = op.getResultType().getElementType();
+  Value blank = b.createOrFold<tensor::CastOp>(
+      op.getType(), tensor::EmptyOp::create(b, shapes.front(), element));
+  replace(
+      op, emitMap(b, {}, blank, [&](Emitter &body, ValueRange) {
+        Block &padding = op.getRegion().front();
+        IRMapping copies;
+        SmallVector<Value> place;
+        Value isInside = emitBool(body, true);
+        for (auto [dimension, low] : llvm::enumerate(lows)) {
+          Value index = linalg::IndexOp::create(body, dimension);
+          copies.map(padding.getArgument(dimension), index);
+          place.push_back(arith::SubIOp::create(body, index, low));
+          Value size =
+              emitSize(body, op.getSource(), static_cast<int64_t>(dimension));
+          isInside = arith::AndIOp::create(
+              body, isInside,
+              arith::CmpIOp::create(body, arith::CmpIPredicate::ult,
+                                    place.back(), size));
+        }
+        auto outside = [&] {
+          for (Operation &inner : padding.without_terminator())
+            body.clone(inner, copies);
+          return copies.lookupOrDefault(padding.getTerminator()->getOperand(0));
+        };
+        return SmallVector<Value>{emitChoice(
+            body, isInside, element,
+            [&] {
+              return tensor::ExtractOp::create(body, op.getSource(), place);
+            },
+            outside)};
+      }));
 }
 
 /// What upstream cannot rewrite stays, and is reported if it is in the way.
@@ -223,8 +235,10 @@ static void decomposeOp(Operation *op) {
     decompose(gather);
   else if (auto scatter = dyn_cast<tensor::ScatterOp>(op))
     decompose(scatter);
-  else if (auto buffer = dyn_cast<bufferization::ToBufferOp>(op))
-    decompose(buffer);
+  else if (auto pad = dyn_cast<tensor::PadOp>(op))
+    decompose(pad);
+  else if (isa<bufferization::ToBufferOp>(op))
+    copyToBuffer(op);
   // A derivative may need the tensor later, and all are freed in the end.
   else if (isa<bufferization::DeallocTensorOp>(op))
     op->erase();
@@ -233,6 +247,7 @@ static void decomposeOp(Operation *op) {
 }
 
 void autodiff::decomposeTensorOps(FunctionOpInterface function) {
+  replaceSwitchesOnTensors(function);
   SmallVector<Operation *> ops;
   function->walk([&](Operation *op) {
     if (isOnPlainTensors(op))
@@ -240,14 +255,3 @@ void autodiff::decomposeTensorOps(FunctionOpInterface function) {
   });
   llvm::for_each(ops, decomposeOp);
 }
-
-static void copyInstead(bufferization::CloneOp clone) {
-  auto type = dyn_cast<MemRefType>(clone.getType());
-  if (!type || !type.getLayout().isIdentity() || type.getMemorySpace())
-    return;
-  Emitter b(clone.getLoc(), clone);
-  clone.replaceAllUsesWith(emitSnapshot(b, clone.getInput()));
-  clone.erase();
-}
-
-void autodiff::expandClones(Operation *root) { root->walk(copyInstead); }

@@ -139,8 +139,7 @@ static linalg::LinalgOp transposeInputs(linalg::LinalgOp op, unsigned loop) {
 void autodiff::lowerToFastLoops(Operation *operation) {
   auto op = cast<linalg::LinalgOp>(operation);
   auto order = llvm::to_vector(llvm::seq(op.getNumLoops()));
-  auto isPure = [](Operation &inner) { return isMemoryEffectFree(&inner); };
-  if (!order.empty() && llvm::all_of(*op.getBlock(), isPure)) {
+  if (!order.empty() && hasIndependentIterations(op)) {
     unsigned innermost = chooseInnermost(op);
     op = transposeInputs(op, innermost);
     llvm::erase(order, innermost);

@@ -3,6 +3,7 @@
 #include "Tensors.h"
 
 #include "../Structure/Reductions.h"
+#include "EnzymeMLIR/Support/Shaped.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -53,8 +54,7 @@ LoopBuilder::LoopBuilder(linalg::LinalgOp op, ArrayRef<unsigned> order)
 }
 
 size_t LoopBuilder::countInnerLoops() {
-  auto isPure = [](Operation &inner) { return isMemoryEffectFree(&inner); };
-  if (!llvm::all_of(*op.getBlock(), isPure))
+  if (!hasIndependentIterations(op))
     return 0;
   auto movesOutput = [&](unsigned loop) {
     return llvm::any_of(op.getDpsInitsMutable(), [&](OpOperand &init) {

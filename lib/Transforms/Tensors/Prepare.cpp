@@ -40,19 +40,6 @@ static void branchInstead(arith::SelectOp select) {
   select.erase();
 }
 
-void autodiff::copyAtOnce(Operation *op) {
-  auto view = cast<bufferization::ToTensorOp>(op);
-  view.setRestrict(true);
-  view.setWritable(false);
-  if (view->hasOneUse() &&
-      isa<bufferization::AllocTensorOp>(*view->user_begin()) &&
-      *view->user_begin() == view->getNextNode())
-    return;
-  Emitter b(view.getLoc(), view->getNextNode());
-  Value copy = emitSnapshot(b, view.getResult());
-  view.getResult().replaceAllUsesExcept(copy, copy.getDefiningOp());
-}
-
 /// Runs a vector op on a copy of its tensor in memory, where it has a rule.
 static void accessThroughMemory(Operation *op) {
   OpOperand &base = *llvm::find_if(op->getOpOperands(), [](OpOperand &operand) {

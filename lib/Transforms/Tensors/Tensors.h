@@ -20,6 +20,20 @@ bool usesTensors(FunctionOpInterface function);
 /// Rewrites the ops that have neither a rule nor a bufferization.
 void decomposeTensorOps(FunctionOpInterface function);
 
+/// Replaces each `scf.index_switch` that yields tensors by `scf.if`. Upstream
+/// does not see that its results may share a buffer with other tensors.
+void replaceSwitchesOnTensors(FunctionOpInterface function);
+
+/// Copies what loops yield, where an iteration would not have it to itself.
+void separateCarriedTensors(FunctionOpInterface function);
+
+/// Has what is materialized in a writable `to_tensor` stored to its memref,
+/// which no canonicalization drops. Reports a destination that is less direct.
+LogicalResult exposeWritesOfTensors(FunctionOpInterface function);
+
+/// Replaces a `to_buffer` by a copy, which is freed unless it leaves its block.
+void copyToBuffer(Operation *op);
+
 /// Rewrites each `bufferization.clone` as an allocation and a copy.
 void expandClones(Operation *root);
 
