@@ -1,5 +1,6 @@
 target_sources(EnzymeMLIR PRIVATE
   Activity.cpp
+  Barriers.cpp
   Bytes.cpp
   Distances.cpp
   Doubts.cpp

@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/Overwrites.h"
 
+#include "Barriers.h"
 #include "IndexRanges.h"
 
 using namespace mlir;
@@ -143,6 +144,11 @@ void Overwrites::addWrites(Objects &set, Operation *op) const {
   if (behavior.isVolatile ||
       (behavior.kind == Kind::Unknown && behavior.effects.writesWorld))
     set |= exposed;
+  // The other threads may be anywhere, in the request or after it.
+  if (behavior.kind == Kind::Inactive && syncOf(op) == Sync::Loose)
+    for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
+      if (!pointsTo.object(id).isLocal())
+        addObject(set, id);
   for (Value address : behavior.written)
     addTargets(set, address);
   switch (behavior.kind) {
@@ -227,7 +233,8 @@ Overwrites::Objects Overwrites::shortLived() const {
 /// Whether no write in the innermost loop around `load` hits its memory later.
 bool Overwrites::survivesItsLoop(Operation *load) const {
   auto loop = load->getParentOfType<LoopLikeOpInterface>();
-  if (!loop)
+  // After a barrier, any thread's index may hit it.
+  if (!loop || !barriersUnder(loop, program).empty())
     return false;
   Value address = program.behavior(load).address;
   unsigned budget = maxComparedOps;

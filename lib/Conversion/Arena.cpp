@@ -2,7 +2,7 @@
 // whether it is lasting, for the runtime; and then the heads of its lists of
 // deferred frees.
 
-#include "Lowering.h"
+#include "Device.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
@@ -73,6 +73,8 @@ Arenas::Arenas(ArrayRef<FunctionOpInterface> functions, TapeStorage storage,
 }
 
 Value Arenas::create(Emitter &b, int64_t reserve) const {
+  if (isOnDevice(b))
+    return createStackArena(b, reserve);
   auto words = static_cast<int64_t>(firstListWord + deallocators.size());
   Value arena = allocateOnStack(b, words * word, word);
   for (int64_t index : llvm::seq(words))
@@ -124,7 +126,7 @@ void Arenas::defer(Emitter &b, Value arena, Value pointer,
   LLVM::StoreOp::create(b, node, head, word);
 }
 
-static Value alignUp(Emitter &b, Value pointer, int64_t alignment) {
+Value autodiff::alignUp(Emitter &b, Value pointer, int64_t alignment) {
   Value address = LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer);
   Value gap = arith::SubIOp::create(b, emitInteger(b, 0), address);
   return offsetPointer(
@@ -133,6 +135,8 @@ static Value alignUp(Emitter &b, Value pointer, int64_t alignment) {
 
 Value Arenas::allocate(Emitter &b, Value arena, Value bytes,
                        int64_t alignment) const {
+  if (isOnDevice(b))
+    return allocateInStackArena(b, arena, bytes, alignment);
   if (constantSize(bytes) <= maxStackBytes && runsOnceIn(b, arena))
     return allocateOnStack(b, constantSize(bytes), alignment);
   if (storage == TapeStorage::Plain) {
@@ -158,6 +162,8 @@ Value Arenas::createSpace(Emitter &b, Value arena) const {
 }
 
 void Arenas::release(Emitter &b, Value arena, bool isLasting) const {
+  if (isOnDevice(b))
+    return;
   if (deallocators.contains(spaceDeallocator) ||
       deallocators.contains(redoFunctionName))
     addRuntime(b);

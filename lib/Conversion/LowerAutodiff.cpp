@@ -1,6 +1,6 @@
 // Replaces all autodiff ops and types in a set of functions.
 
-#include "Lowering.h"
+#include "Device.h"
 
 #include "../Transforms/Tensors/Tensors.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
@@ -141,6 +141,19 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
   lowerArenas(function, arenas);
 }
 
+static LogicalResult prepareForDevice(FunctionOpInterface function,
+                                      TapeStorage storage,
+                                      const AliasScopes &scopes) {
+  if (!isOnDevice(function))
+    return success();
+  if (storage == TapeStorage::Plain)
+    return emitError(function.getLoc())
+           << "a request cannot be differentiated again on the device; write "
+              "out the inner derivative";
+  return success(succeeded(reserveStack(function)) &&
+                 succeeded(lowerAtomicSums(function, scopes)));
+}
+
 LogicalResult
 autodiff::lowerAutodiffOps(ArrayRef<FunctionOpInterface> functions,
                            TapeStorage storage) {
@@ -154,6 +167,10 @@ autodiff::lowerAutodiffOps(ArrayRef<FunctionOpInterface> functions,
   Messages messages(functions);
   Arenas arenas(functions, storage, messages);
   AliasScopes scopes(functions.front()->getContext());
+  if (llvm::count_if(functions, [&](FunctionOpInterface function) {
+        return failed(prepareForDevice(function, storage, scopes));
+      }) != 0)
+    return failure();
   for (FunctionOpInterface function : functions) {
     if (!function.isExternal())
       lowerFunction(function, arenas,
@@ -176,6 +193,7 @@ struct Lower : autodiff::impl::LowerPassBase<Lower> {
     getOperation().walk([&](Operation *op) {
       op->removeDiscardableAttr(integerAccessAttrName);
       op->removeDiscardableAttr(privateGlobalAttrName);
+      op->removeDiscardableAttr(sharedShadowAttrName);
       if (auto function = dyn_cast<FunctionOpInterface>(op))
         functions.push_back(function);
     });

@@ -3,6 +3,7 @@
 #include "Lowering.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
+#include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -58,6 +59,11 @@ Type autodiff::storageType(Type type) {
   type = flatten(type);
   if (isa<TapeType, ArenaType>(type))
     return LLVM::LLVMPointerType::get(type.getContext());
+  if (auto memref = dyn_cast<MemRefType>(type);
+      memref && spaceOf(type) != Space::Generic)
+    type = MemRefType(MemRefType::Builder(memref).setMemorySpace(
+        Builder(type.getContext())
+            .getI64IntegerAttr(static_cast<int64_t>(spaceOf(type)))));
   // LLVM does not vectorize accesses to single bits.
   if (type.isInteger(1))
     return IntegerType::get(type.getContext(), 8);

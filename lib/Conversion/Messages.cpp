@@ -1,6 +1,6 @@
 // What a derivative prints before it aborts.
 
-#include "Lowering.h"
+#include "Device.h"
 
 #include "../Rules/Stop.h"
 #include "EnzymeMLIR/Support/TakenNames.h"
@@ -88,14 +88,24 @@ void Messages::stop(Emitter &b, Value format, ValueRange values) {
   callLibrary(b, "abort", {}, {});
 }
 
+/// As CUDA's `assert` does. The text has its own place in the source.
+static void stopKernel(Emitter &b, Value text, Value empty) {
+  callLibrary(b, "__assertfail", {},
+              {text, empty, emitInteger(b, 0, 32), empty, emitInteger(b, 1)});
+}
+
 void Messages::lowerAssertions(FunctionOpInterface function) {
   function->walk([&](cf::AssertOp check) {
     Emitter b(check.getLoc(), check);
     emitIf(
         b, check.getArg(), [] {},
         [&] {
-          Value format = addressOf(b, "%s\n");
-          stop(b, format, addressOf(b, check.getMsg()));
+          bool isKernel = isOnDevice(b);
+          Value format = addressOf(b, isKernel ? "" : "%s\n");
+          Value text = addressOf(b, check.getMsg());
+          if (isKernel)
+            return stopKernel(b, text, format);
+          stop(b, format, text);
         });
     check.erase();
   });

@@ -4,6 +4,8 @@
 #include "Atomic.h"
 
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
+#include "EnzymeMLIR/Support/Device.h"
+#include "Threads/Threads.h"
 #include "Vector.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -99,6 +101,8 @@ struct AtomicRule : Rule {
 } // namespace
 
 const Rule *autodiff::findAtomicRule(Operation *op, SymbolTableCollection &) {
+  if (isOnDevice(op))
+    return findAtomicAddRule(op);
   return holdsFloat(op->getResult(0).getType()) ? ruleInstance<AtomicRule>()
                                                 : nullptr;
 }

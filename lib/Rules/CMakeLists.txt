@@ -36,3 +36,4 @@ target_sources(EnzymeMLIR PRIVATE
   VectorLanes.cpp
   X86.cpp)
 add_subdirectory(Blas)
+add_subdirectory(Threads)

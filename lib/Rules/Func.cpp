@@ -9,6 +9,7 @@
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "Stop.h"
+#include "Threads/Threads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -148,6 +149,8 @@ const Rule *autodiff::findCallRule(Operation *op,
   if (callee.isExternal()) {
     if (const Rule *marker = findUnwindRule(callee.getName()))
       return marker;
+    if (const Rule *shuffle = findShuffleRule(op, symbols))
+      return shuffle;
     auto like = callee->getAttrOfType<StringAttr>(functionLikeAttrName);
     const Rule *known =
         findLibraryRule(like ? like.getValue() : callee.getName(), op);

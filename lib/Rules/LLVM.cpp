@@ -4,6 +4,8 @@
 #include "Calculus.h"
 #include "Common.h"
 
+#include "EnzymeMLIR/Support/Device.h"
+#include "Threads/Threads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -243,6 +245,11 @@ static const Rule *findLaneRule(Operation *op, SymbolTableCollection &) {
   return ruleInstance<DynamicLane>();
 }
 
+static const Rule *findUpdateRule(Operation *op, SymbolTableCollection &) {
+  const Rule *sum = isOnDevice(op) ? findAtomicAddRule(op) : nullptr;
+  return sum ? sum : ruleInstance<Atomic>();
+}
+
 static void attachInstructionRules(MLIRContext *context, LLVM::LLVMDialect *) {
   using namespace LLVM;
   attachFunction<Function::Add, FAddOp>(context);
@@ -277,7 +284,7 @@ static void attachInstructionRules(MLIRContext *context, LLVM::LLVMDialect *) {
 
   attachRule<AddressOf, AddressOfOp>(context);
   attachRule<Alloca, AllocaOp>(context);
-  attachRule<Atomic, AtomicCmpXchgOp, AtomicRMWOp>(context);
+  attachRuleFinder<findUpdateRule, AtomicCmpXchgOp, AtomicRMWOp>(context);
   attachRule<ElementPointer, GEPOp>(context);
   attachRule<Fence, FenceOp>(context);
   attachRule<Load, LoadOp>(context);

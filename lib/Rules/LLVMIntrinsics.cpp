@@ -4,6 +4,7 @@
 #include "Common.h"
 
 #include "EnzymeMLIR/Rules/Elementwise.h"
+#include "Threads/Threads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -109,7 +110,10 @@ static const Rule *findReduction(Operation *, SymbolTableCollection &) {
 }
 
 /// Intrinsics without an op of their own.
-static const Rule *findIntrinsicRule(Operation *op, SymbolTableCollection &) {
+static const Rule *findIntrinsicRule(Operation *op,
+                                     SymbolTableCollection &symbols) {
+  if (const Rule *rule = findThreadRule(op, symbols))
+    return rule;
   StringRef name = cast<LLVM::CallIntrinsicOp>(op).getIntrin();
   name.consume_front("llvm.");
   if (name.consume_front("x86."))

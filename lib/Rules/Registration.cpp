@@ -1,6 +1,7 @@
 #include "Common.h"
 #include "Complex.h"
 #include "Structured/Structured.h"
+#include "Threads/Threads.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -13,6 +14,7 @@ void autodiff::registerRules(DialectRegistry &registry) {
   registerLLVMIntrinsicRules(registry);
   registerMemRefRules(registry);
   registerSCFRules(registry);
+  registerThreadRules(registry);
   registerVectorRules(registry);
   registerBufferizationRules(registry);
   registerLinalgRules(registry);

@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 
+#include "EnzymeMLIR/Support/Device.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -199,9 +200,23 @@ void autodiff::zeroShadowMemref(Emitter &b, Value shadow) {
     });
 }
 
+/// One shadow at the top of the function serves all instances of a variable,
+/// since the reverse of each leaves it at zero.
+static Value allocateOnDevice(ForwardSweep &sweep, MemRefType type,
+                              std::optional<int64_t> alignment) {
+  OpBuilder::InsertionGuard guard(sweep);
+  sweep.setInsertionPointToStart(sweep.arena.getParentBlock());
+  Value shadow =
+      memref::AllocaOp::create(sweep, type, alignmentAttr(sweep, alignment));
+  zeroShadowMemref(sweep, shadow);
+  return shadow;
+}
+
 Value autodiff::allocateShadowMemref(ForwardSweep &sweep, MemRefType type,
                                      ValueRange operands,
                                      std::optional<int64_t> alignment) {
+  if (isOnDevice(sweep.program().request()))
+    return allocateOnDevice(sweep, type, alignment);
   Value shadow = memref::AllocOp::create(
       sweep, type, operands.take_front(type.getNumDynamicDims()),
       operands.drop_front(type.getNumDynamicDims()),

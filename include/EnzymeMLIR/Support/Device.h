@@ -6,7 +6,7 @@
 // races. Between two barriers, an address that one thread writes is then its
 // own, and the reverse sweep passes the same barriers in the opposite order.
 // What remains is that threads which read one address all add to its shadow, so
-// an accumulation is atomic unless it is known to be `plain`.
+// an `autodiff.accumulate` is atomic.
 
 #ifndef ENZYMEMLIR_SUPPORT_DEVICE_H
 #define ENZYMEMLIR_SUPPORT_DEVICE_H
@@ -19,10 +19,6 @@ namespace mlir::autodiff {
 /// On an argument of a device request's function: it has the same value in all
 /// threads of the grid, and so has its shadow.
 constexpr StringLiteral uniformAttrName = "autodiff.uniform";
-
-/// On an `autodiff.accumulate`: no other thread adds to that address between
-/// the same two barriers.
-constexpr StringLiteral plainAttrName = "autodiff.plain";
 
 /// Whether `op` is or lies in a `gpu.module`, or a module for NVPTX.
 inline bool isOnDevice(Operation *op) {

@@ -1,5 +1,6 @@
 // Finds the ways in which a derivative can pass between iterations.
 
+#include "../Barriers.h"
 #include "Facts.h"
 
 using namespace mlir;
@@ -137,6 +138,8 @@ std::optional<Obstacle> autodiff::findTie(const Facts &facts, scf::ForOp loop) {
       return Obstacle{"its iterations meet in more than a sum, in the value",
                       next.get().getDefiningOp() ? next.get().getDefiningOp()
                                                  : loop};
+  if (auto barriers = barriersUnder(loop, facts.program); !barriers.empty())
+    return Obstacle{"its threads meet at the barrier", barriers.front()};
   SmallVector<Operation *> ops = facts.opsUnder(loop);
   for (Operation *op : ops) {
     const Behavior &behavior = facts.program.behavior(op);

@@ -5,6 +5,7 @@
 
 #include "../Structure/Origin.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -118,6 +119,8 @@ static bool isWorthCopy(scf::ForOp loop, const Body &body, const Plan &plan,
 
 static void gatherIn(FunctionOpInterface function) {
   function->walk([](Block *block) { mergeSameAddresses(*block); });
+  if (isOnDevice(function))
+    return;
   SmallVector<scf::ForOp> loops;
   function->walk([&](scf::ForOp loop) {
     if (isLongCountedLoop(loop) && isInnermost(loop))

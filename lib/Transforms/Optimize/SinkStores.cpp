@@ -3,6 +3,7 @@
 
 #include "../../Analysis/Hulls.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
@@ -99,7 +100,9 @@ struct SinkStores : autodiff::impl::SinkStoresPassBase<SinkStores> {
     SymbolTableCollection symbols;
     auto visit = [&](FunctionOpInterface function) {
       SmallVector<scf::ForOp> loops;
-      function.walk([&](scf::ForOp loop) { loops.push_back(loop); });
+      // The copy of a loop would have a tape without a bound.
+      if (!isOnDevice(function))
+        function.walk([&](scf::ForOp loop) { loops.push_back(loop); });
       for (scf::ForOp loop : loops)
         sinkStore(loop, symbols);
       return success();

@@ -67,6 +67,9 @@ bool autodiff::isSafeToSpeculate(Operation *op) {
   if (op->getNumRegions() != 0 || op->hasTrait<OpTrait::IsTerminator>() ||
       !isPure(op) || mayTrap(op))
     return false;
+  // Upstream calls it pure, but it must be run by just the lanes that it names.
+  if (op->getName().getStringRef() == "gpu.shuffle")
+    return false;
   auto isFloatValue = [](Type type) {
     return holdsFloat(type) && !isa<BaseMemRefType>(type);
   };

@@ -1,6 +1,8 @@
 target_sources(EnzymeMLIR PRIVATE
   Checks.cpp
   Derivation.cpp
+  DeviceChecks.cpp
+  DeviceRequest.cpp
   Directions.cpp
   FiniteChecks.cpp
   ForwardHalf.cpp

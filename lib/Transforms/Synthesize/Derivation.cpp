@@ -2,9 +2,11 @@
 
 #include "Synthesize.h"
 
+#include "../../Analysis/Barriers.h"
 #include "../../Rules/Custom.h"
 #include "../Checkpoint/Checkpoints.h"
 #include "../Structure/Races.h"
+#include "Device.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "Renewal.h"
 #include "Split.h"
@@ -40,15 +42,18 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
   for (const auto &[op, behavior] : program.ops())
     if (behavior.kind == Kind::Global && activity.needsShadow(op->getResult(0)))
       globals.insert({behavior.symbol, op});
+  // Fusing and undoing would change memory behind the back of checkpoints.
+  bool hasSteps = !isNested && llvm::any_of(program.functions(), isStep);
+  bool isSplit = program.request().isFirstHalf();
   if (isReverse() && options.planTape) {
-    // Fusing and undoing would change memory behind the back of checkpoints.
-    bool hasSteps = !isNested && llvm::any_of(program.functions(), isStep);
-    bool isSplit = program.request().isFirstHalf();
     if (!hasSteps && !isSplit)
       separation = &analyses.getAnalysis<Separation>();
     // Fused iterations share their tapes, and undoing orders them.
     if (separation && isInParallelLoop(separation->loop()))
       separation = nullptr;
+  }
+  // Other threads would see an undone write, and a copy has no bound.
+  if (isReverse() && options.planTape && !isOnDevice(program.request())) {
     chosenReloads = std::make_unique<Reloads>(
         analyses, separation ? separation->loop() : nullptr,
         /*mayUndo=*/!isNested && !hasSteps && !isSplit &&
@@ -164,12 +169,10 @@ bool Derivation::isInvolvedItself(Operation *op,
   }
 }
 
-/// The regions, functions and calls that lead to a write which is undone.
-static llvm::SetVector<Operation *> findUndoing(const Program &program,
-                                                const Reloads &reloads) {
-  llvm::SetVector<Operation *> found;
-  for (Operation *write : llvm::make_first_range(reloads.undone))
-    found.insert(write->getParentOp());
+/// `ops`, and the regions, functions and calls that lead to them.
+static llvm::SetVector<Operation *> findPaths(const Program &program,
+                                              ArrayRef<Operation *> ops) {
+  llvm::SetVector<Operation *> found(ops.begin(), ops.end());
   // The list grows as parents and callers are found.
   for (size_t next = 0; next < found.size(); ++next) {
     Operation *op = found[next];
@@ -184,9 +187,14 @@ static llvm::SetVector<Operation *> findUndoing(const Program &program,
 /// An op involves the ops around it, and a function those of its calls that can
 /// pass it anything.
 void Derivation::findInvolved() {
-  SmallVector<Operation *> pending;
+  // The reverse sweep must reach these even where it has no adjoints.
+  SmallVector<Operation *> places;
+  if (isReverse())
+    places = barriersUnder(program.entry(), program);
   if (reloads())
-    llvm::append_range(pending, findUndoing(program, *reloads()));
+    for (Operation *write : llvm::make_first_range(reloads()->undone))
+      places.push_back(write->getParentOp());
+  auto pending = llvm::to_vector(findPaths(program, places));
   for (const auto &[op, behavior] : program.ops())
     if (isInvolvedItself(op, behavior))
       pending.push_back(op);
@@ -234,10 +242,14 @@ func::FuncOp Derivation::addFunction(FunctionOpInterface primal,
 
 /// Keeps `noalias` on primal pointers whose shadow is surely other memory.
 /// Shadows never get it: they are written even where their primals, which may
-/// then overlap, are only read. No other attribute stays true for certain.
+/// then overlap, are only read. No other attribute stays true for certain. LLVM
+/// would move such accesses across barriers.
 static void keepNoAlias(FunctionOpInterface primal, func::FuncOp function,
                         function_ref<unsigned(BlockArgument)> width,
-                        const ActivityAnalysis &activity) {
+                        const Derivation &derivation) {
+  const ActivityAnalysis &activity = derivation.activity;
+  if (!barriersUnder(primal, derivation.program).empty())
+    return;
   unsigned position = 0;
   for (BlockArgument argument : primal.getArguments()) {
     Attribute noAlias =
@@ -267,7 +279,7 @@ DerivedFunction Derivation::derive(Operation *function, ForwardSweep &sweep) {
   auto width = [&](BlockArgument argument) {
     return sweep.flatTypes({result.arguments[argument.getArgNumber()]}).size();
   };
-  keepNoAlias(primal, result.forward, width, activity);
+  keepNoAlias(primal, result.forward, width, *this);
   if (isReverse()) {
     inputs = sweep.derivativeTypes(result.results);
     for (BlockArgument argument : primal.getArguments()) {
@@ -351,7 +363,7 @@ LogicalResult Derivation::emitAll(func::FuncOp request) {
 
 FailureOr<func::FuncOp> Derivation::run() {
   DiffOp diff = program.request();
-  if (failed(checkDerivable(*this)) ||
+  if (failed(checkDerivable(*this)) || failed(checkOnDevice(*this)) ||
       (diff.getSplit() && !isReverse() && failed(checkForwardHalf(*this))))
     return failure();
   warnOfSurprises(*this);
@@ -365,7 +377,7 @@ FailureOr<func::FuncOp> Derivation::run() {
                ? 1 + diff.getWidth()
                : 1;
   };
-  keepNoAlias(program.entry(), request, width, activity);
+  keepNoAlias(program.entry(), request, width, *this);
   if (succeeded(emitAll(request)))
     return request;
   for (func::FuncOp function : functions)

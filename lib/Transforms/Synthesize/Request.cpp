@@ -7,9 +7,11 @@
 #include "../../Conversion/Lowering.h"
 #include "../../Rules/Stop.h"
 #include "../Checkpoint/Checkpoints.h"
+#include "Device.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "EnzymeMLIR/Rules/Tensors.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "ShadowGuards.h"
 #include "Split.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -52,6 +54,15 @@ static LogicalResult emitGlobalShadows(ForwardSweep &sweep) {
                << "' must name an LLVM global in the same address space";
       sweep.globalShadows.push_back(named);
       continue;
+    }
+    if (isOnDevice(symbol)) {
+      sweep.globalShadows.push_back(emitSharedShadow(sweep, op));
+      if (sweep.globalShadows.back())
+        continue;
+      return sweep.program().error(op)
+             << "dynamic shared memory has no shadow; give the array a "
+                "constant size, or pass two parts of it as an argument and its "
+                "shadow";
     }
     if (auto memref = dyn_cast<MemRefType>(type)) {
       sweep.globalShadows.push_back(
@@ -228,8 +239,10 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
   std::optional<FirstHalf> half;
   if (diff.isFirstHalf())
     half.emplace(sweep);
-  else
+  // A guard looks ahead, at memory that other threads may have yet to write.
+  else if (!isOnDevice(diff))
     sweep.forEachDirection([&] { guardShadows(sweep); });
+  emitBoundary(sweep);
 
   DerivedFunction derived = derivation.derive(entry, sweep);
   SmallVector<Value> operands =
@@ -253,6 +266,7 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
     if (diff.getActivityOfResult(index) == Activity::Dup)
       sweep.forEachDirection(
           [&] { outputs.push_back(duplicateOf(sweep, returned[index])); });
+  emitBoundary(sweep);
   if (!half)
     ArenaFreeOp::create(sweep, sweep.arena);
   func::ReturnOp::create(sweep, outputs);

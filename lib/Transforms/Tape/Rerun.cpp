@@ -10,6 +10,7 @@
 #include "../Structure/Origin.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Conversion/Lower.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "EnzymeMLIR/Support/MultiplyAdds.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -212,6 +213,8 @@ static void rerun(Records &records, Record &record, const Slice &slice,
 }
 
 bool autodiff::rerunRecurrences(const SweepPair &sweeps) {
+  if (isOnDevice(sweeps.forward))
+    return false;
   Records records = sweeps.records();
   int64_t reserve = reserveOf(sweeps.reverse);
   bool changed = false;
