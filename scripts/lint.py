@@ -13,6 +13,7 @@ SOURCE_FOLDERS = (
     "include",
     "integration",
     "lib",
+    "runtime",
     "scripts",
     "test",
     "tools",

@@ -21,10 +21,13 @@ config.environment["PYTHONPATH"] = config.project_source_dir
 
 plugin = os.path.join(config.project_binary_dir, "lib", "EnzymeMLIRPlugin.so")
 hidden_flow = os.path.join(config.project_binary_dir, "lib", "libHiddenFlow.so")
+probe = os.path.join(config.project_source_dir, "integration", "gpu", "Inputs", "probe")
 python = shlex.quote(sys.executable)
 harness = f"{python} -m integration.Inputs"
 config.substitutions += [
     ("%check-c", f"{harness}.run_c --plugin %plugin --output %t"),
+    ("%probe-gpu", f"%with-probe %s > %t.mlir && %check-gpu %t.mlir '{probe}.c'"),
+    ("%with-probe", f"sed '/INCLUDE probe.mlir/r {probe}.mlir'"),
     ("%check-gpu", f"{python} -m integration.gpu.Inputs.run --plugin %plugin --output %t"),
     ("%check-link", f"{python} -m integration.link.build --plugin %plugin --output %t"),
     ("%check-mlir", f"{harness}.run_mlir --output %t"),

@@ -37,3 +37,4 @@ target_sources(EnzymeMLIR PRIVATE
   X86.cpp)
 add_subdirectory(Blas)
 add_subdirectory(Threads)
+add_subdirectory(Launch)

@@ -1,5 +1,6 @@
 #include "Common.h"
 #include "Complex.h"
+#include "Launch/Launch.h"
 #include "Structured/Structured.h"
 #include "Threads/Threads.h"
 
@@ -19,6 +20,7 @@ void autodiff::registerRules(DialectRegistry &registry) {
   registerBufferizationRules(registry);
   registerLinalgRules(registry);
   registerTensorRules(registry);
+  registerLaunchRules(registry);
   registry.addExtension(+[](MLIRContext *context, AutodiffDialect *) {
     attachRule<MarkerRule, TypeHintOp>(context);
     attachRule<DiscreteRule, HasShadowOp>(context);

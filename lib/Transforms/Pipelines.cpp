@@ -4,6 +4,7 @@
 
 #include "EnzymeMLIR/Transforms/GPU.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "Launch/Launches.h"
 #include "Tensors/Tensors.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -28,7 +29,9 @@ using namespace mlir::autodiff;
 /// Leaves the functions that requests reach structured and, if asked,
 /// optimized.
 static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
+  pm.addPass(createOutlineRequestsPass());
   pm.addPass(createKeepOriginalsPass());
+  pm.addPass(createPrepareLaunchesPass());
   pm.addPass(createLowerLoopsPass());
   pm.addPass(createRaisePass());
   if (!options.optimize) {
@@ -60,6 +63,7 @@ static void addDifferentiation(OpPassManager &pm,
     pm.addPass(createFuseLoopsPass());
   if (options.remarks)
     pm.addPass(createReportTapePass({options.planTape}));
+  pm.addPass(createFinishLaunchesPass());
   pm.addPass(createCheckParallelPass({options.remarks}));
   if (options.planTape)
     pm.addPass(createGatherPass());
@@ -157,6 +161,7 @@ void autodiff::registerPipelines(const PipelineObserver &observer) {
       "autodiff-to-nvvm",
       "Expand every request, and lower kernels to NVVM and the host to LLVM",
       [observer](OpPassManager &pm, const NVVMOptions &text) {
+        pm.addPass(createDropGlobalSpacePass());
         buildAutodiffPipeline(pm, text.get(observer));
         buildLoweringToNVVMPipeline(pm, text.chip);
       });

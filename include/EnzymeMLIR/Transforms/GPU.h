@@ -15,6 +15,11 @@ constexpr llvm::StringLiteral defaultChip = "sm_75";
 /// input names a target.
 void buildLoweringToNVVMPipeline(OpPassManager &pm, StringRef chip);
 
+/// Moves memrefs from the global address space to the generic one: the host
+/// cannot name it, and LLVM infers it. A tape holds the lowered type of a
+/// memref, so this must also come before `buildAutodiffPipeline`.
+std::unique_ptr<Pass> createDropGlobalSpacePass();
+
 } // namespace mlir::autodiff
 
 #endif // ENZYMEMLIR_TRANSFORMS_GPU_H

@@ -1,1 +1,1 @@
-target_sources(EnzymeMLIR PRIVATE Outline.cpp)
+target_sources(EnzymeMLIR PRIVATE FinishLaunches.cpp Outline.cpp PrepareLaunches.cpp)

@@ -41,7 +41,7 @@ static gpu::LaunchFuncOp replaceLaunch(gpu::LaunchOp launch,
 
 gpu::LaunchFuncOp autodiff::outlineLaunch(gpu::LaunchOp launch,
                                           SymbolTableCollection &symbols,
-                                          StringRef name) {
+                                          StringRef name, bool keepsSymbols) {
   auto function = launch->getParentOfType<FunctionOpInterface>();
   std::string chosen = name.str();
   if (name.empty())
@@ -67,15 +67,14 @@ gpu::LaunchFuncOp autodiff::outlineLaunch(gpu::LaunchOp launch,
   gpu::LaunchFuncOp call = replaceLaunch(launch, kernel, operands);
   // What only kernels use may hold ops that the host cannot run.
   for (Operation *symbol : copied)
-    if (cast<SymbolOpInterface>(symbol).isPrivate() &&
+    if (!keepsSymbols && cast<SymbolOpInterface>(symbol).isPrivate() &&
         SymbolTable::symbolKnownUseEmpty(symbol, parent))
       host.erase(symbol);
   return call;
 }
 
-/// The indices of the element at `position`, in row-major order.
-static SmallVector<Value> delinearize(Emitter &b, Value position,
-                                      ArrayRef<Value> sizes) {
+SmallVector<Value> autodiff::delinearizeIndex(Emitter &b, Value position,
+                                              ArrayRef<Value> sizes) {
   SmallVector<Value> indices(sizes.size(), position);
   for (size_t dimension = sizes.size(); dimension > 1; --dimension) {
     Value size = sizes[dimension - 1], rest = indices.front();
@@ -112,7 +111,7 @@ void autodiff::launchForEachElement(Emitter &b, Value memref, StringRef name,
                               launch.getThreadIds().x);
     emitIf(b,
            arith::CmpIOp::create(b, arith::CmpIPredicate::ult, position, count),
-           [&] { visit(delinearize(b, position, sizes)); });
+           [&] { visit(delinearizeIndex(b, position, sizes)); });
     gpu::TerminatorOp::create(b);
   }
   outlineLaunch(launch, symbols, name);

@@ -20,7 +20,6 @@
 using namespace mlir;
 using namespace mlir::autodiff;
 
-/// The host cannot name the global address space, and LLVM infers it.
 static void dropGlobalSpace(ModuleOp module) {
   AttrTypeReplacer replacer;
   replacer.addReplacement([](BaseMemRefType type) -> std::optional<Type> {
@@ -61,6 +60,12 @@ static void expandMemset(gpu::MemsetOp op, SymbolTableCollection &symbols) {
 }
 
 namespace {
+struct DropGlobalSpace : PassWrapper<DropGlobalSpace, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DropGlobalSpace)
+
+  void runOnOperation() override { dropGlobalSpace(getOperation()); }
+};
+
 class PrepareForNVVM
     : public PassWrapper<PrepareForNVVM, OperationPass<ModuleOp>> {
 public:
@@ -76,7 +81,6 @@ public:
 
   void runOnOperation() override {
     ModuleOp host = getOperation();
-    dropGlobalSpace(host);
     SymbolTableCollection symbols;
     SmallVector<Operation *> ops;
     host.walk([&](Operation *op) {
@@ -133,7 +137,12 @@ struct TuneNVVM : PassWrapper<TuneNVVM, OperationPass<gpu::GPUModuleOp>> {
 };
 } // namespace
 
+std::unique_ptr<Pass> autodiff::createDropGlobalSpacePass() {
+  return std::make_unique<DropGlobalSpace>();
+}
+
 void autodiff::buildLoweringToNVVMPipeline(OpPassManager &pm, StringRef chip) {
+  pm.addPass(createDropGlobalSpacePass());
   pm.addPass(createBufferizePass());
   pm.addPass(createLinalgToLoopsPass());
   pm.addPass(std::make_unique<PrepareForNVVM>(chip));

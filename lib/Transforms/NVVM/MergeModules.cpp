@@ -53,16 +53,44 @@ static void moveInto(gpu::GPUModuleOp merged, gpu::GPUModuleOp module) {
   module.erase();
 }
 
+/// Fills and copies come in a module each, and many are alike.
+static Operation *findTwin(Operation *kernel,
+                           SmallVectorImpl<Operation *> &distinct) {
+  if (!llvm::hasSingleElement(*kernel->getBlock()))
+    return kernel;
+  for (Operation *other : distinct)
+    if (OperationEquivalence::isEquivalentTo(
+            kernel, other, OperationEquivalence::IgnoreLocations))
+      return other;
+  return distinct.emplace_back(kernel);
+}
+
+using Launches = SmallVector<std::pair<gpu::LaunchFuncOp, Operation *>>;
+
+/// Pairs each launch with its kernel, and erases the twins of kernels.
+static Launches resolveLaunches(ModuleOp host) {
+  SymbolTableCollection symbols;
+  Launches launches;
+  SmallVector<Operation *> distinct;
+  SetVector<Operation *> spare;
+  host.walk([&](gpu::LaunchFuncOp launch) {
+    Operation *kernel = symbols.lookupSymbolIn(host, launch.getKernel());
+    if (!kernel)
+      return;
+    launches.emplace_back(launch, findTwin(kernel, distinct));
+    if (launches.back().second != kernel)
+      spare.insert(kernel);
+  });
+  for (Operation *kernel : spare)
+    kernel->erase();
+  return launches;
+}
+
 gpu::GPUModuleOp autodiff::mergeDeviceModules(ModuleOp host) {
   auto modules = llvm::to_vector(host.getOps<gpu::GPUModuleOp>());
   if (modules.empty())
     return nullptr;
-  SymbolTableCollection symbols;
-  SmallVector<std::pair<gpu::LaunchFuncOp, Operation *>> launches;
-  host.walk([&](gpu::LaunchFuncOp launch) {
-    if (Operation *kernel = symbols.lookupSymbolIn(host, launch.getKernel()))
-      launches.emplace_back(launch, kernel);
-  });
+  Launches launches = resolveLaunches(host);
   llvm::StringSet<> taken;
   for (gpu::GPUModuleOp module : modules)
     for (auto symbol : module.getOps<SymbolOpInterface>())

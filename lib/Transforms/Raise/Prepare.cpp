@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Transforms/Prepare.h"
 
+#include "../Launch/Launches.h"
 #include "EnzymeMLIR/Analysis/Traps.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
@@ -58,7 +59,10 @@ LogicalResult autodiff::forEachReachedFunction(
   for (size_t next = 0; next < reached.size(); ++next) {
     FunctionOpInterface function = reached[next];
     anyFailed |= failed(visit(function));
-    function.walk([&](Operation *op) { reach(findCallee(op, symbols)); });
+    function.walk([&](Operation *op) {
+      reach(findCallee(op, symbols));
+      reach(findKernelBody(op, symbols));
+    });
   }
   return failure(anyFailed);
 }

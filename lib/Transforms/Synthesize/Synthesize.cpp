@@ -64,6 +64,7 @@ struct Synthesize : autodiff::impl::SynthesizePassBase<Synthesize> {
     addTensorDialects(registry);
   }
   void runOnOperation() override;
+  LogicalResult expandAll();
 };
 } // namespace
 
@@ -149,14 +150,12 @@ LogicalResult autodiff::expandInPlace(DiffOp request,
                 symbols, rewriter);
 }
 
-void Synthesize::runOnOperation() {
-  if (failed(checkReachedLimits(getOperation())))
-    return signalPassFailure();
+LogicalResult Synthesize::expandAll() {
   Schedule schedule;
   WalkResult walk = getOperation().walk(
       [&](DiffOp request) { return WalkResult(schedule.add(request)); });
   if (walk.wasInterrupted())
-    return signalPassFailure();
+    return failure();
 
   PipelineOptions options;
   options.planTape = planTape;
@@ -170,14 +169,23 @@ void Synthesize::runOnOperation() {
   PatternApplicator applicator(frozen);
   applicator.applyDefaultCostModel();
   PatternRewriter rewriter(&getContext());
+  LogicalResult outcome = success();
   // Going on after an error reports those of the other requests too.
   for (Operation *request : schedule.innermostFirst) {
     bool isNested = schedule.nested.contains(request);
     if (succeeded(applicator.matchAndRewrite(request, rewriter)))
       continue;
-    signalPassFailure();
+    outcome = failure();
     if (isNested)
-      return;
+      break;
   }
+  return outcome;
+}
+
+void Synthesize::runOnOperation() {
+  // The second round is for the requests that launches have added to kernels.
+  if (failed(checkReachedLimits(getOperation())) || failed(expandAll()) ||
+      failed(expandAll()))
+    return signalPassFailure();
   eraseCheckpointMarks(getOperation());
 }
