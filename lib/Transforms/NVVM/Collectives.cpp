@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -19,12 +20,14 @@ namespace {
 /// A thread's place in its warp, of which the last in a block may be partial.
 struct Warp {
   explicit Warp(Emitter &b);
-  Value lane, width;
+  /// The thread and their count are those of the block.
+  Value thread, count, lane, width;
 };
 } // namespace
 
 Warp::Warp(Emitter &b) {
-  Value thread = emitInteger(b, 0, 32), count = emitInteger(b, 1, 32);
+  thread = emitInteger(b, 0, 32);
+  count = emitInteger(b, 1, 32);
   for (auto axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
     Type i32 = b.getI32Type();
     Value size = castInteger(b, gpu::BlockDimOp::create(b, axis), i32);
@@ -95,6 +98,59 @@ static LogicalResult expand(gpu::SubgroupReduceOp op) {
   return success();
 }
 
+/// Shared memory for one value of each warp.
+static Value allocatePartials(Emitter &b, gpu::GPUModuleOp module, Type type) {
+  auto array = MemRefType::get(
+      {warpSize}, type, MemRefLayoutAttrInterface(),
+      b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup));
+  std::string name = "__enzyme_mlir_partials_";
+  llvm::raw_string_ostream(name) << type;
+  if (!module.lookupSymbol(name)) {
+    auto top = Emitter::atBlockBegin(b.getLoc(), module.getBody());
+    memref::GlobalOp::create(top, name, b.getStringAttr("private"), array,
+                             b.getUnitAttr(), /*constant=*/false,
+                             IntegerAttr());
+  }
+  return memref::GetGlobalOp::create(b, array, name);
+}
+
+/// Each warp leaves its part in shared memory, and each thread combines those.
+/// Upstream's pattern lets a second run overwrite what the first still reads.
+static void reduceByWarps(gpu::AllReduceOp op, gpu::AllReduceOperation kind,
+                          gpu::GPUModuleOp module) {
+  Emitter b(op.getLoc(), op);
+  Warp warp(b);
+  Value partials = allocatePartials(b, module, op.getType());
+  Value part =
+      gpu::SubgroupReduceOp::create(b, op.getValue(), kind, /*uniform=*/true);
+  auto warpOf = [&](Value thread) {
+    return castInteger(
+        b, arith::DivUIOp::create(b, thread, emitInteger(b, warpSize, 32)),
+        b.getIndexType());
+  };
+  emitIf(
+      b,
+      arith::CmpIOp::create(b, arith::CmpIPredicate::eq, warp.lane,
+                            emitInteger(b, 0, 32)),
+      [&] { memref::StoreOp::create(b, part, partials, warpOf(warp.thread)); });
+  gpu::BarrierOp::create(b);
+  Value zero = arith::ConstantIndexOp::create(b, 0);
+  Value one = arith::ConstantIndexOp::create(b, 1);
+  Value warps = warpOf(
+      arith::AddIOp::create(b, warp.count, emitInteger(b, warpSize - 1, 32)));
+  Value first = memref::LoadOp::create(b, partials, zero);
+  auto combine = [&](OpBuilder &, Location, Value index, ValueRange total) {
+    Value next = memref::LoadOp::create(b, partials, index);
+    scf::YieldOp::create(
+        b, vector::makeArithReduction(
+               b, b.getLoc(), gpu::convertReductionKind(kind), total[0], next));
+  };
+  op->replaceAllUsesWith(
+      scf::ForOp::create(b, one, warps, one, first, combine));
+  gpu::BarrierOp::create(b);
+  op.erase();
+}
+
 static void inlineCall(func::CallOp call, func::FuncOp callee) {
   OpBuilder b(call);
   IRMapping values;
@@ -137,6 +193,13 @@ static gpu::AllReduceOp findOutsideKernels(gpu::GPUModuleOp module) {
 }
 
 LogicalResult autodiff::expandCollectives(gpu::GPUModuleOp module) {
+  module.walk([&](gpu::AllReduceOp op) {
+    std::optional<gpu::AllReduceOperation> kind = op.getOp();
+    if (kind && (op.getUniform() || !op->getParentOfType<scf::IfOp>()))
+      return reduceByWarps(op, *kind, module);
+    Emitter b(op.getLoc(), op->getNextNode());
+    gpu::BarrierOp::create(b);
+  });
   while (gpu::AllReduceOp op = findOutsideKernels(module))
     if (failed(inlineOwner(op, module)))
       return failure();

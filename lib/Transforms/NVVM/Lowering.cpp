@@ -125,6 +125,10 @@ struct TuneNVVM : PassWrapper<TuneNVVM, OperationPass<gpu::GPUModuleOp>> {
       if (!function.isExternal() &&
           !function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
         function.setLinkage(LLVM::Linkage::Internal);
+    // LLVM would copy a call that holds a barrier into both sides of a branch.
+    for (auto function : getOperation().getOps<LLVM::LLVMFuncOp>())
+      if (!function.isExternal())
+        function.setConvergent(true);
     // A sum whose old value nobody reads orders nothing, like CUDA's atomicAdd.
     getOperation().walk([](LLVM::AtomicRMWOp op) {
       if (op.getBinOp() != LLVM::AtomicBinOp::fadd || !op->use_empty() ||
