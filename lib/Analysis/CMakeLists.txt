@@ -23,6 +23,7 @@ target_sources(EnzymeMLIR PRIVATE
   Separation/Separation.cpp
   Separation/Sums.cpp
   Separation/Ties.cpp
+  Separation/Tiles.cpp
   Traps.cpp
   TypeQueries.cpp
   TypeTrees.cpp

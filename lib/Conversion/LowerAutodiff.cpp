@@ -2,6 +2,7 @@
 
 #include "Device.h"
 
+#include "../Analysis/Tiles.h"
 #include "../Transforms/Tensors/Tensors.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
@@ -141,6 +142,20 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
   lowerArenas(function, arenas);
 }
 
+/// See Note [Tiles]. Of such a load, only the forward sweep's is `restored`.
+static LogicalResult checkTiles(FunctionOpInterface function) {
+  auto check = [](Operation *op) -> WalkResult {
+    if (!op->removeDiscardableAttr(awaitsFusionAttrName) ||
+        op->hasAttr(restoredLoadAttrName))
+      return success();
+    return emitError(op->getLoc())
+           << "the reverse sweep cannot read this tile again, since its loop "
+              "could not be fused with its reverse; store the loop's result "
+              "as it is, and do the rest in another kernel";
+  };
+  return failure(function->walk(check).wasInterrupted());
+}
+
 static LogicalResult prepareForDevice(FunctionOpInterface function,
                                       TapeStorage storage,
                                       const AliasScopes &scopes) {
@@ -150,7 +165,8 @@ static LogicalResult prepareForDevice(FunctionOpInterface function,
     return emitError(function.getLoc())
            << "a request cannot be differentiated again on the device; write "
               "out the inner derivative";
-  return success(succeeded(reserveStack(function)) &&
+  return success(succeeded(checkTiles(function)) &&
+                 succeeded(reserveStack(function)) &&
                  succeeded(lowerAtomicSums(function, scopes)));
 }
 

@@ -30,7 +30,8 @@ public:
       : facts(facts), loop(loop), footprint(footprint), scope(scope) {}
 
   bool holdsFor(Value value, unsigned depth = 0);
-  bool holdsFor(const ShadowAccess &write);
+  /// The condition of the branch `ignored` does not count.
+  bool holdsFor(const ShadowAccess &write, Operation *ignored = nullptr);
 
 private:
   bool holdsForAll(ValueRange values, unsigned depth);
@@ -270,13 +271,14 @@ bool Invariance::holdsFor(Value value, unsigned depth) {
   return known[value] = holds;
 }
 
-bool Invariance::holdsFor(const ShadowAccess &write) {
+bool Invariance::holdsFor(const ShadowAccess &write, Operation *ignored) {
   const Behavior &behavior = facts.program.behavior(write.op);
   auto runsAlike = [&](Operation *around) {
     if (auto inner = dyn_cast<scf::ForOp>(around))
       return holdsForAll(
           {inner.getLowerBound(), inner.getUpperBound(), inner.getStep()}, 0);
-    return isa<scf::IfOp>(around) && holdsFor(around->getOperand(0));
+    return around == ignored ||
+           (isa<scf::IfOp>(around) && holdsFor(around->getOperand(0)));
   };
   return behavior.kind != Kind::Arrays && holdsFor(write.address) &&
          holdsForAll(behavior.indices, 0) &&
@@ -314,6 +316,33 @@ static bool isCovered(const Program &program, const ShadowAccess &write,
 
 // Some block must start by writing the same places each time, and then write
 // no others. Whatever else it reads, the loop never changes.
+/// The branch around `store` if its other side stores to the same place, as
+/// where a tile is padded with zeros. Or else null.
+static Operation *findTwinBranch(const Program &program, Operation *store) {
+  const Behavior &own = program.behavior(store);
+  auto branch = dyn_cast<scf::IfOp>(store->getParentOp());
+  if (!branch || own.kind != Kind::Store)
+    return nullptr;
+  auto isTwin = [&](Operation &op) {
+    const Behavior &other = program.behavior(&op);
+    return other.kind == Kind::Store && other.address == own.address &&
+           other.indices == own.indices && other.isExact && own.isExact &&
+           other.value.getType() == own.value.getType();
+  };
+  bool hasTwin = llvm::all_of(branch->getRegions(), [&](Region &side) {
+    return llvm::any_of(side.getOps(), isTwin);
+  });
+  return hasTwin ? branch : nullptr;
+}
+
+bool autodiff::isRewritten(const Facts &facts, scf::ForOp loop,
+                           const Footprint &footprint,
+                           const ShadowAccess &write) {
+  return facts.program.behavior(write.op).isExact &&
+         Invariance(facts, loop, footprint, loop.getBody())
+             .holdsFor(write, findTwinBranch(facts.program, write.op));
+}
+
 bool autodiff::useScratch(const Facts &facts, scf::ForOp loop,
                           const Footprint &footprint,
                           ArrayRef<ShadowAccess> accesses) {

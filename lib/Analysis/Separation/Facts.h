@@ -64,6 +64,22 @@ bool areSplit(const Facts &facts, scf::ForOp loop,
 bool useScratch(const Facts &facts, scf::ForOp loop, const Footprint &footprint,
                 ArrayRef<ShadowAccess> accesses);
 
+/// Whether each iteration writes the place that `write` does in any of them.
+bool isRewritten(const Facts &facts, scf::ForOp loop,
+                 const Footprint &footprint, const ShadowAccess &write);
+
+/// The same as `useScratch` for a loop with barriers. See Note [Tiles].
+bool isTile(const Facts &facts, scf::ForOp loop, const Footprint &footprint,
+            ObjectId area);
+
+inline bool isOnStack(const Facts &facts, ObjectId area) {
+  return facts.pointsTo.object(area).kind == MemoryObject::Kind::Stack;
+}
+
+/// What code after `root`, a loop or a branch around one, must not overtake.
+/// Barriers in it also keep that code from other threads' earlier accesses.
+Footprint footprintOfLoop(const Facts &facts, Operation *root);
+
 /// The bounds of a destructor's scope do nothing by themselves.
 bool isScopeMarker(Operation *op);
 

@@ -2,6 +2,8 @@
 
 #include "Facts.h"
 
+#include "../Barriers.h"
+
 using namespace mlir;
 using namespace mlir::autodiff;
 
@@ -27,7 +29,7 @@ static bool hasLastingEffect(const Facts &facts, Operation *op,
       });
     });
   return behavior.isVolatile ||
-         (!isScopeMarker(op) &&
+         (!isScopeMarker(op) && syncOf(op) != Sync::Block &&
           llvm::is_contained({Kind::Unknown, Kind::Inactive, Kind::Arrays},
                              behavior.kind));
 }
@@ -47,7 +49,10 @@ static bool isIdempotent(const Facts &facts, scf::ForOp loop,
             footprint.writes.contains(area))
           areas[area].push_back(access);
   }
+  bool hasBarriers = !barriersUnder(loop, facts.program).empty();
   return llvm::all_of(areas, [&](const auto &area) {
+    if (hasBarriers && !isOnStack(facts, area.first))
+      return isTile(facts, loop, footprint, area.first);
     return useScratch(facts, loop, footprint, area.second);
   });
 }
@@ -84,7 +89,8 @@ static bool isWorthRepeating(const Facts &facts, scf::ForOp loop,
     return facts.program.behavior(op).kind == Kind::Compute &&
            findRule(op, symbols)->cost(op) >= slowCost;
   };
-  return llvm::any_of(ops, isInnerLoop) || llvm::none_of(ops, isSlow);
+  return !barriersUnder(loop, facts.program).empty() ||
+         llvm::any_of(ops, isInnerLoop) || llvm::none_of(ops, isSlow);
 }
 
 bool autodiff::canRunTwice(const Facts &facts, scf::ForOp loop) {

@@ -3,6 +3,7 @@
 #include "Facts.h"
 
 #include "EnzymeMLIR/Analysis/Traps.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Parts.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
@@ -99,6 +100,9 @@ bool Tail::reversesEarly(Operation *op) const {
     return !facts.activity.needsShadow(behavior.address) ||
            (!delayed.mayLeave && isa<FloatType>(behavior.value.getType()) &&
             !facts.types.mayHold(behavior, holdsPointer));
+  // On the device, that is an atomic sum.
+  if (behavior.kind == Kind::Arrays && behavior.address && isOnDevice(op))
+    return !delayed.mayLeave;
   return behavior.isPure() || llvm::is_contained({Kind::Control, Kind::Free,
                                                   Kind::Inactive, Kind::Marker},
                                                  behavior.kind);
@@ -165,7 +169,7 @@ bool Search::afford(size_t visits) {
 std::optional<Obstacle> Search::orderAround(Operation *root) {
   Block *block = root->getBlock();
   SmallVector<Operation *> ops = facts.opsUnder(root);
-  Tail tail(facts, root, facts.footprintOf(ops));
+  Tail tail(facts, root, footprintOfLoop(facts, root));
   for (Operation *op = root->getNextNode(); op != &block->back();
        op = op->getNextNode()) {
     if (!afford(ops.size()))

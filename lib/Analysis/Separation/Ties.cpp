@@ -101,6 +101,7 @@ static std::optional<Obstacle> findTieInMemory(const Facts &facts,
                                                ArrayRef<Operation *> ops) {
   Footprint footprint = facts.footprintOf(ops);
   DenseSet<ObjectId> shortLived = findShortLived(facts, loop, ops);
+  bool hasBarriers = !barriersUnder(loop, facts.program).empty();
   llvm::MapVector<ObjectId, SmallVector<ShadowAccess>> areas;
   for (Operation *op : ops) {
     if (managesLastingMemory(facts, op, shortLived))
@@ -115,8 +116,17 @@ static std::optional<Obstacle> findTieInMemory(const Facts &facts,
   for (const auto &[area, accesses] : areas) {
     const ShadowAccess *write = llvm::find_if(
         accesses, [](const ShadowAccess &each) { return each.isWrite; });
-    if (write == accesses.end() || onlyAccumulate(facts, accesses) ||
-        areSplit(facts, loop, accesses) ||
+    if (write == accesses.end())
+      continue;
+    // Beyond a barrier, the indices of one thread prove nothing.
+    if (hasBarriers && !isOnStack(facts, area)) {
+      if (isTile(facts, loop, footprint, area))
+        continue;
+      return Obstacle{"other threads may use in a later iteration what is "
+                      "written",
+                      write->op};
+    }
+    if (onlyAccumulate(facts, accesses) || areSplit(facts, loop, accesses) ||
         useScratch(facts, loop, footprint, accesses))
       continue;
     if (area == PointsTo::world)
@@ -138,8 +148,10 @@ std::optional<Obstacle> autodiff::findTie(const Facts &facts, scf::ForOp loop) {
       return Obstacle{"its iterations meet in more than a sum, in the value",
                       next.get().getDefiningOp() ? next.get().getDefiningOp()
                                                  : loop};
-  if (auto barriers = barriersUnder(loop, facts.program); !barriers.empty())
-    return Obstacle{"its threads meet at the barrier", barriers.front()};
+  for (Operation *barrier : barriersUnder(loop, facts.program))
+    if (syncOf(barrier) != Sync::Block || !loop->isAncestor(barrier))
+      return Obstacle{"its threads meet in a call, or by warps, at the barrier",
+                      barrier};
   SmallVector<Operation *> ops = facts.opsUnder(loop);
   for (Operation *op : ops) {
     const Behavior &behavior = facts.program.behavior(op);

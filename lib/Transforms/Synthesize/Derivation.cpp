@@ -3,6 +3,7 @@
 #include "Synthesize.h"
 
 #include "../../Analysis/Barriers.h"
+#include "../../Analysis/Tiles.h"
 #include "../../Rules/Custom.h"
 #include "../Checkpoint/Checkpoints.h"
 #include "../Structure/Races.h"
@@ -29,6 +30,15 @@ static void dropCopiesInParallelLoops(Reloads &reloads) {
       [](const auto &copy) { return isInParallelLoop(copy.first); });
   for (auto &loads : llvm::make_second_range(reloads.copiesAt))
     llvm::erase_if(loads, isInParallelLoop);
+}
+
+/// The sweeps copy these marks with the loads. See Note [Tiles].
+static void markTileLoads(ArrayRef<Operation *> loads,
+                          const Overwrites &overwrites) {
+  for (Operation *load : loads)
+    if (!overwrites.isStable(load))
+      for (StringRef name : {awaitsFusionAttrName, restoredLoadAttrName})
+        load->setDiscardableAttr(name, UnitAttr::get(load->getContext()));
 }
 
 Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
@@ -62,12 +72,19 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
     if (chosenReloads->forbidsFusion)
       separation = nullptr;
   }
+  if (separation && separation->loop() && isOnDevice(program.request()))
+    markTileLoads(findTileLoads(analyses, separation->loop()), overwrites);
   findInvolved();
   if (program.request().isFirstHalf())
     renewal = std::make_unique<Renewal>(*this);
 }
 
-Derivation::~Derivation() = default;
+Derivation::~Derivation() {
+  program.entry()->walk([](Operation *op) {
+    if (op->removeDiscardableAttr(awaitsFusionAttrName))
+      op->removeDiscardableAttr(restoredLoadAttrName);
+  });
+}
 
 bool Derivation::renews(unsigned argument) const {
   return renewal && !renewal->pinnerOf(argument);

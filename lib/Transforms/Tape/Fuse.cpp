@@ -2,10 +2,12 @@
 
 #include "Plan.h"
 
+#include "../../Analysis/Tiles.h"
 #include "../Structure/Origin.h"
 #include "EnzymeMLIR/Analysis/Program.h"
 #include "EnzymeMLIR/Analysis/Separation.h"
 #include "EnzymeMLIR/Support/Emit.h"
+#include "EnzymeMLIR/Support/Threads.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -91,14 +93,27 @@ static void addArena(scf::ForOp loop) {
   ArenaFreeOp::create(b, arena);
 }
 
-/// Whether `forward` saves anything.
+/// Whether `forward` saves anything, or would have to if it were not fused.
 static bool hasTape(Operation *forward) {
   auto check = [](Operation *op) {
-    return WalkResult(
-        failure(isa<TapeWriteOp, PackOp>(op) ||
-                llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ArenaType>)));
+    return WalkResult(failure(
+        isa<TapeWriteOp, PackOp>(op) || op->hasAttr(awaitsFusionAttrName) ||
+        llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ArenaType>)));
   };
   return forward->walk(check).wasInterrupted();
+}
+
+/// See Note [Tiles]. The last iteration now ends the reverse, so a barrier must
+/// keep it from the adjoints of the code before the loop.
+static void finishTiles(scf::ForOp loop) {
+  bool hasBarriers = false;
+  loop.walk([&](Operation *op) {
+    op->removeDiscardableAttr(awaitsFusionAttrName);
+    hasBarriers |= syncOf(op) == Sync::Block;
+  });
+  Emitter b(loop.getLoc(), loop->getNextNode());
+  if (hasBarriers)
+    emitBarrier(b);
 }
 
 /// Runs `forward` once more before itself, without a tape, for its results. The
@@ -299,6 +314,7 @@ std::optional<StringRef> Fusion::mergeLoops() {
   for (Operation *tape : tapes)
     shortenTape(cast<TapeNewOp>(tape));
   addArena(loop);
+  finishTiles(loop);
   remarkOnFusion(loop, "fused with its reverse, so the tape holds one "
                        "iteration at a time");
   return std::nullopt;
