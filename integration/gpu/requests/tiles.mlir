@@ -1,0 +1,76 @@
+// A loop over tiles is fused with its reverse, which reads the tile again. Its
+// count has no bound, so any tape would be an error.
+// RUN: %python %S/../Inputs/requests.py %s > %t.mlir
+// RUN: %check-gpu %t.mlir -- %S/../Inputs/requests.c
+// RUN: enzyme-mlir-opt %t.mlir --autodiff-pipeline | FileCheck %s
+// CHECK-NOT: alloca
+
+memref.global "private" @tile : memref<16xf64, 3> {autodiff.private}
+
+func.func private @attract(%x: !array, %own: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c16 = arith.constant 16 : index
+  %zero = arith.constant 0.0 : f64
+  %one = arith.constant 1.0 : f64
+  %t = gpu.thread_id x
+  %n = gpu.block_dim x
+  %blocks = gpu.grid_dim x
+  %count = arith.muli %n, %blocks : index
+  %tile = memref.get_global @tile : memref<16xf64, 3>
+  %total = scf.for %base = %c0 to %count step %c16 iter_args(%outer = %zero) -> f64 {
+    %j = arith.addi %base, %t : index
+    %exists = arith.cmpi ult, %j, %count : index
+    %fetches = arith.cmpi ult, %t, %c16 : index
+    scf.if %fetches {
+      scf.if %exists {
+        %a = memref.load %x[%j] : !array
+        %square = arith.mulf %a, %a : f64
+        memref.store %square, %tile[%t] : memref<16xf64, 3>
+      } else {
+        memref.store %zero, %tile[%t] : memref<16xf64, 3>
+      }
+    }
+    gpu.barrier
+    %sum = scf.for %k = %c0 to %c16 step %c1 iter_args(%inner = %outer) -> f64 {
+      %b = memref.load %tile[%k] : memref<16xf64, 3>
+      %p = arith.mulf %b, %own : f64
+      %q = arith.addf %p, %one : f64
+      %term = arith.divf %b, %q : f64
+      %next = arith.addf %inner, %term : f64
+      scf.yield %next : f64
+    }
+    gpu.barrier
+    scf.yield %sum : f64
+  }
+  return %total : f64
+}
+
+func.func @linear(%x: !array, %y: !array) attributes {threads = 20} {
+  %i = gpu.global_id x
+  %own = memref.load %x[%i] : !array
+  %total = call @attract(%x, %own) : (!array, f64) -> f64
+  %weight = memref.load %y[%i] : !array
+  %r = arith.addf %total, %weight : f64
+  memref.store %r, %y[%i] : !array
+  return
+}
+
+// The adjoint of the sum needs the sum, so the loop runs twice.
+func.func @twice(%x: !array, %y: !array) attributes {threads = 20} {
+  %i = gpu.global_id x
+  %own = memref.load %x[%i] : !array
+  %total = call @attract(%x, %own) : (!array, f64) -> f64
+  %r = math.sqrt %total : f64
+  memref.store %r, %y[%i] : !array
+  return
+}
+
+func.func @summed(%x: !array, %y: !array) attributes {threads = 20} {
+  %c0 = arith.constant 0 : index
+  %i = gpu.global_id x
+  %own = memref.load %x[%i] : !array
+  %total = call @attract(%x, %own) : (!array, f64) -> f64
+  %old = memref.atomic_rmw addf %total, %y[%c0] : (f64, !array) -> f64
+  return
+}
