@@ -5,7 +5,7 @@
 #include "Structure.h"
 
 #include "../Raise/Raise.h"
-#include "../Tape/Plan.h"
+#include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -21,50 +21,6 @@ using namespace mlir::autodiff;
 
 static bool isUnchecked(Operation *op) {
   return isa<scf::ForOp>(op) && Origin::of(op).unchecked != Origin::Sweep::None;
-}
-
-/// Has the branch or loop around `values` yield them too. Where it skips them,
-/// they are `neutral`; a loop combines those of its iterations.
-static Operation *yieldFromParent(Block *block, ValueRange values,
-                                  ValueRange neutral) {
-  Operation *parent = block->getParentOp();
-  SmallVector<Value> yielded = values;
-  auto b = Emitter::atBlockTerminator(parent->getLoc(), block);
-  if (isa<scf::ForOp>(parent)) {
-    parent->insertOperands(parent->getNumOperands(), neutral);
-    for (Value &value : yielded) {
-      Value sofar = block->addArgument(value.getType(), value.getLoc());
-      value = holdsFloat(value.getType())
-                  ? emitSum(b, sofar, value)
-                  : arith::OrIOp::create(b, sofar, value).getResult();
-    }
-  }
-  for (Region &region : parent->getRegions()) {
-    if (region.empty())
-      scf::IfOp::ensureTerminator(region, b, parent->getLoc());
-    Operation *yield = region.front().getTerminator();
-    yield->insertOperands(yield->getNumOperands(), &region.front() == block
-                                                       ? ValueRange(yielded)
-                                                       : neutral);
-  }
-  return addResults(parent, values.getTypes());
-}
-
-/// Has the loop of `body` add up what `add` accumulates, which then runs once
-/// after it. It must not run if it never did, since its address may be invalid.
-static void turnIntoReduction(AccumulateOp add, Block *body) {
-  Emitter b(add.getLoc(), body->getParentOp());
-  Value neutral[] = {emitZero(b, add.getValue().getType()), emitBool(b, false)};
-  SmallVector<Value> sumAndRan{add.getValue(), emitBool(b, true)};
-  Operation *holder = add;
-  while (holder != body->getParentOp()) {
-    holder = yieldFromParent(holder->getBlock(), sumAndRan, neutral);
-    sumAndRan = holder->getResults().take_back(2);
-  }
-  b.setInsertionPointAfter(holder);
-  add.getValueMutable().assign(sumAndRan[0]);
-  emitIf(b, sumAndRan[1],
-         [&] { add->moveBefore(b.getBlock(), b.getInsertionPoint()); });
 }
 
 /// The iterations of a reverse loop index memory from its end. In any order,

@@ -14,6 +14,20 @@ static bool isWide(Value value) {
   return value.getType().isIndex() || value.getType().isInteger(64);
 }
 
+std::optional<Polynomial::Term>
+Polynomial::Term::dividedBy(const Term &divisor) const {
+  if (factor == INT64_MIN || factor % divisor.factor != 0)
+    return std::nullopt;
+  Term quotient{factor / divisor.factor, atoms};
+  for (Value atom : divisor.atoms) {
+    auto *found = llvm::find(quotient.atoms, atom);
+    if (found == quotient.atoms.end())
+      return std::nullopt;
+    quotient.atoms.erase(found);
+  }
+  return quotient;
+}
+
 void Polynomial::add(const Term &term) {
   auto *like = llvm::find_if(sum, [&](const Term &other) {
     return std::is_permutation(term.atoms.begin(), term.atoms.end(),
@@ -44,9 +58,7 @@ Polynomial Polynomial::expand(Value value, int &budget) {
         return x * y;
     }
   }
-  Polynomial atom;
-  atom.add({1, {value}});
-  return atom;
+  return atom(value);
 }
 
 Polynomial Polynomial::of(OpFoldResult value) {

@@ -15,11 +15,16 @@ public:
     /// Never zero.
     int64_t factor;
     SmallVector<Value, 2> atoms;
+
+    /// Nothing if that leaves a remainder.
+    std::optional<Term> dividedBy(const Term &divisor) const;
   };
 
   Polynomial(int64_t constant = 0) { add({constant, {}}); }
+  Polynomial(const Term &term) { add(term); }
 
   static Polynomial of(OpFoldResult value);
+  static Polynomial atom(Value value) { return Term{1, {value}}; }
 
   Polynomial operator+(const Polynomial &other) const;
   Polynomial operator*(const Polynomial &other) const;

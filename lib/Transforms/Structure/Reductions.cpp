@@ -1,5 +1,6 @@
 #include "Reductions.h"
 
+#include "../Tape/Plan.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -132,4 +133,56 @@ Value autodiff::allocateTerms(Emitter &b, ValueRange counts, Type type) {
   });
   SmallVector<int64_t> shape(sizes.size(), ShapedType::kDynamic);
   return memref::AllocOp::create(b, MemRefType::get(shape, type), sizes);
+}
+
+/// Has the branch or loop around `values` yield them too. Where it skips them,
+/// they are `neutral`; a loop combines those of its iterations.
+static Operation *yieldFromParent(Block *block, ValueRange values,
+                                  ValueRange neutral) {
+  Operation *parent = block->getParentOp();
+  SmallVector<Value> yielded = values;
+  auto b = Emitter::atBlockTerminator(parent->getLoc(), block);
+  if (isa<scf::ForOp>(parent)) {
+    parent->insertOperands(parent->getNumOperands(), neutral);
+    for (Value &value : yielded) {
+      Value sofar = block->addArgument(value.getType(), value.getLoc());
+      value = holdsFloat(value.getType())
+                  ? emitSum(b, sofar, value)
+                  : arith::OrIOp::create(b, sofar, value).getResult();
+    }
+  }
+  for (Region &region : parent->getRegions()) {
+    if (region.empty())
+      scf::IfOp::ensureTerminator(region, b, parent->getLoc());
+    Operation *yield = region.front().getTerminator();
+    yield->insertOperands(yield->getNumOperands(), &region.front() == block
+                                                       ? ValueRange(yielded)
+                                                       : neutral);
+  }
+  return addResults(parent, values.getTypes());
+}
+
+CarriedSum autodiff::carryOut(AccumulateOp add, Block *block) {
+  Emitter b(add.getLoc(), block->findAncestorOpInBlock(*add));
+  Value neutral[] = {emitZero(b, add.getValue().getType()), emitBool(b, false)};
+  SmallVector<Value> sumAndRan{add.getValue(), emitBool(b, true)};
+  Operation *holder = add;
+  while (holder->getBlock() != block) {
+    holder = yieldFromParent(holder->getBlock(), sumAndRan, neutral);
+    sumAndRan = holder->getResults().take_back(2);
+  }
+  return {sumAndRan[0], sumAndRan[1]};
+}
+
+void autodiff::moveSum(Emitter &b, AccumulateOp add, CarriedSum sum) {
+  add.getValueMutable().assign(sum.value);
+  emitIf(b, sum.ran,
+         [&] { add->moveBefore(b.getBlock(), b.getInsertionPoint()); });
+}
+
+void autodiff::turnIntoReduction(AccumulateOp add, Block *body) {
+  CarriedSum sum = carryOut(add, body->getParentOp()->getBlock());
+  Emitter b(add.getLoc(), add.getContext());
+  b.setInsertionPointAfter(body->getParentOp());
+  moveSum(b, add, sum);
 }

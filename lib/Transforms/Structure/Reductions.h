@@ -3,6 +3,7 @@
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_STRUCTURE_REDUCTIONS_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_STRUCTURE_REDUCTIONS_H
 
+#include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -56,6 +57,23 @@ SmallVector<Value> countersOf(ArrayRef<scf::ForOp> nest);
 
 /// A memref with an element of `type` for each iteration of such a nest.
 Value allocateTerms(Emitter &b, ValueRange counts, Type type);
+
+/// What an accumulation has added, and whether it has run at all. If not, its
+/// address may be invalid.
+struct CarriedSum {
+  Value value, ran;
+};
+
+/// Has the loops and branches around `add` yield that into `block`. They are
+/// replaced, but their blocks stay.
+CarriedSum carryOut(AccumulateOp add, Block *block);
+
+/// Moves `add` to the builder's position, to add `sum` there.
+void moveSum(Emitter &b, AccumulateOp add, CarriedSum sum);
+
+/// Has the loop of `body` add up what `add` accumulates, which then runs once
+/// after it.
+void turnIntoReduction(AccumulateOp add, Block *body);
 
 } // namespace mlir::autodiff
 
