@@ -65,9 +65,10 @@ static void addDifferentiation(OpPassManager &pm,
     pm.addPass(createReportTapePass({options.planTape}));
   pm.addPass(createFinishLaunchesPass());
   pm.addPass(createCheckParallelPass({options.remarks}));
+  // Gathering drops stores that show which thread owns an address.
+  pm.addPass(createChooseSumsPass({options.remarks}));
   if (options.planTape)
     pm.addPass(createGatherPass());
-  pm.addPass(createChooseSumsPass({options.remarks}));
   pm.addPass(createLowerPass());
   pm.addPass(createRestoreLoopsPass());
 }

@@ -4,8 +4,11 @@ def ChooseSumsPass : Pass<"autodiff-choose-sums", "::mlir::ModuleOp"> {
   let summary = "Chooses how each thread of a kernel adds to a shadow";
   let description = [{
     On a GPU, `autodiff.accumulate` is atomic. This pass turns it into a load,
-    an add and a store where no other thread can add to the same address. Code
-    for the CPU stays as it is.
+    an add and a store where no other thread can add to the same address, and
+    gathers the sums of a stencil in a kernel of their own. Other sums are first
+    added up over a loop or over a warp. Where shadows must lie apart, the host
+    tests that, and else launches a copy of the kernel that keeps its atomics.
+    Code for the CPU stays as it is.
   }];
   let options = [
     Option<"remarks", "remarks", "bool", "false",

@@ -1,1 +1,13 @@
-target_sources(EnzymeMLIR PRIVATE ChooseSums.cpp)
+target_sources(EnzymeMLIR PRIVATE
+  Accesses.cpp
+  Bounds.cpp
+  ChooseSums.cpp
+  GatherKernel.cpp
+  Indices.cpp
+  Kernel.cpp
+  Launches.cpp
+  Meeting.cpp
+  Owners.cpp
+  Registers.cpp
+  Stencils.cpp
+  Warps.cpp)
