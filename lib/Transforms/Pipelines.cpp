@@ -69,6 +69,7 @@ static void addDifferentiation(OpPassManager &pm,
   pm.addPass(createChooseSumsPass({options.remarks}));
   if (options.planTape)
     pm.addPass(createGatherPass());
+  pm.addPass(createSizeTapesPass({options.remarks}));
   pm.addPass(createLowerPass());
   pm.addPass(createRestoreLoopsPass());
 }

@@ -15,3 +15,15 @@ def ChooseSumsPass : Pass<"autodiff-choose-sums", "::mlir::ModuleOp"> {
            "Say what was chosen for each sum, and why">
   ];
 }
+
+def SizeTapesPass : Pass<"autodiff-size-tapes", "::mlir::ModuleOp"> {
+  let summary = "Moves the long tapes of a kernel to a buffer that the host sizes";
+  let description = [{
+    The host bounds the trip counts of the loops from the operands of each
+    launch, and passes one more memref. Tapes that are short, or whose length
+    depends on memory, are left for `--autodiff-lower`.
+  }];
+  let options = [
+    Option<"remarks", "remarks", "bool", "false", "Say which tapes are moved">
+  ];
+}

@@ -3,11 +3,13 @@ target_sources(EnzymeMLIR PRIVATE
   Bounds.cpp
   ChooseSums.cpp
   GatherKernel.cpp
+  HostBounds.cpp
   Indices.cpp
   Kernel.cpp
   Launches.cpp
   Meeting.cpp
   Owners.cpp
   Registers.cpp
+  SizeTapes.cpp
   Stencils.cpp
   Warps.cpp)
