@@ -18,7 +18,7 @@ SOURCE_FOLDERS = (
     "test",
     "tools",
 )
-C_FAMILY = (".c", ".cpp", ".h")
+C_FAMILY = (".c", ".cpp", ".cu", ".h")
 
 
 def find_sources(paths: list[Path], *suffixes: str) -> list[Path]:

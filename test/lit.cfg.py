@@ -47,6 +47,9 @@ cuda = os.environ.get("CUDA_HOME", "/usr/local/cuda")
 if shutil.which("ptxas", path=os.path.join(cuda, "bin")):
     config.available_features.add("cuda")
     config.environment["CUDA_HOME"] = cuda
+    flags = f"--cuda-gpu-arch=sm_90 --cuda-path={shlex.quote(cuda)} -Wno-unknown-cuda-version"
+    include = shlex.quote(os.path.join(config.project_source_dir, "include"))
+    config.substitutions.append(("%cuda", f'clang++ {flags} -I {include} -fpass-plugin="{plugin}"'))
     config.environment["PATH"] += os.pathsep + os.path.join(cuda, "bin")
 
 if platform.machine() == "x86_64":

@@ -6,21 +6,30 @@
 
 #include <stddef.h>
 
+// CUDA compiles a file twice, and requests may be on either side.
+#ifdef __CUDA__
+#define ENZYME_MARKER extern __attribute__((device))
+#define ENZYME_ANYWHERE __attribute__((host, device))
+#else
+#define ENZYME_MARKER extern
+#define ENZYME_ANYWHERE
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 // Before one argument.
-extern int enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed, enzyme_dupv,
-    enzyme_dupnoneedv, enzyme_byref, enzyme_not_overwritten;
+ENZYME_MARKER int enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed,
+    enzyme_dupv, enzyme_dupnoneedv, enzyme_byref, enzyme_not_overwritten;
 
 // About the whole request.
-extern int enzyme_interleave, enzyme_width, enzyme_primal_return, enzyme_noret,
-    enzyme_const_return, enzyme_active_return, enzyme_dup_return,
+ENZYME_MARKER int enzyme_interleave, enzyme_width, enzyme_primal_return,
+    enzyme_noret, enzyme_const_return, enzyme_active_return, enzyme_dup_return,
     enzyme_runtime_activity, enzyme_strong_zero;
 
 // About the tape of split mode.
-extern int enzyme_allocated, enzyme_tape, enzyme_nofree;
+ENZYME_MARKER int enzyme_allocated, enzyme_tape, enzyme_nofree;
 
 size_t __enzyme_augmentsize(void *function, ...);
 
@@ -28,10 +37,10 @@ size_t __enzyme_augmentsize(void *function, ...);
 void __enzyme_free_tape(void *tape, ...);
 
 // What the memory at `address` holds. A number of bytes may follow.
-void __enzyme_double(const void *address, ...);
-void __enzyme_float(const void *address, ...);
-void __enzyme_integer(const void *address, ...);
-void __enzyme_pointer(const void *address, ...);
+ENZYME_ANYWHERE void __enzyme_double(const void *address, ...);
+ENZYME_ANYWHERE void __enzyme_float(const void *address, ...);
+ENZYME_ANYWHERE void __enzyme_integer(const void *address, ...);
+ENZYME_ANYWHERE void __enzyme_pointer(const void *address, ...);
 
 // In the body of a loop: reverse mode keeps this many snapshots of the loop's
 // state, or as many as fit in this many bytes, in place of its tape.
@@ -54,17 +63,17 @@ void *__enzyme_virtualreverse(void *function);
 }
 
 template <typename Result = double, typename... Arguments>
-Result __enzyme_autodiff(Arguments...);
+ENZYME_ANYWHERE Result __enzyme_autodiff(Arguments...);
 template <typename Result = double, typename... Arguments>
-Result __enzyme_fwddiff(Arguments...);
+ENZYME_ANYWHERE Result __enzyme_fwddiff(Arguments...);
 template <typename Result = double, typename... Arguments>
-Result __enzyme_call_inactive(Arguments...);
+ENZYME_ANYWHERE Result __enzyme_call_inactive(Arguments...);
 template <typename Result = void *, typename... Arguments>
-Result __enzyme_augmentfwd(Arguments...);
+ENZYME_ANYWHERE Result __enzyme_augmentfwd(Arguments...);
 template <typename Result = double, typename... Arguments>
-Result __enzyme_reverse(Arguments...);
+ENZYME_ANYWHERE Result __enzyme_reverse(Arguments...);
 template <typename Result = double, typename... Arguments>
-Result __enzyme_fwdsplit(Arguments...);
+ENZYME_ANYWHERE Result __enzyme_fwdsplit(Arguments...);
 #else
 double __enzyme_autodiff(void *function, ...);
 double __enzyme_fwddiff(void *function, ...);
@@ -73,6 +82,9 @@ void *__enzyme_augmentfwd(void *function, ...);
 double __enzyme_reverse(void *function, ...);
 double __enzyme_fwdsplit(void *function, ...);
 #endif
+
+#undef ENZYME_MARKER
+#undef ENZYME_ANYWHERE
 
 /// On a function or global: it carries no derivative.
 #define ENZYME_INACTIVE __attribute__((annotate("enzyme_inactive")))

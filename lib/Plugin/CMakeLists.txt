@@ -8,6 +8,9 @@ target_sources(EnzymeMLIR PRIVATE
   Copy/Copy.cpp
   Copy/IndirectCalls.cpp
   Copy/LineTables.cpp
+  Device/Libdevice.cpp
+  Device/Operands.cpp
+  Device/Shuffles.cpp
   Engine/Diagnostics.cpp
   Engine/Engine.cpp
   Engine/LinkBack.cpp
@@ -95,7 +98,7 @@ endif()
 # which adds type tags, but not optimized, which could change their derivatives.
 find_program(ENZYME_MLIR_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 find_program(ENZYME_MLIR_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-foreach(model Input List Math Memory Stream String StringEdits Tree)
+foreach(model Device Input List Math Memory Stream String StringEdits Tree)
   add_custom_command(OUTPUT ${model}.bc
     COMMAND ${ENZYME_MLIR_CLANG} -std=gnu2x -O2 -Xclang -disable-llvm-passes -fPIC
             -ffp-contract=off -fno-stack-protector -U_FORTIFY_SOURCE -Wall -Werror

@@ -2,6 +2,8 @@
 
 #include "EnzymeMLIR/Plugin/Differentiate.h"
 
+#include "Device/Libdevice.h"
+#include "Device/Shuffles.h"
 #include "Engine/LinkBack.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "Exceptions/LandingPads.h"
@@ -125,6 +127,12 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
     return reporter.report(
         DS_Error, roots.front().position,
         "internal error: differentiation failed without a reason");
+  if (host.getTargetTriple().isNVPTX()) {
+    splitShuffles(*derivatives.module);
+    callLibdevice(*derivatives.module, [&](StringRef name) {
+      return scratch->hostObjects.contains(name);
+    });
+  }
   returnWideResultsInMemory(*derivatives.module);
   limitInlining(*derivatives.module);
   keepLoopsRolled(*derivatives.module);

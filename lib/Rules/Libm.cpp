@@ -51,6 +51,7 @@ static constexpr MathRow mathRows[] = {
     {"log2", "f", Function::Log2},
     {"pow", "ff", Function::Pow},
     {"remainder", "ff", Function::Rem},
+    {"rsqrt", "f", Function::Rsqrt},
     {"scalbln", "fi", Function::Scale},
     {"scalbn", "fi", Function::Scale},
     {"sin", "f", Function::Sin},
@@ -89,9 +90,19 @@ static constexpr StringLiteral steps =
     "ceil floor ilogb llogb llrint llround logb lrint lround nearbyint rint "
     "round roundeven trunc fromfp fromfpx ufromfp ufromfpx finite isinf isnan "
     "__finite __isinf __isnan __fpclassify __signbit __issignaling __iseqsig "
-    "__iscanonical";
+    "__iscanonical signbit signbitd isfinited isinfd isnand";
+
+/// Whether `stem` is one of libdevice's conversions, such as `float2int_rn`.
+static bool roundsToInteger(StringRef stem) {
+  auto [from, to] = stem.split('_').first.split('2');
+  return isListed("float double", from) && isListed("int uint ll ull", to) &&
+         isListed("rn rz rd ru", stem.split('_').second);
+}
 
 std::string autodiff::standardMathName(StringRef name) {
+  // CUDA's libdevice has libm's functions, and approximations of some.
+  if (name.consume_front("__nv_"))
+    name.consume_front("fast_");
   if (name.starts_with("__") && name.drop_front(2).ends_with("_finite"))
     name = name.drop_front(2).rsplit('_').first;
   StringRef reentrant = name.consume_back("_r") ? "_r" : "";
@@ -105,7 +116,7 @@ std::string autodiff::standardMathName(StringRef name) {
 
 /// The rule of the function `stem`, which lacks the suffix of its type.
 static const Rule *findRuleOfStem(StringRef stem, Operation *call) {
-  if (isListed(steps, stem))
+  if (isListed(steps, stem) || roundsToInteger(stem))
     return ruleInstance<PassiveRule<Behavior::Kind::Discrete, 30>>();
   Type result = call->getResult(0).getType();
   auto fits = [&](char letter, Type type) {

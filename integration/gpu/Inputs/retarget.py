@@ -15,9 +15,13 @@ REWRITES = [
     (r",? comdat(\(\$[^)]*\))?", ""),
     (r" addrspace\(\d+\)| ptx_(kernel|device)\b| immarg\b", ""),
     (r' "target-(cpu|features)"="[^"]*"| syncscope\("[^"]*"\)', ""),
+    (r"^(attributes #\d+ = \{)(?= \})", r'\1 "none"'),
     (r"\baddrspacecast\b", "bitcast"),
     (r"@llvm\.nvvm\.", "@nvvm."),
     (r"@(vprintf|__assertfail)\(", r"@nvvm.\1("),
+    # The inline PTX of libdevice, but for what it runs on huge angles.
+    (r' asm "(rcp\.approx\.ftz\.f32|rsqrt\.approx\.ftz\.f64) [^"]*", "[^"]*"', r" @nvvm.asm.\1"),
+    (r' asm "{ .reg .pred [^"]*(setp\.equ\.f64) [^"]*selp[^"]*", "[^"]*"', r" @nvvm.asm.\1"),
     (r' asm (sideeffect )?"[^"]*", "[^"]*"', " @nvvm.asm"),
     (r"^define (\w+_odr |weak |internal |private )?(dso_local )?(hidden )?", "define internal "),
     # CUDA's atomics are relaxed, whatever Clang writes.
@@ -34,6 +38,9 @@ DECLARATIONS = f"""
 @llvm.global_ctors = appending global [1 x {{i32, ptr, ptr}}]
     [{{i32, ptr, ptr}} {{i32 0, ptr @register.kernels, ptr null}}]
 declare void @nvvm.asm()
+declare float @nvvm.asm.rcp.approx.ftz.f32(float)
+declare double @nvvm.asm.rsqrt.approx.ftz.f64(double)
+declare double @nvvm.asm.setp.equ.f64(double, double, double, double)
 declare float @nvvm.atomic.fadd.float(ptr, float)
 declare double @nvvm.atomic.fadd.double(ptr, double)
 declare void @nvvm.check.argument(ptr)

@@ -5,11 +5,13 @@
 
 #include "../../Transforms/Synthesize/AliasAttr.h"
 #include "../Copy/IndirectCalls.h"
+#include "../Device/Operands.h"
 #include "../Names.h"
 #include "../Types/SourceTypes.h"
 #include "../Types/TypeFacts.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Registration.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "Locations.h"
 #include "PrivateGlobals.h"
@@ -22,6 +24,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Target/LLVMIR/Import.h"
 #include "llvm/IR/Verifier.h"
@@ -50,6 +53,49 @@ static void addAliases(DiffOp request, ArrayRef<Alias> aliases,
                      ArrayAttr::get(request.getContext(), attributes));
 }
 
+/// On a parameter of a stub: no other one leads to its memory.
+static constexpr StringLiteral distinctAttrName = "autodiff.distinct";
+
+/// Passes on what a kernel shows about the operands of `stub`. Returns the
+/// function to differentiate: a copy of `callee`, if its parameters gain the
+/// kernel's `restrict`.
+static LLVM::LLVMFuncOp addOperandFacts(LLVM::LLVMFuncOp function,
+                                        LLVM::LLVMFuncOp callee,
+                                        const Stub &stub,
+                                        SymbolTable &symbols) {
+  SmallVector<OperandFacts> facts = describeOperands(*stub.declaration);
+  if (facts.empty())
+    return callee;
+  auto unit = UnitAttr::get(function.getContext());
+  for (auto [i, fact] : llvm::enumerate(facts)) {
+    if (fact.isUniform)
+      function.setArgAttr(i, uniformAttrName, unit);
+    if (fact.isDistinct)
+      function.setArgAttr(i, distinctAttrName, unit);
+  }
+  LLVM::LLVMFuncOp own;
+  unsigned operand = 0;
+  for (auto [i, activity] : llvm::enumerate(stub.arguments)) {
+    if (facts[operand].isDistinct &&
+        isa<LLVM::LLVMPointerType>(callee.getArgumentTypes()[i])) {
+      if (!own)
+        symbols.insert(own = callee.clone());
+      own.setArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName(), unit);
+    }
+    operand += 1 + (isDuplicated(activity) ? stub.flags.width : 0);
+  }
+  return own ? own : callee;
+}
+
+/// The exporter would warn of them.
+static void dropOperandFacts(ModuleOp module) {
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    for (unsigned i : llvm::seq(function.getNumArguments()))
+      for (StringRef name : {uniformAttrName, distinctAttrName})
+        if (function.getArgAttr(i, name))
+          function.removeArgAttr(i, name);
+}
+
 /// Replaces the one call in a stub by the request that it stands for.
 static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
   const Stub &stub = *scratchStub.stub;
@@ -57,6 +103,7 @@ static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
   auto callee = symbols.lookup<LLVM::LLVMFuncOp>(scratchStub.callee);
   Location loc = locationOf(stub.position, function.getContext());
   function.walk([&](Operation *op) { op->setLoc(loc); });
+  callee = addOperandFacts(function, callee, stub, symbols);
   LLVM::CallOp call = *function.getOps<LLVM::CallOp>().begin();
 
   OpBuilder builder(call);
@@ -186,6 +233,7 @@ static Derivatives exportDerivatives(ModuleOp module,
   for (auto function : module.getOps<LLVM::LLVMFuncOp>())
     if (auto primal = function->getAttrOfType<StringAttr>(derivativeOfAttrName))
       derivatives.primalOf[function.getName()] = originalName(primal);
+  dropOperandFacts(module);
   if (!host.debug_compile_units().empty())
     attachScopes(module);
   derivatives.module = translateModuleToLLVMIR(
@@ -229,6 +277,7 @@ Derivatives runEngine(Scratch &scratch, const PipelineOptions &options,
   registerLLVMDialectImport(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
 

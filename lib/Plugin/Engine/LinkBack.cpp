@@ -3,6 +3,7 @@
 
 #include "LinkBack.h"
 
+#include "../Device/Libdevice.h"
 #include "../Names.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -88,6 +89,9 @@ static void resetAttributes(Function &function, const Function &requester,
     if (old.hasFnAttr(kind))
       function.addFnAttr(kind);
   compileLike(requester, function);
+  // It may hold a barrier. LLVM removes this where it does not.
+  if (requester.getParent()->getTargetTriple().isNVPTX())
+    function.setConvergent();
   // A primal may have been compiled for more than the rest of its file.
   if (primal)
     copyAttributes(*primal, function, {"target-cpu", "target-features"});
@@ -108,7 +112,8 @@ static GlobalValue *counterpartOf(GlobalObject &object, const Scratch &scratch,
   GlobalValue *namesake = host.getNamedValue(object.getName());
   if (!namesake || object.hasLocalLinkage())
     return nullptr;
-  if (!namesake->hasLocalLinkage())
+  if (!namesake->hasLocalLinkage() ||
+      object.getName().starts_with(libdevicePrefix))
     return namesake;
   stepAside(*namesake);
   return nullptr;

@@ -5,6 +5,7 @@
 
 #include "../Names.h"
 #include "../Types/TypeFacts.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
 
 using namespace llvm;
@@ -55,6 +56,43 @@ static bool isUsedByCallback(const GlobalValue &global,
   return false;
 }
 
+/// All that refers to `value`, up to the kernels.
+static SetVector<const Value *> referrersOf(const Value &value) {
+  SetVector<const Value *> reached;
+  reached.insert(&value);
+  for (unsigned i = 0; i < reached.size(); ++i) {
+    for (const User *user : reached[i]->users()) {
+      const auto *instruction = dyn_cast<Instruction>(user);
+      reached.insert(instruction ? instruction->getFunction() : user);
+    }
+  }
+  return reached;
+}
+
+/// Shared memory ends with its kernel. So if the kernels of the requests do not
+/// otherwise reach a variable, only the copies matter, where calls are inlined.
+static bool isSharedByCopiesAlone(const GlobalVariable &copy,
+                                  const GlobalValue &original,
+                                  const Scratch &scratch) {
+  GlobalStatus status;
+  if (!copy.getParent()->getTargetTriple().isNVPTX() ||
+      copy.getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED ||
+      original.isDeclaration() || GlobalStatus::analyzeGlobal(&copy, status))
+    return false;
+  SetVector<const Value *> referrers = referrersOf(original);
+  // Any kernel may call through a table of functions.
+  auto isTable = [&](const Value *referrer) {
+    return referrer != &original && isa<GlobalVariable>(referrer);
+  };
+  auto alsoRequests = [&](const ScratchStub &stub) {
+    return any_of(
+        referrersOf(*stub.stub->declaration),
+        [&](const Value *value) { return referrers.contains(value); });
+  };
+  return scratch.uncopied.empty() && none_of(referrers, isTable) &&
+         none_of(scratch.stubs, alsoRequests);
+}
+
 StringSet<> findPrivateGlobals(const Scratch &scratch) {
   bool hasCallbacks = any_of(*scratch.module, mayCallBack);
   StringSet<> names;
@@ -64,6 +102,9 @@ StringSet<> findPrivateGlobals(const Scratch &scratch) {
     if (original && original->hasLocalLinkage() &&
         !GlobalStatus::analyzeGlobal(original, status) &&
         !(hasCallbacks && isUsedByCallback(*original, scratch)))
+      names.insert(global.getName());
+    if (original && !hasCallbacks &&
+        isSharedByCopiesAlone(global, *original, scratch))
       names.insert(global.getName());
   }
   return names;

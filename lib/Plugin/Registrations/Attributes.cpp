@@ -7,6 +7,7 @@
 #include "Registrations.h"
 
 #include "../Copy/TrackLines.h"
+#include "../Device/Libdevice.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/ASTMutationListener.h"
 #include "clang/AST/Attr.h"
@@ -15,6 +16,7 @@
 #include "clang/Lex/Lexer.h"
 #include "clang/Sema/ParsedAttr.h"
 #include "clang/Sema/Sema.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace clang;
@@ -182,6 +184,16 @@ static VarDecl *createCarrier(const ValueDecl &subject, StringRef text,
   return carrier;
 }
 
+/// Only Clang knows where libdevice is.
+static void relinkLibdevice(CodeGenOptions &options) {
+  for (const CodeGenOptions::BitcodeFileToLink &file : options.LinkBitcodeFiles)
+    if (llvm::sys::path::filename(file.Filename).starts_with("libdevice"))
+      options.PassBuilderCallbacks.emplace_back(
+          [path = file.Filename](llvm::PassBuilder &builder) {
+            enzyme_mlir::linkLibdeviceAfterStart(builder, path);
+          });
+}
+
 namespace {
 /// Sees each declaration before the code generator does.
 class Keeper : public ASTConsumer, ASTMutationListener {
@@ -222,6 +234,7 @@ struct KeeperAction : PluginASTAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  StringRef) override {
     enzyme_mlir::trackLines(compiler);
+    relinkLibdevice(compiler.getCodeGenOpts());
     return std::make_unique<Keeper>(compiler);
   }
 

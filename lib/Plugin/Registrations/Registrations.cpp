@@ -329,6 +329,9 @@ void readRegistrations(Module &module, Reporter &reporter) {
     // The sanitizer names its records after what they describe.
     if (!global.hasInitializer() || global.getName().contains("_asan_"))
       continue;
+    // The host has an undefined twin of each `__device__` variable.
+    if (isa<UndefValue>(global.getInitializer()))
+      continue;
     if (global.getName() == "llvm.global.annotations")
       for (Value *operand : global.getInitializer()->operand_values())
         if (auto *entry = dyn_cast<ConstantStruct>(operand))

@@ -2,6 +2,7 @@
 
 #include "Models.h"
 
+#include "../Device/Libdevice.h"
 #include "../Names.h"
 #include "EnzymeMLIR/Rules/Libm.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -22,15 +23,17 @@ alignas(uint32_t) static constexpr unsigned char bitcode[] = {
 };
 
 /// Null if `module` is for another platform than the models, whose types and
-/// symbols follow its ABI.
+/// symbols follow its ABI. A GPU uses only those of math, which suit any.
 static std::unique_ptr<Module> loadModels(const Module &module) {
   StringRef bytes(reinterpret_cast<const char *>(bitcode), sizeof(bitcode));
   std::unique_ptr<Module> models = cantFail(getLazyBitcodeModule(
       MemoryBufferRef(bytes, "models"), module.getContext()));
   const Triple &own = models->getTargetTriple();
   const Triple &target = module.getTargetTriple();
-  if (own.getArch() != target.getArch() || own.getOS() != target.getOS() ||
-      models->getDataLayout() != module.getDataLayout())
+  if (target.isNVPTX())
+    models->setDataLayout(module.getDataLayout());
+  else if (own.getArch() != target.getArch() || own.getOS() != target.getOS() ||
+           models->getDataLayout() != module.getDataLayout())
     return nullptr;
   models->setTargetTriple(target);
   cantFail(models->materializeMetadata());
@@ -73,8 +76,12 @@ static std::string preferredName(StringRef symbol) {
 
 /// Points the calls of `function` at a declaration of its model, if it has one.
 static bool requestModel(Function &function, const Module &models) {
-  const Function *model = models.getFunction(
-      (modelPrefix + preferredName(symbolOf(function))).str());
+  StringRef symbol = symbolOf(function);
+  if (models.getTargetTriple().isNVPTX() != symbol.starts_with(libdevicePrefix))
+    return false;
+  const Function *model = models.getFunction((modelPrefix + symbol).str());
+  if (!model)
+    model = models.getFunction((modelPrefix + preferredName(symbol)).str());
   if (!model)
     return false;
   FunctionType *type = model->getFunctionType();

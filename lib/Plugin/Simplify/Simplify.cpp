@@ -3,6 +3,8 @@
 #include "Simplify.h"
 
 #include "../Copy/Classes.h"
+#include "../Device/Libdevice.h"
+#include "../Device/Shuffles.h"
 #include "../Names.h"
 #include "../Types/Layout.h"
 #include "../Types/SourceTypes.h"
@@ -266,7 +268,12 @@ void simplify(Module &module, bool optimize) {
     splitLanes(function);
     tieMarksToLoops(function);
   }
-  linkModels(module);
+  if (module.getTargetTriple().isNVPTX()) {
+    hideLibdevice(module);
+    joinShuffles(module);
+  } else {
+    linkModels(module);
+  }
   isolateScanf(module);
   expandVariadics(module);
   describeDeclarations(module);

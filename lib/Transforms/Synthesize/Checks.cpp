@@ -197,6 +197,11 @@ void Checker::reportMissingBody(Operation *op, Operation *callee) const {
            "active data; ";
   if (isBlasRoutine(name))
     error << "give it a custom rule, or use a routine that has a derivative";
+  else if (name.starts_with("__nv_"))
+    error << "use other functions of libdevice, or call it from a function "
+             "that has a custom rule";
+  else if (name == "cudaLaunchKernel" || name.starts_with("__cuda"))
+    error << "make the request inside the kernel, for a '__device__' function";
   else if (isFromSource(op))
     error << "define it in this translation unit";
   else

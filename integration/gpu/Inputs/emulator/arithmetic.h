@@ -76,4 +76,10 @@ INTRINSIC(double, "lohi.i2d", uint32_t low, uint32_t high) {
 double rsqrt(double x) { return 1 / sqrt(x); }
 float rsqrtf(float x) { return 1 / sqrtf(x); }
 
+UNARY("asm.rcp.approx.ftz.f32", float, float, 1 / x)
+UNARY("asm.rsqrt.approx.ftz.f64", double, double, 1 / sqrt(x))
+INTRINSIC(double, "asm.setp.equ.f64", double x, double y, double yes,
+          double no) {
+  return islessgreater(x, y) ? no : yes;
+}
 INTRINSIC(void, "asm", void) { FAIL("cannot run inline PTX"); }
