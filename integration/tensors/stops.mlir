@@ -4,6 +4,7 @@
 // RUN: not --crash mlir-runner %t -e short_seed 2>&1 | FileCheck %s --check-prefix=SEED
 // RUN: not --crash mlir-runner %t -e short_tangent 2>&1 | FileCheck %s --check-prefix=TANGENT
 // RUN: not --crash mlir-runner %t -e not_finite 2>&1 | FileCheck %s --check-prefix=FINITE
+// RUN: not --crash mlir-runner %t -e no_stride 2>&1 | FileCheck %s --check-prefix=STRIDE
 // RUN: enzyme-mlir-opt %s --autodiff-to-llvm | mlir-runner -e strong_zero | FileCheck %s --check-prefix=ZERO
 
 !t = tensor<?xf32>
@@ -63,6 +64,23 @@ func.func @strong_zero() -> f32 {
   %c2 = arith.constant 2 : index
   %x = call @zeros(%c2) : (index) -> !t
   %dx = autodiff.diff reverse @root(%x, %x) [active] -> [active] {strong_zero} : (!t, !t) -> !t
+  %r = call @first(%dx) : (!t) -> f32
+  return %r : f32
+}
+
+func.func @every(%x: !t, %stride: index) -> tensor<2xf32> {
+  // STRIDE: stops.mlir:[[# @LINE + 1]]: this slice has a stride of zero
+  %r = tensor.extract_slice %x[0] [2] [%stride] : !t to tensor<2xf32>
+  return %r : tensor<2xf32>
+}
+
+func.func @no_stride() -> f32 {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %x = call @zeros(%c2) : (index) -> !t
+  %seed = arith.constant dense<1.0> : tensor<2xf32>
+  %dx = autodiff.diff reverse @every(%x, %c0, %seed) [active, const] -> [active]
+      : (!t, index, tensor<2xf32>) -> !t
   %r = call @first(%dx) : (!t) -> f32
   return %r : f32
 }

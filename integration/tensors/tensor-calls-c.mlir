@@ -5,6 +5,7 @@
 
 // With a = exp(-x), the sum of the cubes of x, x + ax and x + ax + aax.
 // EXPECT: @mixed(1, 3) is 6.956177169607408 with slope 14.474813071329908
+// EXPECT: @slope(1, 3) is 14.474813071329907 with slope 16.391650595333335
 
 llvm.func @decay(!llvm.ptr, i64, f64)
 func.func private @cube(f64) -> f64
@@ -29,4 +30,10 @@ func.func @mixed(%x: f64, %n: index) -> f64 {
   }
   %r = tensor.extract %sum[] : tensor<f64>
   return %r : f64
+}
+
+func.func @slope(%x: f64, %n: index) -> f64 {
+  %one = arith.constant 1.0 : f64
+  %dx = autodiff.diff reverse @mixed(%x, %n, %one) [active, const] -> [active] : (f64, index, f64) -> f64
+  return %dx : f64
 }

@@ -3,6 +3,7 @@
 #include "Distances.h"
 #include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "Residues.h"
+#include "mlir/Interfaces/CastInterfaces.h"
 #include "llvm/ADT/BitVector.h"
 
 using namespace mlir;
@@ -352,6 +353,16 @@ void PointsTo::visitOpaque(Operation *op, const Behavior &behavior) {
   }
 }
 
+/// Whether `integer` is the address of a memref, as MLIR passes one to C.
+static bool isAddressOfMemRef(Value integer, const Program &program) {
+  Operation *op = integer.getDefiningOp();
+  if (op && isa<CastOpInterface>(op) && op->getNumOperands() == 1 &&
+      op->getOperand(0).getType().isIndex() && sizeOf(integer.getType()) == 8)
+    op = op->getOperand(0).getDefiningOp();
+  return op && program.behavior(op).pieces.size() == 1 &&
+         isa<BaseMemRefType>(program.behavior(op).pieces[0].operand.getType());
+}
+
 void PointsTo::visit(Operation *op, const Behavior &behavior) {
   switch (behavior.kind) {
   case Kind::Move: {
@@ -360,7 +371,8 @@ void PointsTo::visit(Operation *op, const Behavior &behavior) {
       update(result, targets(piece.operand));
     // An integer from anywhere may become a pointer.
     if (holdsPointer(result.getType()) && behavior.pieces.size() == 1 &&
-        behavior.pieces[0].operand.getType().isIntOrIndex())
+        behavior.pieces[0].operand.getType().isIntOrIndex() &&
+        !isAddressOfMemRef(behavior.pieces[0].operand, program))
       update(result, only(world, Offsets::any()));
     return;
   }

@@ -4,6 +4,7 @@
 #include "Structured.h"
 
 #include "../Common.h"
+#include "../Stop.h"
 #include "EnzymeMLIR/Rules/Tensors.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -64,6 +65,12 @@ static SmallVector<OpFoldResult> mixedSizes(Sweep &sweep, Value of) {
 }
 
 Slice Slice::of(Sweep &sweep, OffsetSizeAndStrideOpInterface op) {
+  for (Value stride : op.getStrides())
+    stopUnless(sweep,
+               arith::CmpIOp::create(sweep, arith::CmpIPredicate::ne,
+                                     sweep.primal(stride),
+                                     arith::ConstantIndexOp::create(sweep, 0)),
+               "this slice has a stride of zero; use linalg.broadcast");
   return {primalsOf(sweep, op.getMixedOffsets()),
           primalsOf(sweep, op.getMixedSizes()),
           primalsOf(sweep, op.getMixedStrides())};
