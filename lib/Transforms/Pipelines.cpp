@@ -4,7 +4,6 @@
 
 #include "EnzymeMLIR/Transforms/GPU.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
-#include "Launch/Launches.h"
 #include "Tensors/Tensors.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"

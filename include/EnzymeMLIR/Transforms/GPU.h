@@ -3,7 +3,7 @@
 #ifndef ENZYMEMLIR_TRANSFORMS_GPU_H
 #define ENZYMEMLIR_TRANSFORMS_GPU_H
 
-#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace mlir::autodiff {
 
@@ -14,11 +14,6 @@ constexpr llvm::StringLiteral defaultChip = "sm_75";
 /// and all kernels to one gpu.module in NVVM. That is for `chip`, unless the
 /// input names a target.
 void buildLoweringToNVVMPipeline(OpPassManager &pm, StringRef chip);
-
-/// Moves memrefs from the global address space to the generic one: the host
-/// cannot name it, and LLVM infers it. A tape holds the lowered type of a
-/// memref, so this must also come before `buildAutodiffPipeline`.
-std::unique_ptr<Pass> createDropGlobalSpacePass();
 
 } // namespace mlir::autodiff
 

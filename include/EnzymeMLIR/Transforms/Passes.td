@@ -8,5 +8,6 @@ include "EnzymeMLIR/Transforms/DifferentiatePasses.td"
 include "EnzymeMLIR/Transforms/StructurePasses.td"
 include "EnzymeMLIR/Transforms/TensorPasses.td"
 include "EnzymeMLIR/Transforms/DevicePasses.td"
+include "EnzymeMLIR/Transforms/LaunchPasses.td"
 
 #endif // ENZYMEMLIR_TRANSFORMS_PASSES_TD

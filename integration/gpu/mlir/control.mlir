@@ -51,6 +51,19 @@ func.func @f(%a: memref<?xf64>, %b: memref<?xf64>, %y: memref<?xf64>) {
   ^bb0(%k: index):
     scf.yield %k : index
   }
+  // A linear kernel, whose input is overwritten but not saved.
+  %flipped = gpu.alloc(%c4) : memref<?xf64>
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %c4, %sy = %c1, %sz = %c1) {
+    %j = arith.xori %tx, %c1 : index
+    %own = memref.load %da[%tx] : memref<?xf64>
+    %other = memref.load %da[%j] : memref<?xf64>
+    %gap = arith.subf %other, %own : f64
+    memref.store %gap, %flipped[%tx] : memref<?xf64>
+    gpu.terminator
+  }
+  gpu.memcpy %da, %flipped : memref<?xf64>, memref<?xf64>
+  gpu.dealloc %flipped : memref<?xf64>
   call @download(%da, %a) : (memref<?xf64>, memref<?xf64>) -> ()
   gpu.dealloc %shift : memref<index>
 

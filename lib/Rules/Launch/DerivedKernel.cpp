@@ -115,6 +115,8 @@ void DerivedKernel::passOperands() {
     bool isDiscarded = isReverse && accesses.isDiscarded();
     if (isDiscarded)
       function.setArgAttr(position, discardedAttrName, b.getUnitAttr());
+    if (operand.copyKey)
+      function.setArgAttr(position, copyAttrName, operand.copyKey);
     inputs.push_back(function.getArgument(position++));
     if (!operand.derivative) {
       activities.push_back(Activity::Const);

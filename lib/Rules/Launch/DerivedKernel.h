@@ -14,6 +14,8 @@ struct KernelOperand {
   /// The shadow, the tangent, or a memref without dimensions to which it adds
   /// the gradient. Null for a constant.
   Value derivative;
+  /// The key of `copyAttrName`, or null.
+  Attribute copyKey;
 };
 
 /// Adds the derivative of `kernel` in the mode of `sweep`, and launches it on

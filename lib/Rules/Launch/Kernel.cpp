@@ -3,6 +3,7 @@
 #include "../../Transforms/Launch/Launches.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Analysis/Program.h"
+#include "EnzymeMLIR/Support/Threads.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -135,29 +136,46 @@ void Tracer::visit(OpOperand &use, Operation *call) {
 }
 
 static bool isVariableOfGrid(const Behavior &behavior, Operation *op) {
-  if (behavior.kind != Kind::Global || behavior.isReadOnly ||
-      isa<FunctionOpInterface>(behavior.symbol))
+  return behavior.kind == Kind::Global && !behavior.isReadOnly &&
+         !isa_and_present<FunctionOpInterface>(behavior.symbol) &&
+         spaceOf(op->getResult(0).getType()) != Space::Shared;
+}
+
+/// Code without a body may have state, as a random number generator does.
+static bool isUnrepeatable(Operation *op, const Behavior &behavior) {
+  if (op->use_empty())
     return false;
-  auto memref = dyn_cast<MemRefType>(op->getResult(0).getType());
-  return !memref || !gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(memref);
+  if (isa<CallOpInterface>(op))
+    return llvm::is_contained({Kind::Unknown, Kind::Inactive}, behavior.kind) &&
+           behavior.treatment != Behavior::Treatment::UseRule;
+  return isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp, LLVM::AtomicRMWOp,
+             LLVM::AtomicCmpXchgOp>(op);
 }
 
 static void inspect(Kernel &kernel, Operation *op,
                     SymbolTableCollection &symbols) {
-  if (isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp, LLVM::AtomicRMWOp,
-          LLVM::AtomicCmpXchgOp>(op) &&
-      !op->use_empty())
+  Behavior behavior = describe(op, symbols);
+  FunctionOpInterface callee = findCallee(op, symbols);
+  if ((!callee || callee.isExternal()) && isUnrepeatable(op, behavior))
     kernel.unrepeatable = op;
+  if (makesFloatOfBits(op))
+    kernel.floatOfBits = op;
   if (isa<gpu::DynamicSharedMemoryOp>(op))
     kernel.obstacle = {op->getLoc(),
                        "a function that it calls takes dynamic shared memory "
                        "here; take that in the kernel, and pass it on"};
-  else if (isVariableOfGrid(describe(op, symbols), op))
+  else if (isVariableOfGrid(behavior, op))
     kernel.obstacle = {op->getLoc(), "it uses a global variable here; make "
                                      "that constant, or pass it as an operand"};
 }
 
-static bool takesBitsOfFloat(Operation *op) {
+bool autodiff::makesFloatOfBits(Operation *op) {
+  return isa<arith::BitcastOp, LLVM::BitcastOp>(op) &&
+         !holdsFloat(op->getOperand(0).getType()) &&
+         holdsFloat(op->getResult(0).getType());
+}
+
+bool autodiff::takesBitsOfFloat(Operation *op) {
   return isa<arith::BitcastOp, LLVM::BitcastOp>(op) &&
          holdsFloat(op->getOperand(0).getType()) &&
          !holdsFloat(op->getResult(0).getType());
@@ -208,5 +226,8 @@ Kernel::Kernel(gpu::LaunchFuncOp launch, SymbolTableCollection &symbols)
     writesIntegers |=
         own.isWritten() && !holdsFloat(getElementTypeOrSelf(argument));
   }
+  if (!Program::isStructured(body))
+    obstacle = {function.getLoc(),
+                "it has unstructured control flow; run --autodiff-raise first"};
   inspectAll(*this, writesIntegers, symbols);
 }

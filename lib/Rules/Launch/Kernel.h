@@ -42,7 +42,12 @@ struct Kernel {
   std::optional<KernelObstacle> obstacle;
   /// An op whose result may differ when the kernel runs again; or null.
   Operation *unrepeatable = nullptr;
+  /// An op that makes a float of bits; or null.
+  Operation *floatOfBits = nullptr;
 };
+
+bool takesBitsOfFloat(Operation *op);
+bool makesFloatOfBits(Operation *op);
 
 } // namespace mlir::autodiff
 

@@ -32,6 +32,7 @@ private:
   bool mayAlias(Value first, Value second) const;
   bool isLeftAlone(Value memref) const;
   Value findOverlaps(unsigned index);
+  Attribute copyKey(unsigned index) const;
   Value save(ForwardSweep &forward, unsigned index);
   Value findShadow(Value memref);
   void finish(ArrayRef<KernelOperand> operands);
@@ -88,7 +89,7 @@ void Launch::emitTangent(ForwardSweep &forward) {
       derivative = findShadow(operand);
     else if (holdsFloat(operand.getType()) && forward.tangent(operand))
       derivative = sweep.valueOf(forward.tangent(operand), operand.getType());
-    operands.push_back({sweep.primal(operand), derivative});
+    operands.push_back({sweep.primal(operand), derivative, {}});
   }
   finish(operands);
 }
@@ -135,6 +136,18 @@ Value Launch::findOverlaps(unsigned index) {
   return any;
 }
 
+/// Names one operand of one launch in one request; null unless it is only read.
+Attribute Launch::copyKey(unsigned index) const {
+  const Accesses &accesses = kernel.accesses[index];
+  if (!accesses.isRead() || accesses.isWritten())
+    return {};
+  const auto &ops = sweep.program().ops();
+  func::FuncOp request = sweep.derivation().created().front();
+  return sweep.getArrayAttr({request.getSymNameAttr(),
+                             sweep.getIndexAttr(ops.find(op) - ops.begin()),
+                             sweep.getIndexAttr(index)});
+}
+
 /// What the gradient kernel gets for the memref at `index`.
 Value Launch::save(ForwardSweep &forward, unsigned index) {
   Value operand = op.getKernelOperand(index), memref = sweep.primal(operand);
@@ -145,7 +158,10 @@ Value Launch::save(ForwardSweep &forward, unsigned index) {
     Value own = accesses.isRead() ? device::duplicate(sweep, memref)
                                   : device::allocateLike(sweep, memref);
     device::defineDeallocator(sweep);
-    DeferFreeOp::create(sweep, forward.arena, own, device::deallocator);
+    auto free =
+        DeferFreeOp::create(sweep, forward.arena, own, device::deallocator);
+    if (Attribute key = copyKey(index))
+      free->setDiscardableAttr(copyAttrName, key);
     return own;
   };
   Value overlaps = accesses.isRead() ? findOverlaps(index) : Value();
@@ -161,10 +177,10 @@ LogicalResult Launch::emitAndSave(ForwardSweep &forward) {
   if (kernel.unrepeatable) {
     InFlightDiagnostic error = sweep.program().error(op);
     error << "cannot differentiate this launch in reverse mode, which runs its "
-             "kernel again; move the atomic update whose result is used to a "
-             "kernel that has no active operands";
+             "kernel again; compute this result in a kernel that has no active "
+             "operands, and pass it in a memref";
     error.attachNote(kernel.unrepeatable->getLoc())
-        << "this result depends on the order of the threads";
+        << "this result may differ the second time";
     return error;
   }
   SmallVector<Value> saved;
@@ -202,8 +218,8 @@ void Launch::emitGradient(ReverseSweep &reverse) {
     // Memory that is never read may be gone, and only its sizes matter.
     bool isGone = derivative && kernel.accesses[index].isDiscarded() &&
                   !isLeftAlone(operand);
-    operands.push_back(
-        {isGone ? derivative : reverse.recall(op, index), derivative});
+    operands.push_back({isGone ? derivative : reverse.recall(op, index),
+                        derivative, copyKey(index)});
   }
   finish(operands);
   for (auto [operand, cell] : cells)

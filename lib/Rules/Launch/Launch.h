@@ -7,6 +7,8 @@
 
 namespace mlir::autodiff {
 
+class Derivation;
+
 /// For an op whose rule reports an error, which it gets to only if it is
 /// active.
 inline Behavior describeRefused(Operation *op) {
@@ -16,6 +18,9 @@ inline Behavior describeRefused(Operation *op) {
 }
 
 const Rule *findLaunchRule(Operation *op, SymbolTableCollection &symbols);
+
+/// Reports active floats that may pass through the device as integers.
+LogicalResult checkLaunchedBits(const Derivation &derivation);
 
 void registerLaunchRules(DialectRegistry &registry);
 

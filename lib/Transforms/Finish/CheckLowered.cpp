@@ -37,6 +37,16 @@ static bool isLoweredForGPU(Operation *op) {
          name.starts_with("nvvm.");
 }
 
+static Operation *findKernel(ModuleOp module) {
+  Operation *found = nullptr;
+  module.walk([&](Operation *op) {
+    if (llvm::is_contained({"gpu.launch", "gpu.func"},
+                           op->getName().getStringRef()))
+      found = op;
+  });
+  return found;
+}
+
 namespace {
 struct CheckLoweredPass
     : autodiff::impl::CheckLoweredPassBase<CheckLoweredPass> {
@@ -64,10 +74,12 @@ struct CheckLoweredPass
     markAllAnalysesPreserved();
     if (!culprit)
       return;
-    culprit->emitOpError(
+    InFlightDiagnostic error = culprit->emitOpError(
         onlyLLVM ? "has no lowering to the LLVM dialect in "
                    "this pipeline; lower it first"
                  : "could not be lowered; requests need --autodiff-pipeline");
+    if (Operation *kernel = onlyLLVM ? findKernel(getOperation()) : nullptr)
+      error.attachNote(kernel->getLoc()) << "kernels need --autodiff-to-nvvm";
     signalPassFailure();
   }
 };

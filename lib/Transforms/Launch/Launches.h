@@ -1,4 +1,4 @@
-// The passes around the derivatives of launches.
+// What the rule of a launch shares with the passes around it.
 //
 // Note [Launches]
 // Each kernel that a request launches gets a *body*: a func.func with its code,
@@ -15,7 +15,6 @@
 #define ENZYMEMLIR_LIB_TRANSFORMS_LAUNCH_LAUNCHES_H
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
-#include "mlir/Pass/Pass.h"
 
 namespace mlir::autodiff {
 
@@ -28,20 +27,13 @@ constexpr StringLiteral isBodyAttrName = "autodiff.is_body";
 /// On an argument of a gradient kernel: writes to it are to be erased.
 constexpr StringLiteral discardedAttrName = "autodiff.discarded";
 
+/// On the `autodiff.defer_free` of a copy, and on the argument of the gradient
+/// kernel that gets it and only reads: a key that the two share.
+constexpr StringLiteral copyAttrName = "autodiff.copy";
+
 /// The body of the kernel that `op` launches; null if there is none.
 FunctionOpInterface findKernelBody(Operation *op,
                                    SymbolTableCollection &symbols);
-
-/// Outlines each gpu.launch that reaches a request, which is then on the
-/// device.
-std::unique_ptr<Pass> createOutlineRequestsPass();
-
-/// In the host functions that requests reach, makes all GPU ops synchronous,
-/// and gives each launch a kernel with a body.
-std::unique_ptr<Pass> createPrepareLaunchesPass();
-
-/// Erases the discarded writes, and the bodies.
-std::unique_ptr<Pass> createFinishLaunchesPass();
 
 } // namespace mlir::autodiff
 

@@ -6,6 +6,7 @@
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Marks.h"
+#include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -15,6 +16,12 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_OUTLINEREQUESTSPASS
+#define GEN_PASS_DEF_PREPARELAUNCHESPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -204,9 +211,8 @@ static void prepareHost(Operation *function, SymbolTableCollection &symbols) {
 }
 
 namespace {
-struct OutlineRequests : PassWrapper<OutlineRequests, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(OutlineRequests)
-
+struct OutlineRequests
+    : autodiff::impl::OutlineRequestsPassBase<OutlineRequests> {
   void runOnOperation() override {
     SymbolTableCollection symbols;
     for (gpu::LaunchOp launch : collect<gpu::LaunchOp>(getOperation()))
@@ -216,9 +222,8 @@ struct OutlineRequests : PassWrapper<OutlineRequests, OperationPass<ModuleOp>> {
   }
 };
 
-struct PrepareLaunches : PassWrapper<PrepareLaunches, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PrepareLaunches)
-
+struct PrepareLaunches
+    : autodiff::impl::PrepareLaunchesPassBase<PrepareLaunches> {
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<arith::ArithDialect, func::FuncDialect,
                     memref::MemRefDialect, scf::SCFDialect, ub::UBDialect>();
@@ -244,11 +249,3 @@ struct PrepareLaunches : PassWrapper<PrepareLaunches, OperationPass<ModuleOp>> {
   }
 };
 } // namespace
-
-std::unique_ptr<Pass> autodiff::createOutlineRequestsPass() {
-  return std::make_unique<OutlineRequests>();
-}
-
-std::unique_ptr<Pass> autodiff::createPrepareLaunchesPass() {
-  return std::make_unique<PrepareLaunches>();
-}

@@ -16,9 +16,20 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Pass/PassManager.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+
+namespace mlir::autodiff {
+#define GEN_PASS_DEF_DROPGLOBALSPACEPASS
+#define GEN_PASS_DEF_PREPARENVVMPASS
+#define GEN_PASS_DEF_TUNENVVMPASS
+#include "EnzymeMLIR/Transforms/Passes.h.inc"
+} // namespace mlir::autodiff
 
 using namespace mlir;
 using namespace mlir::autodiff;
+
+static constexpr StringLiteral tripleName = "nvptx64-nvidia-cuda";
 
 static void dropGlobalSpace(ModuleOp module) {
   AttrTypeReplacer replacer;
@@ -47,31 +58,75 @@ static void expandMemset(gpu::MemsetOp op, SymbolTableCollection &symbols) {
     memref::StoreOp::create(b, op.getValue(), op.getDst(), at);
   });
   auto launch = cast<gpu::LaunchFuncOp>(op->getPrevNode());
-  if (Value token = op.getAsyncToken()) {
-    auto kernel =
-        symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(op, launch.getKernel());
-    op->replaceAllUsesWith(gpu::LaunchFuncOp::create(
-        b, kernel, launch.getGridSizeOperandValues(),
-        launch.getBlockSizeOperandValues(), Value(), launch.getKernelOperands(),
-        token.getType(), op.getAsyncDependencies()));
-    launch.erase();
-  }
+  auto kernel =
+      symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(op, launch.getKernel());
+  Value token = op.getAsyncToken();
+  op->replaceAllUsesWith(gpu::LaunchFuncOp::create(
+      b, kernel, launch.getGridSizeOperandValues(),
+      launch.getBlockSizeOperandValues(), Value(), launch.getKernelOperands(),
+      token ? token.getType() : Type(), op.getAsyncDependencies()));
+  launch.erase();
   op.erase();
 }
 
-namespace {
-struct DropGlobalSpace : PassWrapper<DropGlobalSpace, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DropGlobalSpace)
+/// LLVM would only warn, and compile for its oldest chip.
+static bool isUnknownChip(StringRef chip) {
+  std::string error;
+  llvm::Triple triple(tripleName);
+  const llvm::Target *target =
+      llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!target)
+    return !chip.starts_with("sm_");
+  std::unique_ptr<llvm::MCSubtargetInfo> chips(
+      target->createMCSubtargetInfo(triple, "", ""));
+  return chips && !chips->isCPUStringValid(chip);
+}
 
+static LogicalResult chooseTarget(gpu::GPUModuleOp device, StringRef chip) {
+  if (ArrayAttr targets = device.getTargetsAttr()) {
+    if (targets.size() == 1 && isa<NVVM::NVVMTargetAttr>(targets[0]))
+      return success();
+    return emitError(device.getLoc())
+           << "this pipeline needs one #nvvm.target on a gpu.module, or none";
+  }
+  if (chip.empty())
+    chip = defaultChip;
+  if (isUnknownChip(chip))
+    return emitError(device.getLoc())
+           << "LLVM knows no chip '" << chip << "'; name one like 'sm_90'";
+  Attribute target = NVVM::NVVMTargetAttr::get(
+      device.getContext(), /*optLevel=*/3, tripleName, chip);
+  device.setTargetsAttr(ArrayAttr::get(device.getContext(), target));
+  return success();
+}
+
+static void tune(gpu::GPUModuleOp module) {
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
+    if (function.isExternal())
+      continue;
+    // LLVM would copy a call that holds a barrier into both sides of a branch.
+    function.setConvergent(true);
+    if (!function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
+      function.setLinkage(LLVM::Linkage::Internal);
+  }
+  // A sum whose old value nobody reads orders nothing, like CUDA's atomicAdd.
+  module.walk([](LLVM::AtomicRMWOp op) {
+    if (op.getBinOp() != LLVM::AtomicBinOp::fadd || !op->use_empty() ||
+        op.getOrdering() != LLVM::AtomicOrdering::acq_rel)
+      return;
+    op.setOrdering(LLVM::AtomicOrdering::monotonic);
+    op.setSyncscope("device");
+  });
+}
+
+namespace {
+struct DropGlobalSpace
+    : autodiff::impl::DropGlobalSpacePassBase<DropGlobalSpace> {
   void runOnOperation() override { dropGlobalSpace(getOperation()); }
 };
 
-class PrepareForNVVM
-    : public PassWrapper<PrepareForNVVM, OperationPass<ModuleOp>> {
-public:
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PrepareForNVVM)
-
-  explicit PrepareForNVVM(StringRef chip) : chip(chip) {}
+struct PrepareForNVVM : autodiff::impl::PrepareNVVMPassBase<PrepareForNVVM> {
+  using Base::Base;
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry
@@ -94,68 +149,27 @@ public:
         expandMemset(cast<gpu::MemsetOp>(op), symbols);
     putOnStreams(host);
     gpu::GPUModuleOp device = mergeDeviceModules(host);
-    if (device &&
-        (failed(chooseTarget(device)) || failed(expandCollectives(device))))
+    if (device && (failed(chooseTarget(device, chip)) ||
+                   failed(expandCollectives(device))))
       signalPassFailure();
   }
-
-private:
-  LogicalResult chooseTarget(gpu::GPUModuleOp device) const {
-    ArrayAttr targets = device.getTargetsAttr();
-    if (!targets)
-      device.setTargetsAttr(ArrayAttr::get(
-          device.getContext(),
-          NVVM::NVVMTargetAttr::get(device.getContext(), /*optLevel=*/3,
-                                    "nvptx64-nvidia-cuda", chip)));
-    else if (targets.size() != 1 || !isa<NVVM::NVVMTargetAttr>(targets[0]))
-      return emitError(device.getLoc())
-             << "this pipeline needs one #nvvm.target on a gpu.module, or none";
-    return success();
-  }
-
-  std::string chip;
 };
 
-/// Takes off what upstream's lowering adds and no kernel needs.
-struct TuneNVVM : PassWrapper<TuneNVVM, OperationPass<gpu::GPUModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(TuneNVVM)
-
-  void runOnOperation() override {
-    for (auto function : getOperation().getOps<LLVM::LLVMFuncOp>())
-      if (!function.isExternal() &&
-          !function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
-        function.setLinkage(LLVM::Linkage::Internal);
-    // LLVM would copy a call that holds a barrier into both sides of a branch.
-    for (auto function : getOperation().getOps<LLVM::LLVMFuncOp>())
-      if (!function.isExternal())
-        function.setConvergent(true);
-    // A sum whose old value nobody reads orders nothing, like CUDA's atomicAdd.
-    getOperation().walk([](LLVM::AtomicRMWOp op) {
-      if (op.getBinOp() != LLVM::AtomicBinOp::fadd || !op->use_empty() ||
-          op.getOrdering() != LLVM::AtomicOrdering::acq_rel)
-        return;
-      op.setOrdering(LLVM::AtomicOrdering::monotonic);
-      op.setSyncscope("device");
-    });
-  }
+struct TuneNVVM : autodiff::impl::TuneNVVMPassBase<TuneNVVM> {
+  void runOnOperation() override { getOperation().walk(tune); }
 };
 } // namespace
-
-std::unique_ptr<Pass> autodiff::createDropGlobalSpacePass() {
-  return std::make_unique<DropGlobalSpace>();
-}
 
 void autodiff::buildLoweringToNVVMPipeline(OpPassManager &pm, StringRef chip) {
   pm.addPass(createDropGlobalSpacePass());
   pm.addPass(createBufferizePass());
   pm.addPass(createLinalgToLoopsPass());
-  pm.addPass(std::make_unique<PrepareForNVVM>(chip));
+  pm.addPass(createPrepareNVVMPass({chip.str()}));
   pm.addPass(createExpandOpsPass());
   pm.addPass(createLowerAffinePass());
   pm.addPass(createSCFToControlFlowPass());
-  OpPassManager &device = pm.nest<gpu::GPUModuleOp>();
-  device.addPass(createConvertGpuOpsToNVVMOps());
-  device.addPass(std::make_unique<TuneNVVM>());
+  pm.addNestedPass<gpu::GPUModuleOp>(createConvertGpuOpsToNVVMOps());
+  pm.addPass(createTuneNVVMPass());
   pm.addPass(createGpuToLLVMConversionPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
   pm.addPass(createCheckLoweredPass({/*onlyLLVM=*/true}));

@@ -7,6 +7,7 @@
 #include "../../Rules/Blas/Blas.h"
 #include "../../Rules/Custom/Verify.h"
 #include "../../Rules/DoubtfulBits.h"
+#include "../../Rules/Launch/Launch.h"
 #include "../../Rules/Remedies.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Support/Shaped.h"
@@ -412,5 +413,6 @@ LogicalResult autodiff::checkDerivable(const Derivation &derivation) {
   bool ok = succeeded(Checker(derivation).run());
   ok &= succeeded(checkPuns(derivation));
   ok &= succeeded(checkTensorBits(derivation));
+  ok &= succeeded(checkLaunchedBits(derivation));
   return success(ok && succeeded(checkDistances(derivation)));
 }

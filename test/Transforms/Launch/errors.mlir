@@ -6,7 +6,7 @@ func.func @f(%x: memref<f64>, %count: memref<i32>, %y: memref<?xf64>) {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
              threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
     %one = arith.constant 1 : i32
-    // expected-note @+1 {{this result depends on the order of the threads}}
+    // expected-note @+1 {{this result may differ the second time}}
     %slot = memref.atomic_rmw addi %one, %count[] : (i32, memref<i32>) -> i32
     %i = arith.index_cast %slot : i32 to index
     %v = memref.load %x[] : memref<f64>
@@ -166,4 +166,49 @@ func.func @df(%x: memref<f64>, %y: memref<f64>, %dy: memref<f64>, %n: index) {
   autodiff.diff reverse @f(%x, %y, %dy, %n) [const, dup, const] -> []
       : (memref<f64>, memref<f64>, memref<f64>, index) -> ()
   return
+}
+
+// -----
+
+func.func @f(%s: f32, %y: memref<f32>) {
+  %c1 = arith.constant 1 : index
+  // expected-error @+1 {{cannot follow the bits of this active float through the GPU}}
+  %bits = arith.bitcast %s : f32 to i32
+  // expected-note @+1 {{they may get there here}}
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    // expected-note @+1 {{they may become a float again here}}
+    %v = arith.bitcast %bits : i32 to f32
+    memref.store %v, %y[] : memref<f32>
+    gpu.terminator
+  }
+  return
+}
+
+func.func @df(%s: f32, %y: memref<f32>, %dy: memref<f32>) -> f32 {
+  %ds = autodiff.diff reverse @f(%s, %y, %dy) [active, dup] -> [] : (f32, memref<f32>, memref<f32>) -> f32
+  return %ds : f32
+}
+
+// -----
+
+func.func private @random() -> f32 attributes {autodiff.inactive}
+
+func.func @f(%s: f32, %y: memref<f32>) {
+  %c1 = arith.constant 1 : index
+  // expected-error @+1 {{cannot differentiate this launch in reverse mode, which runs its kernel again}}
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    // expected-note @+1 {{this result may differ the second time}}
+    %noise = func.call @random() : () -> f32
+    %v = arith.mulf %s, %noise : f32
+    memref.store %v, %y[] : memref<f32>
+    gpu.terminator
+  }
+  return
+}
+
+func.func @df(%s: f32, %y: memref<f32>, %dy: memref<f32>) -> f32 {
+  %ds = autodiff.diff reverse @f(%s, %y, %dy) [active, dup] -> [] : (f32, memref<f32>, memref<f32>) -> f32
+  return %ds : f32
 }

@@ -5,6 +5,8 @@
 // RUN: sed s/math.erf/arith.negf/ %s > %t.mlir
 // RUN: enzyme-mlir-opt %t.mlir --emit-ptx | FileCheck %s --check-prefix=PTX
 // RUN: enzyme-mlir-opt %t.mlir --emit-llvm | FileCheck %s --check-prefix=HOST
+// RUN: not enzyme-mlir-opt %s --autodiff-to-nvvm=chip=sm_9 2>&1 | FileCheck %s --check-prefix=CHIP
+// RUN: not enzyme-mlir-opt %s --autodiff-to-llvm 2>&1 | FileCheck %s --check-prefix=CPU
 // RUN: echo "module {}" | not enzyme-mlir-opt --emit-ptx 2>&1 | FileCheck %s --check-prefix=NONE
 
 // CHECK: llvm.func @run
@@ -29,6 +31,8 @@
 // HOST-DAG: .entry run_kernel(
 // HOST-DAG: call void @mgpuLaunchKernel
 
+// CHIP: error: LLVM knows no chip 'sm_9'
+// CPU: note: kernels need --autodiff-to-nvvm
 // NONE: error: this module has no gpu.launch and no gpu.module
 
 func.func private @total(%x: f64) -> f64 {
