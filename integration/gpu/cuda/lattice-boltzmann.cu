@@ -1,6 +1,11 @@
 // A D2Q9 lattice-Boltzmann step on a periodic grid: stream, then collide.
 // REQUIRES: cuda
 // RUN: %check-gpu %s
+// RUN: FileCheck %s --input-file %t/cuda.ptx --implicit-check-not=.local
+
+// The loops are unrolled before they are differentiated, so all is in
+// registers.
+// CHECK: .entry gradient
 
 #include "kernels.h"
 
@@ -15,6 +20,7 @@ __device__ void boltzmann(const double *f, double *g, int n) {
   if (x >= n || y >= n)
     return;
   double in[Q], density = 0, ux = 0, uy = 0;
+#pragma unroll
   for (int q = 0; q < Q; ++q) {
     in[q] = f[(q * n + (y - ey[q] + n) % n) * n + (x - ex[q] + n) % n];
     density += in[q];
@@ -23,6 +29,7 @@ __device__ void boltzmann(const double *f, double *g, int n) {
   }
   ux /= density;
   uy /= density;
+#pragma unroll
   for (int q = 0; q < Q; ++q) {
     double weight = q == 0 ? 4.0 / 9 : q < 5 ? 1.0 / 9 : 1.0 / 36;
     double along = ex[q] * ux + ey[q] * uy;

@@ -3,6 +3,7 @@
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -10,8 +11,21 @@ using namespace llvm;
 
 namespace enzyme_mlir {
 
-static constexpr unsigned maxTrips = 4;
-static constexpr size_t maxUnrolledSize = 200;
+namespace {
+struct Budget {
+  unsigned trips;
+  size_t unrolledSize;
+};
+} // namespace
+
+/// On a GPU, `#pragma unroll` is how arrays are kept in registers.
+static Budget budgetOf(const Loop &loop) {
+  if (loop.getHeader()->getModule()->getTargetTriple().isNVPTX() &&
+      (getBooleanLoopAttribute(&loop, "llvm.loop.unroll.enable") ||
+       getBooleanLoopAttribute(&loop, "llvm.loop.unroll.full")))
+    return {32, 4000};
+  return {4, 200};
+}
 
 /// Other calls may be marks on the loop, or be inlined yet. Bytes may be pieces
 /// of floats, whose loop is needed to see that.
@@ -26,7 +40,8 @@ static bool isPlain(const Instruction &instruction) {
 
 static bool isShort(const Loop &loop, ScalarEvolution &evolution) {
   unsigned trips = evolution.getSmallConstantTripCount(&loop);
-  if (!loop.isInnermost() || trips == 0 || trips > maxTrips)
+  Budget budget = budgetOf(loop);
+  if (!loop.isInnermost() || trips == 0 || trips > budget.trips)
     return false;
   size_t size = 0;
   for (const BasicBlock *block : loop.blocks()) {
@@ -34,7 +49,7 @@ static bool isShort(const Loop &loop, ScalarEvolution &evolution) {
       return false;
     size += block->sizeWithoutDebug();
   }
-  return size * trips <= maxUnrolledSize;
+  return size * trips <= budget.unrolledSize;
 }
 
 namespace {
@@ -42,11 +57,12 @@ struct MarkShortLoops : PassInfoMixin<MarkShortLoops> {
   static PreservedAnalyses run(Loop &loop, LoopAnalysisManager &,
                                LoopStandardAnalysisResults &results,
                                LPMUpdater &) {
+    bool isUnrolled = isShort(loop, results.SE);
     // A user's pragma speaks of the final code, and may ask for any size.
     loop.setLoopID(makePostTransformationMetadata(
         loop.getHeader()->getContext(), loop.getLoopID(), {"llvm.loop.unroll."},
         {}));
-    if (isShort(loop, results.SE))
+    if (isUnrolled)
       addStringMetadataToLoop(&loop, "llvm.loop.unroll.full", 1);
     return PreservedAnalyses::all();
   }
