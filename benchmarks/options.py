@@ -7,7 +7,15 @@ from pathlib import Path
 from . import cases, compile_time, modes, suite
 from .inputs import LARGEST_SIZE, InputError
 
-NAMES = [*suite.NAMES, "normalize", "checkpoint", "networks", *modes.NAMES, *compile_time.NAMES]
+NAMES = [
+    *suite.NAMES,
+    "normalize",
+    "checkpoint",
+    "networks",
+    "gpu",
+    *modes.NAMES,
+    *compile_time.NAMES,
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

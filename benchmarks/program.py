@@ -41,6 +41,7 @@ def execute(
     stdin: str = "",
     folder: Path | None = None,
     timeout: float | None = None,
+    with_errors: bool = False,
 ) -> str:
     line = shlex.join(map(str, command))
     try:
@@ -60,7 +61,7 @@ def execute(
         raise ProgramError(f"cannot run {command[0]}: {error.strerror}") from error
     if result.returncode != 0:
         raise ProgramError(f"{line} ended with status {result.returncode}\n{result.stderr}")
-    return result.stdout
+    return result.stdout + result.stderr if with_errors else result.stdout
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,19 @@ import statistics
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import cases, chart, checkpoint, compile_time, modes, networks, suite, summary, table, tools
+from . import (
+    cases,
+    chart,
+    checkpoint,
+    compile_time,
+    gpu,
+    modes,
+    networks,
+    suite,
+    summary,
+    table,
+    tools,
+)
 from .inputs import InputError
 from .program import FLAGS, TOLERANCE, Compiler, measure
 from .tools import Builder
@@ -93,6 +105,8 @@ def bench(compiler: Compiler, names: list[str], args: argparse.Namespace) -> Non
             checkpoint.bench(compiler, Path(folder), args.quick)
         if "networks" in names:
             networks.bench(compiler, Path(folder), args.quick)
+        if "gpu" in names:
+            gpu.bench(compiler, Path(folder))
         modes.bench(builder, names, args)
         if compiled := [name for name in names if name in compile_time.NAMES]:
             compile_time.bench(compiler, Path(folder), compiled)

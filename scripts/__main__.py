@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import options, report
+from benchmarks import gpu, options, report
 from benchmarks.inputs import InputError
 from benchmarks.program import Compiler, ProgramError
 from fuzz import campaign
@@ -36,6 +36,10 @@ def bench(args: argparse.Namespace) -> None:
     if options.needs_adolc(args, names):
         toolchain.require_adolc()
     report.bench(built_compiler(), names, args)
+
+
+def bundle(_: argparse.Namespace) -> None:
+    gpu.bundle(built_compiler(), BUILD / "gpu-bundle.tar.gz")
 
 
 def fuzz(args: argparse.Namespace) -> None:
@@ -70,6 +74,7 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("file", nargs="?", type=Path, help="a GMM input in ADBench's format")
 
     options.add_arguments(add("bench", "time objectives and their gradients", bench))
+    add("bundle", "write build/gpu-bundle.tar.gz, which checks and times kernels on a GPU", bundle)
     campaign.add_arguments(add("fuzz", "check the derivatives of random programs", fuzz))
     mutations.add_arguments(add("mutate", "check that mutated IR crashes nothing", mutate))
 

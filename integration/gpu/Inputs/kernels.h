@@ -10,7 +10,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define KERNEL extern "C" __global__ void
 
@@ -149,20 +148,25 @@ inline double mismatch(const State &gradient, const State &direction,
   return error / sqrt(squares);
 }
 
+/// The shortest of some launches. Each gets the `seeds` anew, since a gradient
+/// clears them.
 template <typename Launch>
-double milliseconds(Launch launch) {
-  constexpr int repeats = 20;
-  timespec begin, end;
-  launch();
-  finish();
-  clock_gettime(CLOCK_MONOTONIC, &begin);
-  for (int i = 0; i < repeats; ++i)
+float milliseconds(Launch launch, const State &point, const State &seeds) {
+  cudaEvent_t begin, end;
+  require(cudaEventCreate(&begin));
+  require(cudaEventCreate(&end));
+  float shortest = INFINITY, elapsed = 0;
+  for (int i = 0; i < 10; ++i) {
+    point.upload(&Array::value);
+    seeds.upload(&Array::shadow);
+    require(cudaEventRecord(begin));
     launch();
-  finish();
-  clock_gettime(CLOCK_MONOTONIC, &end);
-  return ((end.tv_sec - begin.tv_sec) * 1e3 +
-          (end.tv_nsec - begin.tv_nsec) / 1e6) /
-         repeats;
+    require(cudaEventRecord(end));
+    finish();
+    require(cudaEventElapsedTime(&elapsed, begin, end));
+    shortest = fminf(shortest, elapsed);
+  }
+  return shortest;
 }
 
 /// Checks both modes in a random direction for each array. All arrays count as
@@ -199,10 +203,10 @@ void checkKernels(Arrays arrays, Primal primal, Derive derive, Kernel gradient,
   }
   if (!isTimed())
     return;
-  double base = milliseconds(primal);
+  double base = milliseconds(primal, point, seeds);
   printf("primal %.3f ms, gradient/primal %.2f, tangent/primal %.2f\n", base,
-         milliseconds([&] { derive(gradient); }) / base,
-         milliseconds([&] { derive(tangent); }) / base);
+         milliseconds([&] { derive(gradient); }, point, seeds) / base,
+         milliseconds([&] { derive(tangent); }, point, seeds) / base);
 }
 
 #endif // ENZYMEMLIR_INTEGRATION_GPU_KERNELS_H

@@ -124,6 +124,11 @@ int cudaMemset(void *to, int value, size_t size) {
   return fill(to, &(uint8_t){value}, 1, size), 0;
 }
 int cudaDeviceSynchronize(void) { return 0; }
+int cudaEventCreate(void **event) { return 0; }
+int cudaEventRecord(void *event, void *stream) { return 0; }
+int cudaEventElapsedTime(float *time, void *begin, void *end) {
+  FAIL("only a GPU can time a kernel");
+}
 int cudaGetLastError(void) { return 0; }
 const char *cudaGetErrorString(int error) { return "no error"; }
 
