@@ -5,6 +5,7 @@
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
+#include "EnzymeMLIR/Transforms/Tape.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -57,6 +58,25 @@ static bool allocates(Operation *op) {
   return isa<PackOp, ShadowAllocOp, TapeNewOp>(op);
 }
 
+/// Says why the loop of the tape `op` was not fused, if that is known.
+static void explain(InFlightDiagnostic &error, Operation *op) {
+  Operation *place =
+      isa<TapeNewOp>(op) && !op->use_empty() ? *op->user_begin() : op;
+  for (; place; place = place->getParentOp()) {
+    auto remark = place->getAttrOfType<ArrayAttr>(fusionRemarkAttrName);
+    auto text =
+        remark && !remark.empty() ? dyn_cast<StringAttr>(remark[0]) : nullptr;
+    if (!text || !text.getValue().starts_with("not"))
+      continue;
+    auto culprit = dyn_cast<LocationAttr>(remark.getValue().back());
+    error.attachNote(culprit ? culprit : LocationAttr(place->getLoc()))
+        << "a loop that is fused with its reverse needs no tape, but this one "
+           "is "
+        << text.getValue() << (culprit ? " here" : "");
+    return;
+  }
+}
+
 static LogicalResult reportTape(Operation *op, int64_t bytes) {
   InFlightDiagnostic error = emitError(op->getLoc());
   error << "the tape of this "
@@ -66,6 +86,7 @@ static LogicalResult reportTape(Operation *op, int64_t bytes) {
     error << " has no constant bound";
   else
     error << " may need " << bytes << " bytes";
+  explain(error, op);
   return error << ", but a thread of a kernel has only " << maxStackBytes
                << " for it; declare the memory that it reads as 'restrict' "
                   "('llvm.noalias'), so that it can be read again, or give the "

@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::autodiff {
 #define GEN_PASS_DEF_LOWERPASS
@@ -201,6 +202,7 @@ namespace {
 struct Lower : autodiff::impl::LowerPassBase<Lower> {
   void getDependentDialects(DialectRegistry &registry) const override {
     Base::getDependentDialects(registry);
+    registry.insert<vector::VectorDialect>();
     addTensorDialects(registry);
   }
 

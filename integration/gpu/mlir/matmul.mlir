@@ -6,8 +6,10 @@ func.func @f(%a: memref<?xf64>, %b: memref<?xf64>, %y: memref<?xf64>) {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c4 = arith.constant 4 : index
-  %c12 = arith.constant 12 : index
   %zero = arith.constant 0.0 : f64
+  %size = memref.dim %b, %c0 : memref<?xf64>
+  %c8 = arith.constant 8 : index
+  %n = arith.divui %size, %c8 : index
   %da = call @upload(%a) : (memref<?xf64>) -> memref<?xf64>
   %db = call @upload(%b) : (memref<?xf64>) -> memref<?xf64>
   %dy = call @upload(%y) : (memref<?xf64>) -> memref<?xf64>
@@ -23,7 +25,7 @@ func.func @f(%a: memref<?xf64>, %b: memref<?xf64>, %y: memref<?xf64>) {
                        %right : memref<4x4xf64, #gpu.address_space<workgroup>>) {
     %i = gpu.global_id y
     %j = gpu.global_id x
-    %total = scf.for %start = %c0 to %c12 step %c4 iter_args(%outer = %zero) -> f64 {
+    %total = scf.for %start = %c0 to %n step %c4 iter_args(%outer = %zero) -> f64 {
       %column = arith.addi %start, %tx : index
       %row = arith.addi %start, %ty : index
       %l = memref.load %A[%i, %column] : memref<?x12xf64>

@@ -8,9 +8,9 @@ func.func @f(%a: memref<?xf64>, %b: memref<?xf64>, %y: memref<?xf64>) {
   %c2 = arith.constant 2 : index
   %c3 = arith.constant 3 : index
   %c4 = arith.constant 4 : index
-  %c12 = arith.constant 12 : index
   %zero = arith.constant 0.0 : f64
   %softening = arith.constant 0.25 : f64
+  %n = memref.dim %b, %c0 : memref<?xf64>
   %da = call @upload(%a) : (memref<?xf64>) -> memref<?xf64>
   %db = call @upload(%b) : (memref<?xf64>) -> memref<?xf64>
   %dy = call @upload(%y) : (memref<?xf64>) -> memref<?xf64>
@@ -24,7 +24,7 @@ func.func @f(%a: memref<?xf64>, %b: memref<?xf64>, %y: memref<?xf64>) {
     %i = gpu.global_id x
     %ownX = memref.load %at[%i, %c0] : memref<?x2xf64>
     %ownY = memref.load %at[%i, %c1] : memref<?x2xf64>
-    %total:2 = scf.for %start = %c0 to %c12 step %c4
+    %total:2 = scf.for %start = %c0 to %n step %c4
         iter_args(%outerX = %zero, %outerY = %zero) -> (f64, f64) {
       %j = arith.addi %start, %tx : index
       %px = memref.load %at[%j, %c0] : memref<?x2xf64>

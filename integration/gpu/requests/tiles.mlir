@@ -74,3 +74,34 @@ func.func @summed(%x: !array, %y: !array) attributes {threads = 20} {
   %old = memref.atomic_rmw addf %total, %y[%c0] : (f64, !array) -> f64
   return
 }
+
+// The result is added to an element that the loop may have read.
+func.func @updated(%x: !array, %y: !array) attributes {threads = 20} {
+  %c37 = arith.constant 37 : index
+  %half = arith.constant 0.5 : f64
+  %i = gpu.global_id x
+  %own = memref.load %x[%i] : !array
+  %total = call @attract(%x, %own) : (!array, f64) -> f64
+  %inside = arith.cmpi ult, %i, %c37 : index
+  scf.if %inside {
+    %old = memref.load %y[%i] : !array
+    %kept = arith.mulf %old, %half : f64
+    %new = arith.addf %kept, %total : f64
+    memref.store %new, %y[%i] : !array
+  }
+  return
+}
+
+// One block overwrites what all its threads have read.
+func.func @in_place(%x: !array, %y: !array) attributes {threads = 20} {
+  %c0 = arith.constant 0 : index
+  %block = gpu.block_id x
+  %isFirst = arith.cmpi eq, %block, %c0 : index
+  scf.if %isFirst {
+    %i = gpu.thread_id x
+    %own = memref.load %y[%i] : !array
+    %total = func.call @attract(%x, %own) : (!array, f64) -> f64
+    memref.store %total, %x[%i] : !array
+  }
+  return
+}

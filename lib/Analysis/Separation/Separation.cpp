@@ -5,6 +5,8 @@
 #include "EnzymeMLIR/Analysis/Traps.h"
 #include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Parts.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
@@ -44,6 +46,7 @@ private:
   bool needsItsCheck(Operation *op) const;
   bool needsItsRounding(Operation *op) const;
   bool reversesEarly(Operation *op) const;
+  bool reversesEarlyOnDevice(Operation *op) const;
 
   const Facts &facts;
   Footprint delayed;
@@ -92,6 +95,47 @@ bool Tail::needsItsRounding(Operation *op) const {
          llvm::any_of(op->getOperandTypes(), holdsFloat);
 }
 
+/// Whether `use` enters its op as a term, or as a factor of a constant.
+static bool isLinearIn(const Facts &facts, OpOperand &use) {
+  Operation *op = use.getOwner();
+  const Behavior &behavior = facts.program.behavior(op);
+  unsigned position = use.getOperandNumber();
+  bool isProduct = isa<arith::MulFOp, LLVM::FMulOp>(op) ||
+                   (op->getNumOperands() == 3 && behavior.hasAddend(2));
+  return behavior.hasAddend(position) ||
+         (isProduct && !facts.activity.isActive(op->getOperand(1 - position)));
+}
+
+/// Whether no adjoint needs the float `loaded`, as in `y = a + 2 * y`.
+static bool isOnlyAddedTo(const Facts &facts, Value loaded) {
+  llvm::SetVector<Value> values;
+  values.insert(loaded);
+  // The list grows as results are found.
+  for (size_t next = 0; next < values.size(); ++next) {
+    for (OpOperand &use : values[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (!facts.program.ops().contains(user) ||
+          (facts.program.behavior(user).kind != Kind::Store &&
+           !isLinearIn(facts, use)))
+        return false;
+      values.insert_range(user->getResults());
+    }
+  }
+  return isa<FloatType>(loaded.getType());
+}
+
+/// A kernel has no other way to be rid of a long tape, so there its last loads
+/// and atomic sums are looked at more closely.
+bool Tail::reversesEarlyOnDevice(Operation *op) const {
+  const Behavior &behavior = facts.program.behavior(op);
+  if (delayed.mayLeave || !behavior.address)
+    return false;
+  auto isWritten = [&](ObjectId area) { return delayed.writes.contains(area); };
+  return behavior.kind == Kind::Arrays ||
+         llvm::none_of(facts.areasOf(behavior.address), isWritten) ||
+         isOnlyAddedTo(facts, behavior.value);
+}
+
 /// Whether the adjoint of a late op may run before the op itself. After a way
 /// out of the function, a shadow may not even exist.
 bool Tail::reversesEarly(Operation *op) const {
@@ -100,9 +144,8 @@ bool Tail::reversesEarly(Operation *op) const {
     return !facts.activity.needsShadow(behavior.address) ||
            (!delayed.mayLeave && isa<FloatType>(behavior.value.getType()) &&
             !facts.types.mayHold(behavior, holdsPointer));
-  // On the device, that is an atomic sum.
-  if (behavior.kind == Kind::Arrays && behavior.address && isOnDevice(op))
-    return !delayed.mayLeave;
+  if (llvm::is_contained({Kind::Load, Kind::Arrays}, behavior.kind))
+    return isOnDevice(op) && reversesEarlyOnDevice(op);
   return behavior.isPure() || llvm::is_contained({Kind::Control, Kind::Free,
                                                   Kind::Inactive, Kind::Marker},
                                                  behavior.kind);

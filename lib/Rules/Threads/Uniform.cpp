@@ -2,6 +2,7 @@
 
 #include "Threads.h"
 
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -27,6 +28,9 @@ static bool addSources(Value value, const Program &program,
     return true;
   }
   Operation *owner = op ? op : value.getParentBlock()->getParentOp();
+  if (owner == program.entry())
+    return program.entry().getArgAttr(cast<BlockArgument>(value).getArgNumber(),
+                                      uniformAttrName) != nullptr;
   if (op ? !isa<scf::IfOp>(op) : !isa<scf::ForOp, scf::WhileOp>(owner))
     return false;
   if (auto branch = dyn_cast<scf::IfOp>(owner))

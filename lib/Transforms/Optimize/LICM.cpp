@@ -5,6 +5,8 @@
 
 #include "../Structure/Origin.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/Device.h"
+#include "EnzymeMLIR/Support/Threads.h"
 #include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
@@ -75,10 +77,18 @@ static LoopLikeOpInterface firstDimensionOf(LoopLikeOpInterface loop) {
   return loop;
 }
 
+/// Whether threads that run other code may write memory between two trips.
+static bool meetsOtherCode(Operation *loop) {
+  auto check = [](Operation *op) {
+    return WalkResult(failure(syncOf(op) == Sync::Loose));
+  };
+  return isOnDevice(loop) && loop->walk(check).wasInterrupted();
+}
+
 static void hoistFrom(LoopLikeOpInterface loop, EffectAnalysis &analysis) {
   Effects loopEffects = analysis.effectsOf(loop);
   // The same operands may then give another result on each trip.
-  if (loopEffects.usesFloatEnvironment)
+  if (loopEffects.usesFloatEnvironment || meetsOtherCode(loop))
     return;
   LoopLikeOpInterface whole = firstDimensionOf(loop);
   for (Region *region : loop.getLoopRegions()) {

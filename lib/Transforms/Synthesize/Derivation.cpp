@@ -119,7 +119,9 @@ void Derivation::markLoop(Operation *loop, Operation *copy) const {
     return copy->setAttr(separableAttrName, unit);
   }
   // An inner loop shares the fate of the one around it.
-  if (!options.remarks || loop->getParentOfType<LoopLikeOpInterface>())
+  // On the device, the reason may go with an error.
+  if ((!options.remarks && !isOnDevice(loop)) ||
+      loop->getParentOfType<LoopLikeOpInterface>())
     return;
   auto [reason, culprit] = separation->obstacleOf(loop);
   remarkOnFusion(copy, ("not fused: " + reason).str(),

@@ -67,6 +67,15 @@ static StringRef problemOfOrder(Operation *op, const Derivation &derivation) {
   return "";
 }
 
+/// As in `atomicMax((int *)p, __float_as_int(x))`.
+static bool updatesByFloatBits(Operation *op, const Derivation &derivation) {
+  auto update = dyn_cast<LLVM::AtomicRMWOp>(op);
+  Operation *cast = update ? update.getVal().getDefiningOp() : nullptr;
+  return isa_and_present<LLVM::BitcastOp, arith::BitcastOp>(cast) &&
+         holdsFloat(cast->getOperand(0).getType()) &&
+         derivation.activity.isVaried(cast->getOperand(0));
+}
+
 static StringRef problemOfVariable(Operation *op,
                                    const Derivation &derivation) {
   const Behavior &variable = derivation.program.behavior(op);
@@ -177,6 +186,42 @@ static void warnOfSkippedBarriers(const Program &program) {
   }
 }
 
+/// Whether all threads of a block that start the request run `store`, and on
+/// the same address.
+static bool isStoredByAll(Operation *store, const Program &program) {
+  const Behavior &behavior = program.behavior(store);
+  SmallVector<Value> deciders(behavior.indices.begin(), behavior.indices.end());
+  deciders.push_back(behavior.address);
+  for (Operation *op = store->getParentOp(); op != program.entry();
+       op = op->getParentOp()) {
+    if (!isa<scf::IfOp, scf::ForOp>(op))
+      return false;
+    llvm::append_range(deciders, op->getOperands().take_front(3));
+  }
+  return llvm::all_of(deciders, [&](Value value) {
+    return variationOf(value, program) == Variation::None;
+  });
+}
+
+/// That is a race even if the values agree, and each thread may take the seed.
+static void warnOfCommonStores(const Derivation &derivation) {
+  const Program &program = derivation.program;
+  auto asksWhoItIs = [&](Operation *op) {
+    return op->getNumOperands() == 0 && op->getNumResults() == 1 &&
+           variationOf(op->getResult(0), program) == Variation::ByThreadIndex;
+  };
+  // A kernel that never asks for its index probably has one thread.
+  if (llvm::none_of(llvm::make_first_range(program.ops()), asksWhoItIs))
+    return;
+  for (const auto &[op, behavior] : program.ops())
+    if (behavior.kind == Kind::Store &&
+        derivation.activity.isActive(behavior.value) &&
+        isStoredByAll(op, program))
+      program.warning(op)
+          << "all threads of a block store to this address, so its adjoint "
+             "may count several times; let only one thread store it";
+}
+
 LogicalResult autodiff::checkOnDevice(const Derivation &derivation) {
   const Program &program = derivation.program;
   DiffOp request = program.request();
@@ -192,14 +237,20 @@ LogicalResult autodiff::checkOnDevice(const Derivation &derivation) {
     return failure();
   for (Operation *op : llvm::make_first_range(program.ops())) {
     StringRef problem;
-    if (derivation.involves(op))
+    if (updatesByFloatBits(op, derivation))
+      problem = "this atomic update takes the bits of an active float as an "
+                "integer, which has no derivative; reduce in shared memory, or "
+                "with shuffles";
+    else if (derivation.involves(op))
       problem = problemOfRule(op, derivation);
     if (problem.empty() && derivation.isReverse())
       problem = problemOfOrder(op, derivation);
     if (!problem.empty())
       return program.error(op) << problem;
   }
-  if (derivation.isReverse())
+  if (derivation.isReverse()) {
     warnOfSkippedBarriers(program);
+    warnOfCommonStores(derivation);
+  }
   return success();
 }

@@ -5,6 +5,7 @@
 #include "Plan.h"
 
 #include "EnzymeMLIR/Analysis/Program.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "SymbolUsers.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -97,6 +98,11 @@ struct Combine : autodiff::impl::CombinePassBase<Combine> {
     for (FunctionOpInterface request : requests)
       combineSweeps(request, symbols);
     foldTrueGuards(getOperation());
+    // A kernel ends with `if (i < n) y[i] = sum`. Simplifying merges that with
+    // its reverse, which could then no longer go before the loop.
+    for (FunctionOpInterface request : requests)
+      if (isOnDevice(request))
+        fuseLoops(request, symbols);
     Simplifier simplifier(&getContext());
     getOperation().walk([&](FunctionOpInterface function) {
       if (function->hasAttr(derivativeOfAttrName))
