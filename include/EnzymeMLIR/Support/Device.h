@@ -16,9 +16,12 @@
 
 namespace mlir::autodiff {
 
-/// On an argument of a device request's function: it has the same value in all
-/// threads of the grid, and so has its shadow.
+/// On a parameter of a function that holds a device request: it has the same
+/// value in all threads of the grid. No other code of the kernel adds to it.
 constexpr StringLiteral uniformAttrName = "autodiff.uniform";
+
+/// On such a parameter: no other one leads to its memory.
+constexpr StringLiteral distinctAttrName = "autodiff.distinct";
 
 /// Whether `op` is or lies in a `gpu.module`, or a module for NVPTX.
 inline bool isOnDevice(Operation *op) {

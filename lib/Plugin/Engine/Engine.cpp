@@ -53,9 +53,6 @@ static void addAliases(DiffOp request, ArrayRef<Alias> aliases,
                      ArrayAttr::get(request.getContext(), attributes));
 }
 
-/// On a parameter of a stub: no other one leads to its memory.
-static constexpr StringLiteral distinctAttrName = "autodiff.distinct";
-
 /// Passes on what a kernel shows about the operands of `stub`. Returns the
 /// function to differentiate: a copy of `callee`, if its parameters gain the
 /// kernel's `restrict`.

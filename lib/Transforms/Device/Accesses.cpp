@@ -30,6 +30,47 @@ static bool leavesArraysAlone(Operation *op, const Behavior &behavior) {
              TapeWriteOp, TypeHintOp, cf::AssertOp>(op);
 }
 
+/// Whether `op`, or one that it leads to through calls, passes `test`.
+static bool reaches(Operation *op, bool (*test)(Operation *, const Behavior &),
+                    SymbolTableCollection &symbols) {
+  llvm::SetVector<Operation *> holders;
+  holders.insert(op);
+  auto visit = [&](Operation *inner) {
+    Behavior behavior = describe(inner, symbols);
+    if (behavior.kind == Kind::Call)
+      holders.insert(behavior.symbol);
+    else if (!isa<FunctionOpInterface>(inner) && syncOf(inner) == Sync::None &&
+             !leavesArraysAlone(inner, behavior) && test(inner, behavior))
+      return WalkResult::interrupt();
+    return WalkResult::advance();
+  };
+  // The list grows as calls are found.
+  for (size_t next = 0; next < holders.size(); ++next)
+    if (holders[next]->walk(visit).wasInterrupted())
+      return true;
+  return false;
+}
+
+static bool isAtomic(Operation *op, const Behavior &behavior) {
+  return (behavior.isVolatile ||
+          isa<LLVM::InlineAsmOp, LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp,
+              memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(op)) &&
+         llvm::any_of(op->getOperandTypes(),
+                      llvm::IsaPred<BaseMemRefType, LLVM::LLVMPointerType>);
+}
+
+static bool isSignal(Operation *op, const Behavior &behavior) {
+  return isAtomic(op, behavior) && !op->use_empty();
+}
+
+static bool mayAddToShadow(Operation *op, const Behavior &behavior) {
+  if (isa<CallOpInterface>(op))
+    return behavior.kind != Kind::Inactive &&
+           !llvm::all_of(op->getOperandTypes(),
+                         [](Type type) { return type.isIntOrFloat(); });
+  return isa<AccumulateOp>(op) || (isAtomic(op, behavior) && !isInSweep(op));
+}
+
 KernelAccesses::KernelAccesses(const DeviceKernel &kernel,
                                SymbolTableCollection &symbols)
     : kernel(kernel), indices(kernel), symbols(symbols) {
@@ -60,36 +101,12 @@ void KernelAccesses::classify(Operation *op) {
     return;
   }
   others.push_back(op);
-  if (behavior.isVolatile || isa<CallOpInterface, LLVM::InlineAsmOp>(op))
+  if (isSignal(op, behavior) || isa<CallOpInterface, LLVM::InlineAsmOp>(op))
     syncs.push_back(op);
-  DenseSet<Operation *> seen;
-  if (!hiddenSum && mayHideSum(op, seen))
+  if (!hasSignals)
+    hasSignals = reaches(op, isSignal, symbols);
+  if (!hiddenSum && (hasSignals || reaches(op, mayAddToShadow, symbols)))
     hiddenSum = op;
-}
-
-bool KernelAccesses::mayHideSum(Operation *op, DenseSet<Operation *> &seen) {
-  if (isa<AccumulateOp>(op))
-    return true;
-  Behavior behavior = describe(op, symbols);
-  if (leavesArraysAlone(op, behavior) || behavior.kind == Kind::Inactive)
-    return false;
-  auto call = dyn_cast<CallOpInterface>(op);
-  if (!call)
-    return (behavior.isVolatile || isa<LLVM::InlineAsmOp>(op) ||
-            isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(op)) &&
-           syncOf(op) == Sync::None && !isInSweep(op) &&
-           llvm::any_of(op->getOperandTypes(),
-                        llvm::IsaPred<BaseMemRefType, LLVM::LLVMPointerType>);
-  auto callee = dyn_cast_if_present<FunctionOpInterface>(
-      call.resolveCallableInTable(&symbols));
-  if (!callee || callee.isExternal())
-    return !llvm::all_of(op->getOperandTypes(),
-                         [](Type type) { return type.isIntOrFloat(); });
-  auto visit = [&](Operation *inner) {
-    return WalkResult(failure(mayHideSum(inner, seen)));
-  };
-  return seen.insert(callee).second &&
-         callee.getFunctionBody().walk(visit).wasInterrupted();
 }
 
 void KernelAccesses::add(Operation *op, ArrayAccess::Kind kind, Value memory,

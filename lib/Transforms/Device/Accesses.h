@@ -50,6 +50,8 @@ public:
   SmallVector<Operation *> others;
   /// One of those that may add to a shadow.
   Operation *hiddenSum = nullptr;
+  /// An atomic result may tell a thread that another has made its sums.
+  bool hasSignals = false;
 
 private:
   void classify(Operation *op);
@@ -57,7 +59,6 @@ private:
            ValueRange position, Value value);
   void findArray(ArrayAccess &access);
   void findScope(ArrayAccess &access);
-  bool mayHideSum(Operation *op, DenseSet<Operation *> &seen);
 
   SymbolTableCollection &symbols;
   /// One value for all the ops that take the address of a global.

@@ -10,6 +10,8 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::autodiff {
 #define GEN_PASS_DEF_CHOOSESUMSPASS
@@ -64,7 +66,7 @@ static Choices choose(KernelAccesses &accesses, bool mayChangeHost) {
 
 static void report(const Choice &choice) {
   InFlightDiagnostic remark = emitRemark(choice.sum->op->getLoc());
-  remark << "the derivative of this read is ";
+  remark << "this derivative is ";
   if (choice.isGathered) {
     remark << "gathered by the thread that owns its address";
     return;
@@ -157,6 +159,10 @@ struct ChooseSums : autodiff::impl::ChooseSumsPassBase<ChooseSums> {
       if (isOnDevice(function) && !function.isExternal())
         functions.push_back(function);
     });
+    // In a block that nothing reaches, a value may be defined by itself.
+    IRRewriter rewriter(&getContext());
+    for (FunctionOpInterface function : functions)
+      (void)eraseUnreachableBlocks(rewriter, function->getRegions());
     chooseIn(chooseIn(functions, /*areFallbacks=*/false),
              /*areFallbacks=*/true);
   }

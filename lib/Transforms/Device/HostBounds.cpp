@@ -4,7 +4,6 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -79,10 +78,7 @@ Value HostBounds::repeat(Value value) {
 
 std::optional<HostBounds::Range> HostBounds::ofChoice(Value then,
                                                       Value otherwise) {
-  if (otherwise.getDefiningOp<ub::PoisonOp>())
-    return rangeOf(then);
-  if (then.getDefiningOp<ub::PoisonOp>())
-    return rangeOf(otherwise);
+
   std::optional<Range> x = rangeOf(then), y = rangeOf(otherwise);
   if (!x || !y)
     return std::nullopt;
@@ -102,6 +98,10 @@ std::optional<HostBounds::Range> HostBounds::ofArithmetic(Operation *op) {
   std::optional<Range> y = rangeOf(op->getOperand(1));
   if (y && isa<RemUIOp>(op))
     return Range{emitInteger(b, 0), y->high};
+  // A minimum limits even what comes from memory.
+  if (isa<MinSIOp, MinUIOp>(op) && x.has_value() != y.has_value())
+    return Range{emitInteger(b, isa<MinSIOp>(op) ? INT32_MIN : 0),
+                 (x ? x : y)->high};
   if (!x || !y)
     return std::nullopt;
   if (isa<AddIOp>(op))

@@ -4,6 +4,8 @@
 #include "EnzymeMLIR/Support/Device.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -69,14 +71,31 @@ DeviceKernel DeviceKernel::find(FunctionOpInterface root,
   return kernel;
 }
 
+/// The forward sweep passes values on from a branch, with poison from the
+/// other.
+static Value findOnlyYield(OpResult result) {
+  auto branch = dyn_cast<scf::IfOp>(result.getOwner());
+  if (!branch)
+    return {};
+  Value then = branch.thenYield().getOperand(result.getResultNumber());
+  Value otherwise = branch.elseYield().getOperand(result.getResultNumber());
+  if (otherwise.getDefiningOp<ub::PoisonOp>())
+    return then;
+  return then.getDefiningOp<ub::PoisonOp>() ? otherwise : Value();
+}
+
 Value DeviceKernel::resolve(Value value) const {
-  while (auto argument = dyn_cast<BlockArgument>(value)) {
-    Operation *call = calls.lookup(argument.getOwner()->getParentOp());
-    if (!call)
-      break;
-    value = call->getOperand(argument.getArgNumber());
+  while (true) {
+    Value source;
+    if (auto result = dyn_cast<OpResult>(value))
+      source = findOnlyYield(result);
+    else if (Operation *call =
+                 calls.lookup(value.getParentBlock()->getParentOp()))
+      source = call->getOperand(cast<BlockArgument>(value).getArgNumber());
+    if (!source)
+      return value;
+    value = source;
   }
-  return value;
 }
 
 Operation *DeviceKernel::parentOf(Operation *op) const {

@@ -26,7 +26,8 @@ struct DeviceKernel {
   static DeviceKernel find(FunctionOpInterface root, const SymbolUsers &users,
                            SymbolTableCollection &symbols);
 
-  /// The operand that an argument of a followed function stands for.
+  /// Sees through the arguments of followed functions, and through branches
+  /// that have only one value to give.
   Value resolve(Value value) const;
 
   /// The op or the call around `op`; null at the top of `root`.

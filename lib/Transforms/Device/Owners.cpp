@@ -6,6 +6,7 @@
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -13,9 +14,6 @@
 
 using namespace mlir;
 using namespace mlir::autodiff;
-
-/// On a parameter: nothing else that the kernel can reach overlaps its memory.
-static constexpr StringLiteral distinctAttrName = "autodiff.distinct";
 
 /// Each sum is compared with each other one.
 static constexpr ptrdiff_t maxSums = 256;
@@ -122,6 +120,31 @@ Owners::Phase Owners::phaseOf(Operation *op) const {
           findBarrier(op, /*isAfter=*/true)};
 }
 
+/// Whether no thread gets to `first` after it has been at `second`.
+bool Owners::alwaysPrecedes(Operation *first, Operation *second) const {
+  if (!first || !second || first == kernel.root || second == kernel.root ||
+      !kernel.root->getRegion(0).hasOneBlock())
+    return false;
+  Operation *sibling = nullptr;
+  for (; first; first = kernel.parentOf(first))
+    if ((sibling = first->getBlock()->findAncestorOpInBlock(*second)))
+      break;
+  if (!sibling || !first->isBeforeInBlock(sibling))
+    return false;
+  while ((first = kernel.parentOf(first)))
+    if (!isa<scf::IfOp, CallOpInterface>(first))
+      return false;
+  return true;
+}
+
+bool Owners::haveBarrierBetween(Operation *a, Operation *b) const {
+  Phase first = phaseOf(a), second = phaseOf(b);
+  return (first.start && second.start && first.start != second.start) ||
+         (first.end && second.end && first.end != second.end) ||
+         alwaysPrecedes(a, second.start) || alwaysPrecedes(first.end, b) ||
+         alwaysPrecedes(b, first.start) || alwaysPrecedes(second.end, a);
+}
+
 /// Whether a barrier keeps all threads at `a` or `b` in the same iteration of
 /// each loop around those.
 bool Owners::areInStep(Operation *a, Operation *b) const {
@@ -212,9 +235,7 @@ static bool isOneStore(const Meeting &meeting, Scope scope,
 bool Owners::mayRace(const ArrayAccess &a, const ArrayAccess &b) {
   unsigned common = 0;
   if (a.scope == Scope::Block) {
-    Phase first = phaseOf(a.op), second = phaseOf(b.op);
-    if ((first.start && second.start && first.start != second.start) ||
-        (first.end && second.end && first.end != second.end))
+    if (haveBarrierBetween(a.op, b.op))
       return false;
     common = ByBlock | (areInStep(a.op, b.op) ? ByIteration : 0);
   }
@@ -241,7 +262,7 @@ OwnerVerdict Owners::judge(const ArrayAccess &sum, Conditions *conditions) {
   if (llvm::range_size(accesses.sums()) > maxSums)
     return {false, "the kernel has too many sums to compare"};
   if (mayRace(sum, sum))
-    return {false, "several threads may read the same address"};
+    return {false, "several threads may have the same address"};
   Conditions needed;
   if (!isInjective(sum, conditions ? &needed : nullptr))
     return {false, "its layout may give several elements one address"};
@@ -249,7 +270,7 @@ OwnerVerdict Owners::judge(const ArrayAccess &sum, Conditions *conditions) {
     if (&other == &sum || overwritten.contains(other.op))
       continue;
     if (other.array == sum.array && mayRace(sum, other))
-      return {false, "another thread may read the same address", other.op};
+      return {false, "another thread may have the same address", other.op};
     if (other.array != sum.array &&
         !areApart(sum, other, conditions ? &needed : nullptr))
       return {false,

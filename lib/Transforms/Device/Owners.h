@@ -2,7 +2,8 @@
 //
 // Note [Owners]
 // A shadow access mirrors a primal one, and the primal has no races. So sums,
-// which mirror reads, can race only with other sums. Two sums do not race if
+// which mirror reads or atomic adds, can race only with other sums. Two sums do
+// not race if
 // - their arrays lie apart;
 // - a barrier lies between them, and they go to the memory of one block;
 // - equal addresses imply equal thread ids; or
@@ -50,6 +51,8 @@ private:
   bool maySync(Operation *op) const { return syncing.contains(op); }
   Operation *findBarrier(Operation *op, bool isAfter) const;
   Phase phaseOf(Operation *op) const;
+  bool alwaysPrecedes(Operation *first, Operation *second) const;
+  bool haveBarrierBetween(Operation *a, Operation *b) const;
   bool areInStep(Operation *a, Operation *b) const;
 
   /// The stores that the thread makes whenever it gets to `sum`, with no

@@ -36,6 +36,7 @@ std::optional<LaneGroups> autodiff::findLaneGroups(const ArrayAccess &sum,
   Polynomial x = indices.get({LaunchQuery::ThreadId, 0});
   if ((sum.scope != Scope::Grid && sum.scope != Scope::Block) ||
       !(sum.type.isF32() || sum.type.isF64()) || !hasWholeWarps(geometry) ||
+      accesses.hasSignals ||
       (!x.constant() && indices.isNonNegative(x * -1, sum.op)))
     return std::nullopt;
   std::optional<int64_t> row = geometry.block[0];

@@ -84,12 +84,17 @@ module attributes {llvm.target_triple = "nvptx64-nvidia-cuda"} {
 !tile = memref<64xf32, #gpu.address_space<workgroup>>
 
 gpu.module @kernels {
-  gpu.func @tree() workgroup(%ds: !tile) kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
+  gpu.func @tree(%seed: f32) workgroup(%ds: !tile) kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
     %c6 = arith.constant 6 : index
     %zero = arith.constant 0.0 : f32
     %t = gpu.thread_id x
+    %isFirst = arith.cmpi eq, %t, %c0 : index
+    scf.if %isFirst {
+      // expected-remark @below {{plainly: one thread owns}}
+      autodiff.accumulate %seed, %ds[%c0] : f32, !tile
+    }
     scf.for %level = %c0 to %c6 step %c1 {
       gpu.barrier
       %half = arith.shli %c1, %level : index
@@ -143,6 +148,39 @@ gpu.module @kernels {
     // expected-remark @below {{atomically: other code in the kernel}}
     autodiff.accumulate %d, %dx[%i] : f32, memref<?xf32>
     %old = memref.atomic_rmw addf %d, %dx[%c0] : (f32, memref<?xf32>) -> f32
+    gpu.return
+  }
+
+  // The counter may tell another thread that this one has added.
+  gpu.func @signal(%d: f32, %da: memref<f32>, %counter: memref<i32>, %ticket: memref<i32>) kernel {
+    %one = arith.constant 1 : i32
+    // expected-remark @below {{is added atomically}}
+    autodiff.accumulate %d, %da[] : f32, memref<f32>
+    %old = memref.atomic_rmw addi %one, %counter[] : (i32, memref<i32>) -> i32
+    memref.store %old, %ticket[] : memref<i32>
+    gpu.return
+  }
+
+  gpu.func @acrossBarriers(%n: index, %da: memref<f32>) workgroup(%ds: !tile) kernel {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    scf.for %k = %c0 to %n step %c1 {
+      gpu.barrier
+      %d = autodiff.shadow_load %ds[%c1] : !tile -> f32
+      gpu.barrier
+      // expected-remark @below {{is summed in a register over its loop}}
+      autodiff.accumulate %d, %da[] : f32, memref<f32>
+      // expected-remark @below {{is summed over 32 lanes}}
+      autodiff.accumulate %d, %ds[%c0] : f32, !tile
+    }
+    gpu.return
+  }
+
+  gpu.func @deadCode(%d: f32) kernel {
+    gpu.return
+  ^dead:
+    %itself = memref.cast %itself : memref<f32> to memref<f32>
+    autodiff.accumulate %d, %itself[] : f32, memref<f32>
     gpu.return
   }
 
