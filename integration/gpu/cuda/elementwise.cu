@@ -2,6 +2,13 @@
 // REQUIRES: cuda
 // RUN: %check-gpu %s
 
+// The only atomic is that of the scalar, after a sum over the warp.
+// RUN: FileCheck %s --implicit-check-not=atom. --implicit-check-not=red. \
+// RUN:   < %t/cuda.ptx
+// CHECK: .entry gradient(
+// CHECK: shfl.sync.bfly
+// CHECK: atom.
+
 #include "kernels.h"
 
 __device__ void elementwise(const double *a, const double *x, double *y,

@@ -2,6 +2,12 @@
 // block is partial, and the last block is not full.
 // RUN: %probe-gpu
 
+// The only atomic is that of the scalar, after a sum over the warp.
+// RUN: FileCheck %s --implicit-check-not=atom. --implicit-check-not=red. < %t/f_kernel.ptx
+// CHECK: .entry f_kernel_gradient(
+// CHECK: shfl.sync.bfly
+// CHECK: atom.
+
 func.func @f(%a: memref<?xf64>, %b: memref<?xf64>, %y: memref<?xf64>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

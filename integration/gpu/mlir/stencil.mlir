@@ -1,5 +1,7 @@
 // A nonlinear five-point stencil on the interior of a grid of 6 by 7.
 // RUN: %probe-gpu
+// RUN: FileCheck %s --implicit-check-not=atom. --implicit-check-not=red. < %t/kernels.ptx
+// CHECK: .entry stencil_gradient_gather(
 
 module attributes {gpu.container_module} {
 
