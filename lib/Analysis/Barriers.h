@@ -12,6 +12,12 @@ namespace mlir::autodiff {
 /// The barriers in `root`, and in the functions that it reaches.
 SmallVector<Operation *> barriersUnder(Operation *root, const Program &program);
 
+/// Whether `op` stores, or takes part in something with other threads.
+inline bool hasEffectOnDevice(Operation *op, const Behavior &behavior) {
+  return behavior.kind == Behavior::Kind::Store ||
+         behavior.kind == Behavior::Kind::Arrays || syncOf(op) != Sync::None;
+}
+
 } // namespace mlir::autodiff
 
 #endif // ENZYMEMLIR_LIB_ANALYSIS_BARRIERS_H

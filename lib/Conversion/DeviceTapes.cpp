@@ -60,8 +60,8 @@ static bool allocates(Operation *op) {
 
 /// Says why the loop of the tape `op` was not fused, if that is known.
 static void explain(InFlightDiagnostic &error, Operation *op) {
-  Operation *place =
-      isa<TapeNewOp>(op) && !op->use_empty() ? *op->user_begin() : op;
+  auto write = llvm::find_if(op->getUsers(), llvm::IsaPred<TapeWriteOp>);
+  Operation *place = write == op->user_end() ? op : *write;
   for (; place; place = place->getParentOp()) {
     auto remark = place->getAttrOfType<ArrayAttr>(fusionRemarkAttrName);
     auto text =

@@ -57,7 +57,8 @@ static bool isIdempotent(const Facts &facts, scf::ForOp loop,
   });
 }
 
-/// The branches around the loop run twice as well.
+/// The branches around the loop may run twice as well. On the device, fusion
+/// itself looks for their effects, and only if it must repeat them.
 static bool areBranchesIdle(const Facts &facts, scf::ForOp loop,
                             const Footprint &footprint) {
   Operation *root = loop;
@@ -67,6 +68,8 @@ static bool areBranchesIdle(const Facts &facts, scf::ForOp loop,
     if (op == loop)
       return WalkResult::skip();
     const Behavior &behavior = facts.program.behavior(op);
+    if (isOnDevice(op) && hasEffectOnDevice(op, behavior))
+      return WalkResult::advance();
     bool reads = behavior.kind == Kind::Load && !behavior.isVolatile &&
                  !facts.footprintOf(op).conflictsWith(footprint);
     return WalkResult(success(

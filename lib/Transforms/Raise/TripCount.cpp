@@ -5,6 +5,7 @@
 
 #include "Induction.h"
 
+#include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 
@@ -237,6 +238,25 @@ Value TripCounter::countUntilEqual(const Recurrence &recurrence, Value bound) {
   return divide(product, builder.constant(int64_t(1) << zeros, width));
 }
 
+/// Whether `value` is a multiple of the size of a block or a grid.
+static bool countsThreads(Value value, unsigned depth = 0) {
+  constexpr unsigned maxDepth = 6;
+  Operation *op = value.getDefiningOp();
+  if (!op || depth == maxDepth)
+    return false;
+  if (nvvmName(op).starts_with("read.ptx.sreg.ntid.") ||
+      nvvmName(op).starts_with("read.ptx.sreg.nctaid."))
+    return true;
+  auto isFactor = [&](Value operand) {
+    APInt known;
+    return matchPattern(operand, m_ConstantInt(&known))
+               ? known.isStrictlyPositive() && operand != op->getOperand(0)
+               : countsThreads(operand, depth + 1);
+  };
+  return (isExtension(op) || isa<LLVM::MulOp, LLVM::ShlOp>(op)) &&
+         llvm::all_of(op->getOperands(), isFactor);
+}
+
 /// Whether the recurrence, which moves toward the bound, passes it before it
 /// wraps.
 static bool passesBeforeWrapping(const Recurrence &recurrence,
@@ -244,8 +264,11 @@ static bool passesBeforeWrapping(const Recurrence &recurrence,
   const Step &step = recurrence.step;
   if (test.isSigned() ? step.noSignedWrap : step.noUnsignedWrap)
     return true;
+  // CUDA's sizes are unsigned, so `i += blockDim.x` promises nothing. No kernel
+  // means its index to wrap.
   if (!step.isConstant())
-    return false;
+    return test.isUpward() && step.constant == 0 && step.terms.size() == 1 &&
+           step.terms[0].scale > 0 && countsThreads(step.terms[0].value);
   // After wrapping it would repeat values that pass the test, forever.
   if (recurrence.hasPowerOfTwoStep())
     return true;

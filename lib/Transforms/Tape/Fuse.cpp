@@ -2,12 +2,12 @@
 
 #include "Plan.h"
 
+#include "../../Analysis/Barriers.h"
 #include "../../Analysis/Tiles.h"
 #include "../Structure/Origin.h"
 #include "EnzymeMLIR/Analysis/Program.h"
 #include "EnzymeMLIR/Analysis/Separation.h"
 #include "EnzymeMLIR/Support/Emit.h"
-#include "EnzymeMLIR/Support/Threads.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -41,6 +41,7 @@ public:
 
 private:
   bool isIntact() const;
+  bool canRepeat(Operation *root) const;
   std::optional<StringRef> mergeOuterBranches();
   std::optional<StringRef> mergeLoops();
   void shortenTape(TapeNewOp tape);
@@ -132,6 +133,18 @@ static void runAhead(Operation *forward, Operation *reverse) {
   });
 }
 
+/// `root` is the forward loop, or a branch around it.
+bool Fusion::canRepeat(Operation *root) const {
+  auto check = [&](Operation *op) {
+    if (op == forward)
+      return WalkResult::skip();
+    return WalkResult(failure(hasEffectOnDevice(op, describe(op, symbols))));
+  };
+  return forward->hasAttr(repeatableAttrName) &&
+         !(isOnDevice(root) &&
+           root->walk<WalkOrder::PreOrder>(check).wasInterrupted());
+}
+
 /// Moves the ops between the two that `last` needs before `first`. The reverse
 /// of a branch may use the results of that branch.
 LogicalResult Fusion::hoistPreparation(Operation *first, Operation *last) {
@@ -154,7 +167,7 @@ LogicalResult Fusion::hoistPreparation(Operation *first, Operation *last) {
     ops.push_back(op);
   }
   if (needed.contains(first)) {
-    if (!forward->hasAttr(repeatableAttrName) || !hasTape(forward))
+    if (!canRepeat(first) || !hasTape(forward))
       return failure();
     runAhead(first, last);
   }

@@ -10,6 +10,7 @@
 
 #include "../Structure/Origin.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -18,6 +19,9 @@ using namespace mlir::autodiff;
 
 /// Less than saving, but not nothing: the caller may have to save the argument.
 static constexpr int64_t passingCost = 8;
+
+/// More than any ordinary address costs to compute.
+static constexpr int64_t tyingCost = 256;
 
 namespace {
 class Recomputer {
@@ -89,6 +93,14 @@ MinCut::Node Recomputer::availableNode(Value value) {
   return entry->second.available;
 }
 
+/// A kernel's reverse should not wait for a branch just to get an address from
+/// it, or a loop before that branch cannot be fused.
+static bool tiesBranches(Value value) {
+  Operation *owner = value.getParentBlock()->getParentOp();
+  return !isa<FunctionOpInterface>(owner) && isOnDevice(owner) &&
+         (isa<MemRefType>(value.getType()) || !holdsFloat(value.getType()));
+}
+
 void Recomputer::buildGraph(ArrayRef<std::pair<Value, Value>> needed) {
   for (auto [value, restored] : needed)
     graph.addEdge(availableNode(value), MinCut::sink, MinCut::infinite);
@@ -102,8 +114,9 @@ void Recomputer::buildGraph(ArrayRef<std::pair<Value, Value>> needed) {
     int64_t saving = sweeps.isPassedAgain(value)
                          ? passingCost
                          : savingCost(value.getType()) * sweeps.savingMarkup;
-    graph.addEdge(pair.made, pair.available,
-                  sweeps.isFree(block) ? 0 : saving * repeats);
+    if (sweeps.isFree(block))
+      saving = tiesBranches(value) ? tyingCost : 0;
+    graph.addEdge(pair.made, pair.available, saving * repeats);
     std::optional<int64_t> cost = recomputeCost(value);
     graph.addEdge(MinCut::source, pair.made,
                   cost ? *cost * repeats : MinCut::infinite);
