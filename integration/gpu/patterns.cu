@@ -97,6 +97,15 @@ __device__ void softmax(double *a, double *, double *c, int) {
     c[t] = power / total;
 }
 
+/// Broadcasts in a whole warp and in a part of one, after a grid-stride loop
+/// that is read again.
+__device__ void normalize(double *__restrict__ a, double *, double *__restrict__ c, int n) {
+  double sum = 0;
+  for (int i = threadIdx.x; i < n; i += blockDim.x * gridDim.x)
+    sum += a[i] * a[i];
+  c[threadIdx.x] = sum / __shfl_sync(~0u, sum, 2, 8);
+}
+
 using Function = void(double *, double *, double *, int);
 using Derivative = void(double *, double *, double *, double *, double *,
                         double *, int);
@@ -134,6 +143,7 @@ int main() {
   check<gemm>({2, 2}, {Tile, Tile}, 7);
   check<bodies>(2, 8, 16);
   check<dense>(2, 4, 7);
+  check<normalize>(1, 40, 64);
   check<scan>(1, 24, 0);
   check<softmax>(1, Threads, 0);
 }

@@ -21,7 +21,9 @@ func.func @shuffles(%x: !array, %y: !array) {
   %s = arith.mulf %idx, %r : f64
   %far, %ok4 = gpu.shuffle down %s, %varying, %width : f64
   %t = arith.select %ok4, %far, %s : f64
-  memref.store %t, %y[%i] : !array
+  %one, %ok5 = gpu.shuffle idx %t, %c3, %width : f64
+  %u = arith.addf %one, %t : f64
+  memref.store %u, %y[%i] : !array
   return
 }
 

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -74,6 +75,8 @@ public:
   /// `other`, or this lane if that takes no part.
   Value ifPresent(Value other) const;
   Value read(Value value, Value other) const;
+  /// Whether all 32 lanes take part.
+  Value isWhole() const;
 
   Value lane, size;
 
@@ -144,6 +147,12 @@ Value Warp::ifPresent(Value other) const {
   return arith::SelectOp::create(b, isPresent, other, lane);
 }
 
+Value Warp::isWhole() const {
+  return b.createOrFold<arith::CmpIOp>(
+      Predicate::eq, present ? present : size,
+      emitInteger(b, present ? -1 : warpSize, 32));
+}
+
 Value Warp::readDouble(Value value, Value other) const {
   Type wide = b.getI64Type();
   Value bits = arith::BitcastOp::create(b, wide, value);
@@ -200,6 +209,57 @@ static Derivative sumOverLanes(ReverseSweep &sweep, const Warp &warp, Value of,
   return Sweep::takeDerivative(results);
 }
 
+/// If all lanes of each segment read the same scalar, the bits of a lane's
+/// number that tell its segment.
+static std::optional<int64_t> segmentsOfBroadcast(Operation *op,
+                                                  const Program &program) {
+  Value value = op->getOperand(positionOfValue(op));
+  Value index = op->getOperand(positionOfValue(op) + 1);
+  if (modeOf(op) != ShuffleMode::IDX || !isa<FloatType>(value.getType()) ||
+      variationOf(index, program) != Variation::None)
+    return std::nullopt;
+  if (isa<gpu::ShuffleOp>(op))
+    return 0;
+  std::optional<int64_t> clamp = getConstantIntValue(op->getOperand(3));
+  if (!clamp || (*clamp & (warpSize - 1)) != warpSize - 1)
+    return std::nullopt;
+  return *clamp >> 8;
+}
+
+/// Gives the lane `source` the sum of its segment. Only a sum that is not zero
+/// can matter, which stands in for the guards.
+static Derivative sumOverSegment(ReverseSweep &sweep, const Warp &warp,
+                                 int64_t segments, Value source, Value term) {
+  for (int64_t step = 1; step < warpSize; step *= 2) {
+    if ((step & segments) != 0)
+      continue;
+    Value other =
+        arith::XOrIOp::create(sweep, warp.lane, emitInteger(sweep, step, 32));
+    term = emitSum(sweep, term, warp.read(term, other));
+  }
+  Value matters = arith::CmpFOp::create(sweep, arith::CmpFPredicate::UNE, term,
+                                        emitZero(sweep, term.getType()));
+  Value isSource =
+      arith::CmpIOp::create(sweep, Predicate::eq, source, warp.lane);
+  return {term, arith::AndIOp::create(sweep, matters, isSource)};
+}
+
+static Derivative choose(ReverseSweep &sweep, Value condition, Type type,
+                         function_ref<Derivative()> then,
+                         function_ref<Derivative()> otherwise) {
+  auto side = [&](function_ref<Derivative()> emit) {
+    return [&, emit](OpBuilder &, Location) {
+      SmallVector<Value> flat;
+      sweep.flattenDerivative(emit(), type, flat);
+      scf::YieldOp::create(sweep, flat);
+    };
+  };
+  ValueRange results =
+      scf::IfOp::create(sweep, condition, side(then), side(otherwise))
+          .getResults();
+  return Sweep::takeDerivative(results);
+}
+
 void ShuffleRule::reverse(Operation *op, ReverseSweep &sweep) const {
   Value value = op->getOperand(positionOfValue(op)), result = op->getResult(0);
   Derivative taken = sweep.take(result);
@@ -211,8 +271,9 @@ void ShuffleRule::reverse(Operation *op, ReverseSweep &sweep) const {
   if (result.getType() != value.getType())
     adjoint = extractBytes(sweep, adjoint, 0, value.getType());
   Warp warp(op, sweep);
+  Value source = warp.source();
   Value addressee = sweep.createOrFold<arith::SelectOp>(
-      flat[1], warp.source(), emitInteger(sweep, -1, 32));
+      flat[1], source, emitInteger(sweep, -1, 32));
   auto compare = [&](Predicate predicate, Value other) -> Value {
     return arith::CmpIOp::create(sweep, predicate, other, warp.lane);
   };
@@ -225,11 +286,19 @@ void ShuffleRule::reverse(Operation *op, ReverseSweep &sweep) const {
   };
   Derivative own{adjoint, compare(Predicate::eq, addressee)};
   Value offset = op->getOperand(positionOfValue(op) + 1);
-  bool hasOneReader = modeOf(op) != ShuffleMode::IDX &&
-                      variationOf(offset, sweep.program()) == Variation::None;
-  sweep.accumulate(value, hasOneReader
-                              ? sweep.sum(own, receive(warp.reader()), value)
-                              : sumOverLanes(sweep, warp, value, own, receive));
+  if (modeOf(op) != ShuffleMode::IDX &&
+      variationOf(offset, sweep.program()) == Variation::None)
+    return sweep.accumulate(value,
+                            sweep.sum(own, receive(warp.reader()), value));
+  auto byLanes = [&] { return sumOverLanes(sweep, warp, value, own, receive); };
+  std::optional<int64_t> segments = segmentsOfBroadcast(op, sweep.program());
+  auto bySegments = [&] {
+    return sumOverSegment(sweep, warp, segments.value_or(0), source, adjoint);
+  };
+  sweep.accumulate(value, segments
+                              ? choose(sweep, warp.isWhole(), value.getType(),
+                                       bySegments, byLanes)
+                              : byLanes());
 }
 
 const Rule *autodiff::findShuffleRule(Operation *op, SymbolTableCollection &) {
