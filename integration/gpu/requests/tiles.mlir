@@ -105,3 +105,31 @@ func.func @in_place(%x: !array, %y: !array) attributes {threads = 20} {
   }
   return
 }
+
+memref.global "private" @sums : memref<20xf64, 3> {autodiff.private}
+
+// The adjoints on both sides of a barrier go before a loop that has none.
+func.func @passed_on(%x: !array, %y: !array) attributes {threads = 20} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f64
+  %t = gpu.thread_id x
+  %i = gpu.global_id x
+  %n = gpu.grid_dim x
+  %sums = memref.get_global @sums : memref<20xf64, 3>
+  %isGrid = arith.cmpi ugt, %n, %c1 : index
+  scf.if %isGrid {
+    %sum = scf.for %k = %c0 to %n step %c1 iter_args(%s = %zero) -> f64 {
+      %j = arith.addi %i, %k : index
+      %a = memref.load %x[%j] : !array
+      %next = math.fma %a, %a, %s : f64
+      scf.yield %next : f64
+    }
+    memref.store %sum, %sums[%t] : memref<20xf64, 3>
+    gpu.barrier
+  }
+  %other = arith.xori %t, %c1 : index
+  %r = memref.load %sums[%other] : memref<20xf64, 3>
+  memref.store %r, %y[%i] : !array
+  return
+}

@@ -26,6 +26,8 @@ static bool isOtherSynchronization(Operation *op) {
     return update.getBinOp() == LLVM::AtomicBinOp::xchg;
   if (auto update = dyn_cast<memref::AtomicRMWOp>(op))
     return update.getKind() == arith::AtomicRMWKind::assign;
+  if (auto load = dyn_cast<LLVM::LoadOp>(op))
+    return load.getOrdering() > LLVM::AtomicOrdering::monotonic;
   StringRef text = nvvmName(op);
   if (auto assembly = dyn_cast<LLVM::InlineAsmOp>(op))
     text = assembly.getAsmString();
@@ -35,7 +37,7 @@ static bool isOtherSynchronization(Operation *op) {
     text = op->getName().stripDialect();
   return syncOf(op) == Sync::None &&
          (text.contains("bar") || text.contains("fence") ||
-          text.starts_with("cluster."));
+          text.contains(".acq") || text.starts_with("cluster."));
 }
 
 /// Whether an op that the request does not look into waits for other threads.

@@ -63,6 +63,13 @@ static bool touchesShadow(Operation *root) {
   return root->walk(check).wasInterrupted();
 }
 
+static bool hasBarrier(Operation *root) {
+  auto check = [](Operation *op) {
+    return WalkResult(failure(syncOf(op) != Sync::None));
+  };
+  return root->walk(check).wasInterrupted();
+}
+
 /// Between the sweeps of the loop, a load only repeats one that came before,
 /// and `Separation` has refused any op that relies on a check.
 static bool canHoist(Operation *root, SymbolTableCollection &symbols) {
@@ -107,13 +114,10 @@ static bool hasTape(Operation *forward) {
 /// See Note [Tiles]. The last iteration now ends the reverse, so a barrier must
 /// keep it from the adjoints of the code before the loop.
 static void finishTiles(scf::ForOp loop) {
-  bool hasBarriers = false;
-  loop.walk([&](Operation *op) {
-    op->removeDiscardableAttr(awaitsFusionAttrName);
-    hasBarriers |= syncOf(op) == Sync::Block;
-  });
+  loop.walk(
+      [](Operation *op) { op->removeDiscardableAttr(awaitsFusionAttrName); });
   Emitter b(loop.getLoc(), loop->getNextNode());
-  if (hasBarriers)
+  if (hasBarrier(loop))
     emitBarrier(b);
 }
 
@@ -159,6 +163,13 @@ LogicalResult Fusion::hoistPreparation(Operation *first, Operation *last) {
   SmallVector<Operation *> ops;
   for (Operation *op = last->getPrevNode(); op != first;
        op = op->getPrevNode()) {
+    // Adjoints that a barrier has kept apart need one in their new place.
+    if (isOnDevice(op) && hasBarrier(op) && llvm::any_of(ops, touchesShadow)) {
+      if (syncOf(op) != Sync::Block || needed.contains(op))
+        return failure();
+      ops.push_back(op);
+      continue;
+    }
     if (!needed.contains(op) && !touchesShadow(op))
       continue;
     if (!canHoist(op, symbols))
@@ -171,8 +182,13 @@ LogicalResult Fusion::hoistPreparation(Operation *first, Operation *last) {
       return failure();
     runAhead(first, last);
   }
-  for (Operation *op : llvm::reverse(ops))
-    op->moveBefore(first);
+  for (Operation *op : llvm::reverse(ops)) {
+    Emitter b(op->getLoc(), first);
+    if (syncOf(op) == Sync::Block)
+      emitBarrier(b);
+    else
+      op->moveBefore(first);
+  }
   return success();
 }
 
