@@ -93,11 +93,11 @@ def costs(ptx: str, folder: Path) -> Iterator[tuple[str, list[int]]]:
         yield kernel, [int(registers), int(spills), int(stack), len(atomics) - shared, shared]
 
 
-def bench(compiler: Compiler, folder: Path) -> None:
+def list_costs(compiler: Compiler, folder: Path, sources: list[Path]) -> None:
     print(f"\nKernels for {CHIP}: registers, bytes a thread, and atomic instructions; none is run")
     headings = ("registers", "spills", "stack", "global", "shared")
     print(f"{'':<50}{''.join(f'{heading:>10}' for heading in headings)}")
-    for source in programs():
+    for source in sources:
         for kernel, numbers in costs(compile_to_ptx(compiler, source), folder):
             print(f"{source.name:<24}{kernel:<26}{''.join(f'{n:>10}' for n in numbers)}")
 

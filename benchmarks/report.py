@@ -106,7 +106,7 @@ def bench(compiler: Compiler, names: list[str], args: argparse.Namespace) -> Non
         if "networks" in names:
             networks.bench(compiler, Path(folder), args.quick)
         if "gpu" in names:
-            gpu.bench(compiler, Path(folder))
+            gpu.list_costs(compiler, Path(folder), gpu.programs())
         modes.bench(builder, names, args)
         if compiled := [name for name in names if name in compile_time.NAMES]:
             compile_time.bench(compiler, Path(folder), compiled)
