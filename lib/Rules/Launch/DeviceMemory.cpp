@@ -4,7 +4,7 @@
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Support/Shaped.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
 
