@@ -37,8 +37,10 @@ OPS_WITHOUT_CASES = re.compile(
 RULES_WITHOUT_ROWS = re.compile(
     r"(Discrete|Inactive|Marker|IntegerMath|Division|Remainder|Sum|Product|View|SamePointer)Rule"
     r"|AddressOf|Alloca|Atomic|Bulk|ElementPointer|PointerMask|Fence|Load|Store|findCallRule"
-    r"|findIntrinsicRule|findAssemblyRule"
+    r"|findIntrinsicRule|findAssemblyRule|findUpdateRule"
 )
+# The host's libm lacks it, so gpu/libdevice.cu runs it.
+DEVICE_FUNCTIONS = {"rsqrt"}
 POINTER_CASTS = {"llvm.addrspacecast", "llvm.inttoptr", "llvm.ptrtoint"}
 
 
@@ -81,7 +83,9 @@ def ops_without_cases(tested: set[str]) -> list[str]:
 
 def main() -> int:
     sources = [file.read_text() for file in Path(sys.argv[1]).glob("*.cpp")]
-    tested = {row.name for rows in GROUPS.values() for row in rows} | POINTER_CASTS
+    tested = (
+        {row.name for rows in GROUPS.values() for row in rows} | POINTER_CASTS | DEVICE_FUNCTIONS
+    )
     problems = []
     for find in (attached_ops, intrinsics, libm_functions):
         names = {name for source in sources for name in find(source)}
