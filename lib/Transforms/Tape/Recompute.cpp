@@ -12,6 +12,8 @@
 #include "EnzymeMLIR/Analysis/Reloads.h"
 #include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Emit.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -22,6 +24,9 @@ static constexpr int64_t passingCost = 8;
 
 /// More than any ordinary address costs to compute.
 static constexpr int64_t tyingCost = 256;
+
+/// Makes saving dearer than any ordinary computation.
+static constexpr int64_t unboundedMarkup = 256;
 
 namespace {
 class Recomputer {
@@ -101,6 +106,19 @@ static bool tiesBranches(Value value) {
          (isa<MemRefType>(value.getType()) || !holdsFloat(value.getType()));
 }
 
+/// Whether `block` is in a loop of a kernel whose tape may have no bound. A
+/// thread has no room for that.
+static bool growsOnDevice(Block *block) {
+  if (!isOnDevice(block->getParentOp()))
+    return false;
+  for (Operation *op = block->getParentOp(); op; op = op->getParentOp())
+    if (auto loop = dyn_cast<scf::ForOp>(op);
+        loop && !loop->hasAttr(separableAttrName) &&
+        !getConstantIntValue(loop.getUpperBound()))
+      return true;
+  return false;
+}
+
 void Recomputer::buildGraph(ArrayRef<std::pair<Value, Value>> needed) {
   for (auto [value, restored] : needed)
     graph.addEdge(availableNode(value), MinCut::sink, MinCut::infinite);
@@ -116,6 +134,8 @@ void Recomputer::buildGraph(ArrayRef<std::pair<Value, Value>> needed) {
                          : savingCost(value.getType()) * sweeps.savingMarkup;
     if (sweeps.isFree(block))
       saving = tiesBranches(value) ? tyingCost : 0;
+    else if (growsOnDevice(block))
+      saving *= unboundedMarkup;
     graph.addEdge(pair.made, pair.available, saving * repeats);
     std::optional<int64_t> cost = recomputeCost(value);
     graph.addEdge(MinCut::source, pair.made,
