@@ -3,6 +3,7 @@
 #include "Operands.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/CFG.h"
@@ -27,32 +28,46 @@ static const Value *onlyValueOf(const LoadInst &load) {
   return value && value->getType() == load.getType() ? value : nullptr;
 }
 
-/// Whether `value` is computed from the kernel's parameters and constants. Adds
-/// those parameters to `parameters`.
-static bool isUniform(const Value *value,
-                      SmallVectorImpl<const Argument *> &parameters) {
+namespace {
+/// What a value is computed from.
+struct Sources {
+  /// The kernel's parameters that are pointers.
+  SmallVector<const Argument *, 2> pointers;
+  /// There is nothing but parameters, constants and device globals.
+  bool areUniform = true;
+  /// No pointer among them is of unknown origin.
+  bool areKnown = true;
+};
+} // namespace
+
+static Sources sourcesOf(const Value *value) {
+  Sources sources;
   SetVector<const Value *> reached;
   reached.insert(value);
   for (unsigned i = 0; i < reached.size(); ++i) {
     const Value *next = reached[i];
-    if (const auto *parameter = dyn_cast_or_null<Argument>(next)) {
-      // Each thread has its own copy.
-      if (parameter->hasByValAttr())
-        return false;
-      parameters.push_back(parameter);
-    } else if (const auto *load = dyn_cast_or_null<LoadInst>(next)) {
-      reached.insert(onlyValueOf(*load));
-    } else if (const auto *global = dyn_cast_or_null<GlobalValue>(next)) {
-      if (global->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED)
-        return false;
-    } else if (isa_and_nonnull<Constant, BinaryOperator, UnaryOperator,
-                               CastInst, CmpInst, GetElementPtrInst>(next)) {
+    const auto *parameter = dyn_cast<Argument>(next);
+    const auto *load = dyn_cast<LoadInst>(next);
+    // Each thread has its own copy of a `byval`.
+    if (parameter && !parameter->hasByValAttr()) {
+      if (parameter->getType()->isPointerTy())
+        sources.pointers.push_back(parameter);
+    } else if (const Value *stored = load ? onlyValueOf(*load) : nullptr) {
+      reached.insert(stored);
+    } else if (const auto *global = dyn_cast<GlobalValue>(next)) {
+      sources.areUniform &=
+          global->getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED;
+    } else if (isa<Constant, BinaryOperator, UnaryOperator, CastInst, CmpInst,
+                   GetElementPtrInst>(next) &&
+               !isa<IntToPtrInst>(next)) {
       reached.insert_range(cast<User>(next)->operand_values());
     } else {
-      return false;
+      sources.areUniform = false;
+      sources.areKnown &= next->getType()->isIntegerTy() ||
+                          next->getType()->isFloatingPointTy();
     }
   }
-  return true;
+  return sources;
 }
 
 static bool publishesPointer(const Instruction &instruction) {
@@ -95,24 +110,19 @@ SmallVector<OperandFacts> describeOperands(const Function &stub) {
       call->getFunction()->getCallingConv() != CallingConv::PTX_Kernel ||
       mayRepeat(*call) || mayInterfere(*call))
     return {};
-  SmallVector<OperandFacts> facts(call->arg_size());
-  SmallVector<SmallVector<const Argument *, 2>> sources(call->arg_size());
-  // A pointer that differs between threads may come from any parameter.
-  bool areAllTraced = true;
-  for (auto [operand, fact, from] : zip(call->args(), facts, sources)) {
-    fact.isUniform = isUniform(operand, from);
-    Type *type = operand->getType();
-    areAllTraced &=
-        fact.isUniform || type->isIntegerTy() || type->isFloatingPointTy();
-    erase_if(from, [](const Argument *parameter) {
-      return !parameter->getType()->isPointerTy();
-    });
-  }
-  for (auto [fact, from] : zip(facts, sources)) {
-    const Argument *source = from.size() == 1 ? from.front() : nullptr;
-    auto uses = [&](auto &other) { return is_contained(other, source); };
-    fact.isDistinct = areAllTraced && fact.isUniform && source &&
-                      source->hasNoAliasAttr() && count_if(sources, uses) == 1;
+  auto operands = map_to_vector(call->args(), sourcesOf);
+  bool areKnown = all_of(operands, [](const Sources &s) { return s.areKnown; });
+  SmallVector<OperandFacts> facts;
+  for (const Sources &operand : operands) {
+    const Argument *source =
+        operand.pointers.size() == 1 ? operand.pointers.front() : nullptr;
+    auto uses = [&](const Sources &other) {
+      return is_contained(other.pointers, source);
+    };
+    facts.push_back({operand.areUniform, areKnown && operand.areUniform &&
+                                             source &&
+                                             source->hasNoAliasAttr() &&
+                                             count_if(operands, uses) == 1});
   }
   return facts;
 }
