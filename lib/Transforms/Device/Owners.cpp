@@ -125,11 +125,10 @@ bool Owners::alwaysPrecedes(Operation *first, Operation *second) const {
   if (!first || !second || first == kernel.root || second == kernel.root ||
       !kernel.root->getRegion(0).hasOneBlock())
     return false;
-  Operation *sibling = nullptr;
-  for (; first; first = kernel.parentOf(first))
-    if ((sibling = first->getBlock()->findAncestorOpInBlock(*second)))
-      break;
-  if (!sibling || !first->isBeforeInBlock(sibling))
+  while (first && !first->getBlock()->findAncestorOpInBlock(*second))
+    first = kernel.parentOf(first);
+  if (!first || !first->isBeforeInBlock(
+                    first->getBlock()->findAncestorOpInBlock(*second)))
     return false;
   while ((first = kernel.parentOf(first)))
     if (!isa<scf::IfOp, CallOpInterface>(first))

@@ -23,7 +23,8 @@ static bool isKnownBefore(Value value, Operation *outer, int &budget) {
   if (!outer->isAncestor(value.getParentBlock()->getParentOp()))
     return true;
   Operation *op = value.getDefiningOp();
-  return op && --budget > 0 && op->getNumRegions() == 0 &&
+  --budget;
+  return op && budget > 0 && op->getNumRegions() == 0 &&
          (isPure(op) || LaunchQuery::of(op)) &&
          llvm::all_of(op->getOperands(), [&](Value operand) {
            return isKnownBefore(operand, outer, budget);
