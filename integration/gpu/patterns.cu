@@ -1,4 +1,4 @@
-// Kernels as people write them, without `restrict`.
+// Kernels as people write them, mostly without `restrict`.
 // REQUIRES: cuda
 // RUN: %check-gpu %s
 
@@ -97,9 +97,9 @@ __device__ void softmax(double *a, double *, double *c, int) {
     c[t] = power / total;
 }
 
-/// Broadcasts in a whole warp and in a part of one, after a grid-stride loop
-/// that is read again.
-__device__ void normalize(double *__restrict__ a, double *, double *__restrict__ c, int n) {
+/// A grid-stride loop, and a broadcast in a whole warp and in a part of one.
+__device__ void normalize(double *__restrict__ a, double *,
+                          double *__restrict__ c, int n) {
   double sum = 0;
   for (int i = threadIdx.x; i < n; i += blockDim.x * gridDim.x)
     sum += a[i] * a[i];
@@ -130,8 +130,9 @@ __global__ void tangent(double *a, double *da, double *b, double *db, double *c,
 template <Function F>
 void check(dim3 grid, dim3 block, int n) {
   Array a(64), b(64), c(64);
-  checkKernels<>(
-      {a, b, c}, [&] { primal<F><<<grid, block>>>(a.value, b.value, c.value, n); },
+  checkKernels(
+      {a, b, c},
+      [&] { primal<F><<<grid, block>>>(a.value, b.value, c.value, n); },
       [&](Derivative *kernel) {
         kernel<<<grid, block>>>(a.value, a.shadow, b.value, b.shadow, c.value,
                                 c.shadow, n);
