@@ -249,7 +249,8 @@ bool TypeTrees::holdsFloats(ObjectId id) const {
 bool TypeTrees::mayHold(const Behavior &store,
                         function_ref<bool(Type)> test) const {
   // See Note [Views of bytes].
-  if (isa<BaseMemRefType>(store.address.getType()))
+  if (isa<BaseMemRefType>(store.address.getType()) &&
+      !isa<BaseMemRefType>(store.value.getType()))
     return llvm::any_of(pointsTo.targets(store.address), [&](Target target) {
       return llvm::any_of(facts[target.object],
                           [&](const Fact &fact) { return test(fact.type); });
