@@ -87,10 +87,11 @@ static LogicalResult reportTape(Operation *op, int64_t bytes) {
   else
     error << " may need " << bytes << " bytes";
   explain(error, op);
-  return error << ", but a thread of a kernel has only " << maxStackBytes
-               << " for it; declare the memory that it reads as 'restrict' "
-                  "('llvm.noalias'), so that it can be read again, or give the "
-                  "loop a small constant bound, as in 'min(n, 64)'";
+  return error
+         << ", but a thread of a kernel has only " << maxStackBytes
+         << " bytes for it; declare the memory that it reads as 'restrict' "
+            "('llvm.noalias'), so that it can be read again, or give the "
+            "loop a small constant bound, as in 'min(n, 64)'";
 }
 
 namespace {

@@ -10,6 +10,7 @@ target_sources(EnzymeMLIR PRIVATE
   Copy/LineTables.cpp
   Device/Libdevice.cpp
   Device/Operands.cpp
+  Device/Restrict.cpp
   Device/Shuffles.cpp
   Engine/Diagnostics.cpp
   Engine/Engine.cpp

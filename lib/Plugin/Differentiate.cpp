@@ -3,6 +3,7 @@
 #include "EnzymeMLIR/Plugin/Differentiate.h"
 
 #include "Device/Libdevice.h"
+#include "Device/Restrict.h"
 #include "Device/Shuffles.h"
 #include "Engine/LinkBack.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
@@ -128,6 +129,8 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
         DS_Error, roots.front().position,
         "internal error: differentiation failed without a reason");
   if (host.getTargetTriple().isNVPTX()) {
+    for (const Stub &root : roots)
+      dropRestrictAround(*root.declaration, *derivatives.module);
     splitShuffles(*derivatives.module);
     callLibdevice(*derivatives.module, [&](StringRef name) {
       return scratch->hostObjects.contains(name);

@@ -4,6 +4,7 @@
 
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Support/FloatEnvironment.h"
+#include "EnzymeMLIR/Support/SharedShadows.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 
 using namespace mlir;
@@ -42,15 +43,20 @@ SmallVector<Operation *> Facts::opsUnder(Operation *root) const {
   return ops;
 }
 
-static ObjectId areaOf(const PointsTo &pointsTo, ObjectId id) {
-  return pointsTo.object(id).isDistinct ? id : PointsTo::world;
+static ObjectId areaOf(const Program &program, const PointsTo &pointsTo,
+                       ObjectId id) {
+  const MemoryObject &object = pointsTo.object(id);
+  bool sharesShadow =
+      object.kind == MemoryObject::Kind::Argument &&
+      program.entry().getArgAttr(object.argument, overlapsAttrName);
+  return object.isDistinct && !sharesShadow ? id : PointsTo::world;
 }
 
 SmallVector<ObjectId> Facts::areasOf(Value address) const {
   llvm::SmallSetVector<ObjectId, 4> areas;
   for (Target target : pointsTo.targets(address))
     if (!pointsTo.object(target.object).isReadOnly)
-      areas.insert(areaOf(pointsTo, target.object));
+      areas.insert(areaOf(program, pointsTo, target.object));
   return llvm::to_vector(areas);
 }
 
@@ -106,7 +112,7 @@ Footprint Facts::footprintOf(ArrayRef<Operation *> ops) const {
         add(all.reads, operand);
     if (behavior.kind == Kind::Unknown)
       for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/true))
-        all.writes.insert(areaOf(pointsTo, id));
+        all.writes.insert(areaOf(program, pointsTo, id));
   }
   return all;
 }

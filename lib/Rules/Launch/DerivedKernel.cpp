@@ -4,6 +4,7 @@
 #include "../../Transforms/Launch/Outline.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Support/Device.h"
+#include "EnzymeMLIR/Support/SharedShadows.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -78,6 +79,8 @@ void DerivedKernel::copyBody() {
     body.setArgAttr(index, uniformAttrName, b.getUnitAttr());
     if (isReverse && isa<MemRefType>(operand.primal.getType()))
       body.setArgAttr(index, "llvm.noalias", b.getUnitAttr());
+    if (operand.mayShareShadow)
+      body.setArgAttr(index, overlapsAttrName, b.getUnitAttr());
   }
   if (isReverse)
     body->walk([](gpu::PrintfOp print) { print.erase(); });

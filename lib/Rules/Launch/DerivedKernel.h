@@ -16,6 +16,8 @@ struct KernelOperand {
   Value derivative;
   /// The key of `copyAttrName`, or null.
   Attribute copyKey;
+  /// Its shadow may overlap another, and one of the two operands is written.
+  bool mayShareShadow = false;
 };
 
 /// Adds the derivative of `kernel` in the mode of `sweep`, and launches it on

@@ -32,6 +32,7 @@ private:
   bool mayAlias(Value first, Value second) const;
   bool isLeftAlone(Value memref) const;
   Value findOverlaps(unsigned index);
+  bool mayShareShadow(unsigned index);
   Attribute copyKey(unsigned index) const;
   Value save(ForwardSweep &forward, unsigned index);
   Value findShadow(Value memref);
@@ -136,6 +137,19 @@ Value Launch::findOverlaps(unsigned index) {
   return any;
 }
 
+bool Launch::mayShareShadow(unsigned index) {
+  Value memref = op.getKernelOperand(index);
+  return isMemory(memref) && sweep.needsShadow(memref) &&
+         llvm::any_of(
+             llvm::seq(op.getNumKernelOperands()), [&](unsigned position) {
+               Value other = op.getKernelOperand(position);
+               return position != index && isMemory(other) &&
+                      sweep.needsShadow(other) && mayAlias(memref, other) &&
+                      (kernel.accesses[index].isWritten() ||
+                       kernel.accesses[position].isWritten());
+             });
+}
+
 /// Names one operand of one launch in one request; null unless it is only read.
 Attribute Launch::copyKey(unsigned index) const {
   const Accesses &accesses = kernel.accesses[index];
@@ -219,7 +233,7 @@ void Launch::emitGradient(ReverseSweep &reverse) {
     bool isGone = derivative && kernel.accesses[index].isDiscarded() &&
                   !isLeftAlone(operand);
     operands.push_back({isGone ? derivative : reverse.recall(op, index),
-                        derivative, copyKey(index)});
+                        derivative, copyKey(index), mayShareShadow(index)});
   }
   finish(operands);
   for (auto [operand, cell] : cells)

@@ -124,10 +124,20 @@ struct Copy : Rule {
   void reverse(Operation *op, ReverseSweep &sweep) const override {
     auto copy = cast<gpu::MemcpyOp>(op);
     bool isRead = sweep.needsShadow(copy.getSrc());
-    updateShadow(sweep, copy.getDst(), isRead, [&](Value seed) {
-      updateShadow(sweep, copy.getSrc(), /*isRead=*/true,
-                   [&](Value sum) { addOnDevice(sweep, sum, seed); });
-      device::zero(sweep, seed);
+    // A copy of memory to itself changes nothing.
+    Value isApart;
+    if (isRead)
+      isApart = arith::XOrIOp::create(
+          sweep,
+          device::overlap(sweep, sweep.shadow(copy.getSrc()),
+                          sweep.shadow(copy.getDst())),
+          emitBool(sweep, true));
+    emitIf(sweep, isApart, [&] {
+      updateShadow(sweep, copy.getDst(), isRead, [&](Value seed) {
+        updateShadow(sweep, copy.getSrc(), /*isRead=*/true,
+                     [&](Value sum) { addOnDevice(sweep, sum, seed); });
+        device::zero(sweep, seed);
+      });
     });
   }
 

@@ -279,6 +279,16 @@ static void keepNoAlias(FunctionOpInterface primal, func::FuncOp function,
   }
 }
 
+/// The same holds for the kernel that a request will be inlined into.
+static void dropNoAliasAround(const Program &program) {
+  auto holder = program.request()->getParentOfType<FunctionOpInterface>();
+  if (!holder || barriersUnder(program.entry(), program).empty())
+    return;
+  for (unsigned index : llvm::seq(holder.getNumArguments()))
+    if (holder.getArgAttr(index, "llvm.noalias"))
+      holder.removeArgAttr(index, "llvm.noalias");
+}
+
 DerivedFunction Derivation::derive(Operation *function, ForwardSweep &sweep) {
   if (auto *found = derived.find(function); found != derived.end())
     return found->second;
@@ -397,6 +407,7 @@ FailureOr<func::FuncOp> Derivation::run() {
                : 1;
   };
   keepNoAlias(program.entry(), request, width, *this);
+  dropNoAliasAround(program);
   if (succeeded(emitAll(request)))
     return request;
   for (func::FuncOp function : functions)
