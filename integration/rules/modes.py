@@ -161,6 +161,7 @@ def main() -> int:
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--only", default="", help="a pattern for the names of the cases")
     parser.add_argument("--all", action="store_true", help="run each case in every way")
+    parser.add_argument("--plain", action="store_true", help="only forward and reverse mode")
     parser.add_argument("--on-memrefs", action="store_true", help="bufferize the cases first")
     parser.add_argument("group", choices=GROUPS)
     args = parser.parse_args()
@@ -168,10 +169,15 @@ def main() -> int:
     args.output.mkdir(parents=True, exist_ok=True)
     cases = [case for case in GROUPS[args.group] if re.search(args.only, case.name)]
     passed = bool(cases)
+
+    def modes_of(k: int) -> list[str]:
+        others = OTHER_MODES if args.all else [OTHER_MODES[k % len(OTHER_MODES)]]
+        return PLAIN_MODES + ([] if args.plain else others)
+
     # To save time, the cases take turns with the pipelines and with the rarer modes.
     for turn, (name, pipeline) in enumerate(PIPELINES.items()):
         trials = [
-            (case, PLAIN_MODES + (OTHER_MODES if args.all else [OTHER_MODES[k % len(OTHER_MODES)]]))
+            (case, modes_of(k))
             for k, case in enumerate(cases)
             if args.all or k % len(PIPELINES) == turn
         ]
