@@ -6,6 +6,7 @@ string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_top_level)
 
 option(ENZYME_MLIR_WERROR "Treat compiler warnings as errors" OFF)
 option(ENZYME_MLIR_PCH "Precompile the MLIR headers" ON)
+set(ENZYME_MLIR_PCH_FILE "" CACHE FILEPATH "Those headers, already precompiled by Clang")
 option(ENZYME_MLIR_INSTALL "Add the rules for cmake --install" ${is_top_level})
 
 set(CMAKE_CXX_STANDARD 17)

@@ -2,17 +2,11 @@ add_library(EnzymeMLIR STATIC Registration.cpp)
 add_dependencies(EnzymeMLIR EnzymeMLIRDialectGen EnzymeMLIRPassesGen)
 target_link_libraries(EnzymeMLIR PUBLIC MLIR LLVM)
 
-if(ENZYME_MLIR_PCH)
-  target_precompile_headers(EnzymeMLIR PRIVATE
-    <mlir/Dialect/Arith/IR/Arith.h>
-    <mlir/Dialect/Func/IR/FuncOps.h>
-    <mlir/Dialect/LLVMIR/LLVMDialect.h>
-    <mlir/Dialect/Math/IR/Math.h>
-    <mlir/Dialect/MemRef/IR/MemRef.h>
-    <mlir/Dialect/SCF/IR/SCF.h>
-    <mlir/Dialect/UB/IR/UBOps.h>
-    <mlir/IR/Matchers.h>
-    <mlir/Pass/Pass.h>)
+if(ENZYME_MLIR_PCH_FILE)
+  target_compile_options(EnzymeMLIR PRIVATE
+    "SHELL:-Xclang -include-pch -Xclang \"${ENZYME_MLIR_PCH_FILE}\"")
+elseif(ENZYME_MLIR_PCH)
+  target_precompile_headers(EnzymeMLIR PRIVATE Precompiled.h)
   # ccache can reuse a precompiled header only if it holds no timestamp.
   target_compile_options(EnzymeMLIR PRIVATE
     "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")

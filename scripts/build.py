@@ -1,15 +1,39 @@
 """Configures and builds the project in build/."""
 
-from . import toolchain
-from .shell import BUILD, JOBS, ROOT, run
+from pathlib import Path
 
-# The first two let checkouts in different folders share objects. The last serves a build that
-# was configured by hand with the precompiled header.
+from . import toolchain
+from .shell import BUILD, JOBS, ROOT, DevError, capture, run
+
+PRECOMPILED = BUILD / "mlir.pch"
+# Quick to compile, and keeps assertions on.
+OPTIMIZATION = "-O1"
+
+# The first two let checkouts in different folders share objects. The others serve the
+# precompiled header.
 CCACHE_SETTINGS = {
     "CCACHE_BASEDIR": str(ROOT),
     "CCACHE_NOHASHDIR": "1",
     "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
+    "CCACHE_INODECACHE": "1",
 }
+
+
+def precompile() -> None:
+    """Unlike CMake's, this header names no path of the checkout, so ccache can share objects."""
+    include = toolchain.llvm_prefix() / "include"
+    has_rtti = capture(toolchain.llvm_tool("llvm-config"), "--has-rtti").stdout.strip() == "YES"
+    language = ["-std=c++17", "-fno-exceptions", "-frtti" if has_rtti else "-fno-rtti"]
+    code = [OPTIMIZATION, "-fPIC", "-fvisibility-inlines-hidden"]
+    header = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-xc++-header", "-"]
+    compiler = toolchain.llvm_tool("clang++")
+    result = capture(
+        *(compiler, f"-isystem{include}", *language, *code, *header, "-o", PRECOMPILED),
+        cwd=Path("/"),
+        stdin=(ROOT / "lib/Precompiled.h").read_text(),
+    )
+    if result.returncode != 0:
+        raise DevError(f"cannot precompile lib/Precompiled.h:\n{result.stderr}")
 
 
 def configure() -> None:
@@ -19,12 +43,10 @@ def configure() -> None:
         "CMAKE_CXX_COMPILER": toolchain.llvm_tool("clang++"),
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
         "CMAKE_BUILD_TYPE": "Release",
-        # Quick to compile, and keeps assertions on.
-        "CMAKE_CXX_FLAGS_RELEASE": "-O1",
+        "CMAKE_CXX_FLAGS_RELEASE": OPTIMIZATION,
         **{f"CMAKE_{kind}_LINKER_FLAGS": "-fuse-ld=lld" for kind in ("EXE", "MODULE", "SHARED")},
         "ENZYME_MLIR_WERROR": "ON",
-        # A precompiled header records its folder, so no other checkout could reuse the objects.
-        "ENZYME_MLIR_PCH": "OFF",
+        "ENZYME_MLIR_PCH_FILE": PRECOMPILED,
     }
     definitions = [f"-D{name}={value}" for name, value in settings.items()]
     run("cmake", "-S", ROOT, "-B", BUILD, "-G", "Ninja", "--log-level=WARNING", *definitions)
@@ -35,6 +57,8 @@ def build(*targets: str) -> None:
     toolchain.require_build_tools()
     if not any((BUILD / file).exists() for file in ("build.ninja", "Makefile")):
         configure()
+    if toolchain.cmake_setting("ENZYME_MLIR_PCH_FILE") and not PRECOMPILED.exists():
+        precompile()
     selection = ["--target", *targets] if targets else []
     run("cmake", "--build", BUILD, "--parallel", str(JOBS), *selection, env=CCACHE_SETTINGS)
 

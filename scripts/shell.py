@@ -33,8 +33,12 @@ def run(*command: str | Path, env: dict[str, str] | None = None) -> None:
         raise DevError(f"this command failed: {shlex.join(map(str, command))}")
 
 
-def capture(*command: str | Path, cwd: Path = ROOT) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+def capture(
+    *command: str | Path, cwd: Path = ROOT, stdin: str | None = None
+) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, cwd=cwd, input=stdin, capture_output=True, text=True, check=False
+    )
 
 
 def relative_to_root(path: Path) -> Path:
