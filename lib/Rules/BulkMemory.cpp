@@ -220,8 +220,10 @@ static bool copiesFloats(const Behavior &copy) {
   return holdsFloat(cast<MemRefType>(copy.address.getType()).getElementType());
 }
 
-/// See Note [Views of bytes].
+/// See Note [Views of bytes]. Memory that holds memrefs has no such view.
 static bool isViewedAsFloats(const Sweep &sweep, Value memref) {
+  if (isa<BaseMemRefType>(getElementTypeOrSelf(memref)))
+    return false;
   return llvm::any_of(sweep.pointsTo().targets(memref), [&](Target target) {
     return sweep.types().holdsFloats(target.object);
   });
