@@ -26,12 +26,9 @@ def precompile() -> None:
     language = ["-std=c++17", "-fno-exceptions", "-frtti" if has_rtti else "-fno-rtti"]
     code = [OPTIMIZATION, "-fPIC", "-fvisibility-inlines-hidden"]
     header = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-xc++-header", "-"]
-    compiler = toolchain.llvm_tool("clang++")
-    result = capture(
-        *(compiler, f"-isystem{include}", *language, *code, *header, "-o", PRECOMPILED),
-        cwd=Path("/"),
-        stdin=(ROOT / "lib/Precompiled.h").read_text(),
-    )
+    flags = [f"-isystem{include}", *language, *code, *header, "-o", str(PRECOMPILED)]
+    source = (ROOT / "lib/Precompiled.h").read_text()
+    result = capture(toolchain.llvm_tool("clang++"), *flags, cwd=Path("/"), stdin=source)
     if result.returncode != 0:
         raise DevError(f"cannot precompile lib/Precompiled.h:\n{result.stderr}")
 
