@@ -16,6 +16,8 @@ CCACHE_SETTINGS = {
     "CCACHE_NOHASHDIR": "1",
     "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
     "CCACHE_INODECACHE": "1",
+    # Preprocessing fails with that header, and ccache would then cache nothing.
+    "CCACHE_DEPEND": "1",
 }
 
 
