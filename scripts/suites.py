@@ -19,7 +19,8 @@ def lit_path(path: Path) -> Path:
     return BUILD / relative
 
 
-def run_tests(paths: list[Path]) -> None:
+def run_tests(paths: list[Path], everything: bool) -> None:
+    """Only with `everything` do the tests run that need another language's toolchain."""
     selection = [lit_path(path) for path in paths] or [BUILD / suite for suite in SUITES]
     toolchain.require_test_libraries()
     toolchain.require_test_compilers()
@@ -28,7 +29,8 @@ def run_tests(paths: list[Path]) -> None:
     results.unlink(missing_ok=True)
     lit = toolchain.cmake_setting("ENZYME_MLIR_LIT") or toolchain.llvm_tool("lit")
     progress = [] if sys.stdout.isatty() else ["--no-progress-bar"]
-    ok = succeeds(lit, "-sv", *progress, f"-j{JOBS}", "-o", results, *selection)
+    parameters = ["--param=all=1"] if everything else []
+    ok = succeeds(lit, "-sv", *progress, *parameters, f"-j{JOBS}", "-o", results, *selection)
     if not results.exists():
         raise DevError("lit ran no test")
 

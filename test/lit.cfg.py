@@ -10,7 +10,7 @@ import sys
 import lit.formats
 
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".mlir", ".ll", ".c", ".cpp", ".cu", ".test"]
+config.suffixes = [".mlir", ".ll", ".c", ".cpp", ".cu", ".f", ".f90", ".F", ".F90", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = os.path.join(config.project_source_dir, config.name)
 config.test_exec_root = os.path.join(config.project_binary_dir, config.name)
@@ -26,6 +26,7 @@ python = shlex.quote(sys.executable)
 harness = f"{python} -m integration.Inputs"
 config.substitutions += [
     ("%check-c", f"{harness}.run_c --plugin %plugin --output %t"),
+    ("%check-fortran", f"{harness}.run_fortran --plugin %plugin --output %t"),
     ("%probe-gpu", f"%with-probe %s > %t.mlir && %check-gpu %t.mlir '{probe}.c'"),
     ("%with-probe", f"sed '/INCLUDE probe.mlir/r {probe}.mlir'"),
     ("%check-gpu", f"{python} -m integration.gpu.Inputs.run --plugin %plugin --output %t"),
@@ -39,6 +40,9 @@ config.substitutions += [
     *[(path, f'"{path}"') for path in ("%s", "%S", "%t")],
 ]
 
+if lit_config.params.get("all"):
+    config.available_features.add("all")
+
 if adbench := os.environ.get("ADBENCH_DIR"):
     config.available_features.add("adbench")
     config.substitutions.append(("%adbench", shlex.quote(os.path.abspath(adbench))))
@@ -51,6 +55,9 @@ if shutil.which("ptxas", path=os.path.join(cuda, "bin")):
     include = shlex.quote(os.path.join(config.project_source_dir, "include"))
     config.substitutions.append(("%cuda", f'clang++ {flags} -I {include} -fpass-plugin="{plugin}"'))
     config.environment["PATH"] += os.pathsep + os.path.join(cuda, "bin")
+
+if os.path.exists(os.path.join(config.llvm_tools_dir, "flang")):
+    config.available_features.add("flang")
 
 if platform.machine() == "x86_64":
     config.available_features.add("x86")

@@ -27,8 +27,6 @@ config.substitutions = [
 if shutil.which("ninja"):
     config.environment["CMAKE_GENERATOR"] = "Ninja"
     config.available_features.add("ninja")
-if os.path.exists(os.path.join(config.llvm_tools_dir, "flang")):
-    config.available_features.add("flang")
 for program in ("dpkg-deb", "git", "gcc"):
     if shutil.which(program):
         config.available_features.add(program)

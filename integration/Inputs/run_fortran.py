@@ -1,0 +1,41 @@
+"""Builds and runs a Fortran program that uses check.inc, in each configuration."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .commands import INPUTS, compile_checks, run_in_turn
+
+CONFIGURATIONS = {
+    "O0": "-O0 -g",
+    "O1": "-O1 -mllvm -enzyme-plan-tape=false",
+    "O2": "-O2",
+    "O3": "-O3 -g -march=native -ffast-math",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plugin", type=Path, required=True)
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--skip", action="append", default=[], choices=CONFIGURATIONS)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("flags", nargs="*")
+    args = parser.parse_args()
+
+    objects = [compile_checks(args.output), args.output / "check-module.o"]
+    flang: list[str | Path] = ["flang", "-w", "-module-dir", args.output, f"-I{INPUTS}"]
+    if not run_in_turn([*flang, "-c", INPUTS / "check.f90", "-o", objects[1]]):
+        return 1
+    flang += [f"-fpass-plugin={args.plugin}", "-fuse-ld=lld"]
+    passed = True
+    for name, flags in CONFIGURATIONS.items():
+        if name not in args.skip:
+            program = args.output / name
+            build = [*flang, *flags.split(), args.source, *objects, *args.flags, "-o", program]
+            passed &= run_in_turn(build, [program])
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
