@@ -24,6 +24,9 @@ target_sources(EnzymeMLIR PRIVATE
   Exceptions/LandingPads.cpp
   Exceptions/Mirror.cpp
   Exceptions/Unwind.cpp
+  Fortran/Descriptors.cpp
+  Fortran/Forms.cpp
+  Fortran/TypeInfo.cpp
   LTO/Deferred.cpp
   LTO/NewFunctions.cpp
   LTO/Originals.cpp
@@ -99,12 +102,15 @@ endif()
 # which adds type tags, but not optimized, which could change their derivatives.
 find_program(ENZYME_MLIR_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 find_program(ENZYME_MLIR_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-foreach(model Device Input List Math Memory Stream String StringEdits Tree)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} Models/*.c)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS Models/*.h)
+foreach(source ${sources})
+  string(MAKE_C_IDENTIFIER ${source} model)
   add_custom_command(OUTPUT ${model}.bc
     COMMAND ${ENZYME_MLIR_CLANG} -std=gnu2x -O2 -Xclang -disable-llvm-passes -fPIC
             -ffp-contract=off -fno-stack-protector -U_FORTIFY_SOURCE -Wall -Werror
-            -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/Models/${model}.c -o ${model}.bc
-    DEPENDS Models/${model}.c Models/Math.h Models/Model.h Models/String.h)
+            -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${model}.bc
+    DEPENDS ${source} ${headers})
   list(APPEND models ${model}.bc)
 endforeach()
 set(embedded ${PROJECT_BINARY_DIR}/include/EnzymeMLIR/Models.inc)

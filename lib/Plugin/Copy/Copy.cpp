@@ -4,6 +4,7 @@
 #include "Copy.h"
 
 #include "../Exceptions/Exceptions.h"
+#include "../Fortran/Forms.h"
 #include "../Names.h"
 #include "../Registrations/Registrations.h"
 #include "../Registrations/StandIns.h"
@@ -52,6 +53,7 @@ private:
   LineTables lineTables;
   TypeFacts typeFacts;
   StandIns standIns;
+  fortran::Forms forms;
   /// What stands for each of the host's objects, until the optimizer erases it.
   DenseMap<const GlobalValue *, WeakVH> declarations;
   DenseMap<std::pair<const Function *, unsigned>, WeakVH> copies;
@@ -77,7 +79,7 @@ static Scratch emptyScratch(const Module &host) {
 
 Copier::Copier(const Module &host, ArrayRef<Stub> all, Reporter &reporter)
     : reporter(reporter), scratch(emptyScratch(host)), module(*scratch.module),
-      lineTables(module), standIns(host, scratch, reporter) {
+      lineTables(module), standIns(host, scratch, reporter), forms(host, all) {
   for (const Stub &stub : all)
     stubOf[stub.declaration] = &stub;
 }
@@ -242,6 +244,7 @@ void Copier::copyBody(Function &original, Function &copy) {
                           " scalars; keep it in memory, and loop over its "
                           "elements");
     mapper.remapInstruction(to);
+    forms.annotate(from, to);
     mapper.remapDbgRecordRange(&module, to.getDbgRecordRange());
   }
   if (original.hasPersonalityFn())

@@ -3,13 +3,17 @@
 #include "Models.h"
 
 #include "../Device/Libdevice.h"
+#include "../Fortran/Forms.h"
 #include "../Names.h"
 #include "EnzymeMLIR/Rules/Libm.h"
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
@@ -85,10 +89,13 @@ static bool requestModel(Function &function, const Module &models) {
   if (!model)
     return false;
   FunctionType *type = model->getFunctionType();
-  for (CallBase *call : directCalls(function))
+  for (CallBase *call : directCalls(function)) {
+    if (fortran::isRuntime(symbol))
+      call = fortran::passForms(*call, type);
     if (call->getFunctionType() == type)
       call->setCalledFunction(
           function.getParent()->getOrInsertFunction(model->getName(), type));
+  }
   return true;
 }
 
@@ -123,6 +130,50 @@ static void adoptModel(Function &model) {
   model.setName((symbol + copySuffix + ".model").str());
 }
 
+static void promoteVariables(Function &model) {
+  SmallVector<AllocaInst *> variables;
+  for (Instruction &instruction : model.getEntryBlock())
+    if (auto *variable = dyn_cast<AllocaInst>(&instruction);
+        variable && isAllocaPromotable(variable))
+      variables.push_back(variable);
+  DominatorTree dominators(model);
+  PromoteMemToReg(variables, dominators);
+}
+
+/// Inlines from the caller down, so that the constants of a call prune its
+/// model at once. LLVM would first optimize the model for all ranks and types.
+static void specialize(SmallVector<CallBase *> calls) {
+  SmallPtrSet<Function *, 16> promoted;
+  while (!calls.empty()) {
+    CallBase *call = calls.pop_back_val();
+    Function *model = call->getCalledFunction();
+    if (!model || model->isDeclaration() ||
+        !model->hasFnAttribute(Attribute::AlwaysInline))
+      continue;
+    if (promoted.insert(model).second)
+      promoteVariables(*model);
+    InlineFunctionInfo inlined;
+    if (InlineFunction(*call, inlined, /*MergeAttributes=*/false, nullptr,
+                       /*InsertLifetime=*/false)
+            .isSuccess())
+      append_range(calls, inlined.InlinedCallSites);
+  }
+}
+
+/// Erases those of `models` that nothing calls.
+static void eraseUnused(SmallVector<Function *> models) {
+  size_t count = 0;
+  do {
+    count = models.size();
+    erase_if(models, [](Function *model) {
+      if (!model->use_empty())
+        return false;
+      model->eraseFromParent();
+      return true;
+    });
+  } while (models.size() < count);
+}
+
 void linkModels(Module &module) {
   std::unique_ptr<Module> models = loadModels(module);
   if (!models)
@@ -137,9 +188,21 @@ void linkModels(Module &module) {
   if (!isNeeded ||
       Linker::linkModules(module, std::move(models), Linker::LinkOnlyNeeded))
     return;
-  for (Function &function : module)
-    if (!function.isDeclaration() && !defined.contains(&function))
-      adoptModel(function);
+  SmallVector<Function *> linked;
+  SmallVector<CallBase *> runtimeCalls;
+  for (Function &function : module) {
+    if (function.isDeclaration() || defined.contains(&function))
+      continue;
+    adoptModel(function);
+    linked.push_back(&function);
+    if (fortran::isRuntime(function.getName()))
+      copy_if(directCalls(function), std::back_inserter(runtimeCalls),
+              [&](CallBase *call) {
+                return defined.contains(call->getFunction());
+              });
+  }
+  specialize(std::move(runtimeCalls));
+  eraseUnused(std::move(linked));
 }
 
 } // namespace enzyme_mlir

@@ -1,0 +1,383 @@
+// LLVM's types give the rank of a descriptor. Its element type shows only where
+// it is built or declared, or where its elements are accessed.
+
+#include "Descriptors.h"
+
+#include "../Models/Fortran/Form.h"
+#include "../Types/Layout.h"
+#include "TypeInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
+
+using namespace llvm;
+
+namespace enzyme_mlir::fortran {
+
+std::optional<DescriptorType> asDescriptor(Type *type) {
+  auto *record = dyn_cast_or_null<StructType>(type);
+  if (!record || !record->isLiteral() || record->getNumElements() < FieldCount)
+    return std::nullopt;
+  ArrayRef<Type *> fields = record->elements();
+  auto isByte = [](Type *field) { return field->isIntegerTy(8); };
+  if (!fields[BaseField]->isPointerTy() ||
+      !fields[ElementSizeField]->isIntegerTy(64) ||
+      !fields[VersionField]->isIntegerTy(32) ||
+      !all_of(fields.slice(RankField, FieldCount - RankField), isByte))
+    return std::nullopt;
+  fields = fields.drop_front(FieldCount);
+  unsigned rank = 0;
+  if (!fields.empty() && fields.front()->isArrayTy())
+    rank = fields.consume_front()->getArrayNumElements();
+  return DescriptorType{rank, !fields.empty()};
+}
+
+namespace {
+/// An address inside a variable or a record of known type.
+struct Place {
+  Type *whole = nullptr;
+  uint64_t offset = 0;
+  const GlobalVariable *global = nullptr;
+};
+} // namespace
+
+/// LLVM folds the address of a member of a global into an offset in bytes.
+static Place placeOf(const Value *pointer) {
+  const auto *step = dyn_cast<GEPOperator>(pointer);
+  const Value *base = pointer;
+  while (const auto *outer = dyn_cast<GEPOperator>(base))
+    base = outer->getPointerOperand();
+  const auto *global = dyn_cast<GlobalVariable>(base);
+  if (global && isa<Constant>(pointer)) {
+    APInt offset(64, 0);
+    pointer->stripAndAccumulateConstantOffsets(global->getDataLayout(), offset,
+                                               /*AllowNonInbounds=*/true);
+    return {global->getValueType(), offset.getZExtValue(), global};
+  }
+  const auto *instruction = dyn_cast<GetElementPtrInst>(pointer);
+  if (!step || !instruction)
+    return {typeOfVariable(pointer)};
+  SmallVector<Value *> indices(instruction->indices());
+  for (auto [i, index] : enumerate(indices))
+    if (i == 0 || !isa<ConstantInt>(index))
+      index = Constant::getNullValue(index->getType());
+  Type *whole = step->getSourceElementType();
+  return {whole, static_cast<uint64_t>(
+                     instruction->getDataLayout().getIndexedOffsetInType(
+                         whole, indices))};
+}
+
+static const DataLayout *dataLayoutOf(const Value *pointer, Place place) {
+  if (const auto *instruction = dyn_cast<Instruction>(pointer))
+    return &instruction->getDataLayout();
+  return place.global ? &place.global->getDataLayout() : nullptr;
+}
+
+namespace {
+/// A descriptor that is declared: a variable, or a component of `owner`.
+struct Declared {
+  StructType *type = nullptr;
+  StructType *owner = nullptr;
+  uint64_t offset = 0;
+  const Constant *initial = nullptr;
+};
+} // namespace
+
+static Declared declaredAt(const Value *pointer) {
+  Place place = placeOf(pointer);
+  const DataLayout *dataLayout = dataLayoutOf(pointer, place);
+  if (!place.whole || !dataLayout || !place.whole->isSized())
+    return {};
+  Declared found;
+  if (place.global && place.global->hasInitializer())
+    found.initial = place.global->getInitializer();
+  Type *type = place.whole;
+  APInt offset(64, place.offset);
+  while (!asDescriptor(type)) {
+    found.owner = dyn_cast<StructType>(type);
+    found.offset = offset.getZExtValue();
+    std::optional<APInt> index = dataLayout->getGEPIndexForOffset(type, offset);
+    if (!index)
+      return {};
+    if (found.initial)
+      found.initial = found.initial->getAggregateElement(index->getZExtValue());
+  }
+  found.type = cast<StructType>(type);
+  return offset.isZero() ? found : Declared();
+}
+
+/// The type as which `user` accesses what `pointer` points to.
+static Type *typeOfUse(const User *user, const Value *pointer) {
+  if (const auto *step = dyn_cast<GEPOperator>(user))
+    return step->getSourceElementType();
+  return getLoadStorePointerOperand(user) == pointer ? getLoadStoreType(user)
+                                                     : nullptr;
+}
+
+/// The other side of `user`, if that copies from or to `pointer`.
+static const Value *otherSide(const User *user, const Value *pointer) {
+  const auto *copy = dyn_cast<MemTransferInst>(user);
+  if (!copy)
+    return nullptr;
+  return copy->getRawDest() == pointer ? copy->getRawSource()
+                                       : copy->getRawDest();
+}
+
+/// The same, if the copy is of a descriptor, not of a record that starts so.
+static const Value *copyOfDescriptor(const User *user, const Value *pointer) {
+  const Value *other = otherSide(user, pointer);
+  // Flang counts the bytes of a descriptor in 32 bits, and all others in 64.
+  return other && user->getOperand(2)->getType()->isIntegerTy(32) ? other
+                                                                  : nullptr;
+}
+
+StructType *descriptorTypeAt(const Value *pointer) {
+  if (isa<ConstantData>(pointer))
+    return nullptr;
+  if (StructType *type = declaredAt(pointer).type)
+    return type;
+  for (const User *user : pointer->users()) {
+    if (Type *type = typeOfUse(user, pointer); asDescriptor(type))
+      return cast<StructType>(type);
+    if (const Value *other = copyOfDescriptor(user, pointer))
+      if (StructType *type = declaredAt(other).type)
+        return type;
+  }
+  return nullptr;
+}
+
+/// The code of real or complex elements of this type, or 0.
+static int codeOfElement(Type *type) {
+  auto *pair = dyn_cast<StructType>(type);
+  bool isComplex = pair && pair->isLiteral() && pair->getNumElements() == 2;
+  Type *part = isComplex ? pair->getElementType(0) : type;
+  int code = part->isFloatTy()      ? TypeReal4
+             : part->isDoubleTy()   ? TypeReal8
+             : part->isX86_FP80Ty() ? TypeReal10
+                                    : 0;
+  return code && isComplex ? code + TypeComplex4 - TypeReal4 : code;
+}
+
+/// The first type other than bytes as which `address` is used, or null.
+static Type *elementTypeAt(const Value *address) {
+  for (const User *user : address->users()) {
+    Type *type = typeOfUse(user, address);
+    if (type && type->isIntegerTy(8) && isa<GEPOperator>(user))
+      type = elementTypeAt(user);
+    while (type && type->isArrayTy())
+      type = type->getArrayElementType();
+    if (type)
+      return type;
+  }
+  return nullptr;
+}
+
+namespace {
+class Search {
+public:
+  Search(const Module &module, HiddenCallers hiddenCallers)
+      : module(module), hiddenCallers(hiddenCallers) {}
+
+  StaticFacts run(const Value *pointer);
+
+private:
+  /// How a descriptor relates to the one in question.
+  enum Relation : uint8_t {
+    Same = 0,
+    /// It has the same elements, but maybe another rank.
+    OtherRank = 1,
+    /// A callee gets it. The callee's other callers may pass other types.
+    InCallee = 2,
+  };
+
+  void add(const Value *pointer, unsigned more = Same) {
+    if (!isa<ConstantData>(pointer))
+      queue.insert({pointer, relation | more});
+  }
+  void noteType(int code);
+  void noteDerived(const Value *description);
+  void visit(const Value *pointer);
+  void visitDeclared(const Declared &declared);
+  void visitValue(const Value *descriptor);
+  void visitElements(const GEPOperator &field);
+  void visitUse(const Use &use);
+  void visitCaptured(const GEPOperator &slot, const Value *tuple);
+  SmallVector<const Value *> argumentsFor(const Argument &parameter) const;
+
+  const Module &module;
+  HiddenCallers hiddenCallers;
+  SetVector<std::pair<const Value *, unsigned>> queue;
+  SmallPtrSet<const Value *, 4> tuples;
+  unsigned relation = Same;
+  std::optional<DescriptorType> shape;
+  bool hasSeveralTypes = false;
+  StaticFacts facts;
+};
+} // namespace
+
+void Search::noteType(int code) {
+  facts.isUnlimited |= code == TypeOther && !(relation & InCallee);
+  if (code <= 0)
+    return;
+  hasSeveralTypes |= facts.type != 0 && facts.type != code;
+  facts.type = code;
+}
+
+void Search::noteDerived(const Value *description) {
+  if (const auto *global = dyn_cast_or_null<GlobalVariable>(description)) {
+    facts.derived.insert(global);
+    noteType(TypeDerived);
+  }
+}
+
+/// Takes in a descriptor that is about to be stored, or an initial one.
+void Search::visitValue(const Value *descriptor) {
+  auto fieldOf = [&](unsigned index) -> const Value * {
+    return FindInsertedValue(const_cast<Value *>(descriptor), index);
+  };
+  if (const auto *load = dyn_cast<LoadInst>(descriptor))
+    return add(load->getPointerOperand());
+  const Value *code = fieldOf(TypeField);
+  while (isa_and_nonnull<CastInst>(code))
+    code = cast<CastInst>(code)->getOperand(0);
+  if (const auto *known = dyn_cast_or_null<ConstantInt>(code))
+    noteType(static_cast<int>(known->getSExtValue()));
+  const Value *description = nullptr;
+  if (asDescriptor(descriptor->getType())->hasAddendum)
+    description = fieldOf(descriptor->getType()->getStructNumElements() - 2);
+  noteDerived(description);
+  for (const Value *field : {code, description})
+    if (const auto *load = dyn_cast_or_null<LoadInst>(field))
+      if (const auto *from = dyn_cast<GEPOperator>(load->getPointerOperand()))
+        add(from->getPointerOperand(), OtherRank);
+}
+
+void Search::visitDeclared(const Declared &declared) {
+  if (declared.initial)
+    visitValue(declared.initial);
+  const GlobalVariable *owner =
+      declared.owner ? descriptionOf(*declared.owner, module) : nullptr;
+  if (!owner)
+    return;
+  for (const Component &component : DerivedType(*owner).components()) {
+    if (component.offset != declared.offset || !component.hasDescriptor())
+      continue;
+    noteType(component.type);
+    noteDerived(component.derived);
+  }
+}
+
+void Search::visitElements(const GEPOperator &field) {
+  if (!field.hasAllZeroIndices())
+    return;
+  bool isDerived = asDescriptor(field.getSourceElementType())->hasAddendum;
+  for (const User *user : field.users()) {
+    Type *type = isa<LoadInst>(user) ? elementTypeAt(user) : nullptr;
+    if (auto *record = dyn_cast_or_null<StructType>(type); record && isDerived)
+      noteDerived(descriptionOf(*record, module));
+    else if (type && !isDerived)
+      noteType(codeOfElement(type));
+  }
+}
+
+void Search::visitUse(const Use &use) {
+  const User *user = use.getUser();
+  const auto *call = dyn_cast<CallBase>(user);
+  const Function *callee = call ? call->getCalledFunction() : nullptr;
+  if (const Value *other = copyOfDescriptor(user, use))
+    add(other);
+  if (callee && !callee->isDeclaration() &&
+      use.getOperandNo() < callee->arg_size())
+    add(callee->getArg(use.getOperandNo()), InCallee);
+  if (!asDescriptor(typeOfUse(user, use)))
+    return;
+  if (const auto *store = dyn_cast<StoreInst>(user))
+    visitValue(store->getValueOperand());
+  else if (const auto *field = dyn_cast<GEPOperator>(user))
+    visitElements(*field);
+}
+
+SmallVector<const Value *>
+Search::argumentsFor(const Argument &parameter) const {
+  SmallVector<const Value *> arguments;
+  for (const Use &use : parameter.getParent()->uses())
+    if (const auto *call = dyn_cast<CallBase>(use.getUser());
+        call && call->isCallee(&use) && parameter.getArgNo() < call->arg_size())
+      arguments.push_back(call->getArgOperand(parameter.getArgNo()));
+  if (hiddenCallers)
+    hiddenCallers(parameter, arguments);
+  return arguments;
+}
+
+/// An internal procedure finds its host's variables in `slot` of a tuple.
+void Search::visitCaptured(const GEPOperator &slot, const Value *tuple) {
+  if (isa<Constant>(tuple) || !tuples.insert(tuple).second)
+    return;
+  if (const auto *parameter = dyn_cast<Argument>(tuple))
+    for (const Value *argument : argumentsFor(*parameter))
+      visitCaptured(slot, argument);
+  for (const User *user : tuple->users()) {
+    const auto *other = dyn_cast<GEPOperator>(user);
+    if (!other || !equal(other->indices(), slot.indices()))
+      continue;
+    for (const User *access : other->users())
+      if (const auto *store = dyn_cast<StoreInst>(access))
+        add(store->getValueOperand());
+  }
+  tuples.erase(tuple);
+}
+
+void Search::visit(const Value *pointer) {
+  std::optional<DescriptorType> own = asDescriptor(descriptorTypeAt(pointer));
+  // Beyond an assumed rank, each caller has its own.
+  if (own && !shape && !(relation & OtherRank) &&
+      !(relation & InCallee && own->rank == MaxRank))
+    shape = own;
+  // What a callee makes of a polymorphic value says nothing of the actual one.
+  if (relation & InCallee && own && own->hasAddendum)
+    return;
+  visitDeclared(declaredAt(pointer));
+  for (const Use &use : pointer->uses())
+    visitUse(use);
+  if (const auto *parameter = dyn_cast<Argument>(pointer)) {
+    if (!(relation & InCallee))
+      for (const Value *argument : argumentsFor(*parameter))
+        add(argument);
+  } else if (isa<PHINode, SelectInst>(pointer)) {
+    for (const Value *choice : cast<User>(pointer)->operand_values())
+      if (choice->getType()->isPointerTy())
+        add(choice);
+  } else if (const auto *load = dyn_cast<LoadInst>(pointer)) {
+    if (const auto *slot = dyn_cast<GEPOperator>(load->getPointerOperand()))
+      visitCaptured(*slot, slot->getPointerOperand());
+  }
+}
+
+StaticFacts Search::run(const Value *pointer) {
+  add(pointer);
+  for (unsigned i = 0; i < queue.size(); ++i) {
+    relation = queue[i].second;
+    visit(queue[i].first);
+    // Without an addendum the type cannot vary, and any evidence settles it.
+    if (shape && !shape->hasAddendum && facts.type != 0)
+      break;
+  }
+  if (shape && shape->rank != MaxRank)
+    facts.rank = shape->rank;
+  if (shape && !shape->hasAddendum) {
+    facts.isUnlimited = false;
+  } else if (hasSeveralTypes || facts.isUnlimited ||
+             (shape && facts.type != TypeDerived)) {
+    facts.isUnlimited = true;
+    facts.type = 0;
+  }
+  return std::move(facts);
+}
+
+StaticFacts factsOfDescriptor(const Value *pointer, const Module &module,
+                              HiddenCallers hiddenCallers) {
+  return Search(module, hiddenCallers).run(pointer);
+}
+
+} // namespace enzyme_mlir::fortran

@@ -1,0 +1,56 @@
+// Tells the models of Flang's runtime what is static about their descriptors.
+// See Note [Forms] in Models/Fortran/Form.h.
+
+#ifndef ENZYMEMLIR_PLUGIN_FORTRAN_FORMS_H
+#define ENZYMEMLIR_PLUGIN_FORTRAN_FORMS_H
+
+#include "../Models/Fortran/Form.h"
+#include "Descriptors.h"
+
+#include <vector>
+
+namespace enzyme_mlir {
+struct Stub;
+} // namespace enzyme_mlir
+
+namespace enzyme_mlir::fortran {
+
+inline bool isRuntime(llvm::StringRef symbol) {
+  return symbol.starts_with("_FortranA");
+}
+
+/// The descriptions of the derived types that a descriptor may hold.
+using Family = llvm::SmallVector<const llvm::GlobalVariable *, 2>;
+
+class Forms {
+public:
+  Forms(const llvm::Module &host, llvm::ArrayRef<Stub> stubs);
+
+  /// If `original`, in the host, calls the runtime, notes the form of each of
+  /// its pointers on `copy`.
+  void annotate(const llvm::Instruction &original, llvm::Instruction &copy);
+
+  Form encode(const StaticFacts &facts);
+  Family familyOf(Form form) const;
+
+private:
+  Family relativesOf(const StaticFacts &facts) const;
+  void addRequests(const llvm::Argument &parameter,
+                   llvm::SmallVectorImpl<const llvm::Value *> &arguments) const;
+
+  const llvm::Module &host;
+  llvm::SmallVector<const Stub *> stubs;
+  /// The user's derived types.
+  Family descriptions;
+  /// A form names one of these by its index. The first has all types.
+  std::vector<Family> families;
+  llvm::DenseMap<const llvm::Value *, Form> known;
+};
+
+/// Replaces `call` by one of type `model`, with the forms that this has more
+/// parameters for. Returns `call` itself if they differ in any other way.
+llvm::CallBase *passForms(llvm::CallBase &call, llvm::FunctionType *model);
+
+} // namespace enzyme_mlir::fortran
+
+#endif // ENZYMEMLIR_PLUGIN_FORTRAN_FORMS_H
