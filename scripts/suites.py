@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from . import build, toolchain
+from . import build, sources, toolchain
 from .shell import BUILD, JOBS, DevError, relative_to_root, succeeds
 
 SUITES = ("test", "integration")
@@ -30,6 +30,8 @@ def run_tests(paths: list[Path], everything: bool) -> None:
     lit = toolchain.cmake_setting("ENZYME_MLIR_LIT") or toolchain.llvm_tool("lit")
     progress = [] if sys.stdout.isatty() else ["--no-progress-bar"]
     parameters = ["--param=all=1"] if everything else []
+    if minpack := sources.require_source("minpack"):
+        parameters.append(f"--param=minpack={minpack}")
     ok = succeeds(lit, "-sv", *progress, *parameters, f"-j{JOBS}", "-o", results, *selection)
     if not results.exists():
         raise DevError("lit ran no test")

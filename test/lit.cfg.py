@@ -43,6 +43,10 @@ config.substitutions += [
 if lit_config.params.get("all"):
     config.available_features.add("all")
 
+if minpack := lit_config.params.get("minpack"):
+    config.available_features.add("minpack")
+    config.substitutions.append(("%minpack", shlex.quote(minpack)))
+
 if adbench := os.environ.get("ADBENCH_DIR"):
     config.available_features.add("adbench")
     config.substitutions.append(("%adbench", shlex.quote(os.path.abspath(adbench))))
