@@ -13,7 +13,7 @@ def apt(folder: Path, *arguments: str) -> None:
     settings = {
         "Dir::Etc::SourceList": folder / "sources.list",
         "Dir::Etc::SourceParts": "-",
-        "Dir::State::Lists": folder,
+        "Dir::State::Lists": folder / "lists",
         "Dir::Cache": folder,
     }
     options = [f"-o{name}={value}" for name, value in settings.items()]
@@ -43,7 +43,7 @@ def require_source(package: str) -> Path | None:
     with tempfile.TemporaryDirectory(dir=target.parent) as name:
         folder = Path(name)
         (folder / "sources.list").write_text("\n".join(mirrors) + "\n")
-        (folder / "partial").mkdir()
+        (folder / "lists/partial").mkdir(parents=True)
         apt(folder, "update")
         apt(folder, "source", "--download-only", package)
         with tarfile.open(next(folder.glob("*.orig.tar.*"))) as archive:
