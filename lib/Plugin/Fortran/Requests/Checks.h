@@ -1,0 +1,16 @@
+// What Support.c and its callers agree on. C and C++.
+
+#ifndef ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_CHECKS_H
+#define ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_CHECKS_H
+
+// NOLINTBEGIN(performance-enum-size)
+
+/// How closely a shadow must resemble its value. Each implies those before it.
+enum { LargeEnough, SameShape, SameStrides, SameStatus };
+
+/// What becomes of the contiguous copy of a section.
+enum { Discard, Overwrite, Merge };
+
+// NOLINTEND(performance-enum-size)
+
+#endif // ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_CHECKS_H
