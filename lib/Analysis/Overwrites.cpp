@@ -125,18 +125,25 @@ bool Overwrites::changesBetweenHalves(Value address) const {
 }
 
 void Overwrites::findReads() {
+  // An inactive call may follow pointers, as those in a Fortran descriptor.
+  Targets followed;
   for (const auto &[op, behavior] : program.ops()) {
     if (behavior.kind == Kind::Load)
       addTargets(everRead, behavior.address);
     else if (behavior.source)
       addTargets(everRead, behavior.source);
-    else if (behavior.kind == Kind::Inactive || behavior.kind == Kind::Arrays)
+    else if (behavior.kind == Kind::Inactive)
+      for (Value operand : op->getOperands())
+        followed.add(pointsTo.targets(operand));
+    else if (behavior.kind == Kind::Arrays)
       for (Value operand : op->getOperands())
         addTargets(everRead, operand);
     else if (behavior.kind == Kind::Unknown)
       for (ObjectId id : pointsTo.touchedBy(op, /*writing=*/false))
         addObject(everRead, id);
   }
+  for (ObjectId id : pointsTo.reachableFrom(followed))
+    addObject(everRead, id);
 }
 
 void Overwrites::addWrites(Objects &set, Operation *op) const {

@@ -26,6 +26,9 @@ target_sources(EnzymeMLIR PRIVATE
   Exceptions/Unwind.cpp
   Fortran/Descriptors.cpp
   Fortran/Forms.cpp
+  Fortran/Intrinsics.cpp
+  Fortran/Smoothing.cpp
+  Fortran/Staging.cpp
   Fortran/TypeInfo.cpp
   LTO/Deferred.cpp
   LTO/NewFunctions.cpp

@@ -14,6 +14,7 @@ target_sources(EnzymeMLIR PRIVATE
   CustomAllocation.cpp
   DoubtfulBits.cpp
   Elementwise.cpp
+  FortranRuntime.cpp
   Func.cpp
   Libm.cpp
   Library.cpp

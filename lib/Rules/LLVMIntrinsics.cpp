@@ -132,6 +132,8 @@ static const Rule *findIntrinsicRule(Operation *op,
     return ruleInstance<PairRule<1, scaleRest>>();
   if (isOneOf({"fptosi.sat", "fptoui.sat", "objectsize"}))
     return ruleInstance<DiscreteRule>();
+  if (isOneOf({"get.rounding", "set.rounding"}))
+    return ruleInstance<InactiveRule>();
   return nullptr;
 }
 

@@ -4,6 +4,7 @@
 
 #include "Common.h"
 
+#include "EnzymeMLIR/Support/Receipts.h"
 #include "OpaqueCall.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -50,16 +51,6 @@ public:
 
 private:
   StringRef name;
-};
-
-/// Writes text or integers through its operand `Index`.
-template <unsigned Index>
-struct Writer : Rule {
-  Behavior describe(Operation *op, SymbolTableCollection &) const override {
-    Behavior behavior(Kind::Inactive);
-    behavior.written = {op->getOperand(Index)};
-    return behavior;
-  }
 };
 
 /// Returns null or a place in its first operand, which is its `value`. The
@@ -112,17 +103,6 @@ struct Jump : Rule {
   }
 };
 
-/// Carries no derivative, but may put pointers to memory of its own in all that
-/// its operands lead to.
-struct Manager : OpaqueCallRule {
-  Behavior describe(Operation *op,
-                    SymbolTableCollection &symbols) const override {
-    Behavior behavior = OpaqueCallRule::describe(op, symbols);
-    behavior.treatment = Behavior::Treatment::Ignore;
-    return behavior;
-  }
-};
-
 struct Row {
   /// Separated by spaces. A `*` at the end of one stands for any ending.
   StringLiteral names;
@@ -155,7 +135,8 @@ static bool fits(StringRef signature, Operation *call) {
 static ArrayRef<Row> cRows() {
   static const Deallocator free("free");
   static const Row rows[] = {
-      {"malloc", "pi", ruleInstance<Allocator<0>>()},
+      {"malloc _FortranAAllocateValidatedPointerPayload", "pi",
+       ruleInstance<Allocator<0>>()},
       {"calloc", "pii", ruleInstance<Allocator<0, 1>>()},
       {"aligned_alloc memalign", "pii", ruleInstance<Allocator<1>>()},
       {"realloc", "ppi", ruleInstance<Reallocator>()},
@@ -187,11 +168,11 @@ static ArrayRef<Row> cRows() {
        ruleInstance<InactiveRule>()},
       {"sprintf snprintf vsprintf vsnprintf __sprintf_chk __snprintf_chk "
        "__vsnprintf_chk time gettimeofday rand_r erand48",
-       "-p", ruleInstance<Writer<0>>()},
+       "-p", ruleInstance<WriterRule<0>>()},
       // Their models call the real ones by the spelling with \1.
       {"strtod strtof strtold strtol strtoll strtoul strtoull __isoc23_strto* "
        "\1strto* \1__isoc23_strto*",
-       "-pp", ruleInstance<Manager>()},
+       "-pp", ruleInstance<ManagerRule>()},
       {"pthread_mutex_* pthread_mutexattr_* pthread_rwlock_* pthread_spin_* "
        "pthread_cond_* pthread_barrier_wait omp_set_lock omp_unset_lock",
        "-p", ruleInstance<Stateful>()},
@@ -212,14 +193,18 @@ static ArrayRef<Row> cRows() {
       {"feclearexcept fetestexcept feraiseexcept fegetround fesetround "
        "feenableexcept fedisableexcept fegetexcept",
        "i", ruleInstance<InactiveRule>()},
-      {"nan nanf nanl fesetenv feupdateenv fesetexceptflag totalorder* "
+      {"nan nanf nanl fesetenv fesetmode feupdateenv fesetexceptflag "
+       "totalorder* "
        "getpayload*",
        "-p", ruleInstance<InactiveRule>()},
-      {"fegetenv feholdexcept fegetexceptflag", "ip",
-       ruleInstance<Writer<0>>()},
+      {"fegetenv fegetmode feholdexcept fegetexceptflag", "ip",
+       ruleInstance<WriterRule<0>>()},
+      // A model hands back what Flang's runtime has allocated by this spelling.
+      {"\1free iargc_", "", ruleInstance<InactiveRule>()},
+      {"getarg_", "-ppi", ruleInstance<WriterRule<1>>()},
       {"setjmp _setjmp __sigsetjmp sigsetjmp getcontext swapcontext vfork", "",
        ruleInstance<Jump>()},
-      {"clock_gettime", "-ip", ruleInstance<Writer<1>>()},
+      {"clock_gettime", "-ip", ruleInstance<WriterRule<1>>()},
       {"fread scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf "
        "__isoc99_sscanf frexp frexpf modf modff sincos sincosf lgamma_r",
        "", ruleInstance<OpaqueCallRule>()},
@@ -243,19 +228,19 @@ static ArrayRef<Row> cppRows() {
        "_ZNSt9exceptionD* _ZSt21__glibcxx_assert_fail* \1__dynamic_cast",
        "", ruleInstance<InactiveRule>()},
       {"__cxa_guard_acquire __cxa_guard_release __cxa_guard_abort", "-p",
-       ruleInstance<Writer<0>>()},
+       ruleInstance<WriterRule<0>>()},
       // The constructors of the standard exceptions.
       {"_ZNSt11logic_errorC* _ZNSt12domain_errorC* _ZNSt16invalid_argumentC* "
        "_ZNSt12length_errorC* _ZNSt12out_of_rangeC* _ZNSt13runtime_errorC* "
        "_ZNSt11range_errorC* _ZNSt14overflow_errorC* _ZNSt15underflow_errorC*",
-       "-p", ruleInstance<Writer<0>>()},
+       "-p", ruleInstance<WriterRule<0>>()},
       // Hashing, clocks, and `std::allocator<char>`, which is empty.
       {"_ZSt11_Hash_bytesPKvmm _ZNSt6chrono3_V212steady_clock3nowEv "
        "_ZNSt6chrono3_V212system_clock3nowEv _ZNSaIcEC* _ZNSaIcED*",
        "", ruleInstance<InactiveRule>()},
       {"_ZNKSt8__detail20_Prime_rehash_policy* _ZNSt13random_device* "
        "_ZSt8to_chars*",
-       "-p", ruleInstance<Writer<0>>()},
+       "-p", ruleInstance<WriterRule<0>>()},
       {"_ZNSt18condition_variable* \1_ZNSt15basic_streambuf*", "-p",
        ruleInstance<Stateful>()},
       {"\1_ZNKSt9basic_ios*", "-p", ruleInstance<InactiveRule>()},
@@ -266,7 +251,7 @@ static ArrayRef<Row> cppRows() {
        "_ZNSi4read* _ZNSi8readsome*",
        "-p", ruleInstance<OpaqueCallRule>()},
       {"_ZNSiC* _ZNSiD* _ZNSiaS* _ZNSi4swap* _ZNSi6sentry*", "-p",
-       ruleInstance<Manager>()},
+       ruleInstance<ManagerRule>()},
       {"_ZNSi* _ZNKSi* _ZSt2wsI* _ZStrsIcSt11char_traitsIcEE* "
        "_ZSt17__istream_extract* \1_ZNSi* \1_ZSt10from_chars*",
        "-p", ruleInstance<Stateful>()},
@@ -275,7 +260,7 @@ static ArrayRef<Row> cppRows() {
        "_ZStlsI* _ZSt16__ostream_insertI* _ZSt4endlI* _ZSt5flushI* "
        "_ZNKSt5ctypeIcE13_M_widen_initEv _ZNSo5tellpEv _ZNSo5seekp* "
        "_ZNSt13basic_ostreamIw*",
-       "-p", ruleInstance<Writer<0>>()},
+       "-p", ruleInstance<WriterRule<0>>()},
       // The state of streams, their buffers, and locales.
       {"_ZNSt8ios_base* _ZNSt9basic_iosI* _ZNKSt9basic_iosI* _ZNSt6locale* "
        "_ZSt9use_facetI* _ZSt9has_facetI* _ZNSoC* _ZNSoD* _ZNSdC* _ZNSdD* "
@@ -293,11 +278,11 @@ static ArrayRef<Row> cppRows() {
        "_ZNSt15basic_streambufIcSt11char_traitsIcEEC* "
        "_ZNSt15basic_streambufIcSt11char_traitsIcEED* "
        "_ZNSt12__basic_fileIcED* _ZNKSt12__basic_fileIcE7is_openEv",
-       "-p", ruleInstance<Manager>()},
+       "-p", ruleInstance<ManagerRule>()},
       // What the models of streams call on a string or buffer of their own.
       {"\1_ZNKSt7__cxx11* \1_ZNSt7__cxx11* \1_ZNSt13basic_filebuf* "
        "\1_ZSt7getline* \1_ZStrs*",
-       "-p", ruleInstance<Manager>()},
+       "-p", ruleInstance<ManagerRule>()},
   };
   return rows;
 }
@@ -321,6 +306,10 @@ static const Rule *findStringRule(StringRef name) {
 const Rule *autodiff::findLibraryRule(StringRef name, Operation *call) {
   if (const Rule *rule = findMathRule(name, call))
     return rule;
+  if (const Rule *rule = findFortranRule(name))
+    return rule;
+  if (name == receiptMark)
+    return ruleInstance<WriterRule<0>>();
   for (const Row &row : llvm::concat<const Row>(cRows(), cppRows()))
     if (isListed(row.names, name) && fits(row.signature, call))
       return row.rule;

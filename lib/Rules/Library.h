@@ -14,6 +14,9 @@ bool isListed(StringRef names, StringRef name);
 /// The rule of a call of a real function of libm, or null.
 const Rule *findMathRule(StringRef name, Operation *call);
 
+/// The rule of a call of Flang's runtime, or null.
+const Rule *findFortranRule(StringRef symbol);
+
 } // namespace mlir::autodiff
 
 #endif // ENZYMEMLIR_LIB_RULES_LIBRARY_H

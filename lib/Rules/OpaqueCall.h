@@ -20,6 +20,27 @@ struct OpaqueCallRule : Rule {
   }
 };
 
+/// Carries no derivative, but may put pointers to memory of its own in all that
+/// its operands lead to.
+struct ManagerRule : OpaqueCallRule {
+  Behavior describe(Operation *op,
+                    SymbolTableCollection &symbols) const override {
+    Behavior behavior = OpaqueCallRule::describe(op, symbols);
+    behavior.treatment = Behavior::Treatment::Ignore;
+    return behavior;
+  }
+};
+
+/// Writes text or integers through its operand `Index`.
+template <unsigned Index>
+struct WriterRule : Rule {
+  Behavior describe(Operation *op, SymbolTableCollection &) const override {
+    Behavior behavior(Behavior::Kind::Inactive);
+    behavior.written = {op->getOperand(Index)};
+    return behavior;
+  }
+};
+
 } // namespace mlir::autodiff
 
 #endif // ENZYMEMLIR_LIB_RULES_OPAQUECALL_H

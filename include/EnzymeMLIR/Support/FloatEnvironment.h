@@ -9,11 +9,25 @@
 namespace mlir::autodiff {
 
 constexpr llvm::StringRef floatEnvironmentFunctions[] = {
-    "feclearexcept",     "fedisableexcept",     "feenableexcept",
-    "fegetenv",          "fegetexceptflag",     "feholdexcept",
-    "fesetenv",          "fesetexceptflag",     "fesetmode",
-    "fesetround",        "fetestexcept",        "feupdateenv",
-    "llvm.set.rounding", "llvm.x86.sse.ldmxcsr"};
+    "feclearexcept",
+    "fedisableexcept",
+    "feenableexcept",
+    "fegetenv",
+    "fegetexceptflag",
+    "feholdexcept",
+    "fesetenv",
+    "fesetexceptflag",
+    "fesetmode",
+    "fesetround",
+    "fetestexcept",
+    "feupdateenv",
+    "llvm.set.rounding",
+    "llvm.x86.sse.ldmxcsr",
+    "_FortranAfeclearexcept",
+    "_FortranAfedisableexcept",
+    "_FortranAfeenableexcept",
+    "_FortranAfetestexcept",
+    "_FortranASetUnderflowMode"};
 
 } // namespace mlir::autodiff
 

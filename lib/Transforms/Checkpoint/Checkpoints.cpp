@@ -5,9 +5,11 @@
 #include "../../Conversion/Lowering.h"
 #include "../../Rules/Stop.h"
 #include "EnzymeMLIR/Support/Marks.h"
+#include "EnzymeMLIR/Support/Receipts.h"
 #include "Notes.h"
 #include "Runtime.h"
 #include "Variants.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -117,6 +119,35 @@ LogicalResult Checkpoints::emitOnce(Operation *op, ForwardSweep &sweep) const {
   return success();
 }
 
+/// See Note [Receipts]. A pointer, such as the state of an I/O statement, goes
+/// only to other calls that replays leave out.
+void Checkpoints::emitLogged(Operation *op, ForwardSweep &sweep) {
+  Value isFirst = isNonNull(sweep, trackerOf(sweep));
+  if (calleeNameOf(op) == receiptMark) {
+    callTracker(sweep, "logBytes",
+                {keeperOf(sweep), sweep.primal(op->getOperand(0)),
+                 sweep.primal(op->getOperand(1))});
+    return;
+  }
+  if (op->use_empty())
+    return emitIf(sweep, isFirst, [&] { sweep.clonePrimal(op); });
+  Type type = op->getResult(0).getType();
+  Value result = emitChoice(
+      sweep, isFirst, type, [&] { return sweep.clonePrimal(op)->getResult(0); },
+      [&] { return emitZero(sweep, type); });
+  if (type.isIntOrFloat()) {
+    Type word = sweep.getI64Type();
+    Type bits = sweep.getIntegerType(type.getIntOrFloatBitWidth());
+    result = sweep.createOrFold<arith::BitcastOp>(bits, result);
+    result =
+        callTracker(sweep, "logWord",
+                    {keeperOf(sweep), castInteger(sweep, result, word)}, word);
+    result = sweep.createOrFold<arith::BitcastOp>(
+        type, castInteger(sweep, result, bits));
+  }
+  sweep.setPrimal(op->getResult(0), result);
+}
+
 void Checkpoints::emitLimit(Operation *mark, ForwardSweep &sweep) {
   tell(sweep, "setLimit",
        {castInteger(sweep, sweep.primal(mark->getOperand(0)),
@@ -132,6 +163,10 @@ LogicalResult Checkpoints::forward(Operation *op, ForwardSweep &sweep) {
   Duties duties = survey.duties.lookup(op);
   if (duties.limits) {
     emitLimit(op, sweep);
+    return success();
+  }
+  if (duties.isLogged) {
+    emitLogged(op, sweep);
     return success();
   }
   if (duties.stops) {

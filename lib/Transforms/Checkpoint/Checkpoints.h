@@ -73,6 +73,7 @@ private:
   LogicalResult emitOp(Operation *op, ForwardSweep &sweep) const;
   LogicalResult emitWrite(Operation *op, ForwardSweep &sweep) const;
   LogicalResult emitOnce(Operation *op, ForwardSweep &sweep) const;
+  static void emitLogged(Operation *op, ForwardSweep &sweep);
   LogicalResult emitAllocation(Operation *op, Duties duties,
                                ForwardSweep &sweep);
   LogicalResult emitReusing(Operation *op, ForwardSweep &sweep);

@@ -1,8 +1,11 @@
 #include "Effects.h"
 
+#include "../../Rules/FortranRuntime.h"
 #include "../../Rules/Library.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
+#include "EnzymeMLIR/Support/Receipts.h"
 #include "Steps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -19,7 +22,7 @@ static constexpr std::pair<StringLiteral, Effect> rows[] = {
      "__ctype_* nan nanf nanl fegetround omp_get_thread_num "
      "omp_get_num_threads omp_get_max_threads _ZSt11_Hash_bytesPKvmm "
      "\1_ZNKSt9basic_iosIcSt11char_traitsIcEE5widenEc "
-     "_ZNSaIcE* _ZNKSt7__cxx1112basic_string* \1__dynamic_cast",
+     "iargc_ \1free _ZNSaIcE* _ZNKSt7__cxx1112basic_string* \1__dynamic_cast",
      Effect::Repeats},
     {"printf fprintf dprintf vprintf vfprintf __printf_chk __fprintf_chk "
      "__vprintf_chk __vfprintf_chk puts fputs putchar putc fputc fwrite "
@@ -33,11 +36,35 @@ static constexpr std::pair<StringLiteral, Effect> rows[] = {
      "_ZNSt9basic_iosIcSt11char_traitsIcEE5clear* "
      "_ZNSt9basic_iosIcSt11char_traitsIcEE8setstate*",
      Effect::Streams},
-    {"fesetround fesetenv feupdateenv", Effect::Rounds},
+    {"fesetround fesetmode fesetenv feupdateenv", Effect::Rounds},
 };
+
+static Effect effectOfRole(RuntimeRole role) {
+  switch (role) {
+  case RuntimeRole::Queries:
+  case RuntimeRole::Fills:
+    return Effect::Repeats;
+  case RuntimeRole::Acts:
+  case RuntimeRole::Receives:
+    return Effect::Acts;
+  case RuntimeRole::Leaves:
+    return Effect::Leaves;
+  case RuntimeRole::Rounds:
+    return Effect::Rounds;
+  default:
+    return Effect::Other;
+  }
+}
 
 Effect autodiff::effectOf(Operation *op, const Behavior &behavior) {
   StringRef name = calleeNameOf(op);
+  if (auto intrinsic = dyn_cast<LLVM::CallIntrinsicOp>(op);
+      intrinsic && intrinsic.getIntrin() == "llvm.set.rounding")
+    return Effect::Rounds;
+  if (name == receiptMark)
+    return Effect::Receipt;
+  if (std::optional<RuntimeRole> role = roleInRuntime(name))
+    return effectOfRole(*role);
   // Assertions, traps, hints, and saving and restoring the stack.
   if (name.empty())
     return behavior.isVolatile || !behavior.written.empty() ? Effect::Other

@@ -16,6 +16,11 @@ enum class Effect : uint8_t {
   Prints,
   /// The same, to a C++ stream, which is its first operand and any result.
   Streams,
+  /// It deals with the outside world. Replays leave it out, and take its result
+  /// from the log. See Note [Receipts].
+  Acts,
+  /// It names what such a call has written.
+  Receipt,
   /// It changes how floats round.
   Rounds,
   Other,

@@ -2,6 +2,7 @@
 
 #include "Steps.h"
 
+#include "EnzymeMLIR/Support/Receipts.h"
 #include "mlir/Interfaces/CallInterfaces.h"
 
 using namespace mlir;
@@ -23,7 +24,8 @@ void autodiff::eraseCheckpointMarks(Operation *root) {
   root->walk([](Operation *op) {
     if (!op->hasAttr(derivativeOfAttrName))
       op->removeDiscardableAttr(stepAttrName);
-    if (isCheckpointMark(op) && op->use_empty())
+    if ((isCheckpointMark(op) || calleeNameOf(op) == receiptMark) &&
+        op->use_empty())
       op->erase();
   });
 }

@@ -1,6 +1,7 @@
 #include "Survey.h"
 
 #include "../../Conversion/Lowering.h"
+#include "../../Rules/FortranRuntime.h"
 #include "Effects.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -168,11 +169,17 @@ Ids Surveyor::readBy(Operation *op) const {
     return objectsOf(behavior.source);
   if (behavior.kind == Kind::Unknown)
     return pointsTo.touchedBy(op, /*writing=*/false);
-  if (behavior.kind == Kind::Arrays ||
-      (behavior.kind == Kind::Inactive &&
-       effectOf(op, behavior) == Effect::Repeats))
+  if (behavior.kind != Kind::Arrays &&
+      (behavior.kind != Kind::Inactive ||
+       effectOf(op, behavior) != Effect::Repeats))
+    return {};
+  if (!roleInRuntime(calleeNameOf(op)))
     return objectsOf(op->getOperands());
-  return {};
+  // Flang's runtime reads through descriptors.
+  Targets descriptors;
+  for (Value operand : op->getOperands())
+    descriptors.add(pointsTo.targets(operand));
+  return pointsTo.reachableFrom(descriptors);
 }
 
 static bool isPlainWrite(const Behavior &behavior) {
@@ -274,6 +281,10 @@ void Surveyor::visitInactive(Operation *op) {
   Effect effect = effectOf(op, program.behavior(op));
   if (effect == Effect::Leaves || effect == Effect::Repeats)
     return;
+  if (effect == Effect::Acts || effect == Effect::Receipt) {
+    survey.duties[op].isLogged = true;
+    return;
+  }
   if (effect != Effect::Prints && effect != Effect::Streams)
     return refuse(op, "a checkpointed loop cannot repeat " + nameOf(op) +
                           "; move it out of the loop, and pass what it yields "

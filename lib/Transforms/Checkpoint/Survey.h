@@ -14,6 +14,9 @@ struct Duties {
   bool notes = false;
   /// Leave it out of replays.
   bool runsOnce = false;
+  /// Its result, or the memory of a receipt, goes into the log, and comes from
+  /// there in replays.
+  bool isLogged = false;
   /// Tell the tracker of the block that it allocates or frees.
   bool reports = false;
   /// Its block, on the stack or to be freed, must last as long as the arena.

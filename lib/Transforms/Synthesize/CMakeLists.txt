@@ -17,6 +17,7 @@ target_sources(EnzymeMLIR PRIVATE
   RenewedShadows.cpp
   Request.cpp
   ReverseSweep.cpp
+  RoundTrips.cpp
   SecondSweeps.cpp
   ShadowGuards.cpp
   Sweep.cpp

@@ -7,6 +7,7 @@
 #include "../../Rules/Blas/Blas.h"
 #include "../../Rules/Custom/Verify.h"
 #include "../../Rules/DoubtfulBits.h"
+#include "../../Rules/FortranRuntime.h"
 #include "../../Rules/Launch/Launch.h"
 #include "../../Rules/Remedies.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
@@ -193,6 +194,12 @@ static void adviseRule(InFlightDiagnostic &error, Operation *op,
 void Checker::reportMissingBody(Operation *op, Operation *callee) const {
   StringRef name = SymbolTable::getSymbolName(callee);
   InFlightDiagnostic error = program.error(op);
+  if (std::string refusal = explainRuntimeRefusal(name); !refusal.empty()) {
+    error << "cannot differentiate " << refusal;
+    if (isFromSource(op))
+      advise(error, op) << routeTo(op);
+    return;
+  }
   error << "cannot differentiate this call of '" << llvm::demangle(name)
         << "': it has no body and no derivative rule, and it may use or change "
            "active data; ";

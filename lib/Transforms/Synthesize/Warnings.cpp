@@ -4,6 +4,7 @@
 #include "Synthesize.h"
 
 #include "EnzymeMLIR/Support/Wording.h"
+#include "RoundTrips.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -85,6 +86,7 @@ static void warnOfReplacedMemory(const Derivation &derivation) {
 }
 
 void autodiff::warnOfSurprises(const Derivation &derivation) {
+  warnOfRoundTrips(derivation);
   if (derivation.isReverse())
     warnOfReplacedMemory(derivation);
   for (const auto &[op, behavior] : derivation.program.ops()) {

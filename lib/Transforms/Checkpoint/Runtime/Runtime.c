@@ -36,6 +36,9 @@ typedef struct {
   /// What a reverse must put back: primal memory when it ends, and shadow
   /// memory after each replay.
   Buffer finalPrimal, reverseShadow;
+  /// What the steps have got from outside. See Note [Receipts].
+  Buffer log;
+  size_t logSize, logPosition;
   const char *failure;
 } Tracker;
 
@@ -97,6 +100,7 @@ static void takeSnapshot(Loop *loop, size_t step) {
                          .primalBytes = loop->primalBytes,
                          .shadowBytes = loop->shadowBytes,
                          .clock = tracker->heap.clock,
+                         .logPosition = tracker->logPosition,
                          .contents = snapshot->contents};
   char *bytes =
       fit(&snapshot->contents, most(snapshotBytes(loop), 1), tracker->failure);
@@ -110,6 +114,7 @@ static void restoreSnapshot(Loop *loop, const Snapshot *snapshot) {
   Journal *primal = &loop->tracker->primal, *shadow = &loop->tracker->shadow;
   const char *bytes = snapshot->contents.data;
   loop->tracker->heap.clock = snapshot->clock;
+  loop->tracker->logPosition = snapshot->logPosition;
   memcpy(loop->values, bytes, loop->valueBytes);
   bytes += loop->valueBytes;
   writeMemory(primal, bytes, 0, snapshot->primalBytes);
@@ -340,6 +345,28 @@ void note(Tracker *tracker, int64_t isShadow, char *address, int64_t size,
     noteRange(journal, range, tracker->failure);
 }
 
+/// Logs these bytes in the first run of a step, and brings them back in others.
+void logBytes(Tracker *tracker, char *address, int64_t size) {
+  size_t start = tracker->logPosition, end = start + size;
+  if (size == 0 || !(tracker->isInStep || tracker->replayed))
+    return;
+  tracker->logPosition = end;
+  if (tracker->isInStep) {
+    char *log = grow(&tracker->log, end, tracker->failure);
+    memcpy(log + start, address, size);
+    tracker->logSize = end;
+  } else if (end <= tracker->logSize) {
+    memcpy(address, (char *)tracker->log.data + start, size);
+  } else {
+    stop("%s\n", "a replayed step reads more than its first run did");
+  }
+}
+
+int64_t logWord(Tracker *tracker, int64_t word) {
+  logBytes(tracker, (char *)&word, sizeof(word));
+  return word;
+}
+
 Loop *beginLoop(Tracker *tracker, int64_t valueBytes, int64_t isCounted,
                 int64_t count, const char *failure) {
   tracker->failure = failure;
@@ -462,6 +489,7 @@ void destroy(Tracker *tracker) {
   freeJournal(&tracker->shadow);
   free(tracker->blocks.data);
   free(tracker->blockIndex.entries);
+  free(tracker->log.data);
   free(tracker->finalPrimal.data);
   free(tracker->reverseShadow.data);
   free(tracker);

@@ -12,6 +12,7 @@ typedef struct {
   size_t level;
   size_t primalBytes, shadowBytes;
   HeapClock clock;
+  size_t logPosition;
   /// The carried values, then primal memory, then shadow memory.
   Buffer contents;
 } Snapshot;
