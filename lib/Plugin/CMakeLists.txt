@@ -24,11 +24,16 @@ target_sources(EnzymeMLIR PRIVATE
   Exceptions/LandingPads.cpp
   Exceptions/Mirror.cpp
   Exceptions/Unwind.cpp
+  Fortran/Accesses.cpp
   Fortran/Descriptors.cpp
+  Fortran/Expand.cpp
   Fortran/Forms.cpp
   Fortran/Intrinsics.cpp
+  Fortran/Overlaps.cpp
   Fortran/Smoothing.cpp
+  Fortran/Specialize.cpp
   Fortran/Staging.cpp
+  Fortran/Steps.cpp
   Fortran/TypeInfo.cpp
   LTO/Deferred.cpp
   LTO/NewFunctions.cpp

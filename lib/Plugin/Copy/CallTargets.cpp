@@ -3,9 +3,11 @@
 
 #include "CallTargets.h"
 
+#include "../Fortran/Forms.h"
 #include "../Names.h"
 #include "../Requests/Resolve.h"
 #include "Classes.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
@@ -269,6 +271,14 @@ void TargetFinder::findRequesters() {
 
 CallTargets TargetFinder::run() {
   findRequesters();
+  if (Attribute bindings = call.getFnAttr(fortran::bindingsAttribute);
+      bindings.isValid()) {
+    targets.isComplete = false;
+    for (StringRef name : split(bindings.getValueAsString(), ' '))
+      if (Function *function = host.getFunction(name))
+        guess(*function, /*isVirtual=*/true);
+    return std::move(targets);
+  }
   sources.insert(call.getCalledOperand());
   for (unsigned i = 0; i < sources.size(); ++i)
     follow(sources[i]);

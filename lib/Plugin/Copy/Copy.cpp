@@ -4,7 +4,8 @@
 #include "Copy.h"
 
 #include "../Exceptions/Exceptions.h"
-#include "../Fortran/Forms.h"
+#include "../Fortran/Accesses.h"
+#include "../Fortran/Steps.h"
 #include "../Names.h"
 #include "../Registrations/Registrations.h"
 #include "../Registrations/StandIns.h"
@@ -54,6 +55,7 @@ private:
   TypeFacts typeFacts;
   StandIns standIns;
   fortran::Forms forms;
+  fortran::RuntimeExpander fortranRuntime;
   /// What stands for each of the host's objects, until the optimizer erases it.
   DenseMap<const GlobalValue *, WeakVH> declarations;
   DenseMap<std::pair<const Function *, unsigned>, WeakVH> copies;
@@ -79,7 +81,11 @@ static Scratch emptyScratch(const Module &host) {
 
 Copier::Copier(const Module &host, ArrayRef<Stub> all, Reporter &reporter)
     : reporter(reporter), scratch(emptyScratch(host)), module(*scratch.module),
-      lineTables(module), standIns(host, scratch, reporter), forms(host, all) {
+      lineTables(module), standIns(host, scratch, reporter), forms(host, all),
+      fortranRuntime(module, forms, [this](const Constant &object) {
+        ValueToValueMapTy map;
+        return MapValue(&object, map, RF_None, nullptr, this);
+      }) {
   for (const Stub &stub : all)
     stubOf[stub.declaration] = &stub;
 }
@@ -327,6 +333,7 @@ void Copier::copyPending() {
       copyBody(source, function);
     copyByValueParameters(function);
     favorCleanups(function);
+    fortran::describeAccesses(function);
     typeFacts.record(function);
     lineTables.describe(function, source);
     resetOptimizationLevel(function);
@@ -415,6 +422,11 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
   bool redirected = true;
   for (unsigned round = 0; redirected; ++round) {
     copyPending();
+    while (reporter.errorCount() == errors && fortranRuntime.run()) {
+      for (Function &function : module)
+        redirectCalls(function);
+      copyPending();
+    }
     if (reporter.errorCount() != errors || any_of(module, isUnbound))
       return std::nullopt;
     simplify(module, optimize && round < maxOptimizingRounds);

@@ -173,6 +173,9 @@ static Type *elementTypeAt(const Value *address) {
   return nullptr;
 }
 
+/// So many descriptors around a dummy argument show whether its rank varies.
+static constexpr unsigned maxWitnesses = 64;
+
 namespace {
 class Search {
 public:
@@ -211,6 +214,8 @@ private:
   SmallPtrSet<const Value *, 4> tuples;
   unsigned relation = Same;
   std::optional<DescriptorType> shape;
+  /// Whether the descriptor in question is a variable or a component.
+  bool isDeclared = false;
   bool hasSeveralTypes = false;
   StaticFacts facts;
 };
@@ -290,6 +295,15 @@ void Search::visitUse(const Use &use) {
   if (callee && !callee->isDeclaration() &&
       use.getOperandNo() < callee->arg_size())
     add(callee->getArg(use.getOperandNo()), InCallee);
+  if (callee && callee->getName() == "_FortranACopyAndUpdateDescriptor" &&
+      use.getOperandNo() < 2)
+    add(call->getArgOperand(1 - use.getOperandNo()));
+  // A temporary of the runtime takes on the form of what it holds.
+  if (callee && use.getOperandNo() == 0 &&
+      is_contained({"_FortranAInitArrayConstructorVector", "_FortranAPushValue",
+                    "_FortranAPushDescriptor"},
+                   callee->getName()))
+    add(call->getArgOperand(1));
   if (!asDescriptor(typeOfUse(user, use)))
     return;
   if (const auto *store = dyn_cast<StoreInst>(user))
@@ -330,7 +344,10 @@ void Search::visitCaptured(const GEPOperator &slot, const Value *tuple) {
 
 void Search::visit(const Value *pointer) {
   std::optional<DescriptorType> own = asDescriptor(descriptorTypeAt(pointer));
-  // Beyond an assumed rank, each caller has its own.
+  // An assumed rank is seen with the ranks of its callers and its cases.
+  if (own && shape && !isDeclared && relation == Same &&
+      own->rank != shape->rank)
+    shape->rank = MaxRank;
   if (own && !shape && !(relation & OtherRank) &&
       !(relation & InCallee && own->rank == MaxRank))
     shape = own;
@@ -355,12 +372,14 @@ void Search::visit(const Value *pointer) {
 }
 
 StaticFacts Search::run(const Value *pointer) {
+  isDeclared = declaredAt(pointer).type;
   add(pointer);
   for (unsigned i = 0; i < queue.size(); ++i) {
     relation = queue[i].second;
     visit(queue[i].first);
     // Without an addendum the type cannot vary, and any evidence settles it.
-    if (shape && !shape->hasAddendum && facts.type != 0)
+    if (shape && !shape->hasAddendum && facts.type != 0 &&
+        (isDeclared || i >= maxWitnesses))
       break;
   }
   if (shape && shape->rank != MaxRank)

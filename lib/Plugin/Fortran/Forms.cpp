@@ -3,6 +3,7 @@
 #include "../Requests/Bind.h"
 #include "TypeInfo.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -38,15 +39,28 @@ Family Forms::relativesOf(const StaticFacts &facts) const {
   });
 }
 
-Form Forms::encode(const StaticFacts &facts) {
-  Form form = (facts.rank ? *facts.rank + 1 : 0) | facts.type << FormTypeShift;
-  if (facts.type != TypeDerived && !facts.isUnlimited)
+Form Forms::encode(std::optional<unsigned> rank, int type,
+                   const Family *family) {
+  Form form = (rank ? *rank + 1 : 0) | type << FormTypeShift;
+  if (!family)
     return form;
-  Family family = relativesOf(facts);
-  Form index = find(drop_begin(families), family) - families.begin();
+  Form index = find(drop_begin(families), *family) - families.begin();
   if (index == static_cast<Form>(families.size()))
-    families.push_back(std::move(family));
+    families.push_back(*family);
   return form | index << FormFamilyShift;
+}
+
+Form Forms::encode(const StaticFacts &facts) {
+  if (facts.type != TypeDerived && !facts.isUnlimited)
+    return encode(facts.rank, facts.type, nullptr);
+  Family family = relativesOf(facts);
+  return encode(facts.rank, facts.type, &family);
+}
+
+Form Forms::encodeExact(const GlobalVariable &type,
+                        std::optional<unsigned> rank) {
+  Family family{&type};
+  return encode(rank, TypeDerived, &family);
 }
 
 Family Forms::familyOf(Form form) const {
@@ -72,27 +86,75 @@ void Forms::addRequests(const Argument &parameter,
   }
 }
 
+Form Forms::formOf(const Value *descriptor) {
+  // The name of a file has a great many uses.
+  if (Type *type = typeOfVariable(descriptor);
+      type && type->isArrayTy() && type->getArrayElementType()->isIntegerTy(8))
+    return 0;
+  auto [entry, isNew] = known.try_emplace(descriptor);
+  if (isNew)
+    entry->second = encode(factsOfDescriptor(
+        descriptor, host, [&](const Argument &parameter, auto &arguments) {
+          addRequests(parameter, arguments);
+        }));
+  return entry->second;
+}
+
+/// What `value` is loaded from, without the steps to a member. Null if it is
+/// not loaded. The last step is put in `step`.
+static const Value *holderOf(const Value *value,
+                             const GEPOperator **step = nullptr) {
+  const auto *load = dyn_cast_or_null<LoadInst>(value);
+  const Value *address = load ? load->getPointerOperand() : nullptr;
+  while (const auto *outer = dyn_cast_or_null<GEPOperator>(address)) {
+    if (step)
+      *step = outer;
+    address = outer->getPointerOperand();
+  }
+  return address;
+}
+
+/// Flang reads a slot of the table that a copy of the first descriptor in the
+/// description of the object's type points to.
+void Forms::annotateBinding(const CallInst &call, CallInst &copy) {
+  const auto *address = dyn_cast<IntToPtrInst>(call.getCalledOperand());
+  const GEPOperator *step = nullptr;
+  const Value *table =
+      holderOf(address ? holderOf(address->getOperand(0), &step) : nullptr);
+  const auto *slot =
+      step ? dyn_cast<ConstantInt>(step->getOperand(1)) : nullptr;
+  if (!slot || !isa_and_nonnull<AllocaInst>(table) || !descriptorTypeAt(table))
+    return;
+  const auto *fill = dyn_cast_or_null<MemCpyInst>(
+      find_singleton<const User>(table->users(), [](const User *user, bool) {
+        return isa<MemCpyInst>(user) ? user : nullptr;
+      }));
+  const GEPOperator *addendum = nullptr;
+  if (!fill || !holderOf(fill->getSource(), &addendum) || !addendum)
+    return;
+  const auto *load = cast<LoadInst>(fill->getSource());
+  const Value *object =
+      cast<GEPOperator>(load->getPointerOperand())->getPointerOperand();
+  std::string names;
+  for (const GlobalVariable *type : familyOf(formOf(object))) {
+    SmallVector<const Function *> bound = DerivedType(*type).bindings();
+    if (slot->getValue().ult(bound.size()) && bound[slot->getZExtValue()])
+      names += (bound[slot->getZExtValue()]->getName() + " ").str();
+  }
+  copy.addFnAttr(Attribute::get(copy.getContext(), bindingsAttribute, names));
+}
+
 void Forms::annotate(const Instruction &original, Instruction &copy) {
   const auto *call = dyn_cast<CallInst>(&original);
+  if (call && call->isIndirectCall() && !descriptions.empty())
+    annotateBinding(*call, cast<CallInst>(copy));
   if (!call || !isRuntime(call->getCalledOperand()->getName()))
     return;
-  for (auto [i, argument] : enumerate(call->args())) {
-    if (!argument->getType()->isPointerTy())
-      continue;
-    // A name of a file has a great many uses.
-    if (Type *type = typeOfVariable(argument);
-        type && type->isArrayTy() && type->getArrayElementType()->isIntegerTy())
-      continue;
-    auto [entry, isNew] = known.try_emplace(argument);
-    if (isNew)
-      entry->second = encode(factsOfDescriptor(
-          argument, host, [&](const Argument &parameter, auto &arguments) {
-            addRequests(parameter, arguments);
-          }));
-    cast<CallInst>(copy).addParamAttr(
-        i, Attribute::get(copy.getContext(), formAttribute,
-                          std::to_string(entry->second)));
-  }
+  for (auto [i, argument] : enumerate(call->args()))
+    if (argument->getType()->isPointerTy())
+      cast<CallInst>(copy).addParamAttr(
+          i, Attribute::get(copy.getContext(), formAttribute,
+                            std::to_string(formOf(argument))));
 }
 
 CallBase *passForms(CallBase &call, FunctionType *model) {

@@ -19,6 +19,10 @@ inline bool isRuntime(llvm::StringRef symbol) {
   return symbol.starts_with("_FortranA");
 }
 
+/// On a call of a type-bound procedure: the host's symbols that it may reach,
+/// separated by spaces.
+constexpr llvm::StringLiteral bindingsAttribute = "autodiff.bindings";
+
 /// The descriptions of the derived types that a descriptor may hold.
 using Family = llvm::SmallVector<const llvm::GlobalVariable *, 2>;
 
@@ -27,13 +31,19 @@ public:
   Forms(const llvm::Module &host, llvm::ArrayRef<Stub> stubs);
 
   /// If `original`, in the host, calls the runtime, notes the form of each of
-  /// its pointers on `copy`.
+  /// its pointers on `copy`. If it calls a binding, notes what that may be.
   void annotate(const llvm::Instruction &original, llvm::Instruction &copy);
 
   Form encode(const StaticFacts &facts);
+  /// The form of values of `type`, and of none of its relatives.
+  Form encodeExact(const llvm::GlobalVariable &type,
+                   std::optional<unsigned> rank);
   Family familyOf(Form form) const;
 
 private:
+  Form encode(std::optional<unsigned> rank, int type, const Family *family);
+  Form formOf(const llvm::Value *descriptor);
+  void annotateBinding(const llvm::CallInst &call, llvm::CallInst &copy);
   Family relativesOf(const StaticFacts &facts) const;
   void addRequests(const llvm::Argument &parameter,
                    llvm::SmallVectorImpl<const llvm::Value *> &arguments) const;

@@ -22,7 +22,6 @@ enum TypeMember : uint8_t {
   NoInitialization,
   NoDestruction,
   NoFinalization,
-  NoDefinedAssignment,
   TypeMemberCount = 16
 };
 
@@ -36,16 +35,6 @@ enum ComponentMember : uint8_t {
   DerivedOf,
   BoundsOf = 10,
   InitialOf
-};
-
-enum Category : uint8_t {
-  Integer,
-  Unsigned,
-  Real,
-  Complex,
-  Character,
-  Logical,
-  Derived
 };
 } // namespace
 
@@ -88,17 +77,17 @@ static int codeOf(int64_t category, int64_t kind) {
              : kind == 8  ? TypeReal8
                           : TypeReal2 + static_cast<int>(kind) - 2;
   switch (category) {
-  case Integer:
+  case IntegerCategory:
     return TypeInteger1 + size;
-  case Unsigned:
+  case UnsignedCategory:
     return TypeUnsigned1 + size;
-  case Real:
+  case RealCategory:
     return real;
-  case Complex:
+  case ComplexCategory:
     return real + TypeComplex2 - TypeReal2;
-  case Character:
+  case CharacterCategory:
     return size ? TypeCharacter2 + size - 1 : TypeCharacter1;
-  case Logical:
+  case LogicalCategory:
     return size ? TypeLogical2 + size - 1 : TypeLogical1;
   default:
     return TypeDerived;
@@ -108,14 +97,14 @@ static int codeOf(int64_t category, int64_t kind) {
 static uint64_t elementSizeOf(const Constant *component) {
   int64_t category = integerAt(component, CategoryOf);
   int64_t kind = integerAt(component, KindOf);
-  if (category == Character)
+  if (category == CharacterCategory)
     return kind * valueOf(component->getAggregateElement(LengthOf));
-  if (category == Derived) {
+  if (category == DerivedCategory) {
     const Constant *type = contentsAt(component, DerivedOf);
     return type ? integerAt(type, SizeInBytes) : 0;
   }
   uint64_t part = kind == 3 ? 2 : PowerOf2Ceil(kind);
-  return category == Complex ? 2 * part : part;
+  return category == ComplexCategory ? 2 * part : part;
 }
 
 static Component readComponent(const Constant *record) {
@@ -176,11 +165,18 @@ SmallVector<const Function *> DerivedType::bindings() const {
 
 SpecialBinding DerivedType::special(unsigned which) const {
   for (const Constant *record :
-       elementsOf(contentsAt(description.getInitializer(), Specials)))
-    if (integerAt(record, 0) == which)
-      return {dyn_cast_or_null<Function>(addressAt(record, 5)),
-              static_cast<unsigned>(integerAt(record, 1)),
-              integerAt(record, 2) != 0};
+       elementsOf(contentsAt(description.getInitializer(), Specials))) {
+    if (integerAt(record, 0) != which)
+      continue;
+    // One more than the slot of a type-bound procedure, which may be
+    // overridden.
+    size_t slot = integerAt(record, 2);
+    SmallVector<const Function *> bound = bindings();
+    return {slot > 0 && slot <= bound.size()
+                ? bound[slot - 1]
+                : dyn_cast_or_null<Function>(addressAt(record, 5)),
+            static_cast<unsigned>(integerAt(record, 1))};
+  }
   return {};
 }
 
@@ -200,10 +196,6 @@ bool DerivedType::needsDestruction() const {
 
 bool DerivedType::needsFinalization() const {
   return !integerAt(description.getInitializer(), NoFinalization);
-}
-
-bool DerivedType::hasDefinedAssignment() const {
-  return !integerAt(description.getInitializer(), NoDefinedAssignment);
 }
 
 bool isDescription(const GlobalVariable &global) {

@@ -49,7 +49,6 @@ struct SpecialBinding {
   const llvm::Function *procedure = nullptr;
   /// Bit `i` says that argument `i` is passed as a descriptor.
   unsigned descriptors = 0;
-  bool isTypeBound = false;
 };
 
 class DerivedType {
@@ -70,7 +69,6 @@ public:
   bool needsInitialization() const;
   bool needsDestruction() const;
   bool needsFinalization() const;
-  bool hasDefinedAssignment() const;
 
 private:
   const llvm::GlobalVariable &description;

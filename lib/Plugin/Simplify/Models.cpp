@@ -4,16 +4,14 @@
 
 #include "../Device/Libdevice.h"
 #include "../Fortran/Forms.h"
+#include "../Fortran/Specialize.h"
 #include "../Names.h"
 #include "EnzymeMLIR/Rules/Libm.h"
 #include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Linker/Linker.h"
-#include "llvm/Transforms/Utils/Cloning.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
@@ -130,36 +128,6 @@ static void adoptModel(Function &model) {
   model.setName((symbol + copySuffix + ".model").str());
 }
 
-static void promoteVariables(Function &model) {
-  SmallVector<AllocaInst *> variables;
-  for (Instruction &instruction : model.getEntryBlock())
-    if (auto *variable = dyn_cast<AllocaInst>(&instruction);
-        variable && isAllocaPromotable(variable))
-      variables.push_back(variable);
-  DominatorTree dominators(model);
-  PromoteMemToReg(variables, dominators);
-}
-
-/// Inlines from the caller down, so that the constants of a call prune its
-/// model at once. LLVM would first optimize the model for all ranks and types.
-static void specialize(SmallVector<CallBase *> calls) {
-  SmallPtrSet<Function *, 16> promoted;
-  while (!calls.empty()) {
-    CallBase *call = calls.pop_back_val();
-    Function *model = call->getCalledFunction();
-    if (!model || model->isDeclaration() ||
-        !model->hasFnAttribute(Attribute::AlwaysInline))
-      continue;
-    if (promoted.insert(model).second)
-      promoteVariables(*model);
-    InlineFunctionInfo inlined;
-    if (InlineFunction(*call, inlined, /*MergeAttributes=*/false, nullptr,
-                       /*InsertLifetime=*/false)
-            .isSuccess())
-      append_range(calls, inlined.InlinedCallSites);
-  }
-}
-
 /// Erases those of `models` that nothing calls.
 static void eraseUnused(SmallVector<Function *> models) {
   size_t count = 0;
@@ -201,7 +169,7 @@ void linkModels(Module &module) {
                 return defined.contains(call->getFunction());
               });
   }
-  specialize(std::move(runtimeCalls));
+  fortran::inlineSpecialized(runtimeCalls);
   eraseUnused(std::move(linked));
 }
 

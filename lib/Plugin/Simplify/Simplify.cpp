@@ -5,6 +5,7 @@
 #include "../Copy/Classes.h"
 #include "../Device/Libdevice.h"
 #include "../Device/Shuffles.h"
+#include "../Fortran/Overlaps.h"
 #include "../Names.h"
 #include "../Types/Layout.h"
 #include "../Types/SourceTypes.h"
@@ -46,14 +47,14 @@ static constexpr StringLiteral minimalPasses =
     "pin,simplifycfg,unpin)";
 
 static constexpr StringLiteral scalarPasses =
-    "function(sroa<modify-cfg>,early-cse<memssa>,reveal-constant,"
+    "function(sroa<modify-cfg>,early-cse<memssa>,reveal-constant,overlaps,"
     "correlated-propagation,instcombine<no-verify-fixpoint>,"
     "pin,simplifycfg,"
     "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,"
     "loop-rotate,licm<allowspeculation>,simple-loop-unswitch<trivial>),"
     "simplifycfg,unpin,instcombine<no-verify-fixpoint>,"
     "loop(indvars,loop-deletion),short-loops,"
-    "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,"
+    "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,overlaps,sccp,"
     "reveal-constant,instcombine<no-verify-fixpoint>,adce,dse,"
     "pin,loop-mssa(licm<allowspeculation>),simplifycfg,unpin,"
     "instcombine<no-verify-fixpoint>),"
@@ -212,6 +213,8 @@ Optimizer::Optimizer(Module &module)
                  ArrayRef<PassBuilder::PipelineElement>) {
         if (name == "byte-loops")
           passes.addPass(ByteLoopsPass());
+        else if (name == "overlaps")
+          passes.addPass(fortran::ExcludeOverlapsPass());
         else if (name == "short-loops")
           addShortLoopUnrolling(passes);
         else if (rewrites.contains(name))
@@ -298,6 +301,7 @@ void simplify(Module &module, bool optimize) {
     optimizer.runPasses(
         "always-inline,cgscc(function-attrs),function(pin,simplifycfg,unpin)");
   }
+  fortran::allowOverlaps(module);
   for (Function &function : module) {
     dropAssumptions(function);
     expandX86Intrinsics(function);

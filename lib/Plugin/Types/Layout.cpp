@@ -2,6 +2,7 @@
 
 #include "Layout.h"
 
+#include "../Fortran/Descriptors.h"
 #include "SourceTypes.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/GlobalVariable.h"
@@ -147,7 +148,7 @@ static Layout layoutOfType(Type *type, bool trustIntegers,
     return layout;
 
   // Anonymous structs are the ABI's, which packs floats into integers.
-  trustIntegers = record->hasName() &&
+  trustIntegers = (record->hasName() || fortran::asDescriptor(record)) &&
                   (trustIntegers || holdsFloat(type) || holdsPointer(type));
   const StructLayout *fields = dataLayout.getStructLayout(record);
   uint64_t end = 0;

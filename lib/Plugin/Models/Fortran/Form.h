@@ -54,6 +54,17 @@ enum {
   TypeUnsigned1,
 };
 
+/// How Flang names a type, together with its kind, in some calls and tables.
+enum {
+  IntegerCategory,
+  UnsignedCategory,
+  RealCategory,
+  ComplexCategory,
+  CharacterCategory,
+  LogicalCategory,
+  DerivedCategory,
+};
+
 // NOLINTEND(modernize-use-using,performance-enum-size)
 
 #endif // ENZYMEMLIR_PLUGIN_MODELS_FORTRAN_FORM_H

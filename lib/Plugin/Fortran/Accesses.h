@@ -1,0 +1,19 @@
+// Says what Flang's loads and stores access, and which of them may alias.
+
+#ifndef ENZYMEMLIR_PLUGIN_FORTRAN_ACCESSES_H
+#define ENZYMEMLIR_PLUGIN_FORTRAN_ACCESSES_H
+
+#include "llvm/IR/Function.h"
+
+namespace enzyme_mlir::fortran {
+
+/// In a fresh copy, moves each descriptor field by field, and tags its integers
+/// as such. Flang's own tags are replaced by facts that survive inlining.
+void describeAccesses(llvm::Function &function);
+
+/// Gives a model's accesses of descriptors and floats the same tags.
+void tagModel(llvm::Function &model);
+
+} // namespace enzyme_mlir::fortran
+
+#endif // ENZYMEMLIR_PLUGIN_FORTRAN_ACCESSES_H

@@ -1,0 +1,116 @@
+// Links the models of Flang's runtime, and turns each step of a derived type
+// that they take into a choice between functions.
+
+#include "../Names.h"
+#include "../Simplify/Models.h"
+#include "Specialize.h"
+#include "Steps.h"
+#include "TypeInfo.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace enzyme_mlir::fortran {
+
+static SmallVector<CallInst *> callsOf(Module &module, StringRef name) {
+  Function *marker = module.getFunction(name);
+  return marker ? map_to_vector(marker->users(), CastTo<CallInst>)
+                : SmallVector<CallInst *>();
+}
+
+static int64_t constantArgument(CallInst &call, unsigned index) {
+  return cast<ConstantInt>(call.getArgOperand(index))->getSExtValue();
+}
+
+void RuntimeExpander::answerQuestions() {
+  SetVector<Function *> changed;
+  for (CallInst *call : callsOf(module, "autodiff.fortran.has_step")) {
+    auto step = static_cast<Step>(constantArgument(*call, 0));
+    Family family = forms.familyOf(constantArgument(*call, 1));
+    // Another file may extend a type that looks polymorphic, which only the
+    // step itself can notice.
+    bool isNeeded = any_of(family, [&](const GlobalVariable *type) {
+      DerivedType described(*type);
+      return hasEffect(step, *type) || described.parent() ||
+             !described.bindings().empty();
+    });
+    changed.insert(call->getFunction());
+    call->replaceAllUsesWith(ConstantInt::getBool(call->getType(), isNeeded));
+    call->eraseFromParent();
+  }
+  for (Function *function : changed)
+    foldConstants(*function);
+}
+
+Function *RuntimeExpander::functionFor(TypedStep step) {
+  static constexpr StringLiteral names[] = {
+      "copy",       "assign",   "assign",   "assign",  "initialize",
+      "deallocate", "finalize", "finalize", "finalize"};
+  WeakVH &known = steps[{step.step, step.type, step.rank.value_or(~0U)}];
+  if (known)
+    return cast<Function>(known);
+  IRBuilder<> types(module.getContext());
+  Function *function = Function::Create(
+      FunctionType::get(types.getVoidTy(), {types.getPtrTy(), types.getPtrTy()},
+                        /*isVarArg=*/false),
+      GlobalValue::InternalLinkage,
+      names[step.step] + "_" + DerivedType(*step.type).name() + copySuffix +
+          ".model",
+      module);
+  function->setDoesNotThrow();
+  known = function;
+  defineStep(*function, step, forms, declare);
+  return function;
+}
+
+void RuntimeExpander::dispatch(CallInst &call) {
+  auto step = static_cast<Step>(constantArgument(call, 0));
+  Form form = constantArgument(call, 1);
+  std::optional<unsigned> rank;
+  if (step == FinalizeStep && form & FormRankMask)
+    rank = (form & FormRankMask) - 1;
+  Value *actual = call.getArgOperand(2);
+  IRBuilder<> builder(&call);
+  auto take = [&](const GlobalVariable *type) {
+    if (hasEffect(step, *type))
+      builder.CreateCall(functionFor({step, type, rank}),
+                         {call.getArgOperand(3), call.getArgOperand(4)});
+  };
+  Family family = forms.familyOf(form);
+  const auto *exact = find_if(family, [&](const GlobalVariable *type) {
+    return declare(*type) == actual;
+  });
+  if (exact != family.end()) {
+    take(*exact);
+    call.eraseFromParent();
+    return;
+  }
+  for (const GlobalVariable *type : family) {
+    Instruction *matches = nullptr, *differs = nullptr;
+    SplitBlockAndInsertIfThenElse(builder.CreateICmpEQ(actual, declare(*type)),
+                                  builder.GetInsertPoint(), &matches, &differs);
+    builder.SetInsertPoint(matches);
+    take(type);
+    builder.SetInsertPoint(differs);
+  }
+  builder.CreateCall(
+      module.getOrInsertFunction("_FortranA.unknownType", builder.getVoidTy()));
+  call.eraseFromParent();
+}
+
+bool RuntimeExpander::run() {
+  if (none_of(module, [](Function &f) { return isRuntime(f.getName()); }))
+    return false;
+  for (bool hasSteps = false;; hasSteps = true) {
+    linkModels(module);
+    answerQuestions();
+    SmallVector<CallInst *> calls = callsOf(module, "autodiff.fortran.step");
+    if (calls.empty())
+      return hasSteps;
+    for (CallInst *call : calls)
+      dispatch(*call);
+  }
+}
+
+} // namespace enzyme_mlir::fortran

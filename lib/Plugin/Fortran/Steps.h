@@ -1,0 +1,55 @@
+// Generates the code that copies, initializes, finalizes and destroys each
+// derived type. See Note [Steps] in Models/Fortran/Steps.h.
+
+#ifndef ENZYMEMLIR_PLUGIN_FORTRAN_STEPS_H
+#define ENZYMEMLIR_PLUGIN_FORTRAN_STEPS_H
+
+#include "../Models/Fortran/Steps.h"
+#include "Forms.h"
+#include "llvm/IR/ValueHandle.h"
+
+#include <functional>
+
+namespace enzyme_mlir::fortran {
+
+/// Gives what stands for an object of the host in the scratch module.
+using Declare = std::function<llvm::Constant *(const llvm::Constant &)>;
+
+/// One step of one type. Only `FinalizeStep` depends on the rank.
+struct TypedStep {
+  Step step;
+  const llvm::GlobalVariable *type;
+  std::optional<unsigned> rank;
+};
+
+/// Gives `function`, which takes `to` and `from`, the body of `step`.
+void defineStep(llvm::Function &function, TypedStep step, Forms &forms,
+                const Declare &declare);
+
+/// Whether `step` does anything to a value of `type`.
+bool hasEffect(Step step, const llvm::GlobalVariable &type);
+
+/// Replaces the calls of Flang's runtime in the scratch module.
+class RuntimeExpander {
+public:
+  RuntimeExpander(llvm::Module &module, Forms &forms, Declare declare)
+      : module(module), forms(forms), declare(std::move(declare)) {}
+
+  /// Returns whether it has generated code, which may call the host.
+  bool run();
+
+private:
+  void answerQuestions();
+  void dispatch(llvm::CallInst &call);
+  llvm::Function *functionFor(TypedStep step);
+
+  llvm::Module &module;
+  Forms &forms;
+  Declare declare;
+  /// Until the optimizer erases them.
+  llvm::DenseMap<std::tuple<int, const void *, unsigned>, llvm::WeakVH> steps;
+};
+
+} // namespace enzyme_mlir::fortran
+
+#endif // ENZYMEMLIR_PLUGIN_FORTRAN_STEPS_H
