@@ -117,7 +117,10 @@ GlobalValue *Copier::declare(GlobalValue &original) {
         original.getThreadLocalMode(), original.getAddressSpace());
     if (source)
       variable->setAlignment(source->getAlign());
-    if (variable->isConstant() && source->hasDefinitiveInitializer())
+    // Flang's constants are `linkonce`, though each name has just one value.
+    if (variable->isConstant() &&
+        (source->hasDefinitiveInitializer() ||
+         (source->hasLinkOnceLinkage() && source->getName().starts_with("_Q"))))
       pending.emplace_back(source, variable);
     declared = variable;
   }

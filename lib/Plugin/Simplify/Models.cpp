@@ -4,6 +4,7 @@
 
 #include "../Device/Libdevice.h"
 #include "../Fortran/Forms.h"
+#include "../Fortran/Intrinsics.h"
 #include "../Fortran/Specialize.h"
 #include "../Names.h"
 #include "EnzymeMLIR/Rules/Libm.h"
@@ -146,6 +147,7 @@ void linkModels(Module &module) {
   std::unique_ptr<Module> models = loadModels(module);
   if (!models)
     return;
+  fortran::prepareIntrinsics(module);
   SmallPtrSet<Function *, 32> defined;
   bool isNeeded = false;
   for (Function &function : module) {
