@@ -61,9 +61,39 @@ static void smoothNeighbour(Instruction &instruction) {
   ignoreTestForZero(*instruction.getParent());
 }
 
+/// Whether `value` is an approximate product with the sine that `tested` is, or
+/// is the angle of.
+static bool hasSineFactor(Value *value, Value *tested, unsigned depth = 4) {
+  Value *a = nullptr, *b = nullptr;
+  if (depth == 0)
+    return false;
+  if (match(value, m_Select(m_Value(), m_Value(a), m_Value(b))))
+    return hasSineFactor(a, tested, depth - 1) &&
+           hasSineFactor(b, tested, depth - 1);
+  if (match(value, m_FMul(m_Value(a), m_Value(b))))
+    return hasSineFactor(a, tested, depth - 1) ||
+           hasSineFactor(b, tested, depth - 1);
+  return match(value, m_Intrinsic<Intrinsic::sin>(m_Value(a))) &&
+         cast<Instruction>(value)->hasApproxFunc() &&
+         (tested == value || tested == a);
+}
+
+/// With `-ffast-math`, a complex `exp` or `sqrt` has the imaginary part
+/// `length * sin(angle)`, but a constant 0 on the real axis.
+static void smoothImaginaryPart(Instruction &instruction) {
+  Value *tested = nullptr, *product = nullptr;
+  if (match(&instruction,
+            m_Select(m_SpecificFCmp(FCmpInst::FCMP_OEQ, m_Value(tested),
+                                    m_AnyZeroFP()),
+                     m_AnyZeroFP(), m_Value(product))) &&
+      hasSineFactor(product, tested))
+    instruction.replaceAllUsesWith(product);
+}
+
 void smoothIntrinsics(Function &function) {
   for (Instruction &instruction : instructions(function)) {
     smoothNeighbour(instruction);
+    smoothImaginaryPart(instruction);
     // `bessel_jn` of several orders gives constants for zero.
     if (auto *call = dyn_cast<CallInst>(&instruction);
         call &&

@@ -17,6 +17,8 @@ struct Transfer {
   /// The call that begins the statement, without `Input` or `Output`.
   StringRef form;
   std::optional<int64_t> unit;
+  /// The variable of a module that holds the unit, if one does.
+  StringRef variable;
 
   bool isInternal() const { return form.starts_with("BeginInternal"); }
   bool isFormatted() const { return form != "BeginUnformatted"; }
@@ -35,8 +37,12 @@ static std::optional<Transfer> transferOf(Operation *item) {
   StringRef form = ioNameOf(begin);
   if (!form.consume_back("Input") && !form.consume_back("Output"))
     return std::nullopt;
-  unsigned unit = form == "BeginExternalFormatted" ? 3 : 0;
-  return Transfer{item, form, getConstantIntValue(begin->getOperand(unit))};
+  Value unit = begin->getOperand(form == "BeginExternalFormatted" ? 3 : 0);
+  auto load = unit.getDefiningOp<LLVM::LoadOp>();
+  auto global =
+      load ? load.getAddr().getDefiningOp<LLVM::AddressOfOp>() : nullptr;
+  return Transfer{item, form, getConstantIntValue(unit),
+                  global ? global.getGlobalName() : ""};
 }
 
 static bool writesVariedData(Operation *item, const Derivation &derivation) {
@@ -60,7 +66,9 @@ static bool mayMeet(const Transfer &write, const Transfer &read, bool seeks) {
   };
   return seeks && write.isFormatted() == read.isFormatted() &&
          !isStandard(write.unit) && !isStandard(read.unit) &&
-         (!write.unit || !read.unit || write.unit == read.unit);
+         (!write.unit || !read.unit || write.unit == read.unit) &&
+         (write.variable.empty() || read.variable.empty() ||
+          write.variable == read.variable);
 }
 
 void autodiff::warnOfRoundTrips(const Derivation &derivation) {
