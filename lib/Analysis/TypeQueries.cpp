@@ -222,7 +222,10 @@ SmallVector<Run> TypeTrees::runsOfAccess(const Behavior &access) const {
   SmallVector<Fact> seen = factsAt(access.address, sizeOf(type));
   if (access.isInteger)
     for (Place place : placesOf(access.address))
-      seen.push_back({type, {}, Fact::rankOf(place.offsets)});
+      seen.push_back({type,
+                      {},
+                      access.declaredType ? Fact::certain + 1
+                                          : Fact::rankOf(place.offsets)});
   return runsOfType(type, seen);
 }
 

@@ -135,7 +135,7 @@ static bool fits(StringRef signature, Operation *call) {
 static ArrayRef<Row> cRows() {
   static const Deallocator free("free");
   static const Row rows[] = {
-      {"malloc _FortranAAllocateValidatedPointerPayload", "pi",
+      {"malloc AllocateValidatedPointerPayload", "pi",
        ruleInstance<Allocator<0>>()},
       {"calloc", "pii", ruleInstance<Allocator<0, 1>>()},
       {"aligned_alloc memalign", "pii", ruleInstance<Allocator<1>>()},

@@ -25,21 +25,69 @@ namespace enzyme_mlir::fortran {
 /// Each scope is listed on the accesses of all the others.
 static constexpr unsigned maxScopes = 64;
 
-static void tag(Instruction &access, StringRef name) {
+/// The engine knows types by the names that Clang uses, and trusts an integer
+/// most if it is the member of some `record`.
+static void tag(Instruction &access, ArrayRef<StringRef> lineage,
+                StringRef record = "", StringRef root = "EnzymeMLIR Fortran") {
   MDBuilder builder(access.getContext());
-  MDNode *type = builder.createTBAAScalarTypeNode(
-      name, builder.createTBAARoot("EnzymeMLIR Fortran"));
+  MDNode *type = builder.createTBAARoot(root);
+  for (StringRef name : lineage)
+    type = builder.createTBAAScalarTypeNode(name, type);
+  MDNode *base = record.empty()
+                     ? type
+                     : builder.createTBAAStructTypeNode(record, {{type, 0}});
   access.setMetadata(LLVMContext::MD_tbaa,
-                     builder.createTBAAStructTagNode(type, type, 0));
+                     builder.createTBAAStructTagNode(base, type, 0));
 }
 
-/// The engine knows these by the names that Clang uses.
 static void tagField(Instruction &access) {
-  tag(access,
-      getLoadStoreType(&access)->isPointerTy() ? "any pointer" : "long");
+  if (getLoadStoreType(&access)->isPointerTy())
+    tag(access, {"any pointer"});
+  else
+    tag(access, {"long"}, "descriptor");
 }
 
-static void tagData(Instruction &access) { tag(access, "data"); }
+/// `equivalence` and `transfer` let any data alias any other.
+static void tagData(Instruction &access) { tag(access, {"data"}); }
+
+static void tagComponent(Instruction &access) {
+  tag(access, {"data", "int"}, "component");
+}
+
+/// The derived type or the descriptor that `address` selects a member of.
+static Type *recordAround(const Value *address) {
+  while (const auto *step = dyn_cast_or_null<GEPOperator>(address)) {
+    if (isRecord(step->getSourceElementType()))
+      return step->getSourceElementType();
+    address = step->getPointerOperand();
+  }
+  return nullptr;
+}
+
+/// The derived type of `bytes` bytes as which `pointer` is used, or null.
+static Type *recordAt(const Value *pointer, uint64_t bytes,
+                      const DataLayout &dataLayout) {
+  if (isa<Constant>(pointer))
+    return nullptr;
+  for (const User *user : pointer->users())
+    if (const auto *step = dyn_cast<GEPOperator>(user);
+        step && isRecord(step->getSourceElementType()) &&
+        dataLayout.getTypeAllocSize(step->getSourceElementType()) == bytes)
+      return step->getSourceElementType();
+  return nullptr;
+}
+
+/// Lets the destination of a copy between dummy arguments show its type.
+static void nameRecord(MemTransferInst &copy) {
+  auto *bytes = dyn_cast<ConstantInt>(copy.getLength());
+  for (Value *side : {copy.getRawDest(), copy.getRawSource()})
+    if (Type *type =
+            bytes ? recordAt(side, bytes->getZExtValue(), copy.getDataLayout())
+                  : nullptr)
+      return copy.setDest(GetElementPtrInst::Create(
+          type, copy.getRawDest(), ConstantInt::get(bytes->getType(), 0), "",
+          copy.getIterator()));
+}
 
 /// Calls `visit` with the indices and the offset of each scalar of `type`.
 static void
@@ -208,13 +256,16 @@ void describeAccesses(Function &function) {
   replaceTags(function);
   SmallVector<std::pair<Instruction *, Type *>> moves;
   for (Instruction &instruction : instructions(function)) {
-    auto *field =
-        dyn_cast_or_null<GEPOperator>(getLoadStorePointerOperand(&instruction));
+    Type *record = recordAround(getLoadStorePointerOperand(&instruction));
+    Type *accessed = record ? getLoadStoreType(&instruction) : nullptr;
     if (Type *type = movedDescriptor(instruction))
       moves.emplace_back(&instruction, type);
-    else if (field && asDescriptor(field->getSourceElementType()) &&
-             getLoadStoreType(&instruction)->isIntOrPtrTy())
+    else if (auto *copy = dyn_cast<MemTransferInst>(&instruction))
+      nameRecord(*copy);
+    else if (asDescriptor(record) && accessed->isIntOrPtrTy())
       tagField(instruction);
+    else if (record && !isAddress(record) && accessed->isIntegerTy())
+      tagComponent(instruction);
   }
   for (auto [move, type] : moves)
     splitMove(*move, type);
@@ -233,6 +284,8 @@ void tagModel(Function &model) {
       tagField(access);
     else if (getLoadStoreType(&access)->isFloatingPointTy())
       tagData(access);
+    else if (getLoadStoreType(&access)->isIntegerTy())
+      tag(access, {"int"}, "component", "EnzymeMLIR model");
   }
 }
 

@@ -33,6 +33,21 @@ std::optional<DescriptorType> asDescriptor(Type *type) {
   return DescriptorType{rank, !fields.empty()};
 }
 
+static StringRef nameOf(Type *type) {
+  auto *record = dyn_cast_or_null<StructType>(type);
+  return record && record->hasName() ? record->getName() : "";
+}
+
+bool isRecord(Type *type) {
+  return nameOf(type).starts_with("_Q") || asDescriptor(type);
+}
+
+bool isAddress(Type *type) {
+  StringRef name = nameOf(type);
+  return name.consume_front("_QM__fortran_builtinsT__builtin_c_") &&
+         (name.starts_with("ptr") || name.starts_with("funptr"));
+}
+
 namespace {
 /// An address inside a variable or a record of known type.
 struct Place {

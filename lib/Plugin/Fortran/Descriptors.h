@@ -32,6 +32,13 @@ struct DescriptorType {
 
 std::optional<DescriptorType> asDescriptor(llvm::Type *type);
 
+/// Whether `type` is that of a descriptor or of a derived type.
+bool isRecord(llvm::Type *type);
+
+/// Whether `type` is `c_ptr` or `c_funptr`, which hold an address as an
+/// integer.
+bool isAddress(llvm::Type *type);
+
 /// The struct type of the descriptor at `pointer`, if its definition or one of
 /// its uses in the same function shows that it is one. Otherwise null.
 llvm::StructType *descriptorTypeAt(const llvm::Value *pointer);

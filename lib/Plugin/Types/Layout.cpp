@@ -127,6 +127,30 @@ Layout layoutOfScalar(Type *type, const DataLayout &dataLayout) {
   return {{{type, 0, 1, size}}, size};
 }
 
+/// In Fortran, each member of a derived type or a descriptor is what it seems.
+static Layout layoutOfRecord(Type *type, const DataLayout &dataLayout) {
+  if (fortran::isAddress(type))
+    return layoutOfScalar(PointerType::getUnqual(type->getContext()),
+                          dataLayout);
+  if (type->isArrayTy())
+    return layoutOfRecord(type->getArrayElementType(), dataLayout)
+        .times(type->getArrayNumElements());
+  auto *record = dyn_cast<StructType>(type);
+  if (!record)
+    return layoutOfScalar(type, dataLayout);
+  Layout layout{{}, dataLayout.getTypeAllocSize(type)};
+  uint64_t end = 0;
+  for (auto [i, field] : enumerate(record->elements())) {
+    uint64_t offset = dataLayout.getStructLayout(record)->getElementOffset(i);
+    layout.pad(end, offset, type->getContext());
+    Layout member = layoutOfRecord(field, dataLayout);
+    layout.append(member, offset, dataLayout);
+    end = offset + member.size;
+  }
+  layout.pad(end, layout.size, type->getContext());
+  return layout;
+}
+
 /// Integers are trusted only next to floats or pointers, and never in an array
 /// of chars: elsewhere they may be storage for anything.
 static Layout layoutOfType(Type *type, bool trustIntegers,
@@ -147,8 +171,11 @@ static Layout layoutOfType(Type *type, bool trustIntegers,
       (record->hasName() && record->getName().starts_with("union.")))
     return layout;
 
+  if (fortran::isRecord(record))
+    return layoutOfRecord(record, dataLayout);
+
   // Anonymous structs are the ABI's, which packs floats into integers.
-  trustIntegers = (record->hasName() || fortran::asDescriptor(record)) &&
+  trustIntegers = record->hasName() &&
                   (trustIntegers || holdsFloat(type) || holdsPointer(type));
   const StructLayout *fields = dataLayout.getStructLayout(record);
   uint64_t end = 0;
