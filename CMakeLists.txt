@@ -65,11 +65,13 @@ endfunction()
 
 add_subdirectory(include/EnzymeMLIR)
 add_subdirectory(lib)
+add_subdirectory(lib/Plugin/Fortran/Requests)
 add_subdirectory(tools/enzyme-mlir-opt)
+include(cmake/FortranModule.cmake)
 
 include(cmake/EnzymeMLIRDifferentiate.cmake)
 _enzyme_mlir_add_user_targets(${PROJECT_BINARY_DIR}/lib/EnzymeMLIRPlugin.so
-                              ${PROJECT_SOURCE_DIR}/include)
+                              "${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include")
 add_dependencies(EnzymeMLIR::Differentiate EnzymeMLIRPlugin)
 
 if(ENZYME_MLIR_INSTALL)

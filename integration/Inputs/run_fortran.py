@@ -27,7 +27,8 @@ def main() -> int:
     flang: list[str | Path] = ["flang", "-w", "-module-dir", args.output, f"-I{INPUTS}"]
     if not run_in_turn([*flang, "-c", INPUTS / "check.f90", "-o", objects[1]]):
         return 1
-    flang += [f"-fpass-plugin={args.plugin}", "-fuse-ld=lld"]
+    modules = args.plugin.parent.parent / "include"
+    flang += [f"-fpass-plugin={args.plugin}", f"-I{modules}", "-fuse-ld=lld"]
     passed = True
     for name, flags in CONFIGURATIONS.items():
         if name not in args.skip:

@@ -5,6 +5,7 @@
 
 #include "../Exceptions/Exceptions.h"
 #include "../Fortran/Accesses.h"
+#include "../Fortran/Requests/Closures.h"
 #include "../Fortran/Steps.h"
 #include "../Names.h"
 #include "../Registrations/Registrations.h"
@@ -335,6 +336,9 @@ void Copier::copyPending() {
     else
       copyBody(source, function);
     copyByValueParameters(function);
+    fortran::replaceTrampolines(
+        function, scratch.hostObjects,
+        [&](Function &added) { return declare(added); });
     favorCleanups(function);
     fortran::describeAccesses(function);
     typeFacts.record(function);

@@ -3,6 +3,7 @@
 
 #include "Registrations.h"
 
+#include "../Fortran/Requests/Requests.h"
 #include "../Names.h"
 #include "../Types/Layout.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -174,6 +175,13 @@ static bool readFunctionLike(ArrayRef<Constant *> members) {
   return members.size() == 2 && setMathName(members[0], stringOf(members[1]));
 }
 
+static bool readShadow(ArrayRef<Constant *> members) {
+  if (members.size() != 2 || !all_of(members, objectOf<GlobalVariable>))
+    return false;
+  setReference(*objectOf<GlobalVariable>(members[0]), shadowKey, members[1]);
+  return true;
+}
+
 static bool readIgnored(ArrayRef<Constant *> members) {
   return all_of(members, objectOf<GlobalObject>);
 }
@@ -240,6 +248,7 @@ static constexpr RegistrationKind registrationKinds[] = {
      "{function, forward rule}"},
     {"__enzyme_inactivefn", readInactive, 1, "the address of a function"},
     {"__enzyme_inactive_global", readInactive, 1, "the address of a global"},
+    {"__enzyme_shadow_global", readShadow, 2, "{&global, &shadow}"},
     {"__enzyme_function_like", readFunctionLike, 2,
      "{function, \"name of a math function\"}"},
     {"__enzyme_allocation_like", readAllocator, 4,
@@ -325,6 +334,7 @@ static StringRef findProblem(const GlobalObject &object) {
 }
 
 void readRegistrations(Module &module, Reporter &reporter) {
+  fortran::readRequests(module, reporter);
   for (GlobalVariable &global : module.globals()) {
     // The sanitizer names its records after what they describe.
     if (!global.hasInitializer() || global.getName().contains("_asan_"))

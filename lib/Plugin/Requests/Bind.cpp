@@ -2,6 +2,7 @@
 
 #include "Bind.h"
 
+#include "../Fortran/Requests/Requests.h"
 #include "../Names.h"
 #include "../Registrations/Registrations.h"
 #include "../Trace.h"
@@ -445,6 +446,7 @@ static SmallVector<Function *> findCallees(CallBase &call, bool canWait,
 
 std::vector<Stub> bindRequests(Module &module, bool canWait,
                                Reporter &reporter) {
+  fortran::lowerRequests(module, canWait, reporter);
   // An invoke's result is not available where the record is to be read.
   for (CallBase *call : findRequests(module))
     if (auto *invoke = dyn_cast<InvokeInst>(call))
@@ -454,6 +456,8 @@ std::vector<Stub> bindRequests(Module &module, bool canWait,
 
   std::vector<Stub> stubs;
   for (CallBase *call : findRequests(module)) {
+    if (fortran::isModuleRequest(*call))
+      continue;
     SmallVector<Function *> callees = findCallees(*call, canWait, reporter);
     for (Function *callee : callees) {
       CallBase &site = callee == callees.back()

@@ -64,7 +64,7 @@ static Value *presentCase(Value *pointer) {
   while (isa<PHINode, SelectInst>(pointer)) {
     User *choice = cast<User>(pointer);
     auto cases = drop_begin(choice->operand_values(), isa<SelectInst>(choice));
-    if (count_if(cases, IsaPred<ConstantPointerNull>) + 1 != range_size(cases))
+    if (count_if(cases, std::not_fn(IsaPred<ConstantPointerNull>)) != 1)
       break;
     pointer = *find_if_not(cases, IsaPred<ConstantPointerNull>);
   }
@@ -133,7 +133,8 @@ Actual readActual(CallBase &call, unsigned index) {
   if (!built || !type || !asDescriptor(built->getType()))
     return actual;
   auto constant = [&](unsigned field, int64_t otherwise) {
-    auto *value = dyn_cast_or_null<ConstantInt>(FindInsertedValue(built, field));
+    auto *value =
+        dyn_cast_or_null<ConstantInt>(FindInsertedValue(built, field));
     return value ? value->getSExtValue() : otherwise;
   };
   actual.elementSize = constant(ElementSizeField, -1);
@@ -175,9 +176,9 @@ CallBase &preserveActuals(CallBase &request) {
       operands.push_back(value ? value
                                : Constant::getNullValue(builder.getPtrTy()));
     text += actual.marker + " ";
-    for (int64_t number : {actual.rank, actual.elementSize, actual.type,
-                           actual.literal, int64_t{actual.mayBeAbsent},
-                           int64_t{actual.descriptor != nullptr}})
+    for (int64_t number :
+         {actual.rank, actual.elementSize, actual.type, actual.literal,
+          int64_t{actual.mayBeAbsent}, int64_t{actual.descriptor != nullptr}})
       text += itostr(number) + " ";
   }
   StringRef name = entryPointName(*cast<Function>(request.getCalledOperand()));
@@ -222,8 +223,8 @@ std::optional<Actuals> actualsOf(const CallBase &request) {
     actual.mayBeAbsent = number() != 0;
     actual.descriptor = number() ? descriptor : nullptr;
   }
-  return Actuals{all[0], all[1], all[2], all[3],
-                 {all.begin() + keywordCount, all.end()}};
+  return Actuals{
+      all[0], all[1], all[2], all[3], {all.begin() + keywordCount, all.end()}};
 }
 
 } // namespace enzyme_mlir::fortran

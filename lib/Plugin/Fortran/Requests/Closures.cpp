@@ -68,7 +68,8 @@ static Function *defineBind(Function &inner, GlobalVariable &slot,
                             {builder.getInt32Ty(), builder.getPtrTy()}, true)),
       {builder.getInt32(2),
        builder.CreateGlobalString(
-           "EnzymeMLIR: the internal procedure '" + sourceName(inner.getName()) +
+           "EnzymeMLIR: the internal procedure '" +
+           sourceName(inner.getName()) +
            "' is passed as an argument while its host runs recursively; make "
            "it a module procedure, and pass what it uses\n")});
   builder.CreateCall(module.getOrInsertFunction("abort", builder.getVoidTy()));
@@ -113,15 +114,17 @@ static void eraseIfUnused(Instruction &address, IntrinsicInst &initializer) {
 void replaceTrampolines(CallBase &request) {
   for (Use &operand : request.args()) {
     IntrinsicInst *initializer = initializerOf(operand);
-    auto *inner =
-        initializer ? dyn_cast<Function>(initializer->getArgOperand(1)) : nullptr;
+    auto *inner = initializer
+                      ? dyn_cast<Function>(initializer->getArgOperand(1))
+                      : nullptr;
     if (!inner)
       continue;
     Closure closure = closureOf(*inner);
     IRBuilder<> builder(&request);
     builder.CreateCall(closure.bind, initializer->getArgOperand(2));
     builder.SetInsertPoint(request.getNextNode());
-    builder.CreateCall(closure.bind, Constant::getNullValue(builder.getPtrTy()));
+    builder.CreateCall(closure.bind,
+                       Constant::getNullValue(builder.getPtrTy()));
     auto *address = cast<Instruction>(operand.get());
     operand = closure.entry;
     eraseIfUnused(*address, *initializer);
@@ -129,7 +132,7 @@ void replaceTrampolines(CallBase &request) {
 }
 
 void replaceTrampolines(Function &copy,
-                        function_ref<Function *(Value &)> original,
+                        const StringMap<GlobalValue *> &hostObjects,
                         function_ref<Value *(Function &)> counterpart) {
   SmallVector<Instruction *> addresses, exits;
   for (Instruction &instruction : instructions(copy)) {
@@ -140,7 +143,8 @@ void replaceTrampolines(Function &copy,
   }
   for (Instruction *address : addresses) {
     IntrinsicInst *initializer = initializerOf(address);
-    Function *inner = original(*initializer->getArgOperand(1));
+    auto *inner = dyn_cast_or_null<Function>(
+        hostObjects.lookup(initializer->getArgOperand(1)->getName()));
     if (!inner)
       continue;
     Closure closure = closureOf(*inner);

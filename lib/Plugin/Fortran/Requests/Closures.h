@@ -8,6 +8,7 @@
 #ifndef ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_CLOSURES_H
 #define ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_CLOSURES_H
 
+#include "llvm/ADT/StringMap.h"
 #include "llvm/IR/InstrTypes.h"
 
 namespace enzyme_mlir::fortran {
@@ -15,11 +16,11 @@ namespace enzyme_mlir::fortran {
 /// Replaces the trampolines that `request` is given.
 void replaceTrampolines(llvm::CallBase &request);
 
-/// Replaces those of a copy. The callbacks lead from a function's declaration
-/// in the scratch module to the host's function, and back.
+/// Replaces those of a copy. `counterpart` declares a function of the host in
+/// the scratch module.
 void replaceTrampolines(
     llvm::Function &copy,
-    llvm::function_ref<llvm::Function *(llvm::Value &)> original,
+    const llvm::StringMap<llvm::GlobalValue *> &hostObjects,
     llvm::function_ref<llvm::Value *(llvm::Function &)> counterpart);
 
 } // namespace enzyme_mlir::fortran

@@ -275,9 +275,10 @@ void Survey::enter(const Function &callee, unsigned index) {
     Dummy known = decode(record.getValueAsString());
     merge(dummy, known);
     dummy.length = parameter == &start ? known.length : dummy.length;
-    for (const auto &[symbol, next] : known.destinations)
+    for (const auto &[symbol, next] : known.destinations) {
       if (const Function *function = callee.getParent()->getFunction(symbol))
         enter(*function, next);
+    }
     return;
   }
   if (isUnoptimizedFortran(*callee.getParent())) {
@@ -315,9 +316,8 @@ void Survey::followIntoTuple(const StoreInst &store) {
     if (function.arg_empty() || !function.hasLocalLinkage())
       continue;
     const Argument *tuple = function.getArg(function.arg_size() - 1);
-    if (!tuple->hasNestAttr() ||
-        hostNameOf(function.getName()) !=
-            sourceName(store.getFunction()->getName()))
+    if (!tuple->hasNestAttr() || hostNameOf(function.getName()) !=
+                                     sourceName(store.getFunction()->getName()))
       continue;
     for (const User *user : tuple->users())
       if (const auto *step = dyn_cast<GEPOperator>(user);
@@ -341,7 +341,8 @@ void Survey::visit(const Use &use) {
   } else if (isa<PHINode, SelectInst>(user)) {
     names.insert(user);
   } else if (isa<PtrToIntInst, ICmpInst>(user)) {
-    bool isTest = isa<ICmpInst>(user) || all_of(user->users(), IsaPred<ICmpInst>);
+    bool isTest =
+        isa<ICmpInst>(user) || all_of(user->users(), IsaPred<ICmpInst>);
     dummy.mayBeOptional |= isTest;
     see(isTest ? Dummy::Unused : Dummy::Unknown);
   } else if (const auto *store = dyn_cast<StoreInst>(user);
@@ -361,7 +362,8 @@ static int lengthOf(const Argument &parameter) {
   for (const User *first : parameter.users())
     if (isa<InsertValueInst>(first) && !asDescriptor(first->getType()))
       for (const User *second : first->users())
-        if (isa<InsertValueInst>(second) && isa<Argument>(second->getOperand(1)))
+        if (isa<InsertValueInst>(second) &&
+            isa<Argument>(second->getOperand(1)))
           return static_cast<int>(
               cast<Argument>(second->getOperand(1))->getArgNo());
   return 0;

@@ -36,7 +36,7 @@ struct Dummy {
 
 Dummy describeDummy(const llvm::Argument &parameter);
 
-/// Keeps the descriptions for the link, which sees only optimized bodies.
+/// Keeps the descriptions for later steps, which may see optimized bodies.
 void recordDummies(llvm::Module &module);
 
 /// The code of a scalar type or of its real part, with all integers alike.

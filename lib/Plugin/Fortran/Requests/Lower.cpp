@@ -54,6 +54,12 @@ private:
   SmallVector<Value *> arguments;
   /// Emitters of the code after that call, and after the request.
   std::vector<std::function<void()>> afterCall, afterRequest;
+  /// A value that may get new memory, and the shadow that must follow it.
+  struct Pair {
+    Value *value, *shadow;
+    bool isOriginal;
+  };
+  SmallVector<Pair> followed;
 };
 } // namespace
 
@@ -78,9 +84,9 @@ Value *Lowering::pack(const Actual &actual, int way, bool isForced) {
                : loadField(host, actual, BaseField);
   StringRef suffix = suffixFor(actual.type);
   way = suffix == "Bytes" && way == Merge ? Overwrite : way;
-  Value *buffer =
-      callSupport(host, "pack" + suffix,
-                  {actual.descriptor, host.getInt64(isForced)}, host.getPtrTy());
+  Value *buffer = callSupport(host, "pack" + suffix,
+                              {actual.descriptor, host.getInt64(isForced)},
+                              host.getPtrTy());
   afterRequest.emplace_back([=] {
     callSupport(host, "unpack" + suffix,
                 {actual.descriptor, buffer, host.getInt64(way)});
@@ -107,11 +113,14 @@ void Lowering::check(const Binding &binding, int strictness) {
   for (const Actual &shadow : binding.shadows) {
     bool isEvident = primal.rank == 0 && shadow.rank == 0 && primal.isFloat() &&
                      !primal.mayBeAbsent && !shadow.mayBeAbsent;
-    if (!isEvident && !binding.isStacked)
-      callSupport(host, "checkShadow",
-                  {isOriginal ? primal.original : primal.descriptor,
-                   isOriginal ? shadow.original : shadow.descriptor,
-                   host.getInt64(strictness), text(binding)});
+    if (isEvident || binding.isStacked)
+      continue;
+    Value *own = isOriginal ? primal.original : primal.descriptor;
+    Value *other = isOriginal ? shadow.original : shadow.descriptor;
+    callSupport(host, "checkShadow",
+                {own, other, host.getInt64(strictness), text(binding)});
+    if (isOriginal || !primal.isFloat())
+      followed.push_back({own, other, isOriginal});
   }
 }
 
@@ -120,7 +129,8 @@ void Lowering::unstack(Adapter::Import &import, const Binding &binding,
                        Value *bytes) {
   callSupport(host, "expectBytes",
               {binding.shadows.front().descriptor,
-               host.CreateMul(bytes, host.getInt64(plan.width)), text(binding)});
+               host.CreateMul(bytes, host.getInt64(plan.width)),
+               text(binding)});
   while (import.shadows.size() < plan.width)
     import.shadows.push_back(host.CreatePtrAdd(import.shadows.back(), bytes));
 }
@@ -135,7 +145,8 @@ Adapter::Import Lowering::memoryOf(const Binding &binding, int strictness) {
     import.shadows.push_back(pack(shadow, isReverse() ? Merge : Overwrite));
   if (binding.isStacked && !binding.shadows.empty())
     unstack(import, binding, bytesOf(binding.primal.descriptor));
-  import.isUnaliased = isGlobal || (!isPrivate && binding.parameter->hasNoAliasAttr());
+  import.isUnaliased =
+      isGlobal || (!isPrivate && binding.parameter->hasNoAliasAttr());
   import.isNeeded = binding.isNeeded;
   import.isNotOverwritten = binding.isNotOverwritten;
   return import;
@@ -178,13 +189,13 @@ void Lowering::passAsGiven(const Binding &binding) {
     return;
   StringRef suffix = suffixFor(binding.primal.type);
   Value *bytes = adapter.importConstant(bytesOf(import.primal));
-  Value *own = callSupport(body, "lend" + suffix, {descriptor, bytes},
-                           body.getPtrTy());
-  Value *message =
-      text(binding, " has changed its size, so its seeds and gradients no "
-                    "longer fit it; give it its final shape before the request, "
-                    "or deallocate it and its shadow, and pass any initial "
-                    "values as an argument of their own");
+  Value *own =
+      callSupport(body, "lend" + suffix, {descriptor, bytes}, body.getPtrTy());
+  Value *message = text(
+      binding, " has changed its size, so its seeds and gradients no "
+               "longer fit it; give it its final shape before the request, "
+               "or deallocate it and its shadow, and pass any initial "
+               "values as an argument of their own");
   afterCall.emplace_back([=] {
     callSupport(body, "reclaim" + suffix, {descriptor, own, bytes, message});
   });
@@ -201,9 +212,9 @@ void Lowering::pass(const Binding &binding) {
   else if (binding.way == Binding::ByAddress)
     argument = adapter.importArgument(memoryOf(binding, LargeEnough));
   else
-    argument = rebuild(binding,
-                       adapter.importArgument(memoryOf(binding, SameShape)),
-                       host, adapter);
+    argument =
+        rebuild(binding, adapter.importArgument(memoryOf(binding, SameShape)),
+                host, adapter);
   if (binding.length)
     arguments[binding.length->getArgNo()] =
         adapter.importConstant(lengthOf(host, binding.primal));
@@ -244,11 +255,14 @@ Adapter::Import Lowering::memoryOfResult(const Binding &result) {
           : temporary(type, 1, Constant::getNullValue(type))};
   import.isUnaliased = true;
   if (result.primal.mayBeAbsent)
-    callSupport(host, "expectPresent", {result.primal.descriptor, text(result)});
+    callSupport(host, "expectPresent",
+                {result.primal.descriptor, text(result)});
   if (!result.shadows.empty()) {
     const Actual &shadow = result.shadows.front();
     import.shadows.push_back(
         pack(shadow, isReverse() ? Discard : Overwrite, isReverse()));
+    if (isHidden && !shadow.isFloat() && !result.isStacked && !isReverse())
+      followed.push_back({result.primal.descriptor, shadow.descriptor, false});
     int64_t size = shadow.elementSize;
     unstack(import, result,
             isHidden ? bytesOf(result.primal.descriptor) : host.getInt64(size));
@@ -258,10 +272,10 @@ Adapter::Import Lowering::memoryOfResult(const Binding &result) {
       import.shadows.push_back(pack(result.primal, Discard, true));
   } else if (!type->isIntegerTy()) {
     while (import.shadows.size() < plan.width)
-      import.shadows.push_back(temporary(
-          type, 1,
-          type->isFloatingPointTy() ? ConstantFP::get(type, 1.0)
-                                    : Constant::getNullValue(type)));
+      import.shadows.push_back(temporary(type, 1,
+                                         type->isFloatingPointTy()
+                                             ? ConstantFP::get(type, 1.0)
+                                             : Constant::getNullValue(type)));
   }
   return import;
 }
@@ -289,7 +303,8 @@ CallInst *Lowering::callProcedure() {
     for (Attribute::AttrKind kind : {Attribute::ByVal, Attribute::StructRet,
                                      Attribute::SExt, Attribute::ZExt})
       if (parameter.hasAttribute(kind))
-        result->addParamAttr(parameter.getArgNo(), parameter.getAttribute(kind));
+        result->addParamAttr(parameter.getArgNo(),
+                             parameter.getAttribute(kind));
   // Only the loops of the requested function itself are fused.
   result->addFnAttr(Attribute::AlwaysInline);
   return result;
@@ -324,6 +339,9 @@ void Lowering::run() {
   adapter.request(call, flags());
   for (const auto &emit : afterRequest)
     emit();
+  for (auto [value, shadow, isOriginal] : followed)
+    callSupport(host, isOriginal ? "followDescriptor" : "follow",
+                {value, shadow});
   call.eraseFromParent();
 }
 

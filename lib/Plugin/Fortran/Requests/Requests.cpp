@@ -29,7 +29,7 @@ static bool hasCallers(const Function &function) {
   });
 }
 
-void readRequests(Module &module, bool canWait, Reporter &reporter) {
+void readRequests(Module &module, Reporter &reporter) {
   if (!isUnoptimizedFortran(module))
     return;
   for (CallBase *request : findRequests(module)) {
@@ -43,8 +43,7 @@ void readRequests(Module &module, bool canWait, Reporter &reporter) {
     replaceTrampolines(*request);
   }
   expandStatements(module, reporter);
-  if (canWait)
-    recordDummies(module);
+  recordDummies(module);
 }
 
 /// Whether another file may yet tell how `callee` takes its arguments.
@@ -125,7 +124,8 @@ static CallBase &dropShadowLengths(CallBase &request, const Function &callee) {
   SmallVector<Value *> operands(request.args());
   SmallVector<const Value *> parameters(make_pointer_range(callee.args()));
   size_t given = find_if_not(reverse(operands), isWord) - operands.rbegin();
-  size_t wanted = find_if_not(reverse(parameters), isWord) - parameters.rbegin();
+  size_t wanted =
+      find_if_not(reverse(parameters), isWord) - parameters.rbegin();
   if (wanted == 0 || given != 2 * wanted || !isFortranName(callee.getName()) ||
       any_of(drop_end(operands, given),
              [](Value *value) { return !value->getType()->isPointerTy(); }))
@@ -151,7 +151,9 @@ static Error rejectUnknown(CallBase &request) {
         "the procedure to differentiate is not known at compile time; name it "
         "in the request, or if it is a dummy argument, " +
         ("define the caller in this file, or use LTO: compile each file with "
-         "-flto, and link with " + linkFlags).str());
+         "-flto, and link with " +
+         linkFlags)
+            .str());
   IRBuilder<> builder(&request);
   callSupport(builder, "stop",
               {builder.CreateGlobalString(placeOf(request)),
@@ -180,13 +182,15 @@ static void lowerRequest(CallBase &request, bool canWait, Reporter &reporter) {
   bool isModule = isModuleRequest(request);
   if (callees.empty() && !canWait && (isModule || isa<Argument>(chosen)))
     return attempt(request, [&] { return rejectUnknown(request); });
-  if (canWait && any_of(make_pointee_range(callees), needsOtherFiles) && isModule)
+  if (canWait && any_of(make_pointee_range(callees), needsOtherFiles) &&
+      isModule)
     return;
   if (!isModule && callees.size() == 1) {
     CallBase &site = dropShadowLengths(request, *callees.front());
     return attempt(site, [&] { return checkImplicit(site, *callees.front()); });
   }
-  for (Function *callee : isModule ? ArrayRef(callees) : ArrayRef<Function *>()) {
+  for (Function *callee :
+       isModule ? ArrayRef(callees) : ArrayRef<Function *>()) {
     CallBase &site =
         callee == callees.back()
             ? request

@@ -10,12 +10,12 @@
 #define ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_REQUESTS_H
 
 #include "../../Reporter.h"
+#include "llvm/IR/InstrTypes.h"
 
 namespace enzyme_mlir::fortran {
 
 /// Reads what only unoptimized code shows, and expands the module's statements.
-/// With `canWait`, notes on each procedure how it takes its arguments.
-void readRequests(llvm::Module &module, bool canWait, Reporter &reporter);
+void readRequests(llvm::Module &module, Reporter &reporter);
 
 /// Replaces the requests of the module `enzyme`, and checks the others. With
 /// `canWait`, one that needs another file stays as it is.

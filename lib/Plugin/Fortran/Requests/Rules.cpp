@@ -73,9 +73,9 @@ Wrapper::Wrapper(Function &primal, bool withTangents,
   for (Type *type : primal.getFunctionType()->params())
     types.append(isPaired(type, withTangents) ? 2 : 1, type);
   append_range(types, extraTypes);
-  function = Function::Create(FunctionType::get(result, types, false),
-                              GlobalValue::InternalLinkage, "",
-                              primal.getParent());
+  function =
+      Function::Create(FunctionType::get(result, types, false),
+                       GlobalValue::InternalLinkage, "", primal.getParent());
   builder.SetInsertPoint(BasicBlock::Create(primal.getContext(), "", function));
   Argument *next = function->arg_begin();
   for (Type *type : primal.getFunctionType()->params()) {
@@ -165,7 +165,6 @@ Function *Wrapper::finish(ArrayRef<Value *> results) {
   return function;
 }
 
-/// Flang returns a complex(4) as a vector, which is more aligned than it is.
 static SmallVector<Type *> resultsOf(const Function &function, unsigned count) {
   Type *type = function.getReturnType();
   return SmallVector<Type *>(type->isVoidTy() ? 0 : count, type);
@@ -201,8 +200,9 @@ static Type *scalarReadBy(const Argument &parameter) {
       !all_of(parameter.users(), IsaPred<LoadInst>))
     return nullptr;
   Type *type = parameter.user_back()->getType();
-  bool agree = all_of(parameter.users(),
-                      [&](const User *load) { return load->getType() == type; });
+  bool agree = all_of(parameter.users(), [&](const User *load) {
+    return load->getType() == type;
+  });
   return agree && !holdsPointer(type) ? type : nullptr;
 }
 
@@ -282,8 +282,8 @@ static Expected<Function *> wrapReverse(Function &primal, Function &rule,
   SmallVector<Value *> sums;
   for (auto [value, shadow] : zip(wrapper.values, wrapper.shadows))
     if (holdsFloat(value->getType()))
-      sums.push_back(shadow =
-                         wrapper.spill(Constant::getNullValue(value->getType())));
+      sums.push_back(
+          shadow = wrapper.spill(Constant::getNullValue(value->getType())));
   SmallVector<Value *> more(ArrayRef(wrapper.extras).take_front(seeds));
   if (hasTape)
     more.push_back(wrapper.spill(wrapper.extras.back()));
@@ -307,6 +307,36 @@ wrapGradientRules(Function &primal, Function *forward, Function &reverse) {
   if (!second)
     return second.takeError();
   return std::pair(*first, *second);
+}
+
+Function &withValueArguments(Function &function) {
+  Type *number = function.getReturnType();
+  auto types =
+      map_to_vector(function.getFunctionType()->params(), [&](Type *type) {
+        return type->isPointerTy() ? number : type;
+      });
+  Function *inner =
+      Function::Create(FunctionType::get(number, types, /*isVarArg=*/false),
+                       GlobalValue::InternalLinkage,
+                       function.getName() + ".host.like", function.getParent());
+  inner->splice(inner->end(), &function);
+  inner->setSubprogram(function.getSubprogram());
+  function.setSubprogram(nullptr);
+  IRBuilder<> inside(&inner->front().front());
+  IRBuilder<> outside(BasicBlock::Create(function.getContext(), "", &function));
+  SmallVector<Value *> values;
+  for (auto [from, to] : zip(function.args(), inner->args())) {
+    bool isAddress = from.getType()->isPointerTy();
+    Value *variable = isAddress ? inside.CreateAlloca(number) : nullptr;
+    from.replaceAllUsesWith(isAddress ? variable : &to);
+    values.push_back(&from);
+    if (!isAddress)
+      continue;
+    inside.CreateStore(&to, variable);
+    values.back() = outside.CreateLoad(number, &from);
+  }
+  outside.CreateRet(outside.CreateCall(inner, values));
+  return *inner;
 }
 
 } // namespace enzyme_mlir::fortran

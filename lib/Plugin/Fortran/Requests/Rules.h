@@ -6,8 +6,6 @@
 #include "llvm/IR/Function.h"
 #include "llvm/Support/Error.h"
 
-#include <array>
-
 namespace enzyme_mlir::fortran {
 
 llvm::Expected<llvm::Function *> wrapTangentRule(llvm::Function &primal,
@@ -18,6 +16,10 @@ llvm::Expected<llvm::Function *> wrapTangentRule(llvm::Function &primal,
 llvm::Expected<std::pair<llvm::Function *, llvm::Function *>>
 wrapGradientRules(llvm::Function &primal, llvm::Function *forward,
                   llvm::Function &reverse);
+
+/// Makes `function`, whose dummies are scalars of its result's type, pass their
+/// values to a new function that does its work. Returns that.
+llvm::Function &withValueArguments(llvm::Function &function);
 
 } // namespace enzyme_mlir::fortran
 

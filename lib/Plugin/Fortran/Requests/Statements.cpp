@@ -28,7 +28,8 @@ static void addRegistration(Module &module, StringRef key,
 static Expected<SmallVector<Function *>> proceduresOf(CallBase &call,
                                                       unsigned count) {
   SmallVector<Function *> procedures;
-  for (Value *operand : make_range(call.arg_begin(), call.arg_begin() + count)) {
+  for (Value *operand :
+       make_range(call.arg_begin(), call.arg_begin() + count)) {
     procedures.push_back(dyn_cast<Function>(operand));
     if (!procedures.back() && !isa<ConstantPointerNull>(operand))
       return fail("a registration must name its procedures, and they cannot "
@@ -41,7 +42,8 @@ static Error registerGradient(CallBase &call) {
   Expected<SmallVector<Function *>> named = proceduresOf(call, 3);
   if (!named)
     return named.takeError();
-  Function *primal = (*named)[0], *forward = (*named)[1], *reverse = (*named)[2];
+  Function *primal = (*named)[0], *forward = (*named)[1],
+           *reverse = (*named)[2];
   if (!reverse)
     std::swap(forward, reverse);
   if (!reverse)
@@ -68,23 +70,37 @@ static Error registerDerivative(CallBase &call) {
   return Error::success();
 }
 
+/// The characters at `text`, which may be a copy of a constant; or none.
+static StringRef literalAt(Value *text) {
+  if (auto *part = dyn_cast<ExtractValueInst>(text))
+    text = FindInsertedValue(part->getAggregateOperand(), part->getIndices());
+  if (isa_and_nonnull<AllocaInst>(text))
+    for (User *user : text->users())
+      if (auto *copy = dyn_cast<MemTransferInst>(user))
+        return literalAt(copy->getSource());
+  auto *global = dyn_cast_or_null<GlobalVariable>(text);
+  auto *characters = global && global->isConstant() && global->hasInitializer()
+                         ? dyn_cast<ConstantDataArray>(global->getInitializer())
+                         : nullptr;
+  return characters && characters->isString() ? characters->getAsString() : "";
+}
+
 static Error registerLike(CallBase &call) {
   Expected<SmallVector<Function *>> named = proceduresOf(call, 1);
   if (!named)
     return named.takeError();
-  StringRef name;
-  if (!getConstantStringInfo(call.getArgOperand(1), name))
+  StringRef name = literalAt(call.getArgOperand(1));
+  if (name.empty())
     return fail("'enzyme_function_like' takes the name of a math function as "
                 "a literal, such as \"log1p\"");
-  Expected<std::array<Function *, 3>> rules =
-      borrowRules(*named->front(), name);
-  if (!rules)
-    return rules.takeError();
-  auto [tangent, forward, reverse] = *rules;
-  addRegistration(*call.getModule(), "__enzyme_register_derivative",
-                  {named->front(), tangent});
-  addRegistration(*call.getModule(), "__enzyme_register_gradient",
-                  {named->front(), forward, reverse});
+  Function &function = *named->front();
+  if (function.isDeclaration() ||
+      !function.getReturnType()->isFloatingPointTy())
+    return fail("'enzyme_function_like' takes a real function that this file "
+                "defines");
+  addRegistration(*call.getModule(), "__enzyme_function_like",
+                  {&withValueArguments(function),
+                   IRBuilder<>(&call).CreateGlobalString(name)});
   return Error::success();
 }
 
@@ -129,7 +145,8 @@ static Error registerShadow(CallBase &call) {
     return fail("'enzyme_shadow' takes two variables of the same type and "
                 "shape; those in common blocks must be at the same place in "
                 "two blocks of the same size");
-  addRegistration(*call.getModule(), "__enzyme_shadow_global", {global, shadow});
+  addRegistration(*call.getModule(), "__enzyme_shadow_global",
+                  {global, shadow});
   return Error::success();
 }
 
@@ -146,12 +163,16 @@ static Error expand(StringRef kind, CallBase &call) {
     Error (*expand)(CallBase &);
   };
   static constexpr Statement statements[] = {
-      {"gradient", 3, registerGradient}, {"derivative", 2, registerDerivative},
-      {"like", 3, registerLike},         {"inactive", 1, registerInactive},
-      {"variable", 1, registerVariable}, {"shadow", 2, registerShadow},
+      {"gradient", 3, registerGradient},
+      {"derivative", 2, registerDerivative},
+      {"like", 3, registerLike},
+      {"inactive", 1, registerInactive},
+      {"variable", 1, registerVariable},
+      {"shadow", 2, registerShadow},
       {"zero", 1, expandZero}};
   for (const Statement &statement : statements)
-    if (kind.starts_with(statement.kind) && call.arg_size() == statement.operands)
+    if (kind.starts_with(statement.kind) &&
+        call.arg_size() == statement.operands)
       return statement.expand(call);
   return fail("the module 'enzyme' is of another version than the plugin; use "
               "the one that came with it");
@@ -180,7 +201,7 @@ void expandStatements(Module &module, Reporter &reporter) {
   for (Function &function : module)
     for (Instruction &instruction : instructions(function))
       if (auto *call = dyn_cast<CallBase>(&instruction);
-          call && entryPointOf(*call) == EntryPoint::TypeHint)
+          call && call->getCalledOperand()->getName().contains("__enzyme_"))
         calls.push_back(call);
   for (CallBase *call : calls) {
     StringRef name = call->getCalledOperand()->getName();

@@ -35,7 +35,6 @@ struct DerivedType {
 };
 
 enum { DataGenre = 1, PointerGenre = 2 };
-enum { RealCategory = 2, ComplexCategory = 3 };
 
 EXPORT(_Noreturn void, stop, const char *place, const char *problem) {
   dprintf(2, "%s%s\n", place, problem);
@@ -78,7 +77,8 @@ static char *elementOf(Array array, int64_t index) {
 static bool isContiguous(Array array) {
   int64_t stride = array->elementSize;
   for (int j = 0; j < array->rank; ++j) {
-    if (array->dimensions[j].extent != 1 && array->dimensions[j].stride != stride)
+    if (array->dimensions[j].extent != 1 &&
+        array->dimensions[j].stride != stride)
       return count(array) <= 0;
     stride *= array->dimensions[j].extent;
   }
@@ -110,7 +110,8 @@ EXPORT(void, expectBytes, Array array, int64_t needed, const char *place) {
 static int64_t countOfData(const struct Component *component) {
   int64_t product = 1;
   for (int j = 0; j < component->rank; ++j) {
-    int64_t extent = component->bounds[4 * j + 3] - component->bounds[4 * j + 1];
+    int64_t extent =
+        component->bounds[4 * j + 3] - component->bounds[4 * j + 1];
     product *= extent < 0 ? 0 : extent + 1;
   }
   return product;
@@ -134,10 +135,11 @@ static const char *findMisfit(Array value, Array shadow, int strictness) {
     return hasShadow && strictness == SameStatus
                ? " is not allocated, but its shadow is; deallocate the shadow"
                : NULL;
-  if (value->elementSize != shadow->elementSize || value->type != shadow->type ||
-      derivedType(value) != derivedType(shadow))
+  if (value->elementSize != shadow->elementSize ||
+      value->type != shadow->type || derivedType(value) != derivedType(shadow))
     return " has a shadow of another type, kind or length; give both the same";
-  if (strictness == LargeEnough && (value->rank != shadow->rank || value->rank < 2))
+  if (strictness == LargeEnough &&
+      (value->rank != shadow->rank || value->rank < 2))
     return value->rank > 0 && shadow->rank > 0 && count(shadow) >= 0 &&
                    count(shadow) < count(value)
                ? " has a shadow with fewer elements; give both the same shape"
@@ -165,7 +167,8 @@ static void checkRecord(const struct DerivedType *type, const char *value,
     const struct Component *part = &type->components[k];
     const char *own = value + part->offset, *other = shadow + part->offset;
     if (part->genre == DataGenre) {
-      for (int64_t i = 0; holdsDescriptors(part->derived) && i < countOfData(part); ++i)
+      for (int64_t i = 0;
+           holdsDescriptors(part->derived) && i < countOfData(part); ++i)
         checkRecord(part->derived, own + i * part->derived->size,
                     other + i * part->derived->size, place);
       continue;
@@ -235,6 +238,68 @@ static void *allocate(int64_t size) {
   if (!memory)
     stop("EnzymeMLIR: ", "out of memory for the copy of an argument");
   return memory;
+}
+
+EXPORT(void, follow, Array value, Array shadow);
+
+static bool isAlike(Array value, Array shadow) {
+  bool same = value->elementSize == shadow->elementSize &&
+              derivedType(value) == derivedType(shadow);
+  for (int j = 0; j < value->rank; ++j)
+    same &= value->dimensions[j].extent == shadow->dimensions[j].extent;
+  return same;
+}
+
+/// The derivative has given the shadow new memory wherever the value got some,
+/// but not its shape. Memory without derivatives may be shared, or missing.
+EXPORT(void, followDescriptor, Array value, struct Descriptor *shadow) {
+  if (!value || !shadow)
+    return;
+  void *base = value->base ? shadow->base : NULL;
+  bool isOwner = value->attribute == IsAllocatable;
+  bool hasChanged = !isAlike(value, shadow);
+  bool holdsFloats = value->type == TypeDerived ||
+                     (value->type >= TypeReal2 && value->type <= TypeComplex16);
+  bool isMissing =
+      isOwner && value->base &&
+      (!base || base == value->base || (hasChanged && !holdsFloats));
+  for (int j = 0; !isOwner && j < value->rank; ++j)
+    hasChanged |= value->dimensions[j].stride != shadow->dimensions[j].stride;
+  if (hasChanged || isMissing)
+    memcpy(shadow, value,
+           sizeof *value + value->rank * sizeof(struct Dimension) +
+               (value->extra & 1) * sizeof(void *));
+  shadow->base = isMissing
+                     ? memcpy(allocate(bytes(value)), value->base, bytes(value))
+                     : base;
+  if (isOwner)
+    follow(value, shadow);
+  if (isMissing)
+    zero(shadow);
+}
+
+static void followRecord(const struct DerivedType *type, const char *value,
+                         char *shadow) {
+  for (int64_t k = 0; k < type->componentCount; ++k) {
+    const struct Component *part = &type->components[k];
+    const char *own = value + part->offset;
+    char *other = shadow + part->offset;
+    if (part->genre != DataGenre)
+      followDescriptor((Array)own, (struct Descriptor *)other);
+    else if (holdsDescriptors(part->derived))
+      for (int64_t i = 0; i < countOfData(part); ++i)
+        followRecord(part->derived, own + i * part->derived->size,
+                     other + i * part->derived->size);
+  }
+}
+
+void follow(Array value, Array shadow) {
+  int64_t own = count(value), other = count(shadow);
+  if (own <= 0 || value->type != TypeDerived ||
+      !holdsDescriptors(derivedType(value)))
+    return;
+  for (int64_t i = 0; i < own && i < other; ++i)
+    followRecord(derivedType(value), elementOf(value, i), elementOf(shadow, i));
 }
 
 // An outer request differentiates the rest, so each moves numbers of one type.

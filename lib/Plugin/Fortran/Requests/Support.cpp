@@ -52,10 +52,10 @@ std::string placeOf(const Instruction &call) {
                         *call.getModule(), /*withRemedies=*/false);
 }
 
-/// Whether the function only inspects descriptors. An outer request skips it.
+/// Whether the function touches only descriptors. An outer request skips it.
 static bool isInspection(StringRef name) {
   return name.starts_with("expect") || name == "checkShadow" ||
-         name == "derivedType";
+         name == "derivedType" || name.starts_with("follow");
 }
 
 void linkSupport(Module &module) {
