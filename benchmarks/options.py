@@ -12,6 +12,7 @@ NAMES = [
     "normalize",
     "checkpoint",
     "networks",
+    "languages",
     "gpu",
     *modes.NAMES,
     *compile_time.NAMES,

@@ -12,6 +12,7 @@ from . import (
     checkpoint,
     compile_time,
     gpu,
+    languages,
     modes,
     networks,
     suite,
@@ -105,6 +106,8 @@ def bench(compiler: Compiler, names: list[str], args: argparse.Namespace) -> Non
             checkpoint.bench(compiler, Path(folder), args.quick)
         if "networks" in names:
             networks.bench(compiler, Path(folder), args.quick)
+        if "languages" in names:
+            languages.bench(builder, args.data, args.quick)
         if "gpu" in names:
             gpu.list_costs(compiler, Path(folder), gpu.programs())
         modes.bench(builder, names, args)

@@ -3,6 +3,7 @@
 #include "Distances.h"
 #include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "Residues.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/CastInterfaces.h"
 #include "llvm/ADT/BitVector.h"
 
@@ -133,7 +134,9 @@ void PointsTo::addArguments() {
   FunctionOpInterface entry = program.entry();
   for (BlockArgument argument : entry.getArguments()) {
     unsigned index = argument.getArgNumber();
-    if (!canHoldPointer(argument.getType()))
+    // An integer with a declared range is a number.
+    if (!canHoldPointer(argument.getType()) ||
+        entry.getArgAttr(index, "llvm.range"))
       continue;
     MemoryObject object{ObjectKind::Argument, nullptr, index};
     object.isDistinct = entry.getArgAttr(index, "llvm.noalias") != nullptr;
@@ -363,6 +366,28 @@ static bool isAddressOfMemRef(Value integer, const Program &program) {
          isa<BaseMemRefType>(program.behavior(op).pieces[0].operand.getType());
 }
 
+/// Whether `integer` is no address of any memory. An empty container of Rust
+/// points at its alignment, and an enum marks its variants so.
+static bool isDangling(Value integer) {
+  constexpr int64_t pageSize = 4096;
+  std::optional<int64_t> known = getConstantIntValue(integer);
+  return known && *known <= pageSize;
+}
+
+/// Whether `load` reads a member that is declared an integer, and only from
+/// memory without derivatives. Were it cast, it would point into the world.
+static bool readsNumber(const Behavior &load, const Program &program,
+                        const PointsTo &pointsTo) {
+  return load.isInteger && load.declaredType &&
+         llvm::all_of(pointsTo.targets(load.address), [&](Target from) {
+           const MemoryObject &holder = pointsTo.object(from.object);
+           return holder.kind == ObjectKind::Argument &&
+                  program.request().getActivityOfArg(holder.argument) ==
+                      Activity::Const &&
+                  pointsTo.storedIn(from.object).empty();
+         });
+}
+
 void PointsTo::visit(Operation *op, const Behavior &behavior) {
   switch (behavior.kind) {
   case Kind::Move: {
@@ -372,7 +397,8 @@ void PointsTo::visit(Operation *op, const Behavior &behavior) {
     // An integer from anywhere may become a pointer.
     if (holdsPointer(result.getType()) && behavior.pieces.size() == 1 &&
         behavior.pieces[0].operand.getType().isIntOrIndex() &&
-        !isAddressOfMemRef(behavior.pieces[0].operand, program))
+        !isAddressOfMemRef(behavior.pieces[0].operand, program) &&
+        !isDangling(behavior.pieces[0].operand))
       update(result, only(world, Offsets::any()));
     return;
   }
@@ -386,7 +412,8 @@ void PointsTo::visit(Operation *op, const Behavior &behavior) {
     return update(op->getResult(0), only(id));
   }
   case Kind::Load:
-    if (Type type = behavior.value.getType(); canHoldPointer(type))
+    if (Type type = behavior.value.getType();
+        canHoldPointer(type) && !readsNumber(behavior, program, *this))
       update(behavior.value, load(targets(behavior.address), sizeOf(type)));
     return;
   case Kind::Store:

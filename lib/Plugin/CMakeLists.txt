@@ -56,6 +56,13 @@ target_sources(EnzymeMLIR PRIVATE
   Requests/Tapes.cpp
   Requests/Unmerge.cpp
   Requests/Wrappers.cpp
+  Rust/Build.cpp
+  Rust/Library.cpp
+  Rust/Passes.cpp
+  Rust/Symbols.cpp
+  Rust/Vtables.cpp
+  Rust/Wording.cpp
+  Rust/Words.cpp
   Simplify/Addresses.cpp
   Simplify/ByteLoops.cpp
   Simplify/FloatPairs.cpp

@@ -17,6 +17,8 @@
 #include "Registrations/RuleAdapters.h"
 #include "Requests/Builtins.h"
 #include "Requests/Resolve.h"
+#include "Rust/Build.h"
+#include "Rust/Library.h"
 #include "Simplify/InlineBudget.h"
 #include "Simplify/Marks.h"
 #include "Simplify/RolledLoops.h"
@@ -348,6 +350,9 @@ static void expandRequests(Module &module, BuildStage stage,
     stub.isCounted = isCounted;
   if (canWait)
     return prepareForLink(module, stubs, options, dump, reporter);
+  if (!rust::checkBuild(stubs, stage, reporter))
+    return;
+  rust::Library library(module);
   if (hasSnapshots(module))
     defineAtLink(module, std::move(stubs), options, dump, reporter);
   else

@@ -2,6 +2,7 @@
 
 #include "Names.h"
 
+#include "Rust/Symbols.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Demangle/Demangle.h"
@@ -132,7 +133,8 @@ StringRef originalName(StringRef symbol) {
 }
 
 std::string readableName(StringRef symbol) {
-  return demangle(originalName(symbol));
+  std::string path = rust::pathOf(originalName(symbol));
+  return path.empty() ? demangle(originalName(symbol)) : path;
 }
 
 } // namespace enzyme_mlir

@@ -140,9 +140,10 @@ static void registerForLinker(PassBuilder &builder) {
               PreservedAnalyses preserved =
                   differentiate(module, BuildStage::Link, optionsFromFlags());
               analyses.invalidate(module, preserved);
-              if (!preserved.areAllPreserved())
-                derivatives.optimize(builder, level, analyses);
-              return preserved;
+              if (preserved.areAllPreserved() && derivatives.startsEmpty())
+                return preserved;
+              derivatives.optimize(builder, level, analyses);
+              return PreservedAnalyses::none();
             }));
       });
   builder.registerPipelineEarlySimplificationEPCallback(

@@ -4,6 +4,8 @@
 
 #include "Copy/LineTables.h"
 #include "Names.h"
+#include "Rust/Symbols.h"
+#include "Rust/Wording.h"
 #include "Trace.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -120,7 +122,11 @@ void Reporter::report(DiagnosticSeverity severity, Trace trace,
   std::string text = withRemedy(message.str(), stage);
   if (trace.startsInLibrary())
     text.insert(0, "in library code that is called here: ");
-  add({severity, trace.anchor(), text, trace.notes() + notes.str()});
+  Message whole{severity, trace.anchor(), text, trace.notes() + notes.str()};
+  if (rust::isRust(host))
+    whole = {rust::losesDerivative(text) ? DS_Error : severity, whole.position,
+             rust::reword(text), rust::reword(whole.notes)};
+  add(std::move(whole));
 }
 
 void Reporter::error(const Instruction &at, const Twine &message) {

@@ -5,6 +5,7 @@
 
 #include "EnzymeMLIR/Support/Wording.h"
 #include "Names.h"
+#include "Rust/Symbols.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 
@@ -23,6 +24,8 @@ static bool isOwnHeader(StringRef file) {
 /// IR does not say which headers are the system's, so this goes by their names.
 static bool isLibrary(const Position &position) {
   StringRef file = position.file, function = position.function;
+  if (rust::isLibrary(position.line ? file : "", function))
+    return true;
   if (position.line)
     return isOwnHeader(file) ||
            any_of(ArrayRef<StringRef>{"/usr/include/", "/usr/local/include/",
@@ -124,9 +127,10 @@ std::string Trace::notes() const {
                                      : "called from here");
   if (!request)
     return text;
-  std::string subject = mlir::autodiff::isHeaderThunk(requested)
-                            ? ""
-                            : "of '" + readableName(requested) + "' ";
+  std::string subject =
+      mlir::autodiff::isHeaderThunk(requested) || rust::isCrateEntry(requested)
+          ? ""
+          : "of '" + readableName(requested) + "' ";
   return text + formatNote(*request,
                            "the derivative " + subject + "is requested here");
 }

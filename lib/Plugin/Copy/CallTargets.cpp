@@ -6,6 +6,8 @@
 #include "../Fortran/Forms.h"
 #include "../Names.h"
 #include "../Requests/Resolve.h"
+#include "../Rust/Symbols.h"
+#include "../Rust/Vtables.h"
 #include "Classes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -30,7 +32,8 @@ static bool leaksAddress(const Use &use) {
     return !call->isCallee(&use) &&
            !call->getCalledOperand()->getName().starts_with("__cxa_");
   if (auto *global = dyn_cast<GlobalVariable>(user))
-    return !isVtable(*global) && !global->getName().starts_with("llvm.") &&
+    return !isVtable(*global) && !rust::isVtable(*global) &&
+           !global->getName().starts_with("llvm.") &&
            !global->getName().contains("__enzyme_");
   if (isa<Function, BlockAddress, ICmpInst>(user))
     return false;
@@ -85,6 +88,7 @@ private:
   void guess(Function &target, bool isVirtual);
   void guessPlain();
   void guessVirtual(std::optional<int64_t> offset);
+  void guessMethod(int64_t offset);
   void follow(Value *pointer);
   void followParameter(Argument &parameter);
   void followRequest(const Stub &stub, unsigned parameter);
@@ -119,9 +123,13 @@ void TargetFinder::guess(Function &target, bool isVirtual) {
 
 void TargetFinder::guessPlain() {
   targets.isComplete = false;
+  // All of Rust's library is linked in, with the callbacks that it keeps.
+  auto leaks = [isRust = rust::isRust(host)](const Use &use) {
+    return leaksAddress(use) && (!isRust || rust::isUsersOwn(use));
+  };
   for (Function &function : host)
     if (function.getFunctionType() == call.getFunctionType() &&
-        any_of(function.uses(), leaksAddress))
+        any_of(function.uses(), leaks))
       guess(function, /*isVirtual=*/false);
 }
 
@@ -150,6 +158,15 @@ void TargetFinder::guessVirtual(std::optional<int64_t> offset) {
           guess(*function, /*isVirtual=*/true);
     }
   }
+}
+
+/// The same for Rust's trait objects.
+void TargetFinder::guessMethod(int64_t offset) {
+  targets.isComplete = false;
+  for (Function *method : rust::findMethods(offset, host, scratch))
+    if (method->getFunctionType() == call.getFunctionType() &&
+        !requesters.contains(method))
+      add(*method);
 }
 
 void TargetFinder::followRequest(const Stub &stub, unsigned parameter) {
@@ -209,6 +226,11 @@ void TargetFinder::followLoad(LoadInst &load) {
       guessVirtual(base == global ? std::nullopt : offset);
     } else if (global && global->isConstant() && global->hasInitializer()) {
       followTable(*const_cast<Constant *>(global->getInitializer()));
+    } else if (offset && rust::isRust(host)) {
+      guessMethod(*offset);
+      // rustc marks the loads from vtables so.
+      if (!load.hasMetadata(LLVMContext::MD_invariant_load))
+        guessPlain();
     } else {
       if (outer ? mayReadVtablePointer(*outer) : isa<IntToPtrInst>(object))
         guessVirtual(offset);

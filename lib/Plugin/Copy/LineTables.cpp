@@ -3,6 +3,7 @@
 #include "LineTables.h"
 
 #include "../Reporter.h"
+#include "../Rust/Symbols.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -25,6 +26,14 @@ LineTables::LineTables(Module &scratch) : emitted(scratch), unemitted(scratch) {
   addUnit(unemitted, DICompileUnit::NoDebug);
 }
 
+/// rustc inlines its library before LLVM sees the code.
+static DebugLoc outsideLibrary(DILocation *location) {
+  while (location && location->getInlinedAt() &&
+         rust::isLibrary(pathOf(*location->getScope()), ""))
+    location = location->getInlinedAt();
+  return location;
+}
+
 void LineTables::describe(Function &copy, const Function &original) {
   const DISubprogram *source = original.getSubprogram();
   DIBuilder &builder = source && isUnemitted(*source) ? unemitted : emitted;
@@ -41,7 +50,7 @@ void LineTables::describe(Function &copy, const Function &original) {
 
   SmallVector<DebugLoc> locations;
   for (Instruction &instruction : instructions(copy))
-    locations.push_back(instruction.getDebugLoc());
+    locations.push_back(outsideLibrary(instruction.getDebugLoc()));
   stripDebugInfo(copy);
   copy.setSubprogram(subprogram);
 

@@ -21,8 +21,9 @@ static std::string withReadableNames(StringRef message) {
     StringRef word = message.take_while(isSymbolCharacter);
     if (word.empty())
       word = message.take_front();
-    text +=
-        word.starts_with("_Z") ? readableName(word) : originalName(word).str();
+    text += word.starts_with("_Z") || word.starts_with("_R")
+                ? readableName(word)
+                : originalName(word).str();
     message = message.drop_front(word.size());
   }
   return text;

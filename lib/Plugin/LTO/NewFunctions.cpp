@@ -2,6 +2,7 @@
 
 #include "NewFunctions.h"
 
+#include "../Rust/Build.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 
@@ -12,8 +13,14 @@ namespace enzyme_mlir {
 /// Unlike a handle, an attribute survives a pass that recreates its function.
 static constexpr StringLiteral frozenAttribute = "enzyme.frozen";
 
-NewFunctions::NewFunctions(Module &module)
-    : module(module), old(make_pointer_range(module)) {}
+NewFunctions::NewFunctions(Module &module) : module(module) {
+  for (Function &function : module) {
+    if (!function.isDeclaration() && rust::isUnoptimized(function))
+      hasUnoptimized = true;
+    else
+      old.emplace_back(&function);
+  }
+}
 
 void NewFunctions::optimize(PassBuilder &builder, OptimizationLevel level,
                             ModuleAnalysisManager &analyses) {

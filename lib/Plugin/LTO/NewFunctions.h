@@ -13,7 +13,8 @@ class PassBuilder;
 
 namespace enzyme_mlir {
 
-/// The functions that a module gains while this object exists.
+/// The functions that a module gains while this object exists, and those that
+/// rustc has left for the link to optimize.
 class NewFunctions {
 public:
   explicit NewFunctions(llvm::Module &module);
@@ -23,9 +24,12 @@ public:
   void optimize(llvm::PassBuilder &builder, llvm::OptimizationLevel level,
                 llvm::ModuleAnalysisManager &analyses);
 
+  bool startsEmpty() const { return !hasUnoptimized; }
+
 private:
   llvm::Module &module;
   llvm::SmallVector<llvm::WeakVH> old;
+  bool hasUnoptimized = false;
 };
 
 } // namespace enzyme_mlir

@@ -36,6 +36,12 @@ Function *park(Function &function) {
   return holder;
 }
 
+void unpark(Function &holder, Function &function) {
+  function.dropAllReferences();
+  moveBody(holder, function);
+  holder.eraseFromParent();
+}
+
 /// What one file has registered about an object holds in all.
 static void copyMarks(const GlobalObject &from, GlobalObject &to) {
   if (const auto *function = dyn_cast<Function>(&from);

@@ -14,6 +14,9 @@ namespace enzyme_mlir {
 /// Moves the body of `function` into a new function that nothing calls.
 llvm::Function *park(llvm::Function &function);
 
+/// Undoes `park`, which has returned `holder`.
+void unpark(llvm::Function &holder, llvm::Function &function);
+
 /// See Note [Snapshots].
 class Originals {
 public:

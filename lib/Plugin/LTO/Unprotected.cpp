@@ -4,6 +4,7 @@
 
 #include "../Names.h"
 #include "../Registrations/Registrations.h"
+#include "../Rust/Build.h"
 #include "Snapshot.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallString.h"
@@ -90,7 +91,8 @@ void warnOfEqualities(const Module &scratch, const Module &host,
             host.getFunction(location->getScope()->getSubprogram()->getName()));
 
   for (const Function *original : originals) {
-    if (!original || original->hasOptNone() || isInSnapshot(*original))
+    if (!original || original->hasOptNone() || isInSnapshot(*original) ||
+        rust::isUnoptimized(*original))
       continue;
     for (const Instruction &instruction : instructions(*original))
       if (equatesFloats(instruction))

@@ -7,6 +7,8 @@
 #include "../Device/Shuffles.h"
 #include "../Fortran/Overlaps.h"
 #include "../Names.h"
+#include "../Rust/Passes.h"
+#include "../Rust/Words.h"
 #include "../Types/Layout.h"
 #include "../Types/SourceTypes.h"
 #include "Addresses.h"
@@ -48,14 +50,14 @@ static constexpr StringLiteral minimalPasses =
 
 static constexpr StringLiteral scalarPasses =
     "function(sroa<modify-cfg>,early-cse<memssa>,reveal-constant,overlaps,"
-    "correlated-propagation,instcombine<no-verify-fixpoint>,"
+    "thread-tags,correlated-propagation,instcombine<no-verify-fixpoint>,"
     "pin,simplifycfg,"
     "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,"
     "loop-rotate,licm<allowspeculation>,simple-loop-unswitch<trivial>),"
     "simplifycfg,unpin,instcombine<no-verify-fixpoint>,"
     "loop(indvars,loop-deletion),short-loops,"
     "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,overlaps,sccp,"
-    "reveal-constant,instcombine<no-verify-fixpoint>,adce,dse,"
+    "reveal-constant,instcombine<no-verify-fixpoint>,thread-tags,adce,dse,"
     "pin,loop-mssa(licm<allowspeculation>),simplifycfg,unpin,"
     "instcombine<no-verify-fixpoint>),"
     "function-attrs";
@@ -215,6 +217,8 @@ Optimizer::Optimizer(Module &module)
           passes.addPass(ByteLoopsPass());
         else if (name == "overlaps")
           passes.addPass(fortran::ExcludeOverlapsPass());
+        else if (name == "thread-tags")
+          passes.addPass(rust::ThreadTagsPass());
         else if (name == "short-loops")
           addShortLoopUnrolling(passes);
         else if (rewrites.contains(name))
@@ -304,6 +308,7 @@ void simplify(Module &module, bool optimize) {
   fortran::allowOverlaps(module);
   for (Function &function : module) {
     dropAssumptions(function);
+    rust::recoverPointers(function);
     expandX86Intrinsics(function);
     exposeMantissas(function);
     moveFloatPairsAsIntegers(function);

@@ -1,0 +1,192 @@
+//! The types that have derivatives.
+
+use std::borrow::BorrowMut;
+
+/// A type whose derivative is another value of the same type and shape.
+///
+/// Floats have derivatives, and integers are carried along. Arrays, tuples, `Vec` and `Box` combine
+/// them, and [`differentiable!`](crate::differentiable) adds your own structs.
+///
+/// # Safety
+///
+/// The type must consist of those alone, and the methods must do as they say: a derivative reads
+/// and writes one value at the offsets at which the function uses the other.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no derivative",
+    note = "put `const` before an argument that needs none, or list the fields of a struct in `enzyme_mlir::differentiable!`"
+)]
+pub unsafe trait Differentiable: Clone + 'static {
+    /// A value of the same shape, all of whose floats are zero.
+    fn zeros(&self) -> Self;
+
+    /// Whether each `Vec` inside is as long as its counterpart in `other`.
+    fn has_shape_of(&self, other: &Self) -> bool;
+}
+
+/// A result that has a gradient: a float, or nothing.
+#[diagnostic::on_unimplemented(
+    message = "a gradient needs a function that returns `f64`, `f32` or nothing, not `{Self}`",
+    note = "give another result a seed: `grad!(f(x) => seed)`"
+)]
+pub trait Scalar: Differentiable + Copy {
+    /// The derivative of a value in itself.
+    const ONE: Self;
+}
+
+impl Scalar for f64 {
+    const ONE: Self = 1.0;
+}
+
+impl Scalar for f32 {
+    const ONE: Self = 1.0;
+}
+
+impl Scalar for () {
+    const ONE: Self = ();
+}
+
+macro_rules! numbers {
+    ($($number:ty),* => |$value:ident| $zero:expr) => {$(
+        // SAFETY: It has no parts.
+        unsafe impl Differentiable for $number {
+            #[inline]
+            fn zeros(&self) -> Self {
+                let $value = *self;
+                $zero
+            }
+
+            #[inline]
+            fn has_shape_of(&self, _: &Self) -> bool {
+                true
+            }
+        }
+    )*};
+}
+
+numbers!(f64, f32 => |_value| 0.0);
+numbers!((), i8, i16, i32, i64, isize, u8, u16, u32, u64, usize => |value| value);
+
+macro_rules! tuples {
+    ($(($($member:ident $index:tt)*))*) => {$(
+        // SAFETY: Each member answers for itself.
+        unsafe impl<$($member: Differentiable),*> Differentiable for ($($member,)*) {
+            fn zeros(&self) -> Self {
+                ($(self.$index.zeros(),)*)
+            }
+
+            fn has_shape_of(&self, other: &Self) -> bool {
+                $(self.$index.has_shape_of(&other.$index))&&*
+            }
+        }
+    )*};
+}
+
+tuples!((A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4));
+tuples!((A 0 B 1 C 2 D 3 E 4 F 5));
+
+// SAFETY: Each element answers for itself.
+unsafe impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
+    fn zeros(&self) -> Self {
+        self.each_ref().map(T::zeros)
+    }
+
+    fn has_shape_of(&self, other: &Self) -> bool {
+        self[..].is_like(other)
+    }
+}
+
+// SAFETY: The lengths are compared, and each element answers for itself.
+unsafe impl<T: Differentiable> Differentiable for Vec<T> {
+    fn zeros(&self) -> Self {
+        self[..].owned_zeros()
+    }
+
+    fn has_shape_of(&self, other: &Self) -> bool {
+        self[..].is_like(other)
+    }
+}
+
+// SAFETY: The contents answer for themselves.
+unsafe impl<T: Differentiable> Differentiable for Box<T> {
+    fn zeros(&self) -> Self {
+        Box::new(T::zeros(self))
+    }
+
+    fn has_shape_of(&self, other: &Self) -> bool {
+        T::has_shape_of(self, other)
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl<T: super::Differentiable> Sealed for T {}
+    impl<T: super::Differentiable> Sealed for [T] {}
+}
+
+/// What an argument may refer to: a [`Differentiable`] value, or a slice of them.
+pub trait Data: sealed::Sealed + 'static {
+    /// The type of its gradient: itself, or for a slice a `Vec`.
+    type Gradient: BorrowMut<Self>;
+
+    #[doc(hidden)]
+    fn owned_zeros(&self) -> Self::Gradient;
+    #[doc(hidden)]
+    fn owned_copy(&self) -> Self::Gradient;
+    #[doc(hidden)]
+    fn is_like(&self, other: &Self) -> bool;
+    #[doc(hidden)]
+    fn length(&self) -> usize;
+    #[doc(hidden)]
+    fn from_parts(address: *mut (), length: usize) -> *mut Self;
+}
+
+impl<T: Differentiable> Data for T {
+    type Gradient = T;
+
+    fn owned_zeros(&self) -> T {
+        self.zeros()
+    }
+
+    fn owned_copy(&self) -> T {
+        self.clone()
+    }
+
+    fn is_like(&self, other: &T) -> bool {
+        self.has_shape_of(other)
+    }
+
+    fn length(&self) -> usize {
+        1
+    }
+
+    fn from_parts(address: *mut (), _: usize) -> *mut T {
+        address.cast()
+    }
+}
+
+impl<T: Differentiable> Data for [T] {
+    type Gradient = Vec<T>;
+
+    fn owned_zeros(&self) -> Vec<T> {
+        self.iter().map(T::zeros).collect()
+    }
+
+    fn owned_copy(&self) -> Vec<T> {
+        self.to_vec()
+    }
+
+    fn is_like(&self, other: &[T]) -> bool {
+        // A type that needs no drop holds no Vec.
+        self.len() == other.len()
+            && (!std::mem::needs_drop::<T>()
+                || self.iter().zip(other).all(|(a, b)| a.has_shape_of(b)))
+    }
+
+    fn length(&self) -> usize {
+        self.len()
+    }
+
+    fn from_parts(address: *mut (), length: usize) -> *mut [T] {
+        std::ptr::slice_from_raw_parts_mut(address.cast(), length)
+    }
+}
