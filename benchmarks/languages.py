@@ -28,6 +28,14 @@ def build_c(builder: Builder, _: str) -> Path:
     return builder.build(tools.ours(builder.compiler), "gmm").path
 
 
+def build_fortran(builder: Builder, flang: str) -> Path:
+    plugin, program = builder.compiler.plugin, builder.folder / "gmm-fortran"
+    command = [flang, "-O3", "-march=native", f"-fpass-plugin={plugin}"]
+    command += [f"-I{plugin.parent.parent / 'include'}", f"-J{builder.folder}"]
+    execute([*command, SOURCES / "gmm.f90", "-o", program], timeout=TIMEOUT)
+    return program
+
+
 def build_rust(builder: Builder, rustc: str) -> Path:
     crate, program = builder.folder / "libenzyme_mlir.rlib", builder.folder / "gmm-rust"
     command = [rustc, "--edition=2021", "-Copt-level=3", "-Ctarget-cpu=native"]
@@ -43,6 +51,7 @@ def build_rust(builder: Builder, rustc: str) -> Path:
 # The others are compared with the first.
 LANGUAGES = (
     Language("C", "clang", build_c),
+    Language("Fortran", "flang", build_fortran),
     Language("Rust", "rustc", build_rust),
 )
 
