@@ -456,7 +456,7 @@ std::vector<Stub> bindRequests(Module &module, bool canWait,
 
   std::vector<Stub> stubs;
   for (CallBase *call : findRequests(module)) {
-    if (fortran::isModuleRequest(*call))
+    if (fortran::isPending(*call))
       continue;
     SmallVector<Function *> callees = findCallees(*call, canWait, reporter);
     for (Function *callee : callees) {

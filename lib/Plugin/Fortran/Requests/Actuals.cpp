@@ -32,7 +32,7 @@ bool Actual::isCharacter() const {
 }
 
 bool Actual::isDiscrete() const {
-  return scalarCodeOf(static_cast<int>(type)) == TypeInteger4;
+  return isIntegerCode(scalarCodeOf(static_cast<int>(type)));
 }
 
 bool Actual::isFloat() const {

@@ -36,7 +36,7 @@ Value *Adapter::marker(StringRef name) {
   return MetadataAsValue::get(context, MDString::get(context, name));
 }
 
-Function *Adapter::finish() {
+Function *Adapter::finish(StringRef suffix) {
   builder.CreateRetVoid();
   SmallVector<Type *> types;
   for (const Parameter &parameter : arguments)
@@ -44,7 +44,7 @@ Function *Adapter::finish() {
   Function *adapter = Function::Create(
       FunctionType::get(builder.getVoidTy(), types, /*isVarArg=*/false),
       GlobalValue::InternalLinkage,
-      originalName(callee.getName()) + adapterSuffix, callee.getParent());
+      originalName(callee.getName()) + adapterSuffix + suffix, callee.getParent());
   for (StringRef key : {"target-cpu", "target-features", "tune-cpu"})
     if (callee.hasFnAttribute(key))
       adapter->addFnAttr(callee.getFnAttribute(key));
@@ -59,9 +59,9 @@ Function *Adapter::finish() {
   return adapter;
 }
 
-void Adapter::request(CallBase &call, ArrayRef<Value *> flags) {
+void Adapter::request(CallBase &call, ArrayRef<Value *> flags, bool isLending) {
   append_range(arguments, extras);
-  SmallVector<Value *> operands{finish()};
+  SmallVector<Value *> operands{finish(isLending ? lendingSuffix : "")};
   append_range(operands, flags);
   for (const Import &import : make_first_range(arguments)) {
     if (import.isNotOverwritten)

@@ -11,6 +11,9 @@ namespace enzyme_mlir::fortran {
 /// Ends the name of an adapter, after that of its procedure.
 constexpr llvm::StringLiteral adapterSuffix = ".host.adapter";
 
+/// Follows that if the procedure can replace no memory of its caller.
+constexpr llvm::StringLiteral lendingSuffix = ".lending";
+
 /// Builds an adapter, together with the request of C that names it. The body is
 /// written first, and gets a parameter for each value that it imports.
 class Adapter {
@@ -32,7 +35,7 @@ public:
   llvm::Value *importConstant(llvm::Value *value);
 
   /// Ends the body, and emits the request in front of `call`.
-  void request(llvm::CallBase &call, llvm::ArrayRef<llvm::Value *> flags);
+  void request(llvm::CallBase &call, llvm::ArrayRef<llvm::Value *> flags, bool isLending);
 
   llvm::Value *marker(llvm::StringRef name);
   llvm::IRBuilder<> &body() { return builder; }
@@ -41,7 +44,7 @@ private:
   using Parameter = std::pair<Import, llvm::Instruction *>;
 
   llvm::Value *add(Import import, std::vector<Parameter> &list);
-  llvm::Function *finish();
+  llvm::Function *finish(llvm::StringRef suffix);
 
   llvm::Function &callee;
   llvm::Function *draft;

@@ -24,7 +24,7 @@ int scalarCodeOf(Type *type) {
       pair->getElementType(0)->isFloatingPointTy())
     type = pair->getElementType(0);
   if (type->isIntegerTy())
-    return type->isIntegerTy(8) ? 0 : TypeInteger4;
+    return type->getIntegerBitWidth() <= 8 ? 0 : TypeInteger1 + static_cast<int>(Log2_32(type->getIntegerBitWidth() / 8));
   if (type->isFloatTy())
     return TypeReal4;
   if (type->isDoubleTy())
@@ -39,7 +39,19 @@ int scalarCodeOf(int code) {
     return code - TypeComplex2 + TypeReal2;
   if (code >= TypeReal2 && code <= TypeReal16)
     return code;
-  return code <= 0 || code == TypeDerived ? 0 : TypeInteger4;
+  if (code >= TypeLogical2 && code <= TypeLogical8)
+    return code - TypeLogical2 + TypeInteger2;
+  if (code >= TypeCharacter2 && code <= TypeCharacter4)
+    return code - TypeCharacter2 + TypeInteger2;
+  if (code >= TypeUnsigned1)
+    return code - TypeUnsigned1 + TypeInteger1;
+  if (code == TypeLogical1 || code == TypeCharacter1)
+    return TypeInteger1;
+  return code >= TypeInteger1 && code <= TypeInteger16 ? code : 0;
+}
+
+bool isIntegerCode(int code) {
+  return code >= TypeInteger1 && code <= TypeInteger16;
 }
 
 /// The type code in the descriptor that `insertion` builds, or 0.

@@ -39,9 +39,12 @@ Dummy describeDummy(const llvm::Argument &parameter);
 /// Keeps the descriptions for later steps, which may see optimized bodies.
 void recordDummies(llvm::Module &module);
 
-/// The code of a scalar type or of its real part, with all integers alike.
+/// The code of a scalar type or of its real part, with logicals and
+/// characters taken for integers of their size. 0 if it is unknown.
 int scalarCodeOf(llvm::Type *type);
 int scalarCodeOf(int code);
+
+bool isIntegerCode(int code);
 
 /// Whether `pointer` is evidently a descriptor or an address, or `Unknown`.
 Dummy::Passing passingOf(const llvm::Value *pointer);

@@ -168,6 +168,11 @@ void Lowering::passValue(const Binding &binding) {
         body.CreatePtrAdd(memory, body.getInt64(part * word)), Align(1));
 }
 
+static bool isLent(const Binding &binding) {
+  return binding.dummy.isRedefined && binding.parameter->hasNoAliasAttr() &&
+         !binding.shadows.empty() && binding.primal.isFloat();
+}
+
 /// Seeds and gradients belong to the memory that the caller has seen. So in
 /// reverse mode the procedure gets a copy of an array that it may reallocate.
 void Lowering::passAsGiven(const Binding &binding) {
@@ -183,9 +188,7 @@ void Lowering::passAsGiven(const Binding &binding) {
   import.isNotOverwritten = binding.isNotOverwritten;
   Value *descriptor = adapter.importArgument(import);
   arguments[binding.parameter->getArgNo()] = descriptor;
-  if (plan.entry != EntryPoint::Reverse || !binding.dummy.isRedefined ||
-      !import.isUnaliased || binding.shadows.empty() ||
-      !binding.primal.isFloat())
+  if (plan.entry != EntryPoint::Reverse || !isLent(binding))
     return;
   StringRef suffix = suffixFor(binding.primal.type);
   Value *bytes = adapter.importConstant(bytesOf(import.primal));
@@ -323,6 +326,12 @@ SmallVector<Value *> Lowering::flags() {
   return all;
 }
 
+static bool mayLoseMemory(const Binding &binding) {
+  return !binding.shadows.empty() &&
+         (!binding.primal.isFloat() ||
+          (binding.dummy.isRedefined && !isLent(binding)));
+}
+
 void Lowering::run() {
   for (const Binding &binding : plan.arguments)
     pass(binding);
@@ -336,7 +345,7 @@ void Lowering::run() {
         result, adapter.importExtra(memoryOfResult(*plan.result)), Align(1));
   for (const auto &emit : afterCall)
     emit();
-  adapter.request(call, flags());
+  adapter.request(call, flags(), plan.entry == EntryPoint::Reverse && none_of(plan.arguments, mayLoseMemory));
   for (const auto &emit : afterRequest)
     emit();
   for (auto [value, shadow, isOriginal] : followed)

@@ -21,8 +21,8 @@ void readRequests(llvm::Module &module, Reporter &reporter);
 /// `canWait`, one that needs another file stays as it is.
 void lowerRequests(llvm::Module &module, bool canWait, Reporter &reporter);
 
-/// Whether `request` is in the module's form, which only `lowerRequests` reads.
-bool isModuleRequest(const llvm::CallBase &request);
+/// Whether `request` is such a one.
+bool isPending(const llvm::CallBase &request);
 
 } // namespace enzyme_mlir::fortran
 

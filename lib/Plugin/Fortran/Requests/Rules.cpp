@@ -3,7 +3,6 @@
 
 #include "Rules.h"
 
-#include "../../Models/Fortran/Form.h"
 #include "../../Names.h"
 #include "../../Types/Layout.h"
 #include "Dummies.h"
@@ -26,7 +25,7 @@ static bool isDiscrete(const Argument &parameter) {
   if (!parameter.getType()->isPointerTy())
     return !holdsFloat(parameter.getType());
   Dummy dummy = describeDummy(parameter);
-  return dummy.type == TypeInteger4 || dummy.length != 0 ||
+  return isIntegerCode(dummy.type) || dummy.length != 0 ||
          dummy.passing == Dummy::Procedure;
 }
 

@@ -161,9 +161,9 @@ static const char *findMisfit(Array value, Array shadow, int strictness) {
 static void checkElements(Array value, Array shadow, const char *place);
 
 /// A pointer may dangle, so its target is not looked at.
-static void checkRecord(const struct DerivedType *type, const char *value,
-                        const char *shadow, const char *place) {
-  for (int64_t k = 0; k < type->componentCount; ++k) {
+EXPORT(void, checkRecord, const struct DerivedType *type, const char *value,
+       const char *shadow, const char *place) {
+  for (int64_t k = 0; value && shadow && k < type->componentCount; ++k) {
     const struct Component *part = &type->components[k];
     const char *own = value + part->offset, *other = shadow + part->offset;
     if (part->genre == DataGenre) {
@@ -253,7 +253,7 @@ static bool isAlike(Array value, Array shadow) {
 /// The derivative has given the shadow new memory wherever the value got some,
 /// but not its shape. Memory without derivatives may be shared, or missing.
 EXPORT(void, followDescriptor, Array value, struct Descriptor *shadow) {
-  if (!value || !shadow)
+  if (!value || !shadow || value == shadow)
     return;
   void *base = value->base ? shadow->base : NULL;
   bool isOwner = value->attribute == IsAllocatable;
@@ -278,9 +278,9 @@ EXPORT(void, followDescriptor, Array value, struct Descriptor *shadow) {
     zero(shadow);
 }
 
-static void followRecord(const struct DerivedType *type, const char *value,
-                         char *shadow) {
-  for (int64_t k = 0; k < type->componentCount; ++k) {
+EXPORT(void, followRecord, const struct DerivedType *type, const char *value,
+       char *shadow) {
+  for (int64_t k = 0; value && shadow && value != shadow && k < type->componentCount; ++k) {
     const struct Component *part = &type->components[k];
     const char *own = value + part->offset;
     char *other = shadow + part->offset;

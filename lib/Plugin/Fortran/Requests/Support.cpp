@@ -14,8 +14,6 @@ using namespace llvm;
 
 namespace enzyme_mlir::fortran {
 
-static constexpr StringLiteral supportPrefix = "enzyme.fortran.";
-
 alignas(uint32_t) static constexpr unsigned char bitcode[] = {
 #include "EnzymeMLIR/FortranSupport.inc"
 };
@@ -54,7 +52,7 @@ std::string placeOf(const Instruction &call) {
 
 /// Whether the function touches only descriptors. An outer request skips it.
 static bool isInspection(StringRef name) {
-  return name.starts_with("expect") || name == "checkShadow" ||
+  return name.starts_with("expect") || name.starts_with("check") ||
          name == "derivedType" || name.starts_with("follow");
 }
 

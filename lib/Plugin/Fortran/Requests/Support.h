@@ -7,6 +7,8 @@
 
 namespace enzyme_mlir::fortran {
 
+constexpr llvm::StringLiteral supportPrefix = "enzyme.fortran.";
+
 /// Emits a call of the function `name`. All its integers have 64 bits.
 llvm::Value *callSupport(llvm::IRBuilder<> &builder, const llvm::Twine &name,
                          llvm::ArrayRef<llvm::Value *> arguments,

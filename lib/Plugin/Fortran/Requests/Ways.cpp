@@ -41,10 +41,7 @@ static Error checkType(const Binding &binding, int wanted) {
   if (!wanted || !given || wanted == given)
     return Error::success();
   return fail(binding.name + " is given as " + typeName(binding.primal) +
-              ", but is declared " +
-              (wanted == TypeInteger4 ? "integer, logical or character"
-                                      : "with the kind of " + typeName(wanted)) +
-              "; pass that type");
+              ", but is used as " + typeName(wanted) + "; pass the type and kind that it is declared with");
 }
 
 static Error chooseForValue(Binding &binding) {

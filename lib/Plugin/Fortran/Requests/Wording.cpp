@@ -2,6 +2,9 @@
 
 #include "../../Models/Fortran/Form.h"
 #include "../../Names.h"
+#include "../../Trace.h"
+#include "Adapter.h"
+#include "Support.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -69,7 +72,9 @@ std::string typeName(int code) {
     return "character";
   if (code == TypeLogical1 || (code >= TypeLogical2 && code <= TypeLogical8))
     return "logical";
-  return code == TypeDerived ? "of derived type" : "integer";
+  if (code >= TypeInteger1 && code <= TypeInteger16)
+    return "integer(" + utostr(1U << (code - TypeInteger1)) + ")";
+  return code == TypeDerived ? "of derived type" : "unsigned";
 }
 
 static std::string withSourceNames(StringRef message, const Module &module) {
@@ -80,6 +85,9 @@ static std::string withSourceNames(StringRef message, const Module &module) {
     if (word.empty())
       word = message.take_front();
     message = message.drop_front(word.size());
+    if (message.starts_with(hostSuffix) && isFortranName(word))
+      message = message.drop_while(
+          [&](char c) { return isSymbolCharacter(c) || c == '.'; });
     bool isSymbol = isInternalName(word) ||
                     (isFortranName(word) && module.getNamedValue(word));
     if (word == "_QQmain" && StringRef(text).ends_with("'") &&
@@ -106,6 +114,10 @@ static constexpr std::pair<StringLiteral, StringLiteral> remedies[] = {
      ""},
     {"declare the loop's pointers 'restrict'",
      "make the loop's arrays dummy arguments without 'target'"},
+    {"give containers their final size before the request, and copy into them "
+     "rather than move",
+     "allocate each array in its final shape before the request, and assign to "
+     "its section '(:)'"},
     {"in this translation unit", "in this file"},
     {"'__enzyme_(autodiff|fwddiff|augmentfwd|reverse)'", R"('enzyme_\1')"},
 };
@@ -117,6 +129,48 @@ std::string inFortranTerms(StringRef message, const Module &module,
     for (Regex advice(pattern); withRemedies && advice.match(text);)
       text = advice.sub(replacement, text);
   return text;
+}
+
+bool isFortran(const Position &position, const Module &module) {
+  return hasFortran(module) &&
+         (isUnoptimizedFortran(module) || isFortranName(position.function));
+}
+
+void hideAdapters(Trace &trace) {
+  SmallVector<Position> frames;
+  for (const Position &frame : trace.frames) {
+    StringRef symbol = frame.function;
+    // Such code has no line, and may go by the name of what it wraps.
+    bool isOwn = symbol.starts_with(supportPrefix) ||
+                 symbol.contains(adapterSuffix) ||
+                 (!frames.empty() && frame.line == 0 &&
+                  originalName(symbol) == originalName(frames.back().function));
+    if (!isOwn)
+      frames.push_back(frame);
+  }
+  if (frames.empty())
+    frames.push_back(trace.request.value_or(trace.frames.front()));
+  trace.frames = frames;
+}
+
+bool isMoot(StringRef warning, const Trace &trace) {
+  return warning.starts_with("if this replaces the memory") &&
+         StringRef(trace.requested).contains(lendingSuffix);
+}
+
+void respellStops(Module &derivatives, const Module &host) {
+  if (!hasFortran(host))
+    return;
+  for (GlobalVariable &global : derivatives.globals()) {
+    auto *text = global.hasInitializer()
+                     ? dyn_cast<ConstantDataArray>(global.getInitializer())
+                     : nullptr;
+    if (text && text->isCString() &&
+        text->getAsCString().starts_with("EnzymeMLIR: "))
+      global.replaceInitializer(ConstantDataArray::getString(
+          host.getContext(), inFortranTerms(text->getAsCString(), host,
+                                            isUnoptimizedFortran(host))));
+  }
 }
 
 } // namespace enzyme_mlir::fortran

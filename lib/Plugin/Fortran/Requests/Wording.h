@@ -7,6 +7,11 @@
 
 #include <string>
 
+namespace enzyme_mlir {
+struct Position;
+struct Trace;
+} // namespace enzyme_mlir
+
 namespace enzyme_mlir::fortran {
 
 /// Whether Flang has compiled some of `module`.
@@ -36,6 +41,18 @@ std::string typeName(int code);
 /// what it advises a C programmer to write.
 std::string inFortranTerms(llvm::StringRef message, const llvm::Module &module,
                            bool withRemedies);
+
+/// Whether a message at `position` is read by someone who has written Fortran.
+bool isFortran(const Position &position, const llvm::Module &module);
+
+/// Drops the frames of the code that the plugin has put around a procedure.
+void hideAdapters(Trace &trace);
+
+/// Whether the adapter of `trace` has dealt with what `warning` is about.
+bool isMoot(llvm::StringRef warning, const Trace &trace);
+
+/// Respells the messages with which `derivatives` stop the program.
+void respellStops(llvm::Module &derivatives, const llvm::Module &host);
 
 } // namespace enzyme_mlir::fortran
 
