@@ -29,6 +29,7 @@ static constexpr NamedEntryPoint entryPoints[] = {
     {"__enzyme_integer", EntryPoint::TypeHint},
     {"__enzyme_pointer", EntryPoint::TypeHint},
     {"__enzyme_checkpoint", EntryPoint::TypeHint},
+    {"module__enzyme_statement", EntryPoint::TypeHint},
     {"__enzyme_virtualreverse", EntryPoint::VirtualReverse},
     {"__enzyme_call_inactive", EntryPoint::CallInactive},
     {"__enzyme_iter", EntryPoint::Iter, /*exact=*/true},

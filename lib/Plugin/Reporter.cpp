@@ -3,6 +3,7 @@
 #include "Reporter.h"
 
 #include "Copy/LineTables.h"
+#include "Fortran/Requests/Wording.h"
 #include "Names.h"
 #include "Rust/Symbols.h"
 #include "Rust/Wording.h"
@@ -119,6 +120,10 @@ void Reporter::report(DiagnosticSeverity severity, Trace trace,
                       const Twine &message, StringRef notes) {
   if (!trace.request)
     trace.findRequest(host);
+  if (severity == DS_Warning && fortran::isMoot(message.str(), trace))
+    return;
+  if (fortran::hasFortran(host))
+    fortran::hideAdapters(trace);
   std::string text = withRemedy(message.str(), stage);
   if (trace.startsInLibrary())
     text.insert(0, "in library code that is called here: ");
@@ -161,10 +166,22 @@ Reporter::tryQuietly(function_ref<void(Reporter &)> attempt) {
   return std::nullopt;
 }
 
+static constexpr StringLiteral lineAdvice =
+    "\nnote: compile with -g to see the exact line";
+
 void Reporter::emit(const Message &whole) const {
   const auto &[severity, position, message, notes] = whole;
   std::string located = describe(position) + message;
   LLVMContext &context = host.getContext();
+  if (fortran::hasFortran(host)) {
+    bool isFortran = fortran::isFortran(position, host);
+    // Flang would print the mangled name and the type of a function.
+    StringRef advice = position.line || severity != DS_Error ? "" : lineAdvice;
+    std::string text = fortran::inFortranTerms(located + notes + advice.str(),
+                                               host, isFortran);
+    context.diagnose(DiagnosticInfoGeneric(text, severity));
+    return;
+  }
   const Function *function = host.getFunction(position.function);
   // Clang finds a line by its file, and takes any function along with it.
   if (position.line && (!function || !function->getSubprogram())) {
@@ -186,9 +203,7 @@ void Reporter::emit(const Message &whole) const {
     return;
   }
   // Clang points at the function's definition.
-  StringRef advice = subprogram || severity != DS_Error
-                         ? ""
-                         : "\nnote: compile with -g to see the exact line";
+  StringRef advice = subprogram || severity != DS_Error ? "" : lineAdvice;
   context.diagnose(DiagnosticInfoUnsupported(
       *function, Twine(located) + notes + advice, {}, severity));
 }

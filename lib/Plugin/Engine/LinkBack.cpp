@@ -4,6 +4,7 @@
 #include "LinkBack.h"
 
 #include "../Device/Libdevice.h"
+#include "../Fortran/Requests/Wording.h"
 #include "../Names.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -157,6 +158,7 @@ static void adopt(Function &function, const Derivatives &derivatives,
 }
 
 void linkBack(Derivatives derivatives, const Scratch &scratch, Module &host) {
+  fortran::respellStops(*derivatives.module, host);
   SmallVector<GlobalObject *> used = findUsed(*derivatives.module, scratch);
   for (GlobalObject *object : used)
     if (auto *function = dyn_cast<Function>(object);

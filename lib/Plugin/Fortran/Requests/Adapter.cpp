@@ -44,7 +44,8 @@ Function *Adapter::finish(StringRef suffix) {
   Function *adapter = Function::Create(
       FunctionType::get(builder.getVoidTy(), types, /*isVarArg=*/false),
       GlobalValue::InternalLinkage,
-      originalName(callee.getName()) + adapterSuffix + suffix, callee.getParent());
+      originalName(callee.getName()) + adapterSuffix + suffix,
+      callee.getParent());
   for (StringRef key : {"target-cpu", "target-features", "tune-cpu"})
     if (callee.hasFnAttribute(key))
       adapter->addFnAttr(callee.getFnAttribute(key));
@@ -73,8 +74,8 @@ void Adapter::request(CallBase &call, ArrayRef<Value *> flags, bool isLending) {
     append_range(operands, import.shadows);
   }
   IRBuilder<> host(&call);
-  CallInst *request =
-      host.CreateCall(call.getFunctionType(), call.getCalledOperand(), operands);
+  CallInst *request = host.CreateCall(call.getFunctionType(),
+                                      call.getCalledOperand(), operands);
   // The options of its file, if it has waited for the link.
   for (Attribute option : call.getAttributes().getFnAttrs())
     if (option.isStringAttribute() && option.getValueAsString().empty())

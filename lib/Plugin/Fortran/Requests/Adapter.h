@@ -35,7 +35,8 @@ public:
   llvm::Value *importConstant(llvm::Value *value);
 
   /// Ends the body, and emits the request in front of `call`.
-  void request(llvm::CallBase &call, llvm::ArrayRef<llvm::Value *> flags, bool isLending);
+  void request(llvm::CallBase &call, llvm::ArrayRef<llvm::Value *> flags,
+               bool isLending);
 
   llvm::Value *marker(llvm::StringRef name);
   llvm::IRBuilder<> &body() { return builder; }

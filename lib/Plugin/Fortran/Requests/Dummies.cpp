@@ -24,7 +24,10 @@ int scalarCodeOf(Type *type) {
       pair->getElementType(0)->isFloatingPointTy())
     type = pair->getElementType(0);
   if (type->isIntegerTy())
-    return type->getIntegerBitWidth() <= 8 ? 0 : TypeInteger1 + static_cast<int>(Log2_32(type->getIntegerBitWidth() / 8));
+    return type->getIntegerBitWidth() <= 8
+               ? 0
+               : TypeInteger1 +
+                     static_cast<int>(Log2_32(type->getIntegerBitWidth() / 8));
   if (type->isFloatTy())
     return TypeReal4;
   if (type->isDoubleTy())
@@ -200,6 +203,10 @@ private:
   /// The values that are the dummy argument.
   SetVector<const Value *> names;
   SmallPtrSet<const Argument *, 4> recorded;
+  /// Most functions of the runtime take descriptors, but for characters.
+  bool reachesRuntime = false;
+  /// It is accessed before any test, so it is not optional.
+  bool isRequired = false;
 };
 } // namespace
 
@@ -250,12 +257,11 @@ void Survey::seeRuntimeCall(StringRef name, unsigned index) {
   } else if (name.starts_with("Assign")) {
     see(Dummy::Descriptor);
     dummy.isRedefined |= index == 0;
-  } else if (name.starts_with("io") ? hasAny({"Descriptor", "DerivedType"})
-                                    : !hasAny({"Scalar", "Index", "Scan",
-                                               "Verify", "Stop", "Date"})) {
-    see(Dummy::Descriptor);
+  } else if (name.starts_with("io")) {
+    see(hasAny({"Descriptor", "DerivedType"}) ? Dummy::Descriptor
+                                              : Dummy::Address);
   } else {
-    see(Dummy::Address);
+    reachesRuntime = true;
   }
 }
 
@@ -341,6 +347,9 @@ void Survey::followIntoTuple(const StoreInst &store) {
 
 void Survey::visit(const Use &use) {
   const User *user = use.getUser();
+  isRequired |= use.get() == &start &&
+                isa<GetElementPtrInst, LoadInst, MemTransferInst>(user) &&
+                cast<Instruction>(user)->getParent()->isEntryBlock();
   if (const auto *step = dyn_cast<GEPOperator>(user)) {
     if (!asDescriptor(step->getSourceElementType()))
       return seeAddress(use.get());
@@ -387,6 +396,9 @@ Dummy Survey::run() {
   for (unsigned i = 0; i < names.size(); ++i)
     for (const Use &use : names[i]->uses())
       visit(use);
+  dummy.mayBeOptional &= !isRequired;
+  if (reachesRuntime && dummy.passing < Dummy::Address)
+    see(dummy.length ? Dummy::Address : Dummy::Descriptor);
   if (dummy.passing == Dummy::Unknown && !names.empty())
     askCallers(*start.getParent(), start.getArgNo());
   return dummy;

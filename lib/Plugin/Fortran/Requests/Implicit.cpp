@@ -59,7 +59,8 @@ CallBase &dropShadowLengths(CallBase &request, const Function &callee) {
   SmallVector<Value *> operands(request.args());
   SmallVector<const Value *> parameters(make_pointer_range(callee.args()));
   size_t given = find_if_not(reverse(operands), isWord) - operands.rbegin();
-  size_t wanted = find_if_not(reverse(parameters), isWord) - parameters.rbegin();
+  size_t wanted =
+      find_if_not(reverse(parameters), isWord) - parameters.rbegin();
   if (wanted == 0 || given != 2 * wanted || !isFortranName(callee.getName()) ||
       request.hasStructRetAttr() ||
       any_of(drop_end(operands, given),
@@ -167,7 +168,8 @@ Error checkImplicit(CallBase &request, Function &callee) {
     if (Error error = checkPassing(request, value, dummy.passing, name))
       return error;
     for (const Operand &shadow : argument.shadows) {
-      if (Error error = checkPassing(request, shadow.value, dummy.passing, name))
+      if (Error error =
+              checkPassing(request, shadow.value, dummy.passing, name))
         return error;
       if (!shadow.stride && !argument.primal.byValue)
         watchShadow(request, value, shadow.value, dummy, name);

@@ -345,7 +345,9 @@ void Lowering::run() {
         result, adapter.importExtra(memoryOfResult(*plan.result)), Align(1));
   for (const auto &emit : afterCall)
     emit();
-  adapter.request(call, flags(), plan.entry == EntryPoint::Reverse && none_of(plan.arguments, mayLoseMemory));
+  adapter.request(call, flags(),
+                  plan.entry == EntryPoint::Reverse &&
+                      none_of(plan.arguments, mayLoseMemory));
   for (const auto &emit : afterRequest)
     emit();
   for (auto [value, shadow, isOriginal] : followed)

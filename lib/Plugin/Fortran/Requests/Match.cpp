@@ -234,19 +234,17 @@ Error Matcher::matchArguments() {
     if (all_of(drop_begin(callee.args(), next), isLength) &&
         (isExhausted() || rest.front().isFloat()))
       break;
-    Binding binding = bindingOf(*callee.getArg(next),
-                                "argument " + utostr(plan.arguments.size() + 1) +
-                                    " of " + name);
+    Binding binding = bindingOf(
+        *callee.getArg(next),
+        "argument " + utostr(plan.arguments.size() + 1) + " of " + name);
     if (!isExhausted()) {
       if (Error error = take(binding))
         return error;
-    } else if (!binding.dummy.mayBeOptional || !binding.dummy.destinations.empty()) {
+    } else if (!binding.dummy.mayBeOptional ||
+               binding.dummy.passing == Dummy::Unknown) {
       return fail("too few arguments: " + binding.name + " is missing" + usage +
-                  (plan.result || !callee.getReturnType()->isVoidTy()
-                       ? ""
-                       : "\nnote: a function that returns an array or a "
-                         "derived type needs 'result='; for an optional "
-                         "argument, write 'enzyme_absent'"));
+                  "\nnote: for an optional argument, write 'enzyme_absent'; "
+                  "for an array or a derived type that is returned, 'result='");
     }
     if (Error error = chooseWay(binding))
       return error;
@@ -289,8 +287,9 @@ Error Matcher::matchLengths() {
       text->length = callee.getArg(place);
     else if (text->dummy.passing != Dummy::Unused &&
              isFortranName(callee.getName()))
-      return fail("cannot tell which length belongs to " + text->name +
-                  "; give every character argument, and nothing after the last");
+      return fail(
+          "cannot tell which length belongs to " + text->name +
+          "; give every character argument, and nothing after the last");
   }
   bool mayHaveText = any_of(plan.arguments, [](const Binding &binding) {
     return binding.way == Binding::Absent;

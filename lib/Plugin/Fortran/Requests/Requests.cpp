@@ -112,8 +112,8 @@ static void rejectUnknown(CallBase &request, Reporter &reporter) {
 static void lowerRequest(CallBase &request, bool canWait, Reporter &reporter) {
   Value *chosen = request.getArgOperand(calleeIndex(request));
   SmallVector<Function *> callees = resolveFunctions(chosen);
-  if (canWait && (callees.empty() ||
-                  any_of(make_pointee_range(callees), needsOtherFiles)))
+  if (canWait &&
+      (callees.empty() || any_of(make_pointee_range(callees), needsOtherFiles)))
     return;
   if (callees.empty())
     return rejectUnknown(request, reporter);
@@ -122,11 +122,12 @@ static void lowerRequest(CallBase &request, bool canWait, Reporter &reporter) {
     CallBase *site = &request;
     if (IRBuilder<> builder(site); callee != callees.back())
       site = &splitOffCase(
-          request, builder.CreateICmpEQ(chosen, builder.CreateBitOrPointerCast(
-                                                    callee, chosen->getType())));
-    site->setArgOperand(calleeIndex(*site),
-                        IRBuilder<>(site).CreateBitOrPointerCast(
-                            callee, chosen->getType()));
+          request,
+          builder.CreateICmpEQ(chosen, builder.CreateBitOrPointerCast(
+                                           callee, chosen->getType())));
+    site->setArgOperand(
+        calleeIndex(*site),
+        IRBuilder<>(site).CreateBitOrPointerCast(callee, chosen->getType()));
     if (isImplicitRequest(*site))
       site = &dropShadowLengths(*site, *callee);
     if (Error error = lowerFor(*site, *callee)) {

@@ -201,7 +201,7 @@ void expandStatements(Module &module, Reporter &reporter) {
   for (Function &function : module)
     for (Instruction &instruction : instructions(function))
       if (auto *call = dyn_cast<CallBase>(&instruction);
-          call && call->getCalledOperand()->getName().contains("__enzyme_"))
+          call && entryPointOf(*call) == EntryPoint::TypeHint)
         calls.push_back(call);
   for (CallBase *call : calls) {
     StringRef name = call->getCalledOperand()->getName();

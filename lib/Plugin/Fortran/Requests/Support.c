@@ -280,7 +280,8 @@ EXPORT(void, followDescriptor, Array value, struct Descriptor *shadow) {
 
 EXPORT(void, followRecord, const struct DerivedType *type, const char *value,
        char *shadow) {
-  for (int64_t k = 0; value && shadow && value != shadow && k < type->componentCount; ++k) {
+  for (int64_t k = 0;
+       value && shadow && value != shadow && k < type->componentCount; ++k) {
     const struct Component *part = &type->components[k];
     const char *own = value + part->offset;
     char *other = shadow + part->offset;

@@ -41,7 +41,8 @@ static Error checkType(const Binding &binding, int wanted) {
   if (!wanted || !given || wanted == given)
     return Error::success();
   return fail(binding.name + " is given as " + typeName(binding.primal) +
-              ", but is used as " + typeName(wanted) + "; pass the type and kind that it is declared with");
+              ", but is used as " + typeName(wanted) +
+              "; pass the type and kind that it is declared with");
 }
 
 static Error chooseForValue(Binding &binding) {
@@ -107,11 +108,12 @@ static Error checkUnknown(const Binding &binding) {
     return isInternalName(destination.first);
   });
   bool isOwn = culprit != destinations.end() && culprit->first == own;
-  bool mayBeDescriptor =
-      binding.primal.original || !scalarCodeOf(static_cast<int>(binding.primal.type));
+  bool mayBeDescriptor = binding.primal.original ||
+                         !scalarCodeOf(static_cast<int>(binding.primal.type));
   if (binding.dummy.isOptimized)
-    return fail("cannot tell how " + binding.name +
-                " is passed; compile the files that use it with -fpass-plugin too");
+    return fail(
+        "cannot tell how " + binding.name +
+        " is passed; compile the files that use it with -fpass-plugin too");
   if (!(mayBeDescriptor || (isOwn && binding.primal.rank != 0)) ||
       (!destinations.empty() && culprit == destinations.end()))
     return Error::success();
@@ -154,7 +156,8 @@ Error chooseWay(Binding &binding) {
   if (Error error = checkType(binding, dummy.type))
     return error;
   if (dummy.passing == Dummy::Descriptor)
-    return binding.isResult ? chooseForResult(binding) : chooseForDescriptor(binding);
+    return binding.isResult ? chooseForResult(binding)
+                            : chooseForDescriptor(binding);
   return dummy.passing == Dummy::Unknown ? checkUnknown(binding)
                                          : Error::success();
 }
