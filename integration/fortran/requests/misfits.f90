@@ -1,13 +1,14 @@
 ! A shadow that does not fit its value stops the program.
 ! RUN: rm -rf %t && mkdir %t && cd %t
 ! RUN: flang -w -g -O1 -I %module -fpass-plugin=%plugin -fuse-ld=lld %s -o misfits
-! RUN: sh -c 'for c in a b c d e f g h i j k; do ./misfits $c && echo survived; done; true' 2>&1 \
+! RUN: sh -c 'for c in a b c d e f g h i j k l; do ./misfits $c && echo survived; done; true' 2>&1 \
 ! RUN:   | FileCheck %s --implicit-check-not=survived
 
 module procedures
   implicit none
   type :: inner
     real(8), allocatable :: values(:)
+    real(8), pointer :: grid(:) => null()
   end type
   type :: outer
     type(inner) :: parts(2)
@@ -99,11 +100,21 @@ program main
     call boxed__enzyme_autodiff(shaped, x(1:2), dx(1::2))
   case ("k")
     call either(o, other)
+  case ("l")
+    o%parts(1)%grid => x
+    do = o
+    call shared(o, do)
   end select
 contains
   subroutine either(value, shadow)
     class(outer) :: value, shadow
     ! CHECK: :[[@LINE+1]]: argument 1 of 'nested' has a shadow of another type
+    call enzyme_autodiff(nested, value, shadow)
+  end subroutine
+
+  subroutine shared(value, shadow)
+    type(outer) :: value, shadow
+    ! CHECK: :[[@LINE+1]]: argument 1 of 'nested': its component 'grid' has the same target in the shadow
     call enzyme_autodiff(nested, value, shadow)
   end subroutine
 end program

@@ -123,6 +123,14 @@ contains
     through_target = p(1) * p(2)
   end function
 
+  ! Targets may be one array.
+  real(8) function overlapping(a, b)
+    real(8), target :: a(:), b(:)
+    a(2) = a(2) * b(2)
+    overlapping = a(2) * b(2)
+    a(2) = 0
+  end function
+
   real(8) function assumed_size(x, n8, c, l)
     real(8) :: x(*)
     integer(8), value :: n8
@@ -212,6 +220,11 @@ program main
   dy = 0
   call enzyme_autodiff(through_target, y(1::2), dy(2::2))
   EXPECT_ALL(dy, ([0d0, 3d0, 0d0, 1d0]))
+  dy = 0
+  y(3) = 2
+  call enzyme_autodiff(overlapping, y(1::2), dy(1::2), y(1::2), dy(1::2))
+  EXPECT_ALL(dy, ([0d0, 0d0, 32d0, 0d0]))
+  y(3) = 3
   dy = 0
   call from_dummies(y, dy)
   EXPECT(dy(2), 30)

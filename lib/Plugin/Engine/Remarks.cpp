@@ -1,5 +1,6 @@
 #include "Remarks.h"
 
+#include "../Fortran/Requests/Wording.h"
 #include "../Names.h"
 #include "../Trace.h"
 #include "EnzymeMLIR/Support/Lines.h"
@@ -57,6 +58,9 @@ void forwardRemark(mlir::Diagnostic &remark, const Function &stub) {
     line = toDebugLoc(position, *owner->getSubprogram());
   else
     text = "in '" + readableName(position.function) + "': " + text;
+  if (fortran::hasFortran(*stub.getParent()))
+    text = fortran::inFortranTerms(text, *stub.getParent(),
+                                   /*withRemedies=*/false);
   stub.getContext().diagnose(
       OptimizationRemark(passName, "Tape", line, &owner->getEntryBlock())
       << text);

@@ -29,9 +29,9 @@ static Value *readable(IRBuilder<> &builder, const Actual &actual) {
     return actual.descriptor;
   Module &module = *builder.GetInsertBlock()->getModule();
   StructType *type = boxType(builder, MaxRank, /*hasAddendum=*/false);
-  auto *zeros = new GlobalVariable(module, type, /*isConstant=*/true,
-                                   GlobalValue::PrivateLinkage,
-                                   Constant::getNullValue(type), "enzyme.absent");
+  auto *zeros = new GlobalVariable(
+      module, type, /*isConstant=*/true, GlobalValue::PrivateLinkage,
+      Constant::getNullValue(type), "enzyme.absent");
   zeros->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
   return builder.CreateSelect(builder.CreateIsNull(actual.descriptor), zeros,
                               actual.descriptor);
@@ -62,9 +62,11 @@ static Value *header(IRBuilder<> &builder, StructType *type, unsigned rank,
   Value *box = Constant::getNullValue(type);
   box = builder.CreateInsertValue(box, builder.getInt32(DescriptorVersion),
                                   unsigned{VersionField});
-  box = builder.CreateInsertValue(box, builder.getInt8(rank), unsigned{RankField});
+  box = builder.CreateInsertValue(box, builder.getInt8(rank),
+                                  unsigned{RankField});
   box = builder.CreateInsertValue(box, code, unsigned{TypeField});
-  return builder.CreateInsertValue(box, elementSize, unsigned{ElementSizeField});
+  return builder.CreateInsertValue(box, elementSize,
+                                   unsigned{ElementSizeField});
 }
 
 static Value *spill(IRBuilder<> &builder, Value *box) {
@@ -73,8 +75,8 @@ static Value *spill(IRBuilder<> &builder, Value *box) {
   return variable;
 }
 
-Value *rebuild(const Binding &binding, Value *base, IRBuilder<> &host,
-               Adapter &adapter) {
+Value *rebuild(const Binding &binding, Value *base, Value *keepsStrides,
+               IRBuilder<> &host, Adapter &adapter) {
   IRBuilder<> &body = adapter.body();
   const Actual &actual = binding.primal;
   unsigned rank = std::max<int64_t>(binding.dummy.rank, actual.rank);
@@ -83,27 +85,36 @@ Value *rebuild(const Binding &binding, Value *base, IRBuilder<> &host,
       boxType(body, rank, mayBeDerived || binding.dummy.hasAddendum);
   Value *stride =
       adapter.importConstant(loadField(host, actual, ElementSizeField));
-  Value *box = header(body, type, rank, stride,
-                      adapter.importConstant(loadField(host, actual, TypeField)));
+  Value *box =
+      header(body, type, rank, stride,
+             adapter.importConstant(loadField(host, actual, TypeField)));
   if (asDescriptor(type)->hasAddendum)
     box = body.CreateInsertValue(box, body.getInt8(1), unsigned{ExtraField});
   if (mayBeDerived) {
     Value *derived = actual.derived;
     if (!derived)
-      derived = callSupport(host, "derivedType", actual.descriptor, host.getPtrTy());
+      derived =
+          callSupport(host, "derivedType", actual.descriptor, host.getPtrTy());
     box = body.CreateInsertValue(box, adapter.importConstant(derived),
                                  FieldCount + unsigned{rank > 0});
   }
   Value *given = rank > 0 ? readable(host, actual) : nullptr;
   for (unsigned j : seq(rank)) {
-    Value *extent = adapter.importConstant(host.CreateLoad(
-        host.getInt64Ty(),
-        host.CreateGEP(type, given,
-                       {host.getInt32(0), host.getInt32(FieldCount),
-                        host.getInt32(j), host.getInt32(Extent)})));
-    box = body.CreateInsertValue(box, body.getInt64(1), {FieldCount, j, LowerBound});
+    auto import = [&](unsigned member) {
+      return adapter.importConstant(host.CreateLoad(
+          host.getInt64Ty(),
+          host.CreateGEP(type, given,
+                         {host.getInt32(0), host.getInt32(FieldCount),
+                          host.getInt32(j), host.getInt32(member)})));
+    };
+    Value *extent = import(Extent), *step = stride;
+    if (keepsStrides != host.getFalse())
+      step = body.CreateSelect(adapter.importConstant(keepsStrides),
+                               import(Stride), stride);
+    box = body.CreateInsertValue(box, body.getInt64(1),
+                                 {FieldCount, j, LowerBound});
     box = body.CreateInsertValue(box, extent, {FieldCount, j, Extent});
-    box = body.CreateInsertValue(box, stride, {FieldCount, j, Stride});
+    box = body.CreateInsertValue(box, step, {FieldCount, j, Stride});
     stride = body.CreateMul(stride, extent);
   }
   Value *descriptor =

@@ -15,10 +15,11 @@ llvm::Value *loadField(llvm::IRBuilder<> &builder, const Actual &actual,
 /// The number of characters in each element of `actual`.
 llvm::Value *lengthOf(llvm::IRBuilder<> &builder, const Actual &actual);
 
-/// A descriptor in the adapter for the contiguous elements at `base`. Building
-/// it there makes its strides constants, and its shadow the engine's business.
+/// A descriptor in the adapter for the elements at `base`, which are adjacent
+/// unless `keepsStrides`. Built there, it needs no shadow from the requester.
 llvm::Value *rebuild(const Binding &binding, llvm::Value *base,
-                     llvm::IRBuilder<> &host, Adapter &adapter);
+                     llvm::Value *keepsStrides, llvm::IRBuilder<> &host,
+                     Adapter &adapter);
 
 /// A descriptor in which a function can return its allocatable result.
 llvm::Value *unallocated(const Binding &result, llvm::IRBuilder<> &builder);

@@ -4,6 +4,7 @@ target_sources(EnzymeMLIR PRIVATE
   Boxes.cpp
   Closures.cpp
   Dummies.cpp
+  Evidence.cpp
   Implicit.cpp
   Lower.cpp
   Match.cpp

@@ -8,6 +8,9 @@
 /// How closely a shadow must resemble its value. Each implies those before it.
 enum { LargeEnough, SameShape, SameStrides, SameStatus };
 
+/// When a section is copied to contiguous memory.
+enum { IfScattered, Always, Never };
+
 /// What becomes of the contiguous copy of a section.
 enum { Discard, Overwrite, Merge };
 

@@ -1,11 +1,10 @@
 #include "Dummies.h"
 
 #include "../../Models/Fortran/Form.h"
-#include "../../Types/Layout.h"
 #include "../Descriptors.h"
+#include "Evidence.h"
 #include "Wording.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 
@@ -15,98 +14,6 @@ namespace enzyme_mlir::fortran {
 
 /// On a parameter: its description.
 static constexpr StringLiteral recordKey = "enzyme.dummy";
-
-int scalarCodeOf(Type *type) {
-  while (isa<ArrayType, FixedVectorType>(type))
-    type = type->getContainedType(0);
-  auto *pair = dyn_cast<StructType>(type);
-  if (pair && pair->isLiteral() && pair->getNumElements() == 2 &&
-      pair->getElementType(0)->isFloatingPointTy())
-    type = pair->getElementType(0);
-  if (type->isIntegerTy())
-    return type->getIntegerBitWidth() <= 8
-               ? 0
-               : TypeInteger1 +
-                     static_cast<int>(Log2_32(type->getIntegerBitWidth() / 8));
-  if (type->isFloatTy())
-    return TypeReal4;
-  if (type->isDoubleTy())
-    return TypeReal8;
-  if (type->isX86_FP80Ty())
-    return TypeReal10;
-  return type->isFP128Ty() ? TypeReal16 : 0;
-}
-
-int scalarCodeOf(int code) {
-  if (code >= TypeComplex2 && code <= TypeComplex16)
-    return code - TypeComplex2 + TypeReal2;
-  if (code >= TypeReal2 && code <= TypeReal16)
-    return code;
-  if (code >= TypeLogical2 && code <= TypeLogical8)
-    return code - TypeLogical2 + TypeInteger2;
-  if (code >= TypeCharacter2 && code <= TypeCharacter4)
-    return code - TypeCharacter2 + TypeInteger2;
-  if (code >= TypeUnsigned1)
-    return code - TypeUnsigned1 + TypeInteger1;
-  if (code == TypeLogical1 || code == TypeCharacter1)
-    return TypeInteger1;
-  return code >= TypeInteger1 && code <= TypeInteger16 ? code : 0;
-}
-
-bool isIntegerCode(int code) {
-  return code >= TypeInteger1 && code <= TypeInteger16;
-}
-
-/// The type code in the descriptor that `insertion` builds, or 0.
-static int codeOfBuilt(const InsertValueInst &insertion) {
-  auto *code = dyn_cast_or_null<ConstantInt>(FindInsertedValue(
-      const_cast<InsertValueInst *>(&insertion), unsigned{TypeField}));
-  return code ? scalarCodeOf(static_cast<int>(code->getSExtValue())) : 0;
-}
-
-/// What the uses of `address` say about the elements there, or 0.
-static int codeBehind(const Value *address) {
-  for (const User *user : address->users()) {
-    int code = 0;
-    if (const auto *step = dyn_cast<GEPOperator>(user))
-      code = step->getSourceElementType()->isIntegerTy(8)
-                 ? codeBehind(step)
-                 : scalarCodeOf(step->getSourceElementType());
-    else if (getLoadStorePointerOperand(user) == address)
-      code = scalarCodeOf(getLoadStoreType(user));
-    else if (const auto *insertion = dyn_cast<InsertValueInst>(user);
-             insertion && asDescriptor(insertion->getType()))
-      code = codeOfBuilt(*insertion);
-    if (code)
-      return code;
-  }
-  return 0;
-}
-
-/// The member of a descriptor that `step` leads to, or -1.
-static int64_t fieldOf(const GEPOperator &step) {
-  const auto *index = step.getNumIndices() > 1
-                          ? dyn_cast<ConstantInt>(step.getOperand(2))
-                          : nullptr;
-  return index ? index->getSExtValue() : -1;
-}
-
-static bool isUsedStride(const GEPOperator &step) {
-  constexpr unsigned strideIndex = 2;
-  const auto *part = step.getNumIndices() == 4
-                         ? dyn_cast<ConstantInt>(step.getOperand(4))
-                         : nullptr;
-  return part && part->equalsInt(strideIndex) &&
-         any_of(step.users(),
-                [](const User *load) { return !load->use_empty(); });
-}
-
-/// The type of the variable or member at `pointer`, if that shows.
-static Type *typeAt(const Value *pointer) {
-  if (const auto *step = dyn_cast<GetElementPtrInst>(pointer))
-    return step->getResultElementType();
-  return typeOfVariable(pointer);
-}
 
 Dummy::Passing passingOf(const Value *pointer) {
   if (Type *type = typeAt(pointer))
@@ -144,7 +51,8 @@ static std::string encode(const Dummy &dummy) {
   for (int number : std::initializer_list<int>{
            dummy.passing, dummy.rank, dummy.type, dummy.length,
            dummy.hasAddendum, dummy.mayBeOptional, dummy.isPlain,
-           dummy.usesStrides, dummy.isRedefined})
+           dummy.usesStrides, dummy.isRedefined, dummy.isTarget,
+           dummy.isNoTarget})
     text += itostr(number) + " ";
   for (const auto &[symbol, index] : dummy.destinations)
     text += symbol + " " + utostr(index) + " ";
@@ -166,7 +74,8 @@ static Dummy decode(StringRef text) {
   for (int *field : {&dummy.rank, &dummy.type, &dummy.length})
     *field = number();
   for (bool *flag : {&dummy.hasAddendum, &dummy.mayBeOptional, &dummy.isPlain,
-                     &dummy.usesStrides, &dummy.isRedefined})
+                     &dummy.usesStrides, &dummy.isRedefined, &dummy.isTarget,
+                     &dummy.isNoTarget})
     *flag = number() != 0;
   while (!text.empty()) {
     std::string symbol = word().str();
@@ -292,7 +201,9 @@ void Survey::enter(const Function &callee, unsigned index) {
       return;
     Dummy known = decode(record.getValueAsString());
     merge(dummy, known);
-    dummy.length = parameter == &start ? known.length : dummy.length;
+    if (parameter == &start)
+      std::tie(dummy.length, dummy.isTarget, dummy.isNoTarget) =
+          std::tie(known.length, known.isTarget, known.isNoTarget);
     for (const auto &[symbol, next] : known.destinations) {
       if (const Function *function = callee.getParent()->getFunction(symbol))
         enter(*function, next);
@@ -378,24 +289,17 @@ void Survey::visit(const Use &use) {
   }
 }
 
-/// Flang pairs the address of characters with their length.
-static int lengthOf(const Argument &parameter) {
-  for (const User *first : parameter.users())
-    if (isa<InsertValueInst>(first) && !asDescriptor(first->getType()))
-      for (const User *second : first->users())
-        if (isa<InsertValueInst>(second) &&
-            isa<Argument>(second->getOperand(1)))
-          return static_cast<int>(
-              cast<Argument>(second->getOperand(1))->getArgNo());
-  return 0;
-}
-
 Dummy Survey::run() {
   dummy.length = lengthOf(start);
   enter(*start.getParent(), start.getArgNo());
   for (unsigned i = 0; i < names.size(); ++i)
     for (const Use &use : names[i]->uses())
       visit(use);
+  if (dummy.passing == Dummy::Descriptor && !names.empty()) {
+    StringRef tag = tagOfElements(start);
+    dummy.isTarget = tag.starts_with("target data");
+    dummy.isNoTarget = tag.starts_with("dummy arg data");
+  }
   dummy.mayBeOptional &= !isRequired;
   if (reachesRuntime && dummy.passing < Dummy::Address)
     see(dummy.length ? Dummy::Address : Dummy::Descriptor);

@@ -4,6 +4,7 @@
 #ifndef ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_DUMMIES_H
 #define ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_DUMMIES_H
 
+#include "Evidence.h"
 #include "llvm/IR/Module.h"
 
 #include <string>
@@ -26,6 +27,9 @@ struct Dummy {
   /// Its descriptor is read in place, as that of an allocatable never is.
   bool isPlain = false;
   bool usesStrides = false;
+  /// What the type tags of a descriptor's elements show, which is nothing at
+  /// -O0. Only a target may share its memory with other names.
+  bool isTarget = false, isNoTarget = false;
   /// Its descriptor may change, so it is an allocatable or a pointer.
   bool isRedefined = false;
   /// It reaches a body that was optimized without the plugin.
@@ -38,13 +42,6 @@ Dummy describeDummy(const llvm::Argument &parameter);
 
 /// Keeps the descriptions for later steps, which may see optimized bodies.
 void recordDummies(llvm::Module &module);
-
-/// The code of a scalar type or of its real part, with logicals and
-/// characters taken for integers of their size. 0 if it is unknown.
-int scalarCodeOf(llvm::Type *type);
-int scalarCodeOf(int code);
-
-bool isIntegerCode(int code);
 
 /// Whether `pointer` is evidently a descriptor or an address, or `Unknown`.
 Dummy::Passing passingOf(const llvm::Value *pointer);

@@ -120,7 +120,7 @@ static Constant *derivedTypeAt(const Value *address, const Module &module) {
 }
 
 static void watchShadow(CallBase &request, Value *value, Value *shadow,
-                        const Dummy &dummy, StringRef name) {
+                        const Dummy &dummy, bool mayShare, StringRef name) {
   IRBuilder<> before(&request), after(request.getNextNode());
   auto place = [&] {
     return before.CreateGlobalString(placeOf(request) + name.str());
@@ -128,11 +128,13 @@ static void watchShadow(CallBase &request, Value *value, Value *shadow,
   if (dummy.passing == Dummy::Descriptor) {
     int strictness = dummy.isRedefined ? SameStatus : SameStrides;
     callSupport(before, "checkShadow",
-                {value, shadow, before.getInt64(strictness), place()});
+                {value, shadow, before.getInt64(strictness),
+                 before.getInt64(mayShare), place()});
     callSupport(after, dummy.isRedefined ? "followDescriptor" : "follow",
                 {value, shadow});
   } else if (Constant *type = derivedTypeAt(value, *request.getModule())) {
-    callSupport(before, "checkRecord", {type, value, shadow, place()});
+    callSupport(before, "checkRecord",
+                {type, value, shadow, before.getInt64(mayShare), place()});
     callSupport(after, "followRecord", {type, value, shadow});
   }
 }
@@ -172,7 +174,8 @@ Error checkImplicit(CallBase &request, Function &callee) {
               checkPassing(request, shadow.value, dummy.passing, name))
         return error;
       if (!shadow.stride && !argument.primal.byValue)
-        watchShadow(request, value, shadow.value, dummy, name);
+        watchShadow(request, value, shadow.value, dummy,
+                    parsed->flags.runtimeActivity, name);
     }
   }
   return Error::success();

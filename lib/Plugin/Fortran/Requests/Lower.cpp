@@ -29,10 +29,15 @@ public:
 private:
   Value *text(const Binding &binding, const Twine &rest = "");
   Value *temporary(Type *type, unsigned count, Constant *contents);
-  Value *pack(const Actual &actual, int way, bool isForced = false);
+  Value *pack(const Actual &actual, int way, Value *when);
+  Value *pack(const Actual &actual, int way, int when = IfScattered) {
+    return pack(actual, way, host.getInt64(when));
+  }
   Value *bytesOf(Value *descriptor);
   void check(const Binding &binding, int strictness);
-  Adapter::Import memoryOf(const Binding &binding, int strictness);
+  Adapter::Import memoryOf(const Binding &binding, int strictness,
+                           Value *when = nullptr);
+  Value *passRebuilt(const Binding &binding);
   void unstack(Adapter::Import &import, const Binding &binding, Value *bytes);
   void passValue(const Binding &binding);
   void passAsGiven(const Binding &binding);
@@ -77,21 +82,21 @@ Value *Lowering::temporary(Type *type, unsigned count, Constant *contents) {
 }
 
 /// The elements of `actual` side by side. `way` says what becomes of a copy.
-Value *Lowering::pack(const Actual &actual, int way, bool isForced) {
-  if (actual.rank == 0 && !isForced)
+Value *Lowering::pack(const Actual &actual, int way, Value *when) {
+  if (actual.rank == 0 && when != host.getInt64(Always))
     return actual.address && !actual.isCAddress()
                ? actual.address
                : loadField(host, actual, BaseField);
   StringRef suffix = suffixFor(actual.type);
   way = suffix == "Bytes" && way == Merge ? Overwrite : way;
-  Value *buffer = callSupport(host, "pack" + suffix,
-                              {actual.descriptor, host.getInt64(isForced)},
+  Value *buffer = callSupport(host, "pack" + suffix, {actual.descriptor, when},
                               host.getPtrTy());
   afterRequest.emplace_back([=] {
     callSupport(host, "unpack" + suffix,
                 {actual.descriptor, buffer, host.getInt64(way)});
   });
-  return buffer;
+  return host.CreateSelect(host.CreateIsNull(buffer),
+                           loadField(host, actual, BaseField), buffer);
 }
 
 Value *Lowering::bytesOf(Value *descriptor) {
@@ -117,8 +122,11 @@ void Lowering::check(const Binding &binding, int strictness) {
       continue;
     Value *own = isOriginal ? primal.original : primal.descriptor;
     Value *other = isOriginal ? shadow.original : shadow.descriptor;
-    callSupport(host, "checkShadow",
-                {own, other, host.getInt64(strictness), text(binding)});
+    callSupport(
+        host, "checkShadow",
+        {own, other, host.getInt64(strictness),
+         host.getInt64(is_contained(plan.flags, "enzyme_runtime_activity")),
+         text(binding)});
     if (isOriginal || !primal.isFloat())
       followed.push_back({own, other, isOriginal});
   }
@@ -135,18 +143,23 @@ void Lowering::unstack(Adapter::Import &import, const Binding &binding,
     import.shadows.push_back(host.CreatePtrAdd(import.shadows.back(), bytes));
 }
 
-Adapter::Import Lowering::memoryOf(const Binding &binding, int strictness) {
+Adapter::Import Lowering::memoryOf(const Binding &binding, int strictness,
+                                   Value *when) {
   check(binding, strictness);
   bool isGlobal = !binding.parameter;
   bool isPrivate = isGlobal || binding.way == Binding::ByValue;
-  Adapter::Import import{
-      pack(binding.primal, isPrivate ? Discard : Overwrite, isGlobal)};
+  when = when ? when : host.getInt64(IfScattered);
+  Adapter::Import import{pack(binding.primal, isPrivate ? Discard : Overwrite,
+                              isGlobal ? host.getInt64(Always) : when)};
   for (const Actual &shadow : binding.shadows)
-    import.shadows.push_back(pack(shadow, isReverse() ? Merge : Overwrite));
+    import.shadows.push_back(
+        pack(shadow, isReverse() ? Merge : Overwrite, when));
   if (binding.isStacked && !binding.shadows.empty())
     unstack(import, binding, bytesOf(binding.primal.descriptor));
   import.isUnaliased =
-      isGlobal || (!isPrivate && binding.parameter->hasNoAliasAttr());
+      isGlobal || (binding.way == Binding::Rebuilt
+                       ? binding.dummy.isNoTarget
+                       : !isPrivate && binding.parameter->hasNoAliasAttr());
   import.isNeeded = binding.isNeeded;
   import.isNotOverwritten = binding.isNotOverwritten;
   return import;
@@ -204,6 +217,24 @@ void Lowering::passAsGiven(const Binding &binding) {
   });
 }
 
+/// A dummy that may be a target stays in place, if its shadows allow that.
+Value *Lowering::passRebuilt(const Binding &binding) {
+  Value *staysInPlace =
+      host.getInt1(!binding.dummy.isNoTarget && binding.takesStrides() &&
+                   binding.primal.rank != 0);
+  if (staysInPlace == host.getTrue())
+    for (const Actual &shadow : binding.shadows)
+      staysInPlace = host.CreateAnd(
+          staysInPlace, host.CreateIsNotNull(callSupport(
+                            host, "haveSameStrides",
+                            {binding.primal.descriptor, shadow.descriptor},
+                            host.getInt64Ty())));
+  Value *when = host.CreateSelect(staysInPlace, host.getInt64(Never),
+                                  host.getInt64(IfScattered));
+  Value *base = adapter.importArgument(memoryOf(binding, SameShape, when));
+  return rebuild(binding, base, staysInPlace, host, adapter);
+}
+
 void Lowering::pass(const Binding &binding) {
   Value *&argument = arguments[binding.parameter->getArgNo()];
   if (binding.way == Binding::Absent)
@@ -215,9 +246,7 @@ void Lowering::pass(const Binding &binding) {
   else if (binding.way == Binding::ByAddress)
     argument = adapter.importArgument(memoryOf(binding, LargeEnough));
   else
-    argument =
-        rebuild(binding, adapter.importArgument(memoryOf(binding, SameShape)),
-                host, adapter);
+    argument = passRebuilt(binding);
   if (binding.length)
     arguments[binding.length->getArgNo()] =
         adapter.importConstant(lengthOf(host, binding.primal));
@@ -262,8 +291,8 @@ Adapter::Import Lowering::memoryOfResult(const Binding &result) {
                 {result.primal.descriptor, text(result)});
   if (!result.shadows.empty()) {
     const Actual &shadow = result.shadows.front();
-    import.shadows.push_back(
-        pack(shadow, isReverse() ? Discard : Overwrite, isReverse()));
+    import.shadows.push_back(pack(shadow, isReverse() ? Discard : Overwrite,
+                                  isReverse() ? Always : IfScattered));
     if (isHidden && !shadow.isFloat() && !result.isStacked && !isReverse())
       followed.push_back({result.primal.descriptor, shadow.descriptor, false});
     int64_t size = shadow.elementSize;
@@ -272,7 +301,7 @@ Adapter::Import Lowering::memoryOfResult(const Binding &result) {
   } else if (isHidden) {
     // Nobody reads these, but the procedure may use its result as it goes.
     while (import.shadows.size() < plan.width)
-      import.shadows.push_back(pack(result.primal, Discard, true));
+      import.shadows.push_back(pack(result.primal, Discard, Always));
   } else if (!type->isIntegerTy()) {
     while (import.shadows.size() < plan.width)
       import.shadows.push_back(temporary(type, 1,

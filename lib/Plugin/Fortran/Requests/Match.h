@@ -37,9 +37,12 @@ struct Binding {
   Actual primal;
   /// One for each direction; or with `isStacked`, one for all.
   llvm::SmallVector<Actual, 1> shadows;
-  bool isResult = false, isStacked = false, isNotOverwritten = false, isNeeded = true;
+  bool isResult = false, isStacked = false, isNotOverwritten = false,
+       isNeeded = true;
 
   bool passesOriginals() const;
+  /// Whether the dummy surely accepts elements that are not adjacent.
+  bool takesStrides() const;
 };
 
 struct Plan {

@@ -158,11 +158,25 @@ static const char *findMisfit(Array value, Array shadow, int strictness) {
   return NULL;
 }
 
-static void checkElements(Array value, Array shadow, const char *place);
+static bool holdsFloats(Array array) {
+  return array->type == TypeDerived ||
+         (array->type >= TypeReal2 && array->type <= TypeComplex16);
+}
+
+static bool isShared(Array value, Array shadow) {
+  return count(value) > 0 && value->base == shadow->base && holdsFloats(value);
+}
+
+EXPORT(int64_t, haveSameStrides, Array value, Array shadow) {
+  return !findMisfit(value, shadow, SameStrides);
+}
+
+static void checkElements(Array value, Array shadow, bool mayShare,
+                          const char *place);
 
 /// A pointer may dangle, so its target is not looked at.
 EXPORT(void, checkRecord, const struct DerivedType *type, const char *value,
-       const char *shadow, const char *place) {
+       const char *shadow, int64_t mayShare, const char *place) {
   for (int64_t k = 0; value && shadow && k < type->componentCount; ++k) {
     const struct Component *part = &type->components[k];
     const char *own = value + part->offset, *other = shadow + part->offset;
@@ -170,37 +184,43 @@ EXPORT(void, checkRecord, const struct DerivedType *type, const char *value,
       for (int64_t i = 0;
            holdsDescriptors(part->derived) && i < countOfData(part); ++i)
         checkRecord(part->derived, own + i * part->derived->size,
-                    other + i * part->derived->size, place);
+                    other + i * part->derived->size, mayShare, place);
       continue;
     }
     bool isPointer = part->genre == PointerGenre;
     const char *misfit = findMisfit((Array)own, (Array)other,
                                     isPointer ? SameStrides : SameStatus);
+    if (!misfit && !mayShare && isShared((Array)own, (Array)other))
+      misfit =
+          " has the same target in the shadow; point that to zeros of its "
+          "own, or if the target is constant, pass 'enzyme_runtime_activity'";
     if (misfit) {
       dprintf(2, "%s: its component '%.*s'", place, (int)part->nameLength,
               part->name);
       stop("", misfit);
     }
     if (!isPointer)
-      checkElements((Array)own, (Array)other, place);
+      checkElements((Array)own, (Array)other, mayShare, place);
   }
 }
 
-static void checkElements(Array value, Array shadow, const char *place) {
+static void checkElements(Array value, Array shadow, bool mayShare,
+                          const char *place) {
   int64_t own = count(value), other = count(shadow);
   const struct DerivedType *type = own > 0 ? derivedType(value) : NULL;
   if (!type || (value->type == TypeDerived && !holdsDescriptors(type)))
     return;
   for (int64_t i = 0; value->type == TypeDerived && i < own && i < other; ++i)
-    checkRecord(type, elementOf(value, i), elementOf(shadow, i), place);
+    checkRecord(type, elementOf(value, i), elementOf(shadow, i), mayShare,
+                place);
 }
 
 EXPORT(void, checkShadow, Array value, Array shadow, int64_t strictness,
-       const char *place) {
+       int64_t mayShare, const char *place) {
   const char *misfit = findMisfit(value, shadow, (int)strictness);
   if (misfit)
     stop(place, misfit);
-  checkElements(value, shadow, place);
+  checkElements(value, shadow, mayShare, place);
 }
 
 EXPORT(void, zero, Array array);
@@ -258,11 +278,10 @@ EXPORT(void, followDescriptor, Array value, struct Descriptor *shadow) {
   void *base = value->base ? shadow->base : NULL;
   bool isOwner = value->attribute == IsAllocatable;
   bool hasChanged = !isAlike(value, shadow);
-  bool holdsFloats = value->type == TypeDerived ||
-                     (value->type >= TypeReal2 && value->type <= TypeComplex16);
+
   bool isMissing =
       isOwner && value->base &&
-      (!base || base == value->base || (hasChanged && !holdsFloats));
+      (!base || base == value->base || (hasChanged && !holdsFloats(value)));
   for (int j = 0; !isOwner && j < value->rank; ++j)
     hasChanged |= value->dimensions[j].stride != shadow->dimensions[j].stride;
   if (hasChanged || isMissing)
@@ -305,7 +324,7 @@ void follow(Array value, Array shadow) {
 
 // An outer request differentiates the rest, so each moves numbers of one type.
 //
-// `pack` returns the elements of an array side by side, and leaves a second
+// `pack` returns null, or the elements of an array side by side with a second
 // copy behind them. Where two shadows overlap, `unpack` can then add what the
 // sweep has changed, rather than overwrite what the other has added.
 //
@@ -317,9 +336,9 @@ void follow(Array value, Array shadow) {
       to[i] = from[i];                                                         \
   }                                                                            \
                                                                                \
-  EXPORT(void *, pack##suffix, Array array, int64_t isForced) {                \
-    if (!array || (!isForced && isContiguous(array)))                          \
-      return array ? array->base : NULL;                                       \
+  EXPORT(void *, pack##suffix, Array array, int64_t when) {                    \
+    if (!array || when == Never || (when != Always && isContiguous(array)))    \
+      return NULL;                                                             \
     int64_t n = count(array), size = array->elementSize;                       \
     char *buffer = allocate(2 * n * size);                                     \
     for (int64_t i = 0; i < n; ++i)                                            \
@@ -330,15 +349,15 @@ void follow(Array value, Array shadow) {
   }                                                                            \
                                                                                \
   EXPORT(void, unpack##suffix, Array array, Number *buffer, int64_t way) {     \
-    if (!array || buffer == array->base)                                       \
+    if (!buffer)                                                               \
       return;                                                                  \
     int64_t n = way == Discard ? 0 : count(array);                             \
     int64_t width = array->elementSize / (int64_t)sizeof(Number);              \
     for (int64_t i = 0; i < n * width; ++i) {                                  \
       Number *to = (Number *)elementOf(array, i / width) + i % width;          \
       Number old = buffer[n * width + i];                                      \
-      bool isShared = way == Merge && (*to < old || *to > old);                \
-      *to = isShared ? buffer[i] + (*to - old) : buffer[i];                    \
+      bool isMet = way == Merge && (*to < old || *to > old);                   \
+      *to = isMet ? buffer[i] + (*to - old) : buffer[i];                       \
     }                                                                          \
     free(buffer);                                                              \
   }                                                                            \

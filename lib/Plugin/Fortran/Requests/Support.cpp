@@ -53,7 +53,8 @@ std::string placeOf(const Instruction &call) {
 /// Whether the function touches only descriptors. An outer request skips it.
 static bool isInspection(StringRef name) {
   return name.starts_with("expect") || name.starts_with("check") ||
-         name == "derivedType" || name.starts_with("follow");
+         name == "derivedType" || name == "haveSameStrides" ||
+         name.starts_with("follow");
 }
 
 void linkSupport(Module &module) {

@@ -21,6 +21,11 @@ bool Binding::passesOriginals() const {
          all_of(shadows, [](const Actual &shadow) { return shadow.original; });
 }
 
+/// An optional dummy reads its strides even if it is `contiguous`.
+bool Binding::takesStrides() const {
+  return dummy.usesStrides && !dummy.mayBeOptional && !isStacked;
+}
+
 Error checkShadows(const Binding &binding) {
   const Actual &primal = binding.primal;
   for (const Actual &shadow : binding.shadows) {
@@ -87,7 +92,9 @@ static Error chooseForDescriptor(Binding &binding) {
                 "change; pass whole variables of that kind for it and for "
                 "each shadow");
   // A target's elements must keep their addresses.
-  bool isTarget = !binding.parameter->hasNoAliasAttr() && dummy.usesStrides &&
+  bool isTarget = (dummy.isPlain ? dummy.isTarget && binding.takesStrides()
+                                 : !binding.parameter->hasNoAliasAttr() &&
+                                       dummy.usesStrides) &&
                   !binding.isStacked;
   bool hasRank = dummy.rank >= 0 || actual.rank >= 0;
   binding.way = binding.passesOriginals() || isTarget || !hasRank

@@ -118,6 +118,8 @@ static constexpr std::pair<StringLiteral, StringLiteral> remedies[] = {
      "rather than move",
      "allocate each array in its final shape before the request, and assign to "
      "its section '(:)'"},
+    {"pass it as 'enzyme_dup, pointer, shadow', with a zeroed shadow",
+     "drop 'enzyme_const', and follow it with a zeroed shadow"},
     {"in this translation unit", "in this file"},
     {"'__enzyme_(autodiff|fwddiff|augmentfwd|reverse)'", R"('enzyme_\1')"},
 };
