@@ -2,6 +2,7 @@
 
 #include "Distances.h"
 #include "EnzymeMLIR/Analysis/AcrossCalls.h"
+#include "EnzymeMLIR/Support/OwnedPaths.h"
 #include "Residues.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/CastInterfaces.h"
@@ -145,6 +146,14 @@ void PointsTo::addArguments() {
       object.depth = 1;
     update(argument, only(addObject(object)));
   }
+  if (auto paths = entry->getAttrOfType<ArrayAttr>(ownedPathsAttrName)) {
+    for (ArrayRef<int64_t> path : paths.getAsRange<DenseI64ArrayAttr>()) {
+      ObjectId id = targets(entry.getArgument(path.front())).begin()->object;
+      for (int64_t offset : path.drop_front())
+        id = childOf(id, {offset, 0});
+      objects[id].isDistinct = objects[id].depth < maxDepth;
+    }
+  }
 }
 
 ObjectId PointsTo::objectOf(Operation *origin, ObjectKind kind) {
@@ -195,6 +204,14 @@ Targets PointsTo::initialContents(Target from) {
     found.add(shared, {}, holder.kind == ObjectKind::Argument);
   if (holder.kind == ObjectKind::Argument) {
     found.add(Target{childOf(from.object, from.offsets), {}});
+    // What is distinct goes by no other name, however it is reached.
+    if (!from.offsets.isExact())
+      for (auto [place, child] :
+           llvm::make_range(children.lower_bound({from.object, 0, 0}),
+                            children.lower_bound({from.object + 1, 0, 0})))
+        if (objects[child].isDistinct && std::get<0>(place) == from.object &&
+            from.offsets.overlaps(1, {std::get<1>(place), 0}, 8))
+          found.add(Target{child, {}});
     return found;
   }
   found.add(Target{world, Offsets::any()});
@@ -375,9 +392,12 @@ static bool isDangling(Value integer) {
 }
 
 /// Whether `load` reads a member that is declared an integer, and only from
-/// memory without derivatives. Were it cast, it would point into the world.
+/// memory without derivatives. Were it cast, it would point into the world. One
+/// that is declared an index is a number in any memory.
 static bool readsNumber(const Behavior &load, const Program &program,
                         const PointsTo &pointsTo) {
+  if (isa_and_present<IndexType>(load.declaredType))
+    return true;
   return load.isInteger && load.declaredType &&
          llvm::all_of(pointsTo.targets(load.address), [&](Target from) {
            const MemoryObject &holder = pointsTo.object(from.object);

@@ -17,8 +17,8 @@ static constexpr int64_t word = 8, chunkWord = 2, firstListWord = 4;
 /// Larger blocks could overflow a small thread's stack.
 static constexpr int64_t maxStackBytes = 8192;
 
-/// A shadow space has a pointer for each of the runtime's 256 windows.
-static constexpr int64_t spaceBytes = 256 * word;
+/// A shadow space has the runtime's two tables of 512 pointers.
+static constexpr int64_t spaceBytes = 2 * 512 * word;
 static constexpr StringLiteral spaceDeallocator = "__enzyme_mlir_unmap";
 
 static Type pointerType(Emitter &b) {

@@ -287,9 +287,11 @@ func.func private @__enzyme_mlir_redo(%record: !ptr) {
   return
 }
 
-// A shadow space mirrors each window of 2^40 addresses that is used in a mapping
-// of its own, with a quarter more so that no access runs off its end.
-func.func private @__enzyme_mlir_map(%entry: !ptr) -> !ptr attributes {no_inline} {
+// A shadow space has an entry for each 2^38 addresses, and then a list of its
+// mappings. One mapping serves the first entry that is used and both of its
+// neighbours, so that an object has one shadow even if it lies across two. As
+// much again is spare at each end.
+func.func private @__enzyme_mlir_map(%space: !ptr, %index: i64) -> !ptr attributes {no_inline} {
   %null = llvm.mlir.zero : !ptr
   %size = arith.constant 0x14000000000 : i64
   %readWrite = arith.constant 3 : i32
@@ -305,15 +307,37 @@ func.func private @__enzyme_mlir_map(%entry: !ptr) -> !ptr attributes {no_inline
     %message = llvm.mlir.addressof @__enzyme_mlir_no_space : !ptr
     llvm.call @stop(%message) vararg(!llvm.func<void (ptr, ...)>) : (!ptr) -> ()
   }
-  llvm.store %window, %entry : !ptr, !ptr
-  return %window : !ptr
+  %one = arith.constant 1 : i64
+  %two = arith.constant 2 : i64
+  %four = arith.constant 4 : i64
+  %bits = arith.constant 38 : i64
+  %last = arith.constant 511 : i64
+  %mappings = llvm.getelementptr %space[512] : (!ptr) -> !ptr, !ptr
+  %mapping = llvm.getelementptr %mappings[%index] : (!ptr, i64) -> !ptr, !ptr
+  llvm.store %window, %mapping : !ptr, !ptr
+  %first = arith.subi %index, %two : i64
+  scf.for %part = %one to %four step %one : i64 {
+    %near = arith.addi %first, %part : i64
+    %wrapped = arith.andi %near, %last : i64
+    %entry = llvm.getelementptr %space[%wrapped] : (!ptr, i64) -> !ptr, !ptr
+    %known = llvm.load %entry : !ptr -> !ptr
+    %isNew = llvm.icmp "eq" %known, %null : !ptr
+    scf.if %isNew {
+      %offset = arith.shli %part, %bits : i64
+      %start = llvm.getelementptr %window[%offset] : (!ptr, i64) -> !ptr, i8
+      llvm.store %start, %entry : !ptr, !ptr
+    }
+  }
+  %entry = llvm.getelementptr %space[%index] : (!ptr, i64) -> !ptr, !ptr
+  %start = llvm.load %entry : !ptr -> !ptr
+  return %start : !ptr
 }
 
 func.func private @__enzyme_mlir_lookup(%space: !ptr, %primal: !ptr) -> !ptr {
   %null = llvm.mlir.zero : !ptr
-  %bits = arith.constant 40 : i64
-  %last = arith.constant 255 : i64
-  %inside = arith.constant 0xffffffffff : i64
+  %bits = arith.constant 38 : i64
+  %last = arith.constant 511 : i64
+  %inside = arith.constant 0x3fffffffff : i64
   %address = llvm.ptrtoint %primal : !ptr to i64
   %high = arith.shrui %address, %bits : i64
   %index = arith.andi %high, %last : i64
@@ -321,7 +345,7 @@ func.func private @__enzyme_mlir_lookup(%space: !ptr, %primal: !ptr) -> !ptr {
   %known = llvm.load %entry : !ptr -> !ptr
   %isNew = llvm.icmp "eq" %known, %null : !ptr
   %window = scf.if %isNew -> !ptr {
-    %new = func.call @__enzyme_mlir_map(%entry) : (!ptr) -> !ptr
+    %new = func.call @__enzyme_mlir_map(%space, %index) : (!ptr, i64) -> !ptr
     scf.yield %new : !ptr
   } else {
     scf.yield %known : !ptr
@@ -337,9 +361,12 @@ func.func private @__enzyme_mlir_unmap(%space: !ptr) {
   %size = arith.constant 0x14000000000 : i64
   %zero = arith.constant 0 : i64
   %one = arith.constant 1 : i64
-  %count = arith.constant 256 : i64
+  %count = arith.constant 512 : i64
+  %mappings = llvm.getelementptr %space[512] : (!ptr) -> !ptr, !ptr
   scf.for %index = %zero to %count step %one : i64 {
-    %entry = llvm.getelementptr %space[%index] : (!ptr, i64) -> !ptr, !ptr
+    %start = llvm.getelementptr %space[%index] : (!ptr, i64) -> !ptr, !ptr
+    llvm.store %null, %start : !ptr, !ptr
+    %entry = llvm.getelementptr %mappings[%index] : (!ptr, i64) -> !ptr, !ptr
     %window = llvm.load %entry : !ptr -> !ptr
     %used = llvm.icmp "ne" %window, %null : !ptr
     scf.if %used {

@@ -38,6 +38,14 @@ static bool accessesMember(ArrayAttr tags) {
            return tag.getBaseType() != tag.getAccessType();
          });
 }
+
+/// Whether the access is of a bound or a size in a descriptor of Fortran's.
+static bool accessesDescriptor(ArrayAttr tags) {
+  return llvm::any_of(tags.getAsRange<LLVM::TBAATagAttr>(), [](auto tag) {
+    return tag.getBaseType().getId() == "Fortran descriptor";
+  });
+}
+
 template <typename AccessOp>
 static Behavior describeAccess(Kind kind, AccessOp op, Value value) {
   Behavior behavior(kind);
@@ -47,7 +55,9 @@ static Behavior describeAccess(Kind kind, AccessOp op, Value value) {
     behavior.alignment = op.getAlignment();
   behavior.isInteger = accessesInteger(op);
   if (behavior.isInteger && accessesMember(op.getTbaaAttr()))
-    behavior.declaredType = value.getType();
+    behavior.declaredType = accessesDescriptor(op.getTbaaAttr())
+                                ? IndexType::get(op.getContext())
+                                : value.getType();
   behavior.isVolatile =
       op.getVolatile_() || op.getOrdering() != LLVM::AtomicOrdering::not_atomic;
   return behavior;

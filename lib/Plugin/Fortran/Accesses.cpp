@@ -44,7 +44,7 @@ static void tagField(Instruction &access) {
   if (getLoadStoreType(&access)->isPointerTy())
     tag(access, {"any pointer"});
   else
-    tag(access, {"long"}, "descriptor");
+    tag(access, {"long"}, "Fortran descriptor");
 }
 
 /// `equivalence` and `transfer` let any data alias any other.
@@ -271,7 +271,7 @@ void describeAccesses(Function &function) {
     splitMove(*move, type);
 }
 
-void tagModel(Function &model) {
+void tagModel(Function &model, bool hasPuns) {
   for (Instruction &access : instructions(model)) {
     if (!isa<LoadInst, StoreInst>(access))
       continue;
@@ -284,6 +284,8 @@ void tagModel(Function &model) {
       tagField(access);
     else if (getLoadStoreType(&access)->isFloatingPointTy())
       tagData(access);
+    else if (hasPuns)
+      access.setMetadata(LLVMContext::MD_tbaa, nullptr);
     else if (getLoadStoreType(&access)->isIntegerTy())
       tag(access, {"int"}, "component", "EnzymeMLIR model");
   }

@@ -11,8 +11,9 @@ namespace enzyme_mlir::fortran {
 /// as such. Flang's own tags are replaced by facts that survive inlining.
 void describeAccesses(llvm::Function &function);
 
-/// Gives a model's accesses of descriptors and floats the same tags.
-void tagModel(llvm::Function &model);
+/// Gives a model's accesses of descriptors and floats the same tags. With
+/// `hasPuns`, its integers and characters may be pieces of floats.
+void tagModel(llvm::Function &model, bool hasPuns);
 
 } // namespace enzyme_mlir::fortran
 

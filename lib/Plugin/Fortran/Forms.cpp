@@ -57,6 +57,18 @@ Form Forms::encode(const StaticFacts &facts) {
   return encode(facts.rank, facts.type, &family);
 }
 
+Form Forms::encode(const Component &component) {
+  if (component.derived && !component.hasDescriptor())
+    return encodeExact(*component.derived, component.rank);
+  StaticFacts facts;
+  facts.rank = component.rank;
+  facts.type = std::max(component.type, 0);
+  facts.isUnlimited = component.type == TypeOther;
+  if (component.derived)
+    facts.derived.insert(component.derived);
+  return encode(facts);
+}
+
 Form Forms::encodeExact(const GlobalVariable &type,
                         std::optional<unsigned> rank) {
   Family family{&type};

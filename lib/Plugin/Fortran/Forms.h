@@ -15,6 +15,8 @@ struct Stub;
 
 namespace enzyme_mlir::fortran {
 
+struct Component;
+
 inline bool isRuntime(llvm::StringRef symbol) {
   return symbol.starts_with("_FortranA");
 }
@@ -34,7 +36,10 @@ public:
   /// its pointers on `copy`. If it calls a binding, notes what that may be.
   void annotate(const llvm::Instruction &original, llvm::Instruction &copy);
 
+  /// The form of the descriptor at a pointer of the host.
+  Form formOf(const llvm::Value *descriptor);
   Form encode(const StaticFacts &facts);
+  Form encode(const Component &component);
   /// The form of values of `type`, and of none of its relatives.
   Form encodeExact(const llvm::GlobalVariable &type,
                    std::optional<unsigned> rank);
@@ -42,7 +47,6 @@ public:
 
 private:
   Form encode(std::optional<unsigned> rank, int type, const Family *family);
-  Form formOf(const llvm::Value *descriptor);
   void annotateBinding(const llvm::CallInst &call, llvm::CallInst &copy);
   Family relativesOf(const StaticFacts &facts) const;
   void addRequests(const llvm::Argument &parameter,

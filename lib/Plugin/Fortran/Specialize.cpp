@@ -1,5 +1,6 @@
 #include "Specialize.h"
 
+#include "../Models/Fortran/Form.h"
 #include "Accesses.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/InstructionSimplify.h"
@@ -59,7 +60,7 @@ static bool isInlined(const CallBase &call) {
 namespace {
 class Specializer {
 public:
-  Specializer() = default;
+  explicit Specializer(bool hasPuns) : hasPuns(hasPuns) {}
   Specializer(const Specializer &) = delete;
   ~Specializer() {
     for (Function *version : make_second_range(versions))
@@ -74,6 +75,7 @@ private:
 
   Function *specialize(const Key &key);
 
+  bool hasPuns;
   SmallPtrSet<Function *, 32> prepared;
   std::map<Key, Function *> versions;
 };
@@ -114,7 +116,7 @@ void Specializer::inlineCall(CallBase &call) {
   Function *model = call.getCalledFunction();
   if (prepared.insert(model).second) {
     promoteVariables(*model);
-    tagModel(*model);
+    tagModel(*model, hasPuns);
   }
   Key key{model, {}};
   for (auto [parameter, argument] : zip(model->args(), call.args()))
@@ -130,8 +132,25 @@ void Specializer::inlineCall(CallBase &call) {
                  /*InsertLifetime=*/false);
 }
 
+/// Whether `call` is a `transfer` that may put reals in integers or characters.
+static bool hidesFloats(const CallBase *call) {
+  if (!call->getCalledOperand()->getName().starts_with("_FortranATransfer"))
+    return false;
+  // The forms of the source and the mold come last.
+  auto typeOf = [&](unsigned fromEnd) {
+    auto *form =
+        cast<ConstantInt>(call->getArgOperand(call->arg_size() - fromEnd));
+    return static_cast<int8_t>(form->getZExtValue() >> FormTypeShift);
+  };
+  auto isReal = [](int type) {
+    return type >= TypeReal2 && type <= TypeComplex16;
+  };
+  return !isReal(typeOf(1)) &&
+         (isReal(typeOf(2)) || typeOf(2) == TypeDerived || typeOf(2) == 0);
+}
+
 void inlineSpecialized(ArrayRef<CallBase *> calls) {
-  Specializer specializer;
+  Specializer specializer(any_of(calls, hidesFloats));
   for (Value *call : SmallVector<WeakVH>(calls))
     if (call && isInlined(*cast<CallBase>(call)))
       specializer.inlineCall(*cast<CallBase>(call));

@@ -44,7 +44,6 @@ private:
   Value *addressOf(const Constant *object) {
     return object ? declare(*object) : null;
   }
-  Form formOf(const Component &component);
   Value *newDescriptor();
   Value *describe(Value *base, const GlobalVariable &element,
                   ArrayRef<int64_t> extents = {});
@@ -78,18 +77,6 @@ void StepBuilder::part(StringRef name, ArrayRef<Value *> arguments) {
              arguments);
 }
 
-Form StepBuilder::formOf(const Component &component) {
-  if (component.derived && !component.hasDescriptor())
-    return forms.encodeExact(*component.derived, component.rank);
-  StaticFacts facts;
-  facts.rank = component.rank;
-  facts.type = std::max(component.type, 0);
-  facts.isUnlimited = component.type == TypeOther;
-  if (component.derived)
-    facts.derived.insert(component.derived);
-  return forms.encode(facts);
-}
-
 Value *StepBuilder::newDescriptor() {
   IRBuilder<> entry(&function.front(), function.front().begin());
   return entry.CreateAlloca(ArrayType::get(getInt64Ty(), 3 + 3 * MaxRank + 2));
@@ -114,7 +101,7 @@ void StepBuilder::stepData(Step step, const Component &component,
   part("stepData",
        {getInt32(step), at(to, component.offset), source,
         getInt64(component.elementSize), getInt64(component.count()),
-        addressOf(component.derived), getInt64(formOf(component))});
+        addressOf(component.derived), getInt64(forms.encode(component))});
 }
 
 void StepBuilder::stepWhole(Step step, const GlobalVariable &element,
@@ -143,7 +130,7 @@ bool StepBuilder::leadsBack(const Component &component) {
   auto add = [&](const Component &next) {
     if (next.genre != Component::Pointer &&
         (next.derived || next.type == TypeOther))
-      owned.insert_range(forms.familyOf(formOf(next)));
+      owned.insert_range(forms.familyOf(forms.encode(next)));
   };
   add(component);
   for (unsigned i = 0; i < owned.size(); ++i)
@@ -171,7 +158,7 @@ void StepBuilder::assign(Step step) {
   for (const Component &component : type.components()) {
     Value *target = at(to, component.offset);
     Value *source = at(from, component.offset);
-    Value *form = getInt64(formOf(component));
+    Value *form = getInt64(forms.encode(component));
     Step inner = stepOfComponent(step, component);
     if (!component.hasDescriptor()) {
       stepData(inner, component, source);
@@ -203,7 +190,7 @@ void StepBuilder::initialize() {
     CreateStore(addressOf(pointer.initial), at(to, pointer.offset));
   for (const Component &component : type.components()) {
     Value *target = at(to, component.offset);
-    Value *form = getInt64(formOf(component));
+    Value *form = getInt64(forms.encode(component));
     int attribute =
         component.genre == Component::Pointer ? IsPointer : IsAllocatable;
     if (component.hasDescriptor() && component.initial)
@@ -222,7 +209,8 @@ void StepBuilder::initialize() {
 void StepBuilder::destroy() {
   for (const Component &component : type.components()) {
     if (component.genre == Component::Allocatable)
-      part("release", {at(to, component.offset), getInt64(formOf(component))});
+      part("release",
+           {at(to, component.offset), getInt64(forms.encode(component))});
     else if (!component.hasDescriptor() && component.derived &&
              hasEffect(own.step, *component.derived))
       stepData(own.step, component, null);
@@ -280,7 +268,7 @@ void StepBuilder::finalizeComponents() {
        drop_begin(components, type.parent() ? 1 : 0)) {
     Value *target = at(to, component.offset);
     if (component.genre == Component::Allocatable)
-      part("finalizeAllocatable", {target, getInt64(formOf(component))});
+      part("finalizeAllocatable", {target, getInt64(forms.encode(component))});
     else if (!component.hasDescriptor() && component.derived &&
              hasEffect(FinalizeStep, *component.derived))
       stepWhole(FinalizeStep, *component.derived,

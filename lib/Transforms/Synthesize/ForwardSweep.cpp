@@ -80,6 +80,7 @@ LogicalResult ForwardSweep::emitBlock(Block &block) {
     setLoc(op->getLoc());
     claimPointers(op, *this);
     prepareReloads(op, *this);
+    warnIfReplacing(op, *this);
     if (checkpoints && checkpoints->handles(op)) {
       if (failed(checkpoints->forward(op, *this)))
         return failure();

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -80,20 +81,59 @@ Value Sweep::findByAddress(Value address, Value pointer) {
   return found;
 }
 
+/// In C, a pointer just past the end of a global leads back into it, though it
+/// is found in whatever follows. Fortran has no such pointers.
+static bool isFoundByItsStart(const Derivation &derivation, Value pointer) {
+  return llvm::all_of(derivation.pointsTo.targets(pointer), [&](Target target) {
+    Operation *origin = derivation.pointsTo.object(target.object).origin;
+    if (!derivation.shadowedGlobals().contains(origin))
+      return true;
+    StringRef name = SymbolTable::getSymbolName(origin);
+    return name.starts_with("_Q") || name.ends_with("_");
+  });
+}
+
+/// Moves `b` out of the loops right around it that define none of `values`.
+static void leaveLoops(Emitter &b, ValueRange values) {
+  while (auto loop =
+             dyn_cast<LoopLikeOpInterface>(b.getBlock()->getParentOp())) {
+    if (llvm::any_of(values, [&](Value value) {
+          return loop->isAncestor(value.getParentBlock()->getParentOp());
+        }))
+      return;
+    b.setInsertionPoint(loop);
+  }
+}
+
 ShadowMemory Sweep::locate(Value address) {
   Shadowing shadowing = activity().shadowing(address);
   if (shadowing == Shadowing::Always)
     return {shadow(address), {}};
-  Value pointer = primal(address);
   if (shadowing == Shadowing::Never)
-    return {pointer, emitBool(*this, false)};
-  Value own = shadow(address), exists = createOrFold<HasShadowOp>(pointer, own);
-  if (pointsTo().targets(address).begin()->object != PointsTo::world ||
-      pointer.getType() != getType<LLVM::LLVMPointerType>())
-    return {own, exists};
+    return {primal(address), emitBool(*this, false)};
+  bool isInWorld =
+      pointsTo().targets(address).begin()->object == PointsTo::world &&
+      address.getType() == getType<LLVM::LLVMPointerType>();
+  // An array is looked up once, and not each of its elements.
+  if (auto step = address.getDefiningOp<LLVM::GEPOp>();
+      isInWorld && step && isFoundByItsStart(owner, address) &&
+      activity().shadowing(step.getBase()) == shadowing) {
+    ShadowMemory start = locate(step.getBase());
+    SmallVector<Value> operands{start.pointer};
+    llvm::append_range(operands, primals(step.getDynamicIndices()));
+    return {repeat(step, operands), start.exists};
+  }
+  Value pointer = primal(address), own = shadow(address);
+  if (!isInWorld)
+    return {own, createOrFold<HasShadowOp>(pointer, own)};
+  InsertionGuard guard(*this);
+  leaveLoops(*this, {pointer, own});
+  // A loop that never runs may be given poison.
+  pointer = LLVM::FreezeOp::create(*this, pointer);
+  own = LLVM::FreezeOp::create(*this, own);
   Value found = emitChoice(
-      *this, exists, pointer.getType(), [&] { return own; },
-      [&] { return findByAddress(address, pointer); });
+      *this, createOrFold<HasShadowOp>(pointer, own), pointer.getType(),
+      [&] { return own; }, [&] { return findByAddress(address, pointer); });
   if (activity().hasShadow(PointsTo::world))
     return {found, {}};
   return {found, HasShadowOp::create(*this, pointer, found)};

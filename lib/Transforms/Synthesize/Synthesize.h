@@ -15,6 +15,10 @@ LogicalResult checkTensorBits(const Derivation &derivation);
 
 void warnOfSurprises(const Derivation &derivation);
 
+/// Has a derivative of Fortran print a warning if `op`, which is emitted next,
+/// replaces the memory of a duplicated argument.
+void warnIfReplacing(Operation *op, ForwardSweep &sweep);
+
 /// Each stops the program if `op`, which has just been emitted, has made a
 /// derivative NaN or infinite.
 void checkTangentsAreFinite(Operation *op, ForwardSweep &sweep);

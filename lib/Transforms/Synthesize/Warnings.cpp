@@ -3,8 +3,12 @@
 
 #include "Synthesize.h"
 
+#include "../../Rules/Stop.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "RoundTrips.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -43,13 +47,17 @@ static std::optional<unsigned> releasedArgument(Operation *op,
   return std::nullopt;
 }
 
-/// The duplicated argument in which `op` leaves a pointer to new active floats.
+/// The duplicated argument in which `op` leaves a pointer to new active floats:
+/// those of `allocation`, unless that is null.
 static std::optional<unsigned> extendedArgument(Operation *op,
+                                                Operation *allocation,
                                                 const Derivation &derivation) {
   const Behavior &store = derivation.program.behavior(op);
   const PointsTo &pointsTo = derivation.pointsTo;
   auto isNew = [&](Target target) {
-    return pointsTo.object(target.object).kind == ObjectKind::Heap &&
+    const MemoryObject &object = pointsTo.object(target.object);
+    return object.kind == ObjectKind::Heap &&
+           (!allocation || object.origin == allocation) &&
            derivation.activity.isVaried(target.object);
   };
   if (store.kind != Kind::Store ||
@@ -61,18 +69,31 @@ static std::optional<unsigned> extendedArgument(Operation *op,
   return std::nullopt;
 }
 
+static bool hasSeededResult(const Program &program) {
+  return llvm::any_of(
+      llvm::seq(program.entry().getNumResults()), [&](unsigned i) {
+        return program.request().getActivityOfResult(i) == Activity::Active;
+      });
+}
+
+/// In Fortran each assignment to a whole allocatable may replace its memory,
+/// and few do. So there the warning waits until that happens.
+static bool warnsAtRunTime(const Program &program) {
+  return llvm::any_of(program.ops(), [](const auto &described) {
+    return isa_and_present<IndexType>(described.second.declaredType) &&
+           described.second.isInteger;
+  });
+}
+
 /// Seeds and gradients belong to addresses, not to the containers that own
 /// them.
 static void warnOfReplacedMemory(const Derivation &derivation) {
   const Program &program = derivation.program;
-  bool isSeeded =
-      llvm::any_of(llvm::seq(program.entry().getNumResults()), [&](unsigned i) {
-        return program.request().getActivityOfResult(i) == Activity::Active;
-      });
+  bool isSeeded = hasSeededResult(program);
   for (const auto &[op, behavior] : program.ops()) {
     std::optional<unsigned> argument = releasedArgument(op, derivation);
     if (!argument && !isSeeded)
-      argument = extendedArgument(op, derivation);
+      argument = extendedArgument(op, nullptr, derivation);
     if (!argument)
       continue;
     program.warning(op)
@@ -85,9 +106,83 @@ static void warnOfReplacedMemory(const Derivation &derivation) {
   }
 }
 
+/// The duplicated argument whose memory the free or allocation `op` replaces.
+static std::optional<unsigned> replacedArgument(Operation *op,
+                                                const Derivation &derivation) {
+  if (derivation.program.behavior(op).kind != Kind::Allocate)
+    return releasedArgument(op, derivation);
+  if (hasSeededResult(derivation.program))
+    return std::nullopt;
+  for (Operation *store : llvm::make_first_range(derivation.program.ops()))
+    if (auto argument = extendedArgument(store, op, derivation))
+      return argument;
+  return std::nullopt;
+}
+
+/// The address of a private global of the module, which is made on first use.
+static Value addressOfPrivate(ForwardSweep &sweep, const Twine &name, Type type,
+                              Attribute value) {
+  Operation *entry = sweep.program().entry();
+  SymbolTable &table =
+      sweep.derivation().symbols.getSymbolTable(entry->getParentOp());
+  auto global = table.lookup<LLVM::GlobalOp>(name.str());
+  if (!global) {
+    OpBuilder detached(entry->getContext());
+    global = LLVM::GlobalOp::create(detached, detached.getUnknownLoc(), type,
+                                    /*isConstant=*/isa<StringAttr>(value),
+                                    LLVM::Linkage::Private, name.str(), value);
+    table.insert(global);
+  }
+  return LLVM::AddressOfOp::create(sweep, global);
+}
+
+/// Prints `text` the first time that the program gets here.
+static void printOnce(ForwardSweep &sweep, const std::string &text) {
+  std::string name =
+      "__enzyme_mlir_warning." + llvm::utohexstr(llvm::xxh3_64bits(text));
+  Type byte = sweep.getI8Type();
+  Value flag =
+      addressOfPrivate(sweep, name + ".seen", byte, sweep.getI8IntegerAttr(0));
+  Value seen = LLVM::AtomicRMWOp::create(sweep, LLVM::AtomicBinOp::_or, flag,
+                                         emitInteger(sweep, 1, 8),
+                                         LLVM::AtomicOrdering::monotonic);
+  Value isFirst = LLVM::ICmpOp::create(sweep, LLVM::ICmpPredicate::eq, seen,
+                                       emitInteger(sweep, 0, 8));
+  emitIf(sweep, isFirst, [&] {
+    std::string format = llvm::join(llvm::split(text, '%'), "%%") + '\0';
+    Value start = addressOfPrivate(
+        sweep, name, LLVM::LLVMArrayType::get(byte, format.size()),
+        sweep.getStringAttr(format));
+    callLibrary(sweep, "dprintf", sweep.getI32Type(),
+                {emitInteger(sweep, 2, 32), start});
+  });
+}
+
+void autodiff::warnIfReplacing(Operation *op, ForwardSweep &sweep) {
+  const Behavior &behavior = sweep.behavior(op);
+  if (sweep.hasTangents() || behavior.isStack ||
+      !llvm::is_contained({Kind::Allocate, Kind::Reallocate, Kind::Free},
+                          behavior.kind) ||
+      !sweep.derivation().involves(op) || !warnsAtRunTime(sweep.program()))
+    return;
+  std::optional<unsigned> argument = replacedArgument(op, sweep.derivation());
+  if (!argument)
+    return;
+  Value block = behavior.address;
+  emitIf(sweep, block ? isNonNull(sweep, sweep.primal(block)) : Value(), [&] {
+    printOnce(sweep,
+              (Twine(startOfStop(op->getLoc())) +
+               "warning: this replaces memory of " +
+               nameArgument(sweep.program().entry(), *argument) +
+               ", so the new memory has no seed and the gradient of the old is "
+               "lost; give allocatables their final shape before the request\n")
+                  .str());
+  });
+}
+
 void autodiff::warnOfSurprises(const Derivation &derivation) {
   warnOfRoundTrips(derivation);
-  if (derivation.isReverse())
+  if (derivation.isReverse() && !warnsAtRunTime(derivation.program))
     warnOfReplacedMemory(derivation);
   for (const auto &[op, behavior] : derivation.program.ops()) {
     if (!testsForWholeness(op, derivation))
