@@ -1,4 +1,4 @@
-// integration/fortran/intrinsics/coverage.py reads the names in these tables.
+// integration/fortran/intrinsics/coverage.test reads the names in these tables.
 
 #include "FortranRuntime.h"
 
@@ -79,10 +79,14 @@ static constexpr Refusal refusals[] = {
      "use kind 4, 8 or 10"},
     {"Reduce* CppReduce*", Role::Refused, "'reduce' on this type",
      "write a loop"},
-    {"Cshift* Eoshift* Pack Unpack Reshape Spread Transpose", Role::Opaque,
-     "this array intrinsic on elements that have allocatable components, are "
-     "finalized or are of 'class(*)'",
-     "assign the elements in a loop"},
+    {"Ragged*", Role::Refused, "this 'forall' with a mask whose shape varies",
+     "write it with 'do' loops"},
+    {"AllocatableSetDerivedLength PointerSetDerivedLength", Role::Refused,
+     "a derived type with a length parameter", "use an allocatable component"},
+    {"InitializeClone PopValue PopDescriptor ProgramStart RegisterConfigureEnv "
+     "ByteswapOption",
+     Role::Refused, "this use of Flang's runtime",
+     "move it out of the differentiated function"},
     {"ioInput* RandomNumber Etime", Role::Opaque,
      "this input into active memory",
      "read into plain variables, and assign those"},

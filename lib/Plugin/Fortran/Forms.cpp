@@ -1,6 +1,7 @@
 #include "Forms.h"
 
 #include "../Requests/Bind.h"
+#include "Intrinsics.h"
 #include "TypeInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -162,6 +163,7 @@ void Forms::annotate(const Instruction &original, Instruction &copy) {
     annotateBinding(*call, cast<CallInst>(copy));
   if (!call || !isRuntime(call->getCalledOperand()->getName()))
     return;
+  planInput(*call, cast<CallInst>(copy));
   for (auto [i, argument] : enumerate(call->args()))
     if (argument->getType()->isPointerTy())
       cast<CallInst>(copy).addParamAttr(

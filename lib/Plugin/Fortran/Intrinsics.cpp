@@ -1,8 +1,7 @@
 #include "Intrinsics.h"
 
 #include "../../Rules/FortranRuntime.h"
-#include "Forms.h"
-#include "TypeInfo.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Support/Regex.h"
 
@@ -27,8 +26,8 @@ void respell(CallInst &call) {
   redirect(call, "\1" + call.getCalledOperand()->getName());
 }
 
-Value *callStep(IRBuilder<> &builder, StringRef name, Type *result,
-                ArrayRef<Value *> arguments) {
+CallInst *callStep(IRBuilder<> &builder, StringRef name, Type *result,
+                   ArrayRef<Value *> arguments) {
   auto types = map_to_vector(arguments, [](Value *v) { return v->getType(); });
   return builder.CreateCall(
       builder.GetInsertBlock()->getModule()->getOrInsertFunction(
@@ -44,33 +43,14 @@ static void unifyMatmul(CallInst &call, StringRef name) {
                                               : "_FortranA.matmul");
 }
 
-/// The models move elements as they are, which is no copy of what they own.
-static bool hasPlainElements(const Value *descriptor, const Module &module) {
-  StaticFacts facts = factsOfDescriptor(descriptor, module);
-  if (facts.type != TypeDerived)
-    return !facts.isUnlimited;
-  return !facts.derived.empty() &&
-         all_of(facts.derived, [](const GlobalVariable *type) {
-           return isDescription(*type) &&
-                  !DerivedType(*type).needsDestruction();
-         });
-}
-
-static bool rearranges(StringRef name) {
-  return name.starts_with("Cshift") || name.starts_with("Eoshift") ||
-         is_contained({"Pack", "Unpack", "Reshape", "Spread", "Transpose"},
-                      name);
-}
-
 static void adoptResult(CallInst &call) {
   respell(call);
   call.getCalledFunction()->setMemoryEffects(
       MemoryEffects::readOnly() | MemoryEffects::inaccessibleOrArgMemOnly());
-  Value *result = call.getArgOperand(0);
-  Form form = plainFormOf(factsOfDescriptor(result, *call.getModule()));
   IRBuilder<> builder(call.getNextNode());
-  callStep(builder, "adopt", builder.getVoidTy(),
-           {result, builder.getInt64(form)});
+  // The attributes hold the form.
+  callStep(builder, "adopt", builder.getVoidTy(), call.getArgOperand(0))
+      ->addParamAttrs(0, {call.getContext(), call.getParamAttributes(0)});
 }
 
 /// Whether `call` is part of a statement that writes to a file, and runs none
@@ -112,9 +92,6 @@ static void prepare(CallInst &call) {
     stageInput(call);
   else if (name.starts_with("Matmul"))
     unifyMatmul(call, name);
-  else if (rearranges(name) &&
-           !hasPlainElements(call.getArgOperand(1), *call.getModule()))
-    respell(call);
 }
 
 void prepareIntrinsics(Module &module) {

@@ -3,18 +3,20 @@
 #ifndef ENZYMEMLIR_PLUGIN_FORTRAN_INTRINSICS_H
 #define ENZYMEMLIR_PLUGIN_FORTRAN_INTRINSICS_H
 
-#include "../Models/Fortran/Form.h"
-#include "Descriptors.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 
 namespace enzyme_mlir::fortran {
 
-/// Runs on unoptimized copies, right before the models are linked.
+/// Runs on the copies, each time before models are linked.
 void prepareIntrinsics(llvm::Module &module);
 
+/// If `original`, in the host, gets something from outside and can be staged,
+/// notes on `copy` what its descriptors hold.
+void planInput(const llvm::CallInst &original, llvm::CallInst &copy);
+
 /// Lets `call`, which gets something from outside, write only to memory of its
-/// own, if its operands allow that. See Note [Receipts].
+/// own, if that has been planned. See Note [Receipts].
 void stageInput(llvm::CallInst &call);
 
 /// Removes the branches and the bit arithmetic by which Flang would give an
@@ -26,13 +28,9 @@ void smoothIntrinsics(llvm::Function &function);
 void respell(llvm::CallInst &call);
 
 /// Calls the model `_FortranA.NAME`, which stands for no function.
-llvm::Value *callStep(llvm::IRBuilder<> &builder, llvm::StringRef name,
-                      llvm::Type *result,
-                      llvm::ArrayRef<llvm::Value *> arguments);
-
-inline Form plainFormOf(const StaticFacts &facts) {
-  return (facts.rank ? *facts.rank + 1 : 0) | facts.type << FormTypeShift;
-}
+llvm::CallInst *callStep(llvm::IRBuilder<> &builder, llvm::StringRef name,
+                         llvm::Type *result,
+                         llvm::ArrayRef<llvm::Value *> arguments);
 
 } // namespace enzyme_mlir::fortran
 

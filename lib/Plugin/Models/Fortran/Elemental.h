@@ -63,7 +63,7 @@ RUNTIME("ErfcScaled" KIND, modelScaledErfc, Real x) {
                 Real, SOURCE, Form resultForm) {                               \
     int64_t count = last < first ? 0 : last - first + 1;                       \
     result->dimensions[0].extent = count;                                      \
-    Real *to = (Real *)allocateElements(PASS(result), sizeof(Real));           \
+    Real *to = (Real *)allocateResult(PASS(result));                           \
     UP_TO(i, count)                                                            \
     to[i] = F(function)(first + i, x);                                         \
   }

@@ -5,22 +5,17 @@
 #ifndef ENZYMEMLIR_PLUGIN_MODELS_FORTRAN_LINES_H
 #define ENZYMEMLIR_PLUGIN_MODELS_FORTRAN_LINES_H
 
-#include "Descriptor.h"
+#include "Storage.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef const struct Descriptor *Array;
 
-// An array `a` travels with its form, `aForm`. As macros, its rank and type are
-// constants by the time that the code which they steer is inlined.
+// An array `a` travels with its form, `aForm`.
 #define ARRAY(a) Array a, Form a##Form
 #define PASS(a) a, a##Form
-#define RANK(a)                                                                \
-  (a##Form & FormRankMask ? (int)(a##Form & FormRankMask) - 1 : a->rank)
-#define TYPE(a)                                                                \
-  ((int8_t)(a##Form >> FormTypeShift) ? (int8_t)(a##Form >> FormTypeShift)     \
-                                      : a->type)
+#define RANK(a) rankOf(PASS(a))
+#define TYPE(a) typeOf(PASS(a))
 
 /// The last parameters of most functions of the runtime.
 #define SOURCE const char *file, int line
@@ -34,12 +29,6 @@ _Noreturn void reportError(const char *message,
   if (!(condition))                                                            \
   reportError(message, file, line)
 
-/// Room for a descriptor of any rank.
-typedef union {
-  struct Descriptor array;
-  char bytes[sizeof(struct Descriptor) + MaxRank * sizeof(struct Dimension)];
-} AnyDescriptor;
-
 typedef struct {
   char *start;
   int64_t stride;
@@ -50,21 +39,24 @@ typedef struct {
 /// A scalar counts as a line of one element, which stands for all of them.
 HELPER int64_t extentAlong(ARRAY(a), int along) {
   int64_t extent = 1;
-  EACH_DIMENSION(j, RANK(a), int64_t own = a->dimensions[j].extent;
+  int rank = RANK(a);
+  EACH_DIMENSION(j, rank, int64_t own = a->dimensions[j].extent;
                  extent = j == along ? own : extent);
   return extent;
 }
 
 HELPER int64_t strideAlong(ARRAY(a), int along) {
   int64_t stride = 0;
-  EACH_DIMENSION(j, RANK(a), int64_t own = a->dimensions[j].stride;
+  int rank = RANK(a);
+  EACH_DIMENSION(j, rank, int64_t own = a->dimensions[j].stride;
                  stride = j == along ? own : stride);
   return stride;
 }
 
 HELPER int64_t countLines(ARRAY(a), int along) {
   int64_t count = 1;
-  EACH_DIMENSION(j, RANK(a), int64_t own = a->dimensions[j].extent;
+  int rank = RANK(a);
+  EACH_DIMENSION(j, rank, int64_t own = a->dimensions[j].extent;
                  count *= j == along ? 1 : own);
   return count;
 }
@@ -94,10 +86,9 @@ HELPER char *elementOf(ARRAY(a), int64_t number) {
 /// Whether `b` is absent, is a scalar or has the shape of `a`.
 HELPER bool conforms(ARRAY(a), ARRAY(b)) {
   bool isSame = true;
-  if (b)
-    EACH_DIMENSION(j, RANK(b),
-                   isSame &=
-                   a->dimensions[j].extent == b->dimensions[j].extent);
+  int rank = b ? RANK(b) : 0;
+  EACH_DIMENSION(j, rank,
+                 isSame &= a->dimensions[j].extent == b->dimensions[j].extent);
   return isSame;
 }
 
@@ -128,13 +119,11 @@ HELPER bool isChosen(ARRAY(mask), Line flags, int64_t i) {
 }
 
 /// Makes `result`, whose extents are set, contiguous in new memory.
-HELPER char *allocateElements(struct Descriptor *result, Form resultForm,
-                              int64_t elementSize) {
-  int64_t bytes = result->elementSize = elementSize;
-  EACH_DIMENSION(j, RANK(result), result->dimensions[j].lower = 1;
-                 result->dimensions[j].stride = bytes;
-                 bytes *= result->dimensions[j].extent);
-  return result->base = malloc(bytes > 0 ? bytes : 1);
+HELPER char *allocateResult(struct Descriptor *result, Form resultForm) {
+  int rank = RANK(result);
+  EACH_DIMENSION(j, rank, result->dimensions[j].lower = 1);
+  allocateElements(PASS(result));
+  return result->base;
 }
 
 void releaseItself(void *) REAL("free");

@@ -45,10 +45,6 @@ HELPER void storeNumber(void *address, int type, Number number) {
     ((double *)address)[1] = number.im;
 }
 
-HELPER int64_t sizeOfNumber(int type) {
-  return (IS_SINGLE(type) ? 4 : 8) * (IS_COMPLEX(type) ? 2 : 1);
-}
-
 HELPER Number plus(Number a, Number b) {
   return (Number){a.re + b.re, a.im + b.im};
 }

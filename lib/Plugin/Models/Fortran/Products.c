@@ -57,14 +57,14 @@ HELPER void combineColumns(Line to, int type, ARRAY(x), Line y, int yType) {
 HELPER void multiply(struct Descriptor *result, Form resultForm, ARRAY(x),
                      bool transposes, ARRAY(y), SOURCE) {
   int inner = transposes ? 0 : 1, type = TYPE(result);
-  int64_t length = y->dimensions[0].extent, size = sizeOfNumber(type);
+  int64_t length = y->dimensions[0].extent, size = sizeOfType(type);
   int64_t rows = countLines(PASS(x), inner), columns = countLines(PASS(y), 0);
   REQUIRE(length == x->dimensions[inner].extent,
           "MATMUL of factors whose shapes do not fit");
   result->dimensions[0].extent = RANK(x) == 1 ? columns : rows;
   if (RANK(result) == 2)
     result->dimensions[1].extent = columns;
-  char *elements = allocateElements(PASS(result), size);
+  char *elements = allocateResult(PASS(result));
   UP_TO(j, columns) {
     Line to = {elements + j * rows * size, size};
     Line right = lineOf(PASS(y), 0, j);

@@ -1,65 +1,36 @@
-// The intrinsics that only move elements, of any type that is copied as it is.
+// The intrinsics that only move elements, of any type.
 
+#include "Elements.h"
 #include "Lines.h"
 
-/// Floats move as floats, which tells the engine their type.
-HELPER void move(char *to, const char *from, int type, int64_t size) {
-  switch (type) {
-  case TypeReal4:
-    *(float *)to = *(const float *)from;
-    return;
-  case TypeReal8:
-    *(double *)to = *(const double *)from;
-    return;
-  case TypeReal10:
-    *(long double *)to = *(const long double *)from;
-    return;
-  case TypeComplex4:
-    *(float _Complex *)to = *(const float _Complex *)from;
-    return;
-  case TypeComplex8:
-    *(double _Complex *)to = *(const double _Complex *)from;
-    return;
-  case TypeInteger4:
-  case TypeLogical4:
-    *(int32_t *)to = *(const int32_t *)from;
-    return;
-  default:
-    memcpy(to, from, size);
-  }
+/// Copies an element like those of `x`, with all that it owns.
+HELPER void move(char *to, const char *from, ARRAY(x)) {
+  int64_t size = elementSizeOf(PASS(x));
+  stepElement(AssignStep, xForm, derivedTypeOf(PASS(x)), to, size, from, size);
 }
 
-HELPER void moveLine(Line to, Line from, int64_t length, int type,
-                     int64_t size) {
+HELPER void moveLine(Line to, Line from, int64_t length, ARRAY(x)) {
   UP_TO(i, length)
-  move(AT(to, i), AT(from, i), type, size);
+  move(AT(to, i), AT(from, i), PASS(x));
 }
 
 HELPER Line skip(Line line, int64_t count) {
   return (Line){AT(line, count), line.stride};
 }
 
-/// A constant where the type settles it.
-HELPER int64_t elementSizeOf(ARRAY(a)) {
-  int type = TYPE(a);
-  return type == TypeReal4                           ? 4
-         : type == TypeReal8 || type == TypeComplex4 ? 8
-         : type == TypeComplex8                      ? 16
-                                                     : a->elementSize;
-}
-
 /// Allocates `result`, whose extents are set, with the dynamic type of `x`.
 /// Returns all its elements as one line.
 HELPER Line allocateLike(struct Descriptor *result, Form resultForm, ARRAY(x)) {
-  if (TYPE(x) == TypeDerived)
-    *(void **)&result->dimensions[RANK(result)] =
-        *(void *const *)&x->dimensions[RANK(x)];
-  int64_t size = elementSizeOf(PASS(x));
-  return (Line){allocateElements(PASS(result), size), size};
+  resultForm = withElements(resultForm, xForm);
+  takeType(result, x, resultForm, xForm);
+  char *elements = allocateResult(PASS(result));
+  stepEach(InitializeStep, PASS(result));
+  return (Line){elements, elementSizeOf(PASS(x))};
 }
 
 HELPER void copyShape(struct Descriptor *result, ARRAY(x)) {
-  EACH_DIMENSION(j, RANK(x),
+  int rank = RANK(x);
+  EACH_DIMENSION(j, rank,
                  result->dimensions[j].extent = x->dimensions[j].extent);
 }
 
@@ -74,17 +45,16 @@ HELPER void gather(struct Descriptor *result, Form resultForm, ARRAY(x),
   Line to = allocateLike(PASS(result), PASS(x));
   int64_t length = view->dimensions[0].extent;
   UP_TO(k, countLines(PASS(view), 0))
-  moveLine(skip(to, k * length), lineOf(PASS(view), 0, k), length, TYPE(x),
-           to.stride);
+  moveLine(skip(to, k * length), lineOf(PASS(view), 0, k), length, PASS(x));
 }
 
 INLINED MODEL("_FortranATranspose", void, modelTranspose,
               struct Descriptor *result, Array x, SOURCE, Form resultForm,
               Form xForm) {
-  AnyDescriptor view;
-  view.array.dimensions[0] = x->dimensions[1];
-  view.array.dimensions[1] = x->dimensions[0];
-  gather(PASS(result), PASS(x), &view.array);
+  LOCAL_DESCRIPTOR(view);
+  copyDimension(&view->dimensions[0], &x->dimensions[1]);
+  copyDimension(&view->dimensions[1], &x->dimensions[0]);
+  gather(PASS(result), PASS(x), view);
 }
 
 HELPER void spreadDimension(struct Dimension *to, int j, ARRAY(x), int along,
@@ -98,12 +68,13 @@ INLINED MODEL("_FortranASpread", void, modelSpread, struct Descriptor *result,
               Array x, int dim, int64_t copies, SOURCE, Form resultForm,
               Form xForm) {
   REQUIRE(dim >= 1 && dim <= RANK(result), "SPREAD has a bad DIM=");
-  AnyDescriptor view;
+  LOCAL_DESCRIPTOR(view);
   copies = copies > 0 ? copies : 0;
+  int rank = RANK(result);
   EACH_DIMENSION(
-      j, RANK(result),
-      spreadDimension(&view.array.dimensions[j], j, PASS(x), dim - 1, copies));
-  gather(PASS(result), PASS(x), &view.array);
+      j, rank,
+      spreadDimension(&view->dimensions[j], j, PASS(x), dim - 1, copies));
+  gather(PASS(result), PASS(x), view);
 }
 
 //===----------------------------------------------------------------------===//
@@ -118,7 +89,8 @@ HELPER int64_t entryOf(ARRAY(list), int64_t j) {
 HELPER void permute(struct Descriptor *view, ARRAY(result), ARRAY(order),
                     SOURCE) {
   unsigned seen = 0;
-  EACH_DIMENSION(j, RANK(result), {
+  int rank = RANK(result);
+  EACH_DIMENSION(j, rank, {
     int64_t along = entryOf(PASS(order), j) - 1;
     seen |= along >= 0 && along < MaxRank ? 1U << along : 0;
     view->dimensions[j].extent = extentAlong(PASS(result), along);
@@ -134,7 +106,8 @@ INLINED MODEL("_FortranAReshape", void, modelReshape, struct Descriptor *result,
               Form resultForm, Form xForm, Form shapeForm, Form padForm,
               Form orderForm) {
   bool isNegative = false;
-  EACH_DIMENSION(j, RANK(result),
+  int rank = RANK(result);
+  EACH_DIMENSION(j, rank,
                  result->dimensions[j].extent = entryOf(PASS(shape), j);
                  isNegative |= result->dimensions[j].extent < 0);
   int64_t total = sizeOf(PASS(result)), given = sizeOf(PASS(x));
@@ -142,20 +115,20 @@ INLINED MODEL("_FortranAReshape", void, modelReshape, struct Descriptor *result,
   REQUIRE(!isNegative && (given >= total || padding > 0),
           "RESHAPE has a negative extent, or too few elements for its SHAPE=");
   Line to = allocateLike(PASS(result), PASS(x));
-  AnyDescriptor view;
+  LOCAL_DESCRIPTOR(view);
   if (order)
-    permute(&view.array, PASS(result), PASS(order), file, line);
-#define PLACE(k) (order ? elementOf(&view.array, resultForm, k) : AT(to, k))
+    permute(view, PASS(result), PASS(order), file, line);
+#define PLACE(k) (order ? elementOf(view, resultForm, k) : AT(to, k))
   int64_t length = x->dimensions[0].extent;
   UP_TO(k, countLines(PASS(x), 0)) {
     Line from = lineOf(PASS(x), 0, k);
     int64_t room = total - k * length;
     UP_TO(i, length < room ? length : room)
-    move(PLACE(k * length + i), AT(from, i), TYPE(x), to.stride);
+    move(PLACE(k * length + i), AT(from, i), PASS(x));
   }
   if (pad)
     UP_TO(k, total - given)
-  move(PLACE(given + k), elementOf(PASS(pad), k % padding), TYPE(x), to.stride);
+  move(PLACE(given + k), elementOf(PASS(pad), k % padding), PASS(x));
 }
 
 //===----------------------------------------------------------------------===//
@@ -165,11 +138,7 @@ INLINED MODEL("_FortranAReshape", void, modelReshape, struct Descriptor *result,
 /// Zero, false or blanks.
 HELPER void moveDefault(char *to, int type, int64_t size) {
   const long double zero[2] = {};
-  int width = type == TypeCharacter2 ? 2 : type == TypeCharacter4 ? 4 : 1;
-  if (type == TypeCharacter1 || width > 1)
-    UP_TO(i, size)
-  to[i] = i % width == 0 ? ' ' : 0;
-  else move(to, (const char *)zero, type, size);
+  copyIntrinsic(type, to, size, zero, characterSizeOf(type) ? 0 : size);
 }
 
 /// `shifts` has a distance for each line, or is absent and leaves `distance`.
@@ -194,12 +163,12 @@ HELPER void shift(struct Descriptor *result, Form resultForm, ARRAY(x),
     by = by > length ? length : by < -length ? -length : by;
     int64_t lost = by > 0 ? by : -by, kept = length - lost;
     moveLine(skip(to, by > 0 ? 0 : lost), skip(from, by > 0 ? by : 0), kept,
-             type, size);
+             PASS(x));
     Line gap = skip(to, by > 0 ? kept : 0);
     if (isCircular)
-      moveLine(gap, from, lost, type, size);
+      moveLine(gap, from, lost, PASS(x));
     else if (boundary)
-      moveLine(gap, (Line){elementOf(PASS(boundary), k)}, lost, type, size);
+      moveLine(gap, (Line){elementOf(PASS(boundary), k)}, lost, PASS(x));
     else
       UP_TO(i, lost)
     moveDefault(AT(gap, i), type, size);
@@ -261,11 +230,11 @@ INLINED MODEL("_FortranAPack", void, modelPack, struct Descriptor *result,
     Line from = lineOf(PASS(x), 0, k), flags = lineOf(PASS(mask), 0, k);
     UP_TO(i, x->dimensions[0].extent)
     if (isChosen(PASS(mask), flags, i))
-      move(AT(to, next++), AT(from, i), TYPE(x), to.stride);
+      move(AT(to, next++), AT(from, i), PASS(x));
   }
   if (vector)
     moveLine(skip(to, chosen), skip(lineOf(PASS(vector), 0, 0), chosen),
-             total - chosen, TYPE(x), to.stride);
+             total - chosen, PASS(x));
 }
 
 INLINED MODEL("_FortranAUnpack", void, modelUnpack, struct Descriptor *result,
@@ -281,9 +250,9 @@ INLINED MODEL("_FortranAUnpack", void, modelUnpack, struct Descriptor *result,
     Line flags = lineOf(PASS(mask), 0, k), other = lineOf(PASS(field), 0, k);
     UP_TO(i, length) {
       if (isChosen(PASS(mask), flags, i))
-        move(AT(to, k * length + i), AT(from, next++), TYPE(x), to.stride);
+        move(AT(to, k * length + i), AT(from, next++), PASS(x));
       else
-        move(AT(to, k * length + i), AT(other, i), TYPE(x), to.stride);
+        move(AT(to, k * length + i), AT(other, i), PASS(x));
     }
   }
 }

@@ -117,23 +117,23 @@ OF_KIND(double, 8)
 
 /// Allocates one element for each line of `x` along `dim`.
 HELPER char *allocateReduced(struct Descriptor *result, Form resultForm,
-                             ARRAY(x), ARRAY(mask), int dim, int64_t size,
-                             SOURCE) {
+                             ARRAY(x), ARRAY(mask), int dim, SOURCE) {
   REQUIRE(dim >= 1 && dim <= RANK(x), "DIM= is not a dimension of ARRAY=");
   checkMask(PASS(x), PASS(mask), file, line);
-  EACH_DIMENSION(j, RANK(result), int64_t before = x->dimensions[j].extent;
+  int rank = RANK(result);
+  EACH_DIMENSION(j, rank, int64_t before = x->dimensions[j].extent;
                  int64_t after = x->dimensions[j + 1].extent;
                  result->dimensions[j].extent = j + 1 < dim ? before : after);
-  return allocateElements(PASS(result), size);
+  return allocateResult(PASS(result));
 }
 
 HELPER void reduceLines(enum Operation operation, struct Descriptor *result,
                         Form resultForm, ARRAY(x), ARRAY(mask), int dim,
                         SOURCE) {
   int type = TYPE(x);
-  int64_t size = sizeOfNumber(type);
+  int64_t size = sizeOfType(type);
   char *to =
-      allocateReduced(PASS(result), PASS(x), PASS(mask), dim, size, file, line);
+      allocateReduced(PASS(result), PASS(x), PASS(mask), dim, file, line);
   UP_TO(k, countLines(PASS(x), dim - 1))
   storeNumber(to + k * size, type,
               reduce(operation, PASS(x), type, PASS(mask), dim - 1, k, 1));
@@ -191,8 +191,8 @@ INLINED MODEL("_FortranANorm2Dim", void, modelNormDim,
                 model##name##Dim##passing, struct Descriptor *result, Array x, \
                 REDUCE_OPTIONS(T), Form resultForm, Form xForm, Form, Form,    \
                 Form maskForm) {                                               \
-    T *to = (T *)allocateReduced(PASS(result), PASS(x), PASS(mask), dim,       \
-                                 sizeof(T), file, line);                       \
+    T *to = (T *)allocateReduced(PASS(result), PASS(x), PASS(mask), dim, file, \
+                                 line);                                        \
     UP_TO(k, countLines(PASS(x), dim - 1))                                     \
     to[k] = apply##name(operation, isByValue, identity, PASS(x), PASS(mask),   \
                         dim - 1, k, 1, file, line);                            \

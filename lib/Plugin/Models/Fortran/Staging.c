@@ -68,24 +68,15 @@ INLINED MODEL("_FortranA.stage", Array, stage, Array own,
               struct Descriptor *staged, Form ownForm) {
   if (!own)
     return NULL;
-  int rank = RANK(own);
-  *staged = *own;
-  EACH_DIMENSION(j, rank,
-                 staged->dimensions[j].extent = own->dimensions[j].extent);
-  allocateElements(staged, ownForm, own->elementSize);
-  // A namelist has subscripts.
-  EACH_DIMENSION(j, rank,
-                 staged->dimensions[j].lower = own->dimensions[j].lower);
+  const void *derived = derivedTypeOf(PASS(own));
+  establish(staged, own->attribute, TYPE(own), elementSizeOf(PASS(own)),
+            RANK(own), derived, ownForm);
+  takeBounds(staged, own, RANK(own));
   if (TYPE(own) == TypeDerived)
-    *(void **)&staged->dimensions[rank] =
-        *(void *const *)&own->dimensions[rank];
-  else
-    staged->extra &= ~1;
+    *addendumOf(staged, ownForm) = derived;
   // The runtime takes an absent argument in this form too.
-  if (!own->base) {
-    free(staged->base);
-    staged->base = NULL;
-  }
+  if (own->base)
+    allocateElements(staged, ownForm);
   return staged;
 }
 
@@ -95,7 +86,7 @@ INLINED MODEL("_FortranA.exchange", void, exchangePart, Array own, Array staged,
               int64_t isBack) {
   if (!own || !own->base)
     return;
-  int64_t length = extentAlong(PASS(own), 0), each = own->elementSize;
+  int64_t length = extentAlong(PASS(own), 0), each = elementSizeOf(PASS(own));
   UP_TO(k, countLines(PASS(own), 0)) {
     Line elements = lineOf(PASS(own), 0, k);
     UP_TO(i, length)
