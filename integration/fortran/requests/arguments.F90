@@ -94,6 +94,7 @@ program main
   implicit none
   call arrays
   call sections
+  call table([1d0, 2d0, 3d0])
   call scalars
   call allocatables
   call records
@@ -135,6 +136,15 @@ contains
     da = 0
     call enzyme_autodiff(corners, a(2:, 2:), da)
     EXPECT_ALL([da], ([7d0, 0d0, 0d0, 2d0]))
+  end subroutine
+
+  ! Its argument is in read-only memory.
+  subroutine table(x)
+    real(8), intent(in) :: x(3)
+    real(8) :: dx(2)
+    dx = 0
+    call enzyme_autodiff(explicit, 2, x(::2), dx)
+    EXPECT_ALL(dx, ([3d0, 1d0]))
   end subroutine
 
   subroutine scalars

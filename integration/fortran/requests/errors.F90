@@ -1,6 +1,6 @@
 ! Requests that do not fit their procedures.
 ! RUN: rm -rf %t && mkdir %t && cd %t
-! RUN: not flang -w -g -I %module -fpass-plugin=%plugin -c %s 2>&1 \
+! RUN: not flang -g -I %module -fpass-plugin=%plugin -c %s 2>&1 \
 ! RUN:   | FileCheck %s --implicit-check-not=_Q --implicit-check-not=error:
 ! RUN: not flang -w -O2 -I %module -fpass-plugin=%plugin -c %s 2>&1 \
 ! RUN:   | FileCheck %s --check-prefix=PLAIN --implicit-check-not=_Q
@@ -12,7 +12,7 @@ module procedures
   use enzyme
   implicit none
   real(8), allocatable :: field(:)
-  real(8) :: scalar
+  real(8) :: scalar, weights(2)
   real(4) :: single
 contains
   real(8) function shaped(x)
@@ -124,6 +124,17 @@ contains
     call c__enzyme_autodiff(explicit, x, dx, 3)
     ! CHECK: error: {{.*}}:[[@LINE+1]]:5: too many arguments for 'explicit': 1 left over; without the module
     call d__enzyme_autodiff(explicit, x, dx, 3, 0, 0)
+  end subroutine
+
+  real(8) function by_name(x)
+    real(8) :: x(2)
+    by_name = x(1) * weights(2)
+  end function
+
+  subroutine twice(dx)
+    real(8) :: dx(2)
+    ! CHECK: warning: {{.*}}:[[@LINE+1]]:5: the global 'weights' is passed for parameter 1 of 'by_name', which also uses it by name{{.*}} or pass it after 'enzyme_global' instead
+    call enzyme_autodiff(by_name, weights, dx)
   end subroutine
 
   real(8) function opaque(x)

@@ -102,13 +102,8 @@ contains
   end function
 
   subroutine gradient(x, g)
-    real(8) :: x(:), g(:)
-    call enzyme_autodiff(products, x, g, result=scratch(), seed=[1d0, 1d0])
-  contains
-    function scratch()
-      real(8) :: scratch(2)
-      scratch = 0
-    end function
+    real(8) :: x(:), g(:), y(2)
+    call enzyme_autodiff(products, x, g, result=y, seed=[1d0, 1d0])
   end subroutine
 end module
 

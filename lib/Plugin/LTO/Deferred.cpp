@@ -3,6 +3,7 @@
 #include "Deferred.h"
 
 #include "../Engine/LinkBack.h"
+#include "../Fortran/Requests/Requests.h"
 #include "../Names.h"
 #include "../Requests/Signature.h"
 #include "Originals.h"
@@ -311,6 +312,11 @@ ResumedStubs resumeStubs(Module &module, Reporter &reporter) {
     else
       consumeError(std::move(error));
   }
+  // A Fortran request may have waited for the interface of its procedure, and
+  // is then still there in the unoptimized body that an outer request copies.
+  if (any_of(findRequests(module),
+             [](CallBase *request) { return fortran::isPending(*request); }))
+    append_range(stubs.dead, bindRequests(module, /*canWait=*/true, reporter));
   return stubs;
 }
 

@@ -118,6 +118,22 @@ static void readBase(Value *base, CallBase &call, Actual &actual) {
   actual.literal = literalAt(base);
 }
 
+static bool isContiguous(Value *built, const Actual &actual) {
+  constexpr unsigned extent = 1, stride = 2;
+  auto constant = [&](unsigned dimension, unsigned member) -> int64_t {
+    auto *value = dyn_cast_or_null<ConstantInt>(
+        FindInsertedValue(built, {FieldCount, dimension, member}));
+    return value ? value->getSExtValue() : 0;
+  };
+  int64_t step = actual.elementSize;
+  for (unsigned j : seq<unsigned>(actual.rank)) {
+    if (step <= 0 || constant(j, stride) != step)
+      return false;
+    step *= constant(j, extent);
+  }
+  return true;
+}
+
 Actual readActual(CallBase &call, unsigned index) {
   Actual actual;
   Value *operand = call.getArgOperand(index);
@@ -139,6 +155,7 @@ Actual readActual(CallBase &call, unsigned index) {
   };
   actual.elementSize = constant(ElementSizeField, -1);
   actual.type = constant(TypeField, 0);
+  actual.isContiguous = actual.rank > 0 && isContiguous(built, actual);
   if (type->hasAddendum)
     actual.derived = dyn_cast_or_null<GlobalVariable>(
         FindInsertedValue(built, FieldCount + unsigned{type->rank > 0}));
@@ -178,7 +195,8 @@ CallBase &preserveActuals(CallBase &request) {
     text += actual.marker + " ";
     for (int64_t number :
          {actual.rank, actual.elementSize, actual.type, actual.literal,
-          int64_t{actual.mayBeAbsent}, int64_t{actual.descriptor != nullptr}})
+          int64_t{actual.mayBeAbsent}, int64_t{actual.isContiguous},
+          int64_t{actual.descriptor != nullptr}})
       text += itostr(number) + " ";
   }
   StringRef name = entryPointName(*cast<Function>(request.getCalledOperand()));
@@ -221,6 +239,7 @@ std::optional<Actuals> actualsOf(const CallBase &request) {
          {&actual.rank, &actual.elementSize, &actual.type, &actual.literal})
       *field = number();
     actual.mayBeAbsent = number() != 0;
+    actual.isContiguous = number() != 0;
     actual.descriptor = number() ? descriptor : nullptr;
   }
   return Actuals{

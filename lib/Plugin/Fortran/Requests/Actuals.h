@@ -29,6 +29,8 @@ struct Actual {
   int64_t literal = 0;
   /// Whether `descriptor` may be null at run time.
   bool mayBeAbsent = false;
+  /// Whether its elements are evidently adjacent.
+  bool isContiguous = false;
 
   bool isGiven() const { return descriptor || !marker.empty(); }
   /// Whether it is a `c_ptr` or a `c_funptr`.

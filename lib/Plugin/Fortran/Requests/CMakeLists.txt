@@ -10,6 +10,7 @@ target_sources(EnzymeMLIR PRIVATE
   Match.cpp
   Requests.cpp
   Rules.cpp
+  Staging.cpp
   Statements.cpp
   Support.cpp
   Ways.cpp
@@ -22,6 +23,7 @@ add_custom_command(OUTPUT ${embedded}
           -ffp-contract=off -fno-strict-aliasing -fno-stack-protector -U_FORTIFY_SOURCE
           -Wall -Werror -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/Support.c -o Support.bc
   COMMAND ${CMAKE_COMMAND} -DINPUT=Support.bc -DOUTPUT=${embedded} -P ${models}/Embed.cmake
-  DEPENDS Support.c Checks.h ${models}/Fortran/Descriptor.h ${models}/Fortran/Form.h)
+  DEPENDS Support.c Checks.h Records.h
+          ${models}/Fortran/Descriptor.h ${models}/Fortran/Form.h)
 add_custom_target(EnzymeMLIRFortranSupportGen DEPENDS ${embedded})
 add_dependencies(EnzymeMLIR EnzymeMLIRFortranSupportGen)

@@ -11,8 +11,9 @@ enum { LargeEnough, SameShape, SameStrides, SameStatus };
 /// When a section is copied to contiguous memory.
 enum { IfScattered, Always, Never };
 
-/// What becomes of the contiguous copy of a section.
-enum { Discard, Overwrite, Merge };
+/// What becomes of the contiguous copy of a section. `Update` writes only the
+/// elements that have changed, since the others may be in read-only memory.
+enum { Discard, Update, Overwrite, Merge };
 
 // NOLINTEND(performance-enum-size)
 

@@ -55,6 +55,8 @@ struct Plan {
   /// For a function. Its actuals may be left out if it returns in registers.
   std::optional<Binding> result;
   Actual tape;
+  /// Whether an outer request may differentiate this one.
+  bool mayBeNested = true;
 };
 
 llvm::Expected<Plan> match(const Actuals &actuals, llvm::Function &callee,

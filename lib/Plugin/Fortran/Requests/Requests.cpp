@@ -68,7 +68,22 @@ static bool needsOtherFiles(const Function &callee) {
          });
 }
 
-static Error lowerFor(CallBase &request, Function &callee) {
+/// A request takes the address of its procedure.
+static bool mayBeDifferentiated(const Function &function) {
+  SetVector<const Function *> reached;
+  reached.insert(&function);
+  for (unsigned i = 0; i < reached.size(); ++i) {
+    if (reached[i]->hasAddressTaken() ||
+        reached[i]->getName().contains(hostSuffix))
+      return true;
+    for (const User *user : reached[i]->users())
+      if (const auto *call = dyn_cast<CallBase>(user))
+        reached.insert(call->getFunction());
+  }
+  return false;
+}
+
+static Error lowerFor(CallBase &request, Function &callee, bool canWait) {
   if (entryPointOf(request) != EntryPoint::SecondHalf ||
       !isImplicitRequest(request))
     if (Error error = checkHasDerivative(callee, modeOf(request)))
@@ -80,6 +95,8 @@ static Error lowerFor(CallBase &request, Function &callee) {
       *actuals, callee, entryPointOf(request).value_or(EntryPoint::Reverse));
   if (!plan)
     return plan.takeError();
+  plan->mayBeNested = canWait || !isUnoptimizedFortran(*callee.getParent()) ||
+                      mayBeDifferentiated(*request.getFunction());
   lower(request, *plan);
   return Error::success();
 }
@@ -130,7 +147,7 @@ static void lowerRequest(CallBase &request, bool canWait, Reporter &reporter) {
         IRBuilder<>(site).CreateBitOrPointerCast(callee, chosen->getType()));
     if (isImplicitRequest(*site))
       site = &dropShadowLengths(*site, *callee);
-    if (Error error = lowerFor(*site, *callee)) {
+    if (Error error = lowerFor(*site, *callee, canWait)) {
       reporter.error(*site, toString(std::move(error)));
       erase(*site);
     }

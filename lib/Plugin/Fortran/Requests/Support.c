@@ -4,6 +4,7 @@
 
 #include "../../Models/Fortran/Descriptor.h"
 #include "Checks.h"
+#include "Records.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,27 +15,6 @@
   Result name(__VA_ARGS__)
 
 typedef const struct Descriptor *Array;
-
-/// The parts of Flang's module __fortran_type_info that are needed here.
-struct Component {
-  const char *name;
-  int64_t nameLength, restOfName;
-  uint8_t genre, category, kind, rank;
-  int64_t offset, characterLength[2];
-  const struct DerivedType *derived;
-  int64_t restOfDerived[4], lengthValues[8];
-  /// A lower and an upper bound for each dimension, each after a tag.
-  const int64_t *bounds;
-  int64_t rest[11];
-};
-
-struct DerivedType {
-  int64_t bindingsAndName[11], size, parameters[17];
-  const struct Component *components;
-  int64_t componentFields[3], componentCount;
-};
-
-enum { DataGenre = 1, PointerGenre = 2 };
 
 EXPORT(_Noreturn void, stop, const char *place, const char *problem) {
   dprintf(2, "%s%s\n", place, problem);
@@ -357,7 +337,9 @@ void follow(Array value, Array shadow) {
       Number *to = (Number *)elementOf(array, i / width) + i % width;          \
       Number old = buffer[n * width + i];                                      \
       bool isMet = way == Merge && (*to < old || *to > old);                   \
-      *to = isMet ? buffer[i] + (*to - old) : buffer[i];                       \
+      if (way != Update ||                                                     \
+          memcmp(&buffer[i], &buffer[n * width + i], sizeof old))              \
+        *to = isMet ? buffer[i] + (*to - old) : buffer[i];                     \
     }                                                                          \
     free(buffer);                                                              \
   }                                                                            \
