@@ -23,6 +23,7 @@ LLVM_FOR_BUILD = {
     "libclang-22-dev": "include/clang/Basic/ParsedAttrInfo.h",
     "libclang-rt-22-dev": "lib/clang/22/include/sanitizer/asan_interface.h",
 }
+LLVM_FOR_FIR = {"libflang-22-dev": "lib/libFIRDialect.a"}
 LLVM_FOR_TESTS = {"flang-22": "bin/flang"}
 LLVM_FOR_LINT = {"clang-format-22": "bin/clang-format", "clang-tidy-22": "bin/clang-tidy"}
 
@@ -88,6 +89,9 @@ def missing_llvm_packages(needed: dict[str, str]) -> list[str]:
 def require_build_tools() -> None:
     missing = missing_llvm_packages(LLVM_FOR_BUILD)
     missing += [name for name, program in PROGRAMS_FOR_BUILD.items() if not shutil.which(program)]
+    # These are optional, so an LLVM from elsewhere may lack them.
+    if shutil.which("apt-get") and llvm_prefix() == DEBIAN_LLVM:
+        missing += missing_llvm_packages(LLVM_FOR_FIR)
     install(missing)
 
 

@@ -3,6 +3,7 @@
 #include "LLVMIO.h"
 
 #include "EnzymeMLIR/Plugin/Differentiate.h"
+#include "Fortran.h"
 #include "LinkInputs.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -99,13 +100,13 @@ static void locateInInputs(ModuleOp module,
 
 std::unique_ptr<llvm::MemoryBuffer>
 autodiff::importLLVM(ArrayRef<llvm::MemoryBufferRef> inputs, bool wholeArchives,
-                     const DialectRegistry &registry,
+                     const DialectRegistry &registry, OpPassManager &passes,
                      const std::optional<PipelineOptions> &differentiate) {
   llvm::LLVMContext llvmContext;
   llvmContext.setDiagnosticHandlerCallBack(printDiagnostic);
   std::unique_ptr<llvm::Module> source =
       linkInputs(inputs, wholeArchives, llvmContext);
-  if (!source ||
+  if (!source || failed(requestFortranGradients(*source, passes)) ||
       (differentiate &&
        failed(differentiateModule(*source, BuildStage::Tool, *differentiate))))
     return nullptr;

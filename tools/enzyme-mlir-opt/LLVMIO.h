@@ -16,9 +16,10 @@ bool isLLVMInput(llvm::MemoryBufferRef input);
 
 /// Links `inputs` and translates them to MLIR bytecode; null after reporting an
 /// error. With `differentiate`, their `__enzyme_*` calls are expanded first.
+/// `passes` are those that will run on the result.
 std::unique_ptr<llvm::MemoryBuffer>
 importLLVM(ArrayRef<llvm::MemoryBufferRef> inputs, bool wholeArchives,
-           const DialectRegistry &registry,
+           const DialectRegistry &registry, OpPassManager &passes,
            const std::optional<PipelineOptions> &differentiate);
 
 /// Adds the functions and globals that `importLLVM` has given to the MLIR

@@ -1,6 +1,7 @@
 // mlir-opt with the autodiff passes, and with LLVM IR as input and output.
 
 #include "EmitKernels.h"
+#include "Fortran.h"
 #include "LLVMIO.h"
 
 #include "EnzymeMLIR/Registration.h"
@@ -19,6 +20,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/WithColor.h"
@@ -101,6 +103,72 @@ static std::unique_ptr<llvm::MemoryBuffer> readFile(StringRef path) {
   return std::move(*file);
 }
 
+static bool isFortranSource(StringRef path) {
+  return llvm::is_contained(
+      {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"},
+      llvm::sys::path::extension(path).lower());
+}
+
+namespace {
+struct Inputs {
+  /// Those that are FIR or hold LLVM IR, in order.
+  SmallVector<std::unique_ptr<llvm::MemoryBuffer>> foreign;
+  std::unique_ptr<llvm::MemoryBuffer> mlir;
+
+  LogicalResult add(StringRef path);
+};
+} // namespace
+
+LogicalResult Inputs::add(StringRef path) {
+  if (isFortranSource(path))
+    return fail("'" + path +
+                "' is Fortran source; pass what 'flang -fc1 -emit-hlfir' makes "
+                "of it");
+  std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
+  if (!file)
+    return failure();
+  if (isLLVMInput(*file) || isFIRInput(*file))
+    foreign.push_back(std::move(file));
+  else if (std::exchange(mlir, std::move(file)))
+    return fail("'" + path +
+                "' is a second input that is not LLVM IR, an object or an "
+                "archive; only one can be MLIR");
+  return success();
+}
+
+/// The foreign inputs as MLIR bytecode; null after reporting an error.
+static std::unique_ptr<llvm::MemoryBuffer>
+importForeign(Inputs &inputs, const DialectRegistry &registry,
+              const MlirOptMainConfig &config, const Options &options) {
+  // Building the passes once tells whether they include an autodiff pipeline.
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  auto passes =
+      PassManager::on<ModuleOp>(&context, PassManager::Nesting::Implicit);
+  if (failed(config.setupPassPipeline(passes)))
+    return nullptr;
+  bool lacksLines = false;
+  SmallVector<llvm::MemoryBufferRef> modules;
+  for (std::unique_ptr<llvm::MemoryBuffer> &file : inputs.foreign) {
+    if (!isLLVMInput(*file)) {
+      lacksLines |= !hasSourceLines(*file);
+      file = lowerFIR(*file, options.getLevel() != llvm::OptimizationLevel::O0,
+                      options.pipeline.has_value());
+    }
+    if (!file)
+      return nullptr;
+    modules.push_back(*file);
+  }
+  // What MLIR needs from an archive does not show while LLVM IR is linked.
+  std::unique_ptr<llvm::MemoryBuffer> imported =
+      importLLVM(modules, options.wholeArchives || inputs.mlir, registry,
+                 passes, options.pipeline);
+  if (!imported && lacksLines)
+    llvm::WithColor::note()
+        << "for the lines of the Fortran source, give Flang "
+           "'-mmlir --mlir-print-debuginfo'\n";
+  return imported;
+}
+
 /// The inputs as MLIR text or bytecode; null after reporting an error.
 static std::unique_ptr<llvm::MemoryBuffer>
 readInputs(const DialectRegistry &registry, const MlirOptMainConfig &config,
@@ -110,36 +178,17 @@ readInputs(const DialectRegistry &registry, const MlirOptMainConfig &config,
   SmallVector<StringRef> paths(options.inputs.begin(), options.inputs.end());
   if (paths.empty())
     paths.push_back("-");
-  SmallVector<std::unique_ptr<llvm::MemoryBuffer>> files;
-  SmallVector<llvm::MemoryBufferRef> inputs;
-  std::unique_ptr<llvm::MemoryBuffer> mlirInput;
-  for (StringRef path : paths) {
-    std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
-    if (!file)
+  Inputs inputs;
+  for (StringRef path : paths)
+    if (failed(inputs.add(path)))
       return nullptr;
-    if (isLLVMInput(*file)) {
-      inputs.push_back(*files.emplace_back(std::move(file)));
-    } else if (std::exchange(mlirInput, std::move(file))) {
-      (void)fail("'" + path +
-                 "' is a second input that is not LLVM IR, an object or an "
-                 "archive; only one can be MLIR");
-      return nullptr;
-    }
-  }
-  if (inputs.empty())
-    return mlirInput;
-  // Building the passes once tells whether they include an autodiff pipeline.
-  MLIRContext context(MLIRContext::Threading::DISABLED);
-  auto passes =
-      PassManager::on<ModuleOp>(&context, PassManager::Nesting::Implicit);
-  if (failed(config.setupPassPipeline(passes)))
-    return nullptr;
-  // What MLIR needs from an archive does not show while LLVM IR is linked.
-  std::unique_ptr<llvm::MemoryBuffer> imported = importLLVM(
-      inputs, options.wholeArchives || mlirInput, registry, options.pipeline);
-  if (!imported || !mlirInput)
+  if (inputs.foreign.empty())
+    return std::move(inputs.mlir);
+  std::unique_ptr<llvm::MemoryBuffer> imported =
+      importForeign(inputs, registry, config, options);
+  if (!imported || !inputs.mlir)
     return imported;
-  return linkMLIR(std::move(mlirInput), *imported, registry,
+  return linkMLIR(std::move(inputs.mlir), *imported, registry,
                   config.shouldAllowUnregisteredDialects());
 }
 

@@ -341,7 +341,7 @@ void Copier::copyPending() {
         [&](Function &added) { return declare(added); });
     favorCleanups(function);
     fortran::describeAccesses(function);
-    typeFacts.record(function);
+    typeFacts.record(function, source);
     lineTables.describe(function, source);
     resetOptimizationLevel(function);
     standIns.freezeStores(function);

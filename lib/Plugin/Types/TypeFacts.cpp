@@ -2,6 +2,7 @@
 
 #include "TypeFacts.h"
 
+#include "EnzymeMLIR/Plugin/DeclaredTypes.h"
 #include "SourceTypes.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -115,6 +116,30 @@ static Layout layoutOfElements(MemIntrinsic &move) {
   return layout;
 }
 
+/// What the front end has stated that `pointer` points to, if it is a
+/// parameter.
+static Layout statedPointee(const Value *pointer) {
+  const auto *parameter = dyn_cast<Argument>(pointer);
+  const MDNode *all =
+      parameter
+          ? parameter->getParent()->getMetadata(mlir::autodiff::pointeesKind)
+          : nullptr;
+  if (!all || all->getNumOperands() != parameter->getParent()->arg_size())
+    return {};
+  const auto *node =
+      dyn_cast_or_null<MDNode>(all->getOperand(parameter->getArgNo()));
+  if (!node || node->getNumOperands() != 2)
+    return {};
+  auto *object = mdconst::dyn_extract_or_null<Constant>(node->getOperand(0));
+  auto *repeats = mdconst::dyn_extract_or_null<Constant>(node->getOperand(1));
+  if (!object || !repeats)
+    return {};
+  Layout layout =
+      layoutOfType(object->getType(), parameter->getParent()->getDataLayout());
+  layout.repeats = repeats->isOneValue();
+  return layout;
+}
+
 /// The most complete account of the bytes that `move` writes.
 static Layout layoutOfMove(MemIntrinsic &move) {
   const DataLayout &dataLayout = move.getDataLayout();
@@ -122,7 +147,9 @@ static Layout layoutOfMove(MemIntrinsic &move) {
                                   layoutBehind(move.getRawDest(), dataLayout),
                                   layoutOfElements(move)};
   if (auto *copy = dyn_cast<MemTransferInst>(&move))
-    accounts.push_back(layoutBehind(copy->getRawSource(), dataLayout));
+    accounts.append({layoutBehind(copy->getRawSource(), dataLayout),
+                     statedPointee(copy->getRawSource())});
+  accounts.push_back(statedPointee(move.getRawDest()));
   if (std::optional<uint64_t> length = constantLength(move))
     for (Layout &account : accounts)
       account = account.prefix(*length, dataLayout);
@@ -209,6 +236,8 @@ static bool isReallocation(const Instruction &instruction) {
 static Layout declaredPointee(Argument &parameter) {
   if (!parameter.getType()->isPointerTy())
     return {};
+  if (Layout stated = statedPointee(&parameter); !stated.runs.empty())
+    return stated;
   for (User *user : parameter.users())
     if (auto *store = dyn_cast<StoreInst>(user))
       if (auto *variable = dyn_cast<AllocaInst>(store->getPointerOperand()))
@@ -226,8 +255,10 @@ static void keepStride(Instruction &instruction) {
     instruction.setIsExact(false);
 }
 
-void TypeFacts::record(Function &function) {
+void TypeFacts::record(Function &function, const Function &original) {
   LLVMContext &context = function.getContext();
+  function.setMetadata(mlir::autodiff::pointeesKind,
+                       original.getMetadata(mlir::autodiff::pointeesKind));
   SmallVector<Metadata *> pointees;
   for (Argument &parameter : function.args())
     pointees.push_back(remember(declaredPointee(parameter), context));

@@ -23,7 +23,7 @@ constexpr int64_t unboundedBytes = -1;
 class TypeFacts {
 public:
   /// Reads a copy that is still as the front end made it.
-  void record(llvm::Function &function);
+  void record(llvm::Function &function, const llvm::Function &original);
 
   /// Adds the hints for what has survived of the recorded functions.
   void materialize(llvm::Module &module) const;

@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Plugin/DeclaredTypes.h"
 #include "EnzymeMLIR/Support/Limits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -215,6 +216,16 @@ static LogicalResult defineGradient(FunctionOpInterface gradient,
   return success();
 }
 
+/// Whether the tool has defined this gradient while it read the module.
+static bool isDefined(ModuleOp module, StringRef function, StringRef name) {
+  ArrayAttr mark = Builder(module).getStrArrayAttr(
+      {gradientAttribute, (function + " " + name).str()});
+  return llvm::any_of(module.getOps<LLVM::LLVMFuncOp>(), [&](auto candidate) {
+    ArrayAttr attributes = candidate.getPassthroughAttr();
+    return attributes && llvm::is_contained(attributes, mark);
+  });
+}
+
 namespace {
 struct GradPass : autodiff::impl::GradPassBase<GradPass> {
   using Base::Base;
@@ -228,6 +239,8 @@ struct GradPass : autodiff::impl::GradPassBase<GradPass> {
     if (function.empty())
       return emitError(module.getLoc(),
                        "--autodiff-grad needs a function, as in func=f");
+    if (isDefined(module, function, gradientName))
+      return success();
     Operation *target = module.lookupSymbol(function);
     if (!isa_and_nonnull<func::FuncOp, LLVM::LLVMFuncOp>(target))
       return emitError(module.getLoc())
