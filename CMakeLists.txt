@@ -65,7 +65,6 @@ endfunction()
 
 add_subdirectory(include/EnzymeMLIR)
 add_subdirectory(lib)
-add_subdirectory(lib/Plugin/Fortran/Requests)
 add_subdirectory(tools/enzyme-mlir-opt)
 include(cmake/FortranModule.cmake)
 

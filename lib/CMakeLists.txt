@@ -21,6 +21,7 @@ add_subdirectory(Rules/Structured)
 add_subdirectory(Transforms)
 add_subdirectory(Conversion)
 add_subdirectory(Plugin)
+add_subdirectory(Plugin/Fortran/Requests)
 
 # Other projects link the shared library, so that a host and its dialect plugins
 # agree on the identity of each op.

@@ -2,6 +2,7 @@
 
 #include "LineTables.h"
 
+#include "../Fortran/Requests/Wording.h"
 #include "../Reporter.h"
 #include "../Rust/Symbols.h"
 #include "llvm/IR/DebugInfo.h"
@@ -36,7 +37,9 @@ static DebugLoc outsideLibrary(DILocation *location) {
 
 void LineTables::describe(Function &copy, const Function &original) {
   const DISubprogram *source = original.getSubprogram();
-  DIBuilder &builder = source && isUnemitted(*source) ? unemitted : emitted;
+  bool isBareFortran = !source && fortran::hasFortran(*original.getParent());
+  DIBuilder &builder =
+      isBareFortran || (source && isUnemitted(*source)) ? unemitted : emitted;
   auto fileOf = [&](const DILocalScope *scope) {
     return builder.createFile(scope ? pathOf(*scope) : "", "");
   };
@@ -61,6 +64,12 @@ void LineTables::describe(Function &copy, const Function &original) {
       location = DILocation::get(
           context, old.getLine(), old.getCol(),
           builder.createLexicalBlockFile(subprogram, fileOf(old->getScope())));
+    else if (auto [path, known] =
+                 fortran::lineOfRuntimeCall(instruction, *original.getParent());
+             isBareFortran && known)
+      location = DILocation::get(context, known, 1,
+                                 builder.createLexicalBlockFile(
+                                     subprogram, builder.createFile(path, "")));
     instruction.setDebugLoc(location);
   }
 }

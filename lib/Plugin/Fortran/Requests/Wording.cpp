@@ -138,6 +138,32 @@ bool isFortran(const Position &position, const Module &module) {
          (isUnoptimizedFortran(module) || isFortranName(position.function));
 }
 
+std::pair<StringRef, unsigned> lineOfRuntimeCall(const Instruction &instruction,
+                                                 const Module &host) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  if (!call || !call->getCalledOperand()->getName().starts_with("_FortranA"))
+    return {};
+  for (auto [name, next] :
+       zip(call->args(), drop_begin(call->args(), !call->arg_empty()))) {
+    const GlobalVariable *global =
+        isa<GlobalVariable>(name)
+            ? host.getNamedGlobal(originalName(name->getName()))
+            : nullptr;
+    const auto *path =
+        global && global->hasInitializer()
+            ? dyn_cast<ConstantDataArray>(global->getInitializer())
+            : nullptr;
+    const auto *line = dyn_cast<ConstantInt>(next);
+    if (path && path->isCString() && line && line->getBitWidth() == 32)
+      return {path->getAsCString(), line->getZExtValue()};
+  }
+  // A statement of input or output names its line only where it begins.
+  const auto *start =
+      call->arg_empty() ? nullptr : dyn_cast<CallBase>(call->getArgOperand(0));
+  return start ? lineOfRuntimeCall(*start, host)
+               : std::pair<StringRef, unsigned>();
+}
+
 void hideAdapters(Trace &trace) {
   SmallVector<Position> frames;
   for (const Position &frame : trace.frames) {

@@ -45,6 +45,12 @@ std::string inFortranTerms(llvm::StringRef message, const llvm::Module &module,
 /// Whether a message at `position` is read by someone who has written Fortran.
 bool isFortran(const Position &position, const llvm::Module &module);
 
+/// The file and line that Flang passes to its runtime, if `instruction` of a
+/// copy is such a call. Otherwise the line is 0.
+std::pair<llvm::StringRef, unsigned>
+lineOfRuntimeCall(const llvm::Instruction &instruction,
+                  const llvm::Module &host);
+
 /// Drops the frames of the code that the plugin has put around a procedure.
 void hideAdapters(Trace &trace);
 
