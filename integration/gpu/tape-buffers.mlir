@@ -4,17 +4,26 @@
 // RUN: %check-gpu %s
 // RUN: %check-gpu %s -- --autodiff-to-nvvm='plan-tape=false'
 
+// The first thread's count wraps around to 255, which the host does not expect.
+// RUN: sed 's|// WRAPS||; s|%%k = %%c0 to %%count|%%k = %%c0 to %%wrapped|' %s > %t.wraps.mlir
+// RUN: not %check-gpu %t.wraps.mlir | FileCheck %s
+// CHECK: the tape buffer is too small for this code, {{.*}} integers that do not wrap
+
 !floats = memref<64xf64>
 
 module attributes {gpu.container_module} {
   gpu.module @kernels {
     // Thread i multiplies the first n + i factors, and each round squares that.
-    func.func private @power(%x: !floats, %n: index, %rounds: index) -> f64 {
+    func.func private @power(%x: !floats, %out: !floats, %n: index, %rounds: index) -> f64 {
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
       %one = arith.constant 1.0 : f64
       %i = gpu.global_id x
       %count = arith.addi %n, %i : index
+      // WRAPS %before = arith.subi %i, %c1 : index
+      // WRAPS %long = arith.index_cast %before : index to i64
+      // WRAPS %byte = arith.trunci %long : i64 to i8
+      // WRAPS %wrapped = arith.index_castui %byte : i8 to index
       // expected-remark @below {{in a buffer that the host sizes}}
       %result = scf.for %round = %c0 to %rounds step %c1 iter_args(%start = %one) -> f64 {
         %square = arith.mulf %start, %start : f64
@@ -25,13 +34,15 @@ module attributes {gpu.container_module} {
         }
         scf.yield %product : f64
       }
+      // This may overwrite the factors, so the loops cannot run again.
+      memref.store %result, %out[%i] : !floats
       return %result : f64
     }
 
-    gpu.func @gradient(%x: !floats, %dx: !floats, %n: index, %rounds: index) kernel {
+    gpu.func @gradient(%x: !floats, %dx: !floats, %out: !floats, %n: index, %rounds: index) kernel {
       %seed = arith.constant 1.0 : f64
-      autodiff.diff reverse @power(%x, %dx, %n, %rounds, %seed) [dup, const, const] -> [active]
-          : (!floats, !floats, index, index, f64) -> ()
+      autodiff.diff reverse @power(%x, %dx, %out, %n, %rounds, %seed) [dup, const, const, const] -> [active]
+          : (!floats, !floats, !floats, index, index, f64) -> ()
       gpu.return
     }
   }
@@ -50,8 +61,9 @@ module attributes {gpu.container_module} {
       affine.store %q, %x[%k] : !floats
       affine.store %zero, %dx[%k] : !floats
     }
+    %out = gpu.alloc () : !floats
     gpu.launch_func @kernels::@gradient blocks in (%c2, %c1, %c1) threads in (%c3, %c1, %c1)
-        args(%x : !floats, %dx : !floats, %n : index, %rounds : index)
+        args(%x : !floats, %dx : !floats, %out : !floats, %n : index, %rounds : index)
     affine.for %k = 0 to 64 {
       %expected = affine.for %i = 0 to 6 iter_args(%sum = %zero) -> f64 {
         %count = arith.addi %n, %i : index

@@ -20,11 +20,15 @@ target_sources(EnzymeMLIR PRIVATE
   Separation/CoveredRanges.cpp
   Separation/Footprint.cpp
   Separation/Repeats.cpp
+  Separation/Replays.cpp
   Separation/Separation.cpp
   Separation/Sums.cpp
+  Separation/Tail.cpp
   Separation/Ties.cpp
   Separation/Tiles.cpp
+  Strides.cpp
   Traps.cpp
   TypeQueries.cpp
   TypeTrees.cpp
-  Untyped.cpp)
+  Untyped.cpp
+  Variance.cpp)

@@ -1,230 +1,18 @@
 // Bounds the sizes of tapes and the iterations of loops by constants.
 
 #include "Device.h"
+#include "Ranges.h"
 
 #include "EnzymeMLIR/Analysis/Bytes.h"
-#include "EnzymeMLIR/Analysis/Program.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/Instructions.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 
 using llvm::CmpInst;
 using llvm::ConstantRange;
-
-/// No block has more threads.
-static constexpr uint64_t maxThreads = 1024;
-
-/// The most values that are looked at for one bound.
-static constexpr unsigned maxSteps = 2000;
-
-namespace {
-/// `left predicate right` holds.
-struct Fact {
-  CmpInst::Predicate predicate;
-  Value left, right;
-};
-
-/// The ranges of integers at one place, in arith and in the LLVM dialect.
-class Ranges {
-public:
-  explicit Ranges(Operation *place);
-  ConstantRange of(Value value);
-
-private:
-  void assume(Value condition, bool holds);
-  ConstantRange ofChoice(Value condition, Value then, Value otherwise);
-  ConstantRange ofDifference(Value left, Value right);
-  ConstantRange ofResult(OpResult result);
-  ConstantRange ofDefinition(Value value);
-
-  SmallVector<Fact> facts;
-  unsigned steps = 0;
-  /// The other side of a fact is bounded without facts, which ends the search.
-  bool usesFacts = true;
-};
-} // namespace
-
-static unsigned widthOf(Value value) {
-  return value.getType().isIndex() ? 64
-                                   : value.getType().getIntOrFloatBitWidth();
-}
-
-/// The name that both dialects have in common.
-static StringRef stemOf(Operation *op) {
-  StringRef name = op->getName().getStringRef();
-  if (!name.consume_front("arith.") && !name.consume_front("llvm."))
-    return "";
-  name.consume_front("intr.");
-  return llvm::StringSwitch<StringRef>(name)
-      .Cases({"addi", "andi", "muli", "ori", "shli", "subi", "trunci"},
-             name.drop_back())
-      .Case("divsi", "sdiv")
-      .Case("divui", "udiv")
-      .Case("remsi", "srem")
-      .Case("remui", "urem")
-      .Case("shrsi", "ashr")
-      .Case("shrui", "lshr")
-      .Case("minsi", "smin")
-      .Case("minui", "umin")
-      .Case("maxsi", "smax")
-      .Case("maxui", "umax")
-      .Cases({"extsi", "index_cast"}, "sext")
-      .Cases({"extui", "index_castui"}, "zext")
-      .Default(name);
-}
-
-static std::optional<CmpInst::Predicate> predicateOf(Operation *op) {
-  StringRef name;
-  if (auto comparison = dyn_cast<arith::CmpIOp>(op))
-    name = stringifyCmpIPredicate(comparison.getPredicate());
-  else if (auto comparison = dyn_cast<LLVM::ICmpOp>(op))
-    name = stringifyICmpPredicate(comparison.getPredicate());
-  for (CmpInst::Predicate predicate : CmpInst::ICmpPredicates())
-    if (CmpInst::getPredicateName(predicate) == name &&
-        op->getOperand(0).getType().isIntOrIndex())
-      return predicate;
-  return std::nullopt;
-}
-
-Ranges::Ranges(Operation *place) {
-  for (; place->getParentOp(); place = place->getParentOp())
-    if (auto branch = dyn_cast<scf::IfOp>(place->getParentOp()))
-      assume(branch.getCondition(), place->getBlock() == branch.thenBlock());
-}
-
-void Ranges::assume(Value condition, bool holds) {
-  Operation *op = condition.getDefiningOp();
-  if (!op)
-    return;
-  if (stemOf(op) == (holds ? "and" : "or"))
-    for (Value part : op->getOperands())
-      if (++steps < maxSteps)
-        assume(part, holds);
-  if (std::optional<CmpInst::Predicate> known = predicateOf(op)) {
-    auto predicate = holds ? *known : CmpInst::getInversePredicate(*known);
-    facts.push_back({predicate, op->getOperand(0), op->getOperand(1)});
-    facts.push_back({CmpInst::getSwappedPredicate(predicate), op->getOperand(1),
-                     op->getOperand(0)});
-  }
-}
-
-ConstantRange Ranges::ofChoice(Value condition, Value then, Value otherwise) {
-  auto side = [&](Value value, bool holds) {
-    size_t known = facts.size();
-    assume(condition, holds);
-    ConstantRange range = of(value);
-    facts.truncate(known);
-    return range;
-  };
-  return side(then, true)
-      .unionWith(side(otherwise, false), ConstantRange::Signed);
-}
-
-/// A trip count is the distance between two bounds that are known to differ.
-ConstantRange Ranges::ofDifference(Value left, Value right) {
-  ConstantRange a = of(left), b = of(right), range = a.sub(b);
-  if (a.signedSubMayOverflow(b) !=
-      ConstantRange::OverflowResult::NeverOverflows)
-    return range;
-  bool hasNoSigns = a.isAllNonNegative() && b.isAllNonNegative();
-  for (const Fact &fact : facts)
-    if (fact.left == left && fact.right == right &&
-        (hasNoSigns || !CmpInst::isUnsigned(fact.predicate)))
-      range = range.intersectWith(ConstantRange::makeExactICmpRegion(
-          llvm::ICmpInst::getSignedPredicate(fact.predicate),
-          APInt::getZero(widthOf(left))));
-  return range;
-}
-
-/// The range of an index or a size within a block, if `op` reads one.
-static std::optional<ConstantRange> rangeOfRegister(Operation *op,
-                                                    unsigned width) {
-  StringRef name = nvvmName(op), gpuName = op->getName().getStringRef();
-  if (name.starts_with("read.ptx.sreg.tid.") ||
-      name == "read.ptx.sreg.laneid" || gpuName == "gpu.thread_id" ||
-      gpuName == "gpu.lane_id")
-    return ConstantRange(APInt(width, 0), APInt(width, maxThreads));
-  if (name.starts_with("read.ptx.sreg.ntid.") ||
-      name == "read.ptx.sreg.warpsize" || gpuName == "gpu.block_dim" ||
-      gpuName == "gpu.subgroup_size")
-    return ConstantRange(APInt(width, 1), APInt(width, maxThreads + 1));
-  return std::nullopt;
-}
-
-ConstantRange Ranges::ofResult(OpResult result) {
-  using Binary = ConstantRange (ConstantRange::*)(const ConstantRange &) const;
-  Operation *op = result.getOwner();
-  unsigned width = widthOf(result), position = result.getResultNumber();
-  if (auto branch = dyn_cast<scf::IfOp>(op))
-    return ofChoice(branch.getCondition(),
-                    branch.thenYield().getOperand(position),
-                    branch.elseYield().getOperand(position));
-  StringRef stem = stemOf(op);
-  if (stem == "select")
-    return ofChoice(op->getOperand(0), op->getOperand(1), op->getOperand(2));
-  if (stem == "sub")
-    return ofDifference(op->getOperand(0), op->getOperand(1));
-  if (stem == "sext")
-    return of(op->getOperand(0)).sextOrTrunc(width);
-  if (stem == "zext" || stem == "trunc")
-    return of(op->getOperand(0)).zextOrTrunc(width);
-  if (Binary combine = llvm::StringSwitch<Binary>(stem)
-                           .Case("add", &ConstantRange::add)
-                           .Case("mul", &ConstantRange::multiply)
-                           .Case("sdiv", &ConstantRange::sdiv)
-                           .Case("udiv", &ConstantRange::udiv)
-                           .Case("srem", &ConstantRange::srem)
-                           .Case("urem", &ConstantRange::urem)
-                           .Case("shl", &ConstantRange::shl)
-                           .Case("ashr", &ConstantRange::ashr)
-                           .Case("lshr", &ConstantRange::lshr)
-                           .Case("and", &ConstantRange::binaryAnd)
-                           .Case("or", &ConstantRange::binaryOr)
-                           .Case("smin", &ConstantRange::smin)
-                           .Case("umin", &ConstantRange::umin)
-                           .Case("smax", &ConstantRange::smax)
-                           .Case("umax", &ConstantRange::umax)
-                           .Default(nullptr))
-    return (of(op->getOperand(0)).*combine)(of(op->getOperand(1)));
-  return rangeOfRegister(op, width).value_or(ConstantRange::getFull(width));
-}
-
-ConstantRange Ranges::ofDefinition(Value value) {
-  if (APInt constant; matchPattern(value, m_ConstantInt(&constant)))
-    return constant.sextOrTrunc(widthOf(value));
-  if (auto result = dyn_cast<OpResult>(value))
-    return ofResult(result);
-  scf::ForOp loop = scf::getForInductionVarOwner(value);
-  if (!loop || loop.getUnsignedCmp())
-    return ConstantRange::getFull(widthOf(value));
-  return ConstantRange::makeAllowedICmpRegion(CmpInst::ICMP_SGE,
-                                              of(loop.getLowerBound()))
-      .intersectWith(ConstantRange::makeAllowedICmpRegion(
-                         CmpInst::ICMP_SLT, of(loop.getUpperBound())),
-                     ConstantRange::Signed);
-}
-
-ConstantRange Ranges::of(Value value) {
-  if (++steps > maxSteps)
-    return ConstantRange::getFull(widthOf(value));
-  ConstantRange range = ofDefinition(value);
-  if (!usesFacts)
-    return range;
-  llvm::SaveAndRestore plainly(usesFacts, false);
-  for (Fact fact : llvm::to_vector(facts))
-    if (fact.left == value)
-      range = range.intersectWith(
-          ConstantRange::makeAllowedICmpRegion(fact.predicate, of(fact.right)),
-          ConstantRange::Signed);
-  return range;
-}
 
 static int64_t clamped(const APInt &number) {
   return number.isNegative()
@@ -292,9 +80,70 @@ static int64_t boundOfShifts(scf::WhileOp loop) {
   return Ranges(loop).of(first).getUnsignedMax().getActiveBits() + 1;
 }
 
+/// How many of `first`, `first + step` and so on can stand in the relation
+/// `predicate` to `limit`, before the first that does not.
+static int64_t countUpTo(const ConstantRange &first, int64_t step,
+                         CmpInst::Predicate predicate,
+                         const ConstantRange &limit) {
+  // Far from the ends of their type, nothing wraps.
+  auto isModest = [&](const ConstantRange &range) {
+    return !range.isEmptySet() &&
+           range.getMinSignedBits() + 2 <= std::min(range.getBitWidth(), 32U) &&
+           (!CmpInst::isUnsigned(predicate) || range.isAllNonNegative());
+  };
+  if (!isModest(first) || !isModest(limit) ||
+      !llvm::isIntN(std::min(first.getBitWidth(), 32U) - 2, step) || step == 0)
+    return unboundedSize;
+  ConstantRange distance = step > 0 ? limit.sub(first) : first.sub(limit);
+  bool ends = step > 0 ? llvm::ICmpInst::isLT(predicate) ||
+                             llvm::ICmpInst::isLE(predicate)
+                       : (llvm::ICmpInst::isGT(predicate) && step == -1) ||
+                             predicate == CmpInst::ICMP_SGT ||
+                             predicate == CmpInst::ICMP_SGE;
+  if (predicate == CmpInst::ICMP_NE)
+    ends = std::abs(step) == 1 && distance.isAllNonNegative();
+  return ends ? clamped(distance.getSignedMax()) / std::abs(step) + 1
+              : unboundedSize;
+}
+
+/// A counter may end `loop` whatever else can, such as a vote.
+static int64_t boundOfCounter(scf::WhileOp loop, BlockArgument counter) {
+  Ranges before(loop), goesOn(loop);
+  goesOn.assume(loop.getConditionOp().getCondition(), true);
+  auto source = [&](Value value) {
+    return goesOn.resolve(throughCondition(loop, value));
+  };
+  Value next = source(loop.getYieldOp().getOperand(counter.getArgNumber()));
+  Operation *sum = next.getDefiningOp();
+  APInt step;
+  if (!sum || stemOf(sum) != "add" || source(sum->getOperand(0)) != counter ||
+      !matchPattern(sum->getOperand(1), m_ConstantInt(&step)) ||
+      !step.isSignedIntN(32))
+    return unboundedSize;
+  ConstantRange first = before.of(loop.getInits()[counter.getArgNumber()]);
+  ConstantRange second = first.add(step.sextOrTrunc(widthOf(counter)));
+  int64_t least = unboundedSize;
+  for (auto [predicate, left, right] : goesOn.facts)
+    if ((left == counter || left == next) &&
+        (loop.isDefinedOutsideOfLoop(right) ||
+         matchPattern(right, m_Constant())))
+      least = std::min(least, 1 + countUpTo(left == next ? second : first,
+                                            step.getSExtValue(), predicate,
+                                            before.of(right)));
+  return least;
+}
+
+static int64_t boundOfWhile(scf::WhileOp loop) {
+  int64_t least = boundOfShifts(loop);
+  for (BlockArgument carried : loop.getBeforeArguments())
+    if (carried.getType().isIntOrIndex() && widthOf(carried) >= 8)
+      least = std::min(least, boundOfCounter(loop, carried));
+  return least;
+}
+
 int64_t autodiff::boundOfRuns(Operation *op) {
   if (auto loop = dyn_cast<scf::WhileOp>(op))
-    return boundOfShifts(loop);
+    return boundOfWhile(loop);
   auto loop = dyn_cast<scf::ForOp>(op);
   if (!loop)
     return isa<scf::IfOp, scf::IndexSwitchOp>(op) ? 1 : unboundedSize;

@@ -10,4 +10,5 @@ target_sources(EnzymeMLIR PRIVATE
   LowerShadow.cpp
   LowerTape.cpp
   Messages.cpp
+  Ranges.cpp
   Tensors.cpp)

@@ -3,11 +3,15 @@
 
 #include "Device.h"
 
+#include "../Analysis/Replays.h"
+#include "../Transforms/Tape/Replay.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
 #include "EnzymeMLIR/Transforms/Tape.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
@@ -58,11 +62,30 @@ static bool allocates(Operation *op) {
   return isa<PackOp, ShadowAllocOp, TapeNewOp>(op);
 }
 
-/// Says why the loop of the tape `op` was not fused, if that is known.
-static void explain(InFlightDiagnostic &error, Operation *op) {
-  auto write = llvm::find_if(op->getUsers(), llvm::IsaPred<TapeWriteOp>);
-  Operation *place = write == op->user_end() ? op : *write;
-  for (; place; place = place->getParentOp()) {
+/// The loop that fills the tape `op`, or else `op`.
+static Operation *findFiller(Operation *op) {
+  for (Operation *user : op->getUsers())
+    if (isa<TapeNewOp>(op) && isa<TapeWriteOp, TapeSliceOp>(user) &&
+        user->getOperand(0) == op->getResult(0))
+      return user->getParentOp();
+  return op;
+}
+
+static void explainReplay(InFlightDiagnostic &error, Operation *loop) {
+  LocationAttr culprit;
+  loop->walk([&](Operation *op) {
+    if (!culprit)
+      culprit = op->getAttrOfType<LocationAttr>(unreplayedAttrName);
+  });
+  if (culprit)
+    error.attachNote(culprit)
+        << "a loop that can run again needs no tape, but this op cannot: it "
+           "has an effect, or reads memory that may change";
+}
+
+/// Says why `loop` was not fused, if that is known.
+static void explainFusion(InFlightDiagnostic &error, Operation *loop) {
+  for (Operation *place = loop; place; place = place->getParentOp()) {
     auto remark = place->getAttrOfType<ArrayAttr>(fusionRemarkAttrName);
     auto text =
         remark && !remark.empty() ? dyn_cast<StringAttr>(remark[0]) : nullptr;
@@ -77,7 +100,38 @@ static void explain(InFlightDiagnostic &error, Operation *op) {
   }
 }
 
-static LogicalResult reportTape(Operation *op, int64_t bytes) {
+static bool readsAliasedMemory(Operation *loop) {
+  auto check = [](Operation *op) {
+    return WalkResult(failure(op->hasAttr(aliasedAttrName)));
+  };
+  return loop->walk(check).wasInterrupted();
+}
+
+/// `allocation` is what takes the room, in `loop` or in a function that it
+/// calls.
+static std::string remediesFor(Operation *loop, Operation *allocation) {
+  if (isa_and_present<ShadowAllocOp>(allocation))
+    return "the shadows of variables stay on the stack, so declare large ones "
+           "outside loops, and let their functions be inlined";
+  bool isCUDA = !loop->getParentOfType<gpu::GPUModuleOp>();
+  std::string text;
+  if (readsAliasedMemory(loop))
+    text = isCUDA ? "declare the kernel's pointers '__restrict__'"
+                  : "mark the function's arguments 'llvm.noalias'";
+  if (!text.empty())
+    text += ", so that memory can be read again, or ";
+  if (isCUDA)
+    return text + "pass the request a buffer, with 'enzyme_allocated, bytes, "
+                  "enzyme_tape, buffer'";
+  if (!isa<scf::WhileOp>(loop))
+    text += "limit the count by an operand of a synchronous launch, as in "
+            "'min(n, limit)', so that the host can size a buffer, or ";
+  return text + "make the request in a kernel that has a parameter marked "
+                "'autodiff.tape_buffer'";
+}
+
+static LogicalResult reportTape(Operation *op, int64_t bytes,
+                                Operation *allocation) {
   InFlightDiagnostic error = emitError(op->getLoc());
   error << "the tape of this "
         << (isa<LoopLikeOpInterface, TapeNewOp>(op) ? "loop" : "code");
@@ -86,12 +140,11 @@ static LogicalResult reportTape(Operation *op, int64_t bytes) {
     error << " has no constant bound";
   else
     error << " may need " << bytes << " bytes";
-  explain(error, op);
-  return error
-         << ", but a thread of a kernel has only " << maxStackBytes
-         << " bytes for it; declare the memory that it reads as 'restrict' "
-            "('llvm.noalias'), so that it can be read again, or give the "
-            "loop a small constant bound, as in 'min(n, 64)'";
+  Operation *loop = findFiller(op);
+  explainReplay(error, loop);
+  explainFusion(error, loop);
+  return error << ", but a thread of a kernel has only " << maxStackBytes
+               << " bytes for it; " << remediesFor(loop, allocation);
 }
 
 namespace {
@@ -108,6 +161,8 @@ private:
   DenseSet<Value> open;
   /// A call that closes a cycle.
   Operation *recursion = nullptr;
+  /// The allocation that was counted last.
+  Operation *latest = nullptr;
 };
 } // namespace
 
@@ -116,7 +171,7 @@ FailureOr<int64_t> Demand::ofUse(OpOperand &use) {
   if (isa<ArenaFreeOp>(op))
     return 0;
   if (allocates(op) && use.getOperandNumber() == 0)
-    return bytesOf(op);
+    return bytesOf(latest = op);
   FunctionOpInterface callee = findCallee(op, symbols);
   if (!callee || callee.isExternal())
     return emitError(op->getLoc())
@@ -146,12 +201,13 @@ FailureOr<int64_t> Demand::of(Value arena) {
     }
     total += bytes;
     if (total > maxStackBytes)
-      return reportTape(op, total);
+      return reportTape(op, total, latest);
   }
   if (recursion && total != 0)
     return emitError(recursion->getLoc())
            << "the tape of this recursion has no constant bound, which it "
-              "needs on the device; write it as a loop of constant length";
+              "needs on the device; write it as a loop, or pass the request "
+              "a tape buffer";
   open.erase(arena);
   return known[arena] = total;
 }

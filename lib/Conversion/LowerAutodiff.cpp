@@ -2,7 +2,10 @@
 
 #include "Device.h"
 
+#include "../Analysis/Replays.h"
 #include "../Analysis/Tiles.h"
+#include "../Transforms/Device/Kernel.h"
+#include "../Transforms/Tape/Replay.h"
 #include "../Transforms/Tensors/Tensors.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
@@ -133,8 +136,10 @@ static void lowerFunction(FunctionOpInterface function, const Arenas &arenas,
     for (StringRef name :
          {stableLoadAttrName, restoredLoadAttrName, undoAttrName, rareAttrName,
           reverseSweepAttrName, combinedAttrName, separableAttrName,
-          repeatableAttrName, fusionRemarkAttrName, overwrittenAttrName})
+          repeatableAttrName, fusionRemarkAttrName, overwrittenAttrName,
+          unreplayedAttrName})
       op->removeDiscardableAttr(name);
+    dropReplayMarks(op);
     Emitter b(op->getLoc(), op);
     if (isa<TypeHintOp>(op) || lowerShadowOp(b, op, arenas, scopes) ||
         lowerTapeOp(b, op, arenas, scopes) || lowerHandleOp(b, op, messages))
@@ -209,9 +214,10 @@ struct Lower : autodiff::impl::LowerPassBase<Lower> {
   void runOnOperation() override {
     SmallVector<FunctionOpInterface> functions;
     getOperation().walk([&](Operation *op) {
-      op->removeDiscardableAttr(integerAccessAttrName);
-      op->removeDiscardableAttr(privateGlobalAttrName);
-      op->removeDiscardableAttr(sharedShadowAttrName);
+      for (StringRef name :
+           {integerAccessAttrName, privateGlobalAttrName, sharedShadowAttrName,
+            transientAttrName, runByAllAttrName})
+        op->removeDiscardableAttr(name);
       if (auto function = dyn_cast<FunctionOpInterface>(op))
         functions.push_back(function);
     });

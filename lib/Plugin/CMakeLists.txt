@@ -12,6 +12,7 @@ target_sources(EnzymeMLIR PRIVATE
   Device/Operands.cpp
   Device/Restrict.cpp
   Device/Shuffles.cpp
+  Device/TapeBuffers.cpp
   Engine/Diagnostics.cpp
   Engine/Engine.cpp
   Engine/LinkBack.cpp

@@ -5,6 +5,7 @@
 #include "Device/Libdevice.h"
 #include "Device/Restrict.h"
 #include "Device/Shuffles.h"
+#include "Device/TapeBuffers.h"
 #include "Engine/LinkBack.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "Exceptions/LandingPads.h"
@@ -343,9 +344,11 @@ static void expandRequests(Module &module, BuildStage stage,
   rejectOtherUses(module, reporter);
   if (canWait)
     attachOptions(module, options);
+  detachTapeBuffers(module, reporter);
   RequestHandlers handlers(module);
   std::vector<Stub> stubs = bindRequests(module, canWait, reporter);
   handlers.reconnect();
+  attachTapeBuffers(module, stubs, reporter);
   for (Stub &stub : stubs)
     stub.isCounted = isCounted;
   if (canWait)

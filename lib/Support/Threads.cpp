@@ -88,17 +88,33 @@ static Value readRegister(Emitter &b, StringRef name, gpu::Dimension axis) {
   return castInteger(b, value, b.getI64Type());
 }
 
+/// Puts the three digits of an id above those of `place`.
+template <typename IdOp, typename SizeOp>
+static ThreadPlace addDigits(Emitter &b, ThreadPlace place, StringRef name) {
+  using gpu::Dimension;
+  for (Dimension axis : {Dimension::x, Dimension::y, Dimension::z}) {
+    Value id = readRegister<IdOp>(b, name, axis);
+    place.index = b.createOrFold<arith::AddIOp>(
+        b.createOrFold<arith::MulIOp>(id, place.count), place.index);
+    place.count = b.createOrFold<arith::MulIOp>(
+        readRegister<SizeOp>(b, ("n" + name).str(), axis), place.count);
+  }
+  return place;
+}
+
+ThreadPlace autodiff::emitPlaceInBlock(Emitter &b) {
+  return addDigits<gpu::ThreadIdOp, gpu::BlockDimOp>(
+      b, {emitInteger(b, 0), emitInteger(b, 1)}, "tid");
+}
+
+ThreadPlace autodiff::emitPlaceInGrid(Emitter &b) {
+  return addDigits<gpu::BlockIdOp, gpu::GridDimOp>(b, emitPlaceInBlock(b),
+                                                   "ctaid");
+}
+
 void autodiff::emitBlockLoop(Emitter &b, int64_t count,
                              function_ref<void(Value)> body) {
-  using gpu::Dimension;
-  Value first = emitInteger(b, 0), threads = emitInteger(b, 1);
-  for (Dimension axis : {Dimension::x, Dimension::y, Dimension::z}) {
-    Value index = readRegister<gpu::ThreadIdOp>(b, "tid", axis);
-    first = b.createOrFold<arith::AddIOp>(
-        b.createOrFold<arith::MulIOp>(index, threads), first);
-    threads = b.createOrFold<arith::MulIOp>(
-        readRegister<gpu::BlockDimOp>(b, "ntid", axis), threads);
-  }
+  auto [first, threads] = emitPlaceInBlock(b);
   auto loop = scf::ForOp::create(b, first, emitInteger(b, count), threads);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());

@@ -11,6 +11,11 @@
 //   follows the loop and does not depend on it goes before it, and the rest
 //   must be reversible without its values. Only planning shows the latter. If
 //   they are needed, as for `log(sum)`, a first run of the loop computes them.
+//
+// A thread of a kernel has no room for a long tape, so there each loop that
+// overwrites what it reads is fused if it can be. One in a fused loop follows
+// that loop. One before a fused loop must be independent of it, and the fused
+// loop then goes first.
 
 #ifndef ENZYMEMLIR_ANALYSIS_SEPARATION_H
 #define ENZYMEMLIR_ANALYSIS_SEPARATION_H
@@ -36,24 +41,28 @@ public:
 
   Separation(Operation *request, AnalysisManager &analyses);
 
-  /// The separable loop of the entry function that does the most work, or null.
-  Operation *loop() const { return chosen; }
+  /// The separable loops of the entry function, in the order of their fusion.
+  /// The host has at most one: that which does the most work.
+  ArrayRef<Operation *> loops() const { return chosen; }
+
+  /// The first of those, or null.
+  Operation *loop() const { return chosen.empty() ? nullptr : chosen.front(); }
 
   /// Whether `loop()` may run twice.
   bool isRepeatable() const { return repeatable; }
 
-  /// The ops of a block around it, but the terminator, in the order that fusion
-  /// needs. Empty for any other block.
+  /// The ops of a block around one, but the terminator, in the order that
+  /// fusion needs. Empty for any other block.
   SmallVector<Operation *> orderOf(Block *block) const {
     return orders.lookup(block);
   }
 
-  /// For any loop other than `loop()`.
+  /// For any loop other than `loops()`.
   Obstacle obstacleOf(Operation *other) const;
 
 private:
   const Program &program;
-  Operation *chosen = nullptr;
+  SmallVector<Operation *> chosen;
   bool repeatable = false;
   DenseMap<Block *, SmallVector<Operation *>> orders;
   DenseMap<Operation *, Obstacle> obstacles;

@@ -7,6 +7,8 @@
 
 namespace mlir::autodiff {
 
+constexpr int64_t warpSize = 32, maxBlockThreads = 1024;
+
 /// On a shared global, the name of the shadow that its requests take in turn.
 constexpr StringLiteral sharedShadowAttrName = "autodiff.shared_shadow";
 
@@ -35,6 +37,14 @@ Value emitNVVM(Emitter &b, const Twine &name, Type result,
 
 /// Waits for all threads of the block.
 void emitBarrier(Emitter &b);
+
+/// The number of a thread, with x changing fastest, and how many there are.
+/// Both are i64.
+struct ThreadPlace {
+  Value index, count;
+};
+ThreadPlace emitPlaceInBlock(Emitter &b);
+ThreadPlace emitPlaceInGrid(Emitter &b);
 
 /// Shares [0, count) out among the threads of the block. The index is an i64.
 void emitBlockLoop(Emitter &b, int64_t count, function_ref<void(Value)> body);

@@ -6,7 +6,7 @@ def ChooseSumsPass : Pass<"autodiff-choose-sums", "::mlir::ModuleOp"> {
     On a GPU, `autodiff.accumulate` is atomic. This pass turns it into a load,
     an add and a store where no other thread can add to the same address, and
     gathers the sums of a stencil in a kernel of their own. Other sums are first
-    added up over a loop or over a warp. Where shadows must lie apart, the host
+    added up over a loop, a warp or a block. Where shadows must lie apart, the host
     tests that, and else launches a copy of the kernel that keeps its atomics.
     Code for the CPU stays as it is.
   }];
@@ -21,7 +21,8 @@ def SizeTapesPass : Pass<"autodiff-size-tapes", "::mlir::ModuleOp"> {
   let description = [{
     The host bounds the trip counts of the loops from the operands of each
     launch, and passes one more memref. Tapes that are short, or whose length
-    depends on memory, are left for `--autodiff-lower`.
+    depends on memory, are left for `--autodiff-lower`. A function may also
+    give its requests a buffer, in a parameter marked `autodiff.tape_buffer`.
   }];
   let options = [
     Option<"remarks", "remarks", "bool", "false", "Say which tapes are moved">

@@ -25,7 +25,7 @@ IDS = {"t": "thread_id", "b": "block_id", "size_": "block_dim", "blocks_": "grid
 FLAT = "gy * (blocks_x * size_x) + gx"
 
 PLAIN, ATOMIC, GATHER = "is added plainly", "is added atomically", "is gathered"
-WARP = "is summed over 32 lanes"
+WARP, BLOCK = "is summed over 32 lanes", "summed over the block"
 
 
 @dataclass
@@ -78,6 +78,8 @@ TABLE = [
     Case(
         each("in a register over its loop, then summed over 32", "x[bx]"), block=(32, 1), trips="n"
     ),
+    # Rows that split the warps, a last warp that is partial, and a block without terms.
+    Case({"x[bx]": BLOCK, "z[0]": BLOCK}, block=(9, 15), when="gx < n", trips="2", n=5),
     Case(each(WARP, "x[k]"), grid=(1, 1), block=(32, 1), trips="2"),
     Case(each("summed over 8 lanes", "x[gy, k]"), grid=(1, 1), block=(8, 4), trips="2"),
     Case(each("summed over 16 lanes", "x[ty]"), grid=(1, 1), block=(8, 4), hidden=(2,)),

@@ -2,11 +2,12 @@
 // REQUIRES: cuda
 // RUN: %check-gpu %s
 
-// The only atomic is that of the scalar, after a sum over the warp.
-// RUN: FileCheck %s --implicit-check-not=atom. --implicit-check-not=red. \
-// RUN:   < %t/cuda.ptx
+// The only atomic is that of the scalar, after a sum over the block.
+// RUN: FileCheck %s --implicit-check-not=atom. \
+// RUN:   --implicit-check-not='{{[[:space:]]red[.]}}' < %t/cuda.ptx
 // CHECK: .entry gradient(
-// CHECK: shfl.sync.bfly
+// CHECK: shfl.sync.down
+// CHECK: {{bar(rier)?.sync}}
 // CHECK: atom.
 
 #include "kernels.h"

@@ -4,6 +4,7 @@
 // RUN: %check-gpu %t.mlir -- %S/../Inputs/requests.c
 // RUN: enzyme-mlir-opt %t.mlir --autodiff-pipeline | FileCheck %s
 // CHECK-NOT: alloca
+// RUN: enzyme-mlir-opt %t.mlir --autodiff-pipeline=remarks -o /dev/null --verify-diagnostics=only-expected
 
 memref.global "private" @tile : memref<16xf64, 3> {autodiff.private}
 
@@ -131,5 +132,31 @@ func.func @passed_on(%x: !array, %y: !array) attributes {threads = 20} {
   %other = arith.xori %t, %c1 : index
   %r = memref.load %sums[%other] : memref<20xf64, 3>
   memref.store %r, %y[%i] : !array
+  return
+}
+
+// A sum stays in a register while its loop passes barriers.
+func.func @common_factor(%x: !array, %y: !array) attributes {threads = 16} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f64
+  %t = gpu.thread_id x
+  %i = gpu.global_id x
+  %n = gpu.grid_dim x
+  %other = arith.xori %t, %c1 : index
+  %tile = memref.get_global @tile : memref<16xf64, 3>
+  %total = scf.for %k = %c0 to %n step %c1 iter_args(%sum = %zero) -> f64 {
+    %j = arith.addi %i, %k : index
+    %a = memref.load %x[%j] : !array
+    memref.store %a, %tile[%t] : memref<16xf64, 3>
+    gpu.barrier
+    // expected-remark @below {{summed in a register over its loop, then added atomically}}
+    %factor = memref.load %x[%c0] : !array
+    %b = memref.load %tile[%other] : memref<16xf64, 3>
+    %next = math.fma %factor, %b, %sum : f64
+    gpu.barrier
+    scf.yield %next : f64
+  }
+  memref.store %total, %y[%i] : !array
   return
 }

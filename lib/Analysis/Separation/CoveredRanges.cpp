@@ -303,8 +303,8 @@ static bool shareLoop(const ShadowAccess &a, const ShadowAccess &b,
   });
 }
 
-static bool isCovered(const Program &program, const ShadowAccess &write,
-                      ArrayRef<ShadowAccess> first, Block *scope) {
+bool autodiff::isCovered(const Program &program, const ShadowAccess &write,
+                         ArrayRef<ShadowAccess> first, Block *scope) {
   Truths truths = truthsAt(write.op);
   std::optional<Box> written = outerBox(program, write, scope, truths);
   return written && llvm::any_of(first, [&](const ShadowAccess &other) {
@@ -314,8 +314,6 @@ static bool isCovered(const Program &program, const ShadowAccess &write,
          });
 }
 
-// Some block must start by writing the same places each time, and then write
-// no others. Whatever else it reads, the loop never changes.
 /// The branch around `store` if its other side stores to the same place, as
 /// where a tile is padded with zeros. Or else null.
 static Operation *findTwinBranch(const Program &program, Operation *store) {
@@ -343,6 +341,8 @@ bool autodiff::isRewritten(const Facts &facts, scf::ForOp loop,
              .holdsFor(write, findTwinBranch(facts.program, write.op));
 }
 
+// Some block must start by writing the same places each time, and then write
+// no others. Whatever else it reads, the loop never changes.
 bool autodiff::useScratch(const Facts &facts, scf::ForOp loop,
                           const Footprint &footprint,
                           ArrayRef<ShadowAccess> accesses) {

@@ -4,6 +4,7 @@
 #define ENZYMEMLIR_LIB_ANALYSIS_SEPARATION_FACTS_H
 
 #include "EnzymeMLIR/Analysis/Separation.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::autodiff {
@@ -51,6 +52,13 @@ struct ShadowAccess {
 /// else takes a derivative from `start`. Both lie in one block.
 bool isRunningSum(const Facts &facts, Value start, OpOperand &end);
 
+/// Whether `access` is an atomic sum of a kernel.
+inline bool isAtomicSum(const Facts &facts, const ShadowAccess &access) {
+  const Behavior &behavior = facts.program.behavior(access.op);
+  return behavior.kind == Behavior::Kind::Arrays && behavior.address &&
+         behavior.value && isOnDevice(access.op);
+}
+
 /// The next three take all the accesses of a loop to one area, in order.
 
 /// Whether each only adds to what an element holds.
@@ -67,6 +75,13 @@ bool useScratch(const Facts &facts, scf::ForOp loop, const Footprint &footprint,
 /// Whether each iteration writes the place that `write` does in any of them.
 bool isRewritten(const Facts &facts, scf::ForOp loop,
                  const Footprint &footprint, const ShadowAccess &write);
+
+/// Whether `write` goes only where one of `first` has, in the same iteration.
+bool isCovered(const Program &program, const ShadowAccess &write,
+               ArrayRef<ShadowAccess> first, Block *scope);
+
+/// Whether all threads have finished `write` when any starts `read`.
+bool isFinishedBefore(Operation *write, Operation *read, scf::ForOp loop);
 
 /// The same as `useScratch` for a loop with barriers. See Note [Tiles].
 bool isTile(const Facts &facts, scf::ForOp loop, const Footprint &footprint,

@@ -1,14 +1,12 @@
-// Chooses the loop, and orders the code that follows it.
+// Chooses the loops.
 
-#include "Facts.h"
+#include "Tail.h"
 
-#include "EnzymeMLIR/Analysis/Traps.h"
+#include "../Barriers.h"
+#include "EnzymeMLIR/Analysis/Overwrites.h"
 #include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Parts.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
-#include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include <map>
 
@@ -24,151 +22,30 @@ static constexpr size_t visitsPerOp = 8;
 static constexpr Obstacle tooLarge{"the function is too large to search"};
 
 namespace {
-/// Splits the ops that follow a loop, or a branch around it, into those that
-/// can go before it, and the rest.
-class Tail {
-public:
-  Tail(const Facts &facts, Operation *loop, Footprint footprint)
-      : facts(facts), delayed(std::move(footprint)) {
-    late.insert(loop);
-  }
-
-  /// Takes the next op, which does `ops`.
-  std::optional<Obstacle> add(Operation *root, ArrayRef<Operation *> ops);
-
-  SmallVector<Operation *> early;
-  /// Starts with the loop.
-  llvm::SetVector<Operation *> late;
-
-private:
-  bool usesLateValue(Operation *root) const;
-  bool mustWait(Operation *root, const Footprint &footprint) const;
-  bool needsItsCheck(Operation *op) const;
-  bool needsItsRounding(Operation *op) const;
-  bool reversesEarly(Operation *op) const;
-  bool reversesEarlyOnDevice(Operation *op) const;
-
-  const Facts &facts;
-  Footprint delayed;
-};
+using Orders = DenseMap<Block *, SmallVector<Operation *>>;
 
 struct Search {
   Search(const Facts &facts, size_t budget) : facts(facts), budget(budget) {}
 
-  /// Fills `orders` if `loop` is separable.
-  std::optional<Obstacle> separate(scf::ForOp loop);
+  /// Chooses `loop` too, if it is separable.
+  bool separate(scf::ForOp loop);
+  std::optional<Obstacle> findObstacle(scf::ForOp loop, Orders &changed);
 
   /// `root` is the loop, or a branch around it.
-  std::optional<Obstacle> orderAround(Operation *root);
+  std::optional<Obstacle> orderAround(Operation *root, Orders &changed);
+
+  /// Tries the loops of `scope` that need fusion, from the last to the first.
+  void separateAll(Operation *scope, const Overwrites &overwrites);
 
   bool afford(size_t visits);
 
   const Facts &facts;
   size_t budget;
-  DenseMap<Block *, SmallVector<Operation *>> orders;
+  SmallVector<Operation *> chosen;
+  Orders orders;
+  DenseMap<Operation *, Obstacle> obstacles;
 };
 } // namespace
-
-bool Tail::usesLateValue(Operation *root) const {
-  return llvm::any_of(Program::inputsOf(root), [&](Value input) {
-    return late.contains(input.getDefiningOp());
-  });
-}
-
-bool Tail::mustWait(Operation *root, const Footprint &footprint) const {
-  Kind kind = facts.program.behavior(root).kind;
-  bool isHarmless = kind == Kind::Compute || isPure(root);
-  return footprint.mayLeave || kind == Kind::Inactive ||
-         (delayed.mayLeave && !isHarmless) ||
-         footprint.conflictsWith(delayed) || usesLateValue(root);
-}
-
-/// Whether `op` may trap or never end, if it runs although the function is left
-/// before it.
-bool Tail::needsItsCheck(Operation *op) const {
-  return delayed.mayLeave && (mayTrap(op) || isa<LoopLikeOpInterface>(op));
-}
-
-/// Whether `op` may see another rounding mode before the loop.
-bool Tail::needsItsRounding(Operation *op) const {
-  return delayed.isOpaque && facts.program.behavior(op).isPure() &&
-         llvm::any_of(op->getOperandTypes(), holdsFloat);
-}
-
-/// Whether `use` enters its op as a term, or as a factor of a constant.
-static bool isLinearIn(const Facts &facts, OpOperand &use) {
-  Operation *op = use.getOwner();
-  const Behavior &behavior = facts.program.behavior(op);
-  unsigned position = use.getOperandNumber();
-  bool isProduct = isa<arith::MulFOp, LLVM::FMulOp>(op) ||
-                   (op->getNumOperands() == 3 && behavior.hasAddend(2));
-  return behavior.hasAddend(position) ||
-         (isProduct && !facts.activity.isActive(op->getOperand(1 - position)));
-}
-
-/// Whether no adjoint needs the float `loaded`, as in `y = a + 2 * y`.
-static bool isOnlyAddedTo(const Facts &facts, Value loaded) {
-  llvm::SetVector<Value> values;
-  values.insert(loaded);
-  // The list grows as results are found.
-  for (size_t next = 0; next < values.size(); ++next) {
-    for (OpOperand &use : values[next].getUses()) {
-      Operation *user = use.getOwner();
-      if (!facts.program.ops().contains(user) ||
-          (facts.program.behavior(user).kind != Kind::Store &&
-           !isLinearIn(facts, use)))
-        return false;
-      values.insert_range(user->getResults());
-    }
-  }
-  return isa<FloatType>(loaded.getType());
-}
-
-/// A kernel has no other way to be rid of a long tape, so there its last loads
-/// and atomic sums are looked at more closely.
-bool Tail::reversesEarlyOnDevice(Operation *op) const {
-  const Behavior &behavior = facts.program.behavior(op);
-  if (delayed.mayLeave || !behavior.address)
-    return false;
-  auto isWritten = [&](ObjectId area) { return delayed.writes.contains(area); };
-  return behavior.kind == Kind::Arrays ||
-         llvm::none_of(facts.areasOf(behavior.address), isWritten) ||
-         isOnlyAddedTo(facts, behavior.value);
-}
-
-/// Whether the adjoint of a late op may run before the op itself. After a way
-/// out of the function, a shadow may not even exist.
-bool Tail::reversesEarly(Operation *op) const {
-  const Behavior &behavior = facts.program.behavior(op);
-  if (behavior.kind == Kind::Store)
-    return !facts.activity.needsShadow(behavior.address) ||
-           (!delayed.mayLeave && isa<FloatType>(behavior.value.getType()) &&
-            !facts.types.mayHold(behavior, holdsPointer));
-  if (llvm::is_contained({Kind::Load, Kind::Arrays}, behavior.kind))
-    return isOnDevice(op) && reversesEarlyOnDevice(op);
-  return behavior.isPure() || llvm::is_contained({Kind::Control, Kind::Free,
-                                                  Kind::Inactive, Kind::Marker},
-                                                 behavior.kind);
-}
-
-std::optional<Obstacle> Tail::add(Operation *root, ArrayRef<Operation *> ops) {
-  Footprint footprint = facts.footprintOf(ops);
-  bool waits = mustWait(root, footprint);
-  if (waits)
-    delayed.add(footprint);
-  // Making these late is not enough: fusion moves up, or repeats, any pure op
-  // that the adjoints need and that does not use the loop's results.
-  bool isMovable = !usesLateValue(root);
-  for (Operation *op : ops)
-    if (needsItsCheck(op) || (isMovable && needsItsRounding(op)) ||
-        (waits && !reversesEarly(op)))
-      return Obstacle{"its adjoints must wait for the code", op};
-  if (waits)
-    late.insert(root);
-  else
-    early.push_back(root);
-  return std::nullopt;
-}
 
 /// Roughly the derivative work under `loop`.
 static uint64_t weightOf(const Facts &facts, Operation *loop) {
@@ -188,19 +65,25 @@ static uint64_t weightOf(const Facts &facts, Operation *loop) {
   return weight;
 }
 
-/// The counted loops of the entry that do any such work, and have at most
-/// `scf.if` around them. The heaviest comes first.
+/// The counted loops in `scope` that have at most `scf.if` around them there.
+static SmallVector<scf::ForOp> findOutermost(Operation *scope) {
+  SmallVector<scf::ForOp> loops;
+  scope->getRegion(0).walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      loops.push_back(loop);
+    return isa<scf::IfOp>(op) ? WalkResult::advance() : WalkResult::skip();
+  });
+  return loops;
+}
+
+/// Those of the entry that do any such work. The heaviest comes first.
 static SmallVector<scf::ForOp> findCandidates(const Facts &facts) {
   if (!facts.program.runsOnce(facts.program.entry()))
     return {};
   std::multimap<uint64_t, scf::ForOp, std::greater<>> byWeight;
-  facts.program.entry()->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    auto loop = dyn_cast<scf::ForOp>(op);
-    if (uint64_t weight = loop ? weightOf(facts, loop) : 0)
+  for (scf::ForOp loop : findOutermost(facts.program.entry()))
+    if (uint64_t weight = weightOf(facts, loop))
       byWeight.emplace(weight, loop);
-    return isa<FunctionOpInterface, scf::IfOp>(op) ? WalkResult::advance()
-                                                   : WalkResult::skip();
-  });
   return llvm::to_vector(llvm::make_second_range(byWeight));
 }
 
@@ -209,61 +92,103 @@ bool Search::afford(size_t visits) {
   return budget > 0;
 }
 
-std::optional<Obstacle> Search::orderAround(Operation *root) {
+std::optional<Obstacle> Search::orderAround(Operation *root, Orders &changed) {
   Block *block = root->getBlock();
+  SmallVector<Operation *> before = orders.lookup(block);
+  if (before.empty())
+    llvm::append_range(before,
+                       llvm::make_pointer_range(block->without_terminator()));
+  Operation **place = llvm::find(before, root);
   SmallVector<Operation *> ops = facts.opsUnder(root);
   Tail tail(facts, root, footprintOfLoop(facts, root));
-  for (Operation *op = root->getNextNode(); op != &block->back();
-       op = op->getNextNode()) {
+  for (Operation *op : llvm::make_range(place + 1, before.end())) {
     if (!afford(ops.size()))
       return tooLarge;
     ops = facts.opsUnder(op);
-    if (std::optional<Obstacle> obstacle = tail.add(op, ops))
+    bool isFused = llvm::any_of(
+        chosen, [&](Operation *loop) { return op->isAncestor(loop); });
+    if (std::optional<Obstacle> obstacle =
+            isFused ? tail.addFused(op, ops) : tail.add(op, ops))
       return obstacle;
   }
-  SmallVector<Operation *> &order = orders[block];
-  for (Operation &op : llvm::make_range(block->begin(), root->getIterator()))
-    order.push_back(&op);
+  SmallVector<Operation *> &order = changed[block];
+  order.assign(before.begin(), place);
   llvm::append_range(order, tail.early);
   llvm::append_range(order, tail.late);
   return std::nullopt;
 }
 
-std::optional<Obstacle> Search::separate(scf::ForOp loop) {
-  orders.clear();
+std::optional<Obstacle> Search::findObstacle(scf::ForOp loop, Orders &changed) {
   if (!afford(facts.program.ops().size()))
     return tooLarge;
   std::optional<Obstacle> obstacle = findTie(facts, loop);
-  for (Operation *op = loop; !obstacle && !isa<FunctionOpInterface>(op);
+  for (Operation *op = loop; !obstacle && (op == loop || isa<scf::IfOp>(op));
        op = op->getParentOp())
-    obstacle = orderAround(op);
+    obstacle = orderAround(op, changed);
   return obstacle;
 }
 
-Separation::Separation(Operation *, AnalysisManager &analyses)
+bool Search::separate(scf::ForOp loop) {
+  Orders changed;
+  if (std::optional<Obstacle> obstacle = findObstacle(loop, changed)) {
+    obstacles[loop] = *obstacle;
+    return false;
+  }
+  for (auto &[block, order] : changed)
+    orders[block] = std::move(order);
+  chosen.push_back(loop);
+  return true;
+}
+
+/// Whether `loop` may be long, and read what the reverse sweep finds no more.
+static bool needsFusion(const Facts &facts, scf::ForOp loop,
+                        const Overwrites &overwrites) {
+  constexpr int64_t shortCount = 64;
+  auto isLost = [&](Operation *op) {
+    const Behavior &behavior = facts.program.behavior(op);
+    return behavior.kind == Kind::Load && !overwrites.isStable(op) &&
+           !isOnlyAddedTo(facts, behavior.value);
+  };
+  auto isLong = [](Operation *op) {
+    auto counted = dyn_cast<scf::ForOp>(op);
+    return counted && constantSize(counted.getUpperBound()) > shortCount;
+  };
+  SmallVector<Operation *> ops = facts.opsUnder(loop);
+  return llvm::any_of(ops, isLong) && llvm::any_of(ops, isLost);
+}
+
+void Search::separateAll(Operation *scope, const Overwrites &overwrites) {
+  SmallVector<scf::ForOp> loops = findOutermost(scope);
+  for (scf::ForOp loop : llvm::reverse(loops))
+    if (weightOf(facts, loop) != 0 && needsFusion(facts, loop, overwrites) &&
+        separate(loop) && barriersUnder(loop, facts.program).empty())
+      separateAll(loop, overwrites);
+}
+
+Separation::Separation(Operation *request, AnalysisManager &analyses)
     : program(analyses.getAnalysis<Program>()) {
   Facts facts{program, analyses.getAnalysis<PointsTo>(),
               analyses.getAnalysis<TypeTrees>(),
               analyses.getAnalysis<ActivityAnalysis>()};
-  Search search(facts,
-                visitsPerOp * std::max<size_t>(program.ops().size(), 10000));
+  SmallVector<scf::ForOp> candidates = findCandidates(facts);
   // Adjoints would raise flags that the program tests, and ops would change
   // their rounding as they move.
-  Operation *environment = facts.findFloatEnvironmentCall();
-  for (scf::ForOp loop : findCandidates(facts)) {
-    if (environment) {
-      obstacles[loop] = {"the floating-point environment is used", environment};
-      continue;
-    }
-    if (std::optional<Obstacle> obstacle = search.separate(loop)) {
-      obstacles[loop] = *obstacle;
-      continue;
-    }
-    chosen = loop;
-    repeatable = canRunTwice(facts, loop);
-    orders = std::move(search.orders);
+  if (Operation *environment = facts.findFloatEnvironmentCall()) {
+    for (scf::ForOp each : candidates)
+      obstacles[each] = {"the floating-point environment is used", environment};
     return;
   }
+  Search search(facts,
+                visitsPerOp * std::max<size_t>(program.ops().size(), 10000));
+  if (!candidates.empty() && isOnDevice(request))
+    search.separateAll(program.entry(), analyses.getAnalysis<Overwrites>());
+  for (scf::ForOp each : candidates)
+    if (search.chosen.empty())
+      search.separate(each);
+  chosen = std::move(search.chosen);
+  orders = std::move(search.orders);
+  obstacles = std::move(search.obstacles);
+  repeatable = loop() && canRunTwice(facts, cast<scf::ForOp>(loop()));
 }
 
 /// The call that stands for `op` in the function that it was cut out of, or
@@ -294,7 +219,7 @@ Obstacle Separation::obstacleOf(Operation *other) const {
     return {"its function is so large that it was cut into parts"};
   if (auto choice = other->getParentOfType<scf::IndexSwitchOp>())
     return {"it is in the switch", choice};
-  if (chosen)
-    return {"a request fuses only one loop, the one", chosen};
+  if (loop())
+    return {"a request fuses only one loop, the one", loop()};
   return {"it computes no derivative"};
 }

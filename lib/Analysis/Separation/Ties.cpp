@@ -1,6 +1,7 @@
 // Finds the ways in which a derivative can pass between iterations.
 
 #include "../Barriers.h"
+#include "../Strides.h"
 #include "Facts.h"
 
 using namespace mlir;
@@ -96,6 +97,20 @@ static bool managesLastingMemory(const Facts &facts, Operation *op,
          lasts(op->getResult(0));
 }
 
+static bool areSplitInKernel(scf::ForOp loop, ArrayRef<ShadowAccess> accesses) {
+  auto isAlike = [&](const ShadowAccess &access) {
+    return loop->isAncestor(access.op) &&
+           (!isa<MemRefType>(access.address.getType()) ||
+            access.address == accesses.front().address);
+  };
+  SymbolTableCollection symbols;
+  return isOnDevice(loop) && llvm::all_of(accesses, isAlike) &&
+         keepToOwnElements(
+             loop,
+             llvm::map_to_vector(accesses, std::mem_fn(&ShadowAccess::op)),
+             symbols);
+}
+
 static std::optional<Obstacle> findTieInMemory(const Facts &facts,
                                                scf::ForOp loop,
                                                ArrayRef<Operation *> ops) {
@@ -116,7 +131,10 @@ static std::optional<Obstacle> findTieInMemory(const Facts &facts,
   for (const auto &[area, accesses] : areas) {
     const ShadowAccess *write = llvm::find_if(
         accesses, [](const ShadowAccess &each) { return each.isWrite; });
-    if (write == accesses.end())
+    auto isSum = [&](const ShadowAccess &each) {
+      return isAtomicSum(facts, each);
+    };
+    if (write == accesses.end() || llvm::all_of(accesses, isSum))
       continue;
     // Beyond a barrier, the indices of one thread prove nothing.
     if (hasBarriers && !isOnStack(facts, area)) {
@@ -127,7 +145,8 @@ static std::optional<Obstacle> findTieInMemory(const Facts &facts,
                       write->op};
     }
     if (onlyAccumulate(facts, accesses) || areSplit(facts, loop, accesses) ||
-        useScratch(facts, loop, footprint, accesses))
+        useScratch(facts, loop, footprint, accesses) ||
+        areSplitInKernel(loop, accesses))
       continue;
     if (area == PointsTo::world)
       return Obstacle{"without 'restrict', other iterations may use what is "

@@ -20,9 +20,8 @@ static Operation *barrierAfter(Operation *op, scf::ForOp loop) {
   return op;
 }
 
-/// Whether all threads have finished `write` when any starts `read`.
-static bool isFinishedBefore(Operation *write, Operation *read,
-                             scf::ForOp loop) {
+bool autodiff::isFinishedBefore(Operation *write, Operation *read,
+                                scf::ForOp loop) {
   Operation *barrier = barrierAfter(write, loop);
   read = loop.getBody()->findAncestorOpInBlock(*read);
   return barrier && read && barrier->isBeforeInBlock(read);

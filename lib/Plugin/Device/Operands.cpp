@@ -127,4 +127,18 @@ SmallVector<OperandFacts> describeOperands(const Function &stub) {
   return facts;
 }
 
+bool isRunByAll(const Function &stub) {
+  const BasicBlock *own = cast<CallBase>(stub.user_back())->getParent();
+  SetVector<const BasicBlock *> reached;
+  reached.insert(&own->getParent()->getEntryBlock());
+  for (unsigned i = 0; i < reached.size(); ++i) {
+    if (reached[i] == own)
+      continue;
+    if (succ_empty(reached[i]))
+      return false;
+    reached.insert_range(successors(reached[i]));
+  }
+  return true;
+}
+
 } // namespace enzyme_mlir

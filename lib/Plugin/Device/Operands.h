@@ -18,6 +18,9 @@ struct OperandFacts {
 /// has no other sums, since what is concluded from these holds for all sums.
 llvm::SmallVector<OperandFacts> describeOperands(const llvm::Function &stub);
 
+/// For a stub with such facts: whether every thread gets to its call.
+bool isRunByAll(const llvm::Function &stub);
+
 } // namespace enzyme_mlir
 
 #endif // ENZYMEMLIR_PLUGIN_OPERANDS_H

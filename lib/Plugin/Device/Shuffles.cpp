@@ -1,6 +1,7 @@
 #include "Shuffles.h"
 
 #include "../Names.h"
+#include "EnzymeMLIR/Support/Threads.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
@@ -17,7 +18,7 @@ struct Shuffle {
 };
 } // namespace
 
-static constexpr unsigned warpSize = 32;
+using mlir::autodiff::warpSize;
 
 static constexpr Shuffle shuffles[] = {
     {"_Z11__shfl_syncjdii", "__enzyme_shfl.idx",

@@ -3,9 +3,13 @@
 
 #include "Engine.h"
 
+#include "../../Analysis/Replays.h"
+#include "../../Transforms/Device/Kernel.h"
+#include "../../Transforms/Device/TapeBuffer.h"
 #include "../../Transforms/Synthesize/AliasAttr.h"
 #include "../Copy/IndirectCalls.h"
 #include "../Device/Operands.h"
+#include "../Device/TapeBuffers.h"
 #include "../Names.h"
 #include "../Types/SourceTypes.h"
 #include "../Types/TypeFacts.h"
@@ -64,6 +68,8 @@ static LLVM::LLVMFuncOp addOperandFacts(LLVM::LLVMFuncOp function,
   if (facts.empty())
     return callee;
   auto unit = UnitAttr::get(function.getContext());
+  if (isRunByAll(*stub.declaration))
+    function->setAttr(runByAllAttrName, unit);
   for (auto [i, fact] : llvm::enumerate(facts)) {
     if (fact.isUniform)
       function.setArgAttr(i, uniformAttrName, unit);
@@ -104,6 +110,11 @@ static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
   LLVM::CallOp call = *function.getOps<LLVM::CallOp>().begin();
 
   OpBuilder builder(call);
+  if (takesTapeBuffer(stub)) {
+    unsigned position = function.getNumArguments() - 2;
+    function.setArgAttr(position, tapeBufferAttrName, builder.getUnitAttr());
+    call.getCalleeOperandsMutable().erase(position, 2);
+  }
   auto request = DiffOp::create(
       builder, loc, stub.flags.mode, callee, call.getOperands(), stub.arguments,
       stub.results, stub.flags.withPrimal, stub.flags.width,
@@ -166,12 +177,14 @@ static void addTypeFacts(ModuleOp module) {
   });
 }
 
-static void prepareSymbols(ModuleOp module, const Scratch &scratch,
-                           const llvm::StringSet<> &privateGlobals) {
+static void markGlobals(ModuleOp module, const llvm::StringSet<> &names,
+                        StringRef mark) {
   for (auto global : module.getOps<LLVM::GlobalOp>())
-    if (privateGlobals.contains(global.getName()))
-      global->setAttr(privateGlobalAttrName,
-                      UnitAttr::get(global.getContext()));
+    if (names.contains(global.getName()))
+      global->setAttr(mark, UnitAttr::get(global.getContext()));
+}
+
+static void prepareSymbols(ModuleOp module, const Scratch &scratch) {
   for (auto function :
        llvm::make_early_inc_range(module.getOps<LLVM::LLVMFuncOp>())) {
     StringRef name = function.getName();
@@ -205,6 +218,7 @@ static OwningOpRef<ModuleOp> importScratch(Scratch &scratch,
     return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
   });
   llvm::StringSet<> privateGlobals = findPrivateGlobals(scratch);
+  llvm::StringSet<> transientGlobals = findTransientGlobals(scratch);
   context.loadDialect<AutodiffDialect, DLTIDialect>();
   OwningOpRef<ModuleOp> module = translateLLVMIRToModule(
       std::move(scratch.module), &context, /*emitExpensiveWarnings=*/false,
@@ -220,7 +234,9 @@ static OwningOpRef<ModuleOp> importScratch(Scratch &scratch,
     addMark(mark, symbols);
   addTypeFacts(*module);
   markForeignCalls(*module);
-  prepareSymbols(*module, scratch, privateGlobals);
+  markGlobals(*module, privateGlobals, privateGlobalAttrName);
+  markGlobals(*module, transientGlobals, transientAttrName);
+  prepareSymbols(*module, scratch);
   return module;
 }
 

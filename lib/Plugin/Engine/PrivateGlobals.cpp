@@ -93,6 +93,16 @@ static bool isSharedByCopiesAlone(const GlobalVariable &copy,
          none_of(scratch.stubs, alsoRequests);
 }
 
+StringSet<> findTransientGlobals(const Scratch &scratch) {
+  StringSet<> names;
+  for (const GlobalVariable &global : scratch.module->globals())
+    if (const GlobalValue *original =
+            scratch.hostObjects.lookup(global.getName());
+        original && isSharedByCopiesAlone(global, *original, scratch))
+      names.insert(global.getName());
+  return names;
+}
+
 StringSet<> findPrivateGlobals(const Scratch &scratch) {
   bool hasCallbacks = any_of(*scratch.module, mayCallBack);
   StringSet<> names;
@@ -103,10 +113,9 @@ StringSet<> findPrivateGlobals(const Scratch &scratch) {
         !GlobalStatus::analyzeGlobal(original, status) &&
         !(hasCallbacks && isUsedByCallback(*original, scratch)))
       names.insert(global.getName());
-    if (original && !hasCallbacks &&
-        isSharedByCopiesAlone(global, *original, scratch))
-      names.insert(global.getName());
   }
+  if (!hasCallbacks)
+    names.insert_range(findTransientGlobals(scratch).keys());
   return names;
 }
 

@@ -12,6 +12,9 @@ namespace enzyme_mlir {
 /// and that no function without a copy can read or write.
 llvm::StringSet<> findPrivateGlobals(const Scratch &scratch);
 
+/// Those of shared memory that their kernels use only through requests.
+llvm::StringSet<> findTransientGlobals(const Scratch &scratch);
+
 } // namespace enzyme_mlir
 
 #endif // ENZYMEMLIR_PLUGIN_PRIVATEGLOBALS_H

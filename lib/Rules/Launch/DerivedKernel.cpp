@@ -5,6 +5,7 @@
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/SharedShadows.h"
+#include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -135,14 +136,9 @@ void DerivedKernel::passOperands() {
 
 /// The threads of a block take turns at the elements of `memref`.
 static void zeroTogether(Emitter &b, Value memref) {
-  Value thread = arith::ConstantIndexOp::create(b, 0);
-  Value count = arith::ConstantIndexOp::create(b, 1);
-  for (auto axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
-    Value size = gpu::BlockDimOp::create(b, axis);
-    thread = arith::AddIOp::create(b, arith::MulIOp::create(b, thread, size),
-                                   gpu::ThreadIdOp::create(b, axis));
-    count = arith::MulIOp::create(b, count, size);
-  }
+  ThreadPlace place = emitPlaceInBlock(b);
+  Value thread = castInteger(b, place.index, b.getIndexType());
+  Value count = castInteger(b, place.count, b.getIndexType());
   auto type = cast<MemRefType>(memref.getType());
   Value elements = arith::ConstantIndexOp::create(b, 1);
   SmallVector<Value> sizes;

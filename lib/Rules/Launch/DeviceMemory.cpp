@@ -134,3 +134,18 @@ Value device::overlap(Emitter &b, Value first, Value second) {
   Value to = arith::MinUIOp::create(b, end, otherEnd);
   return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, from, to);
 }
+
+Value device::coincide(Emitter &b, Value first, Value second) {
+  auto isEqual = [&](Value x, Value y) {
+    return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, x, y);
+  };
+  Value same =
+      isEqual(memref::ExtractAlignedPointerAsIndexOp::create(b, first),
+              memref::ExtractAlignedPointerAsIndexOp::create(b, second));
+  for (int64_t axis = 1; axis < cast<MemRefType>(first.getType()).getRank();
+       ++axis)
+    same = b.createOrFold<arith::AndIOp>(
+        same, isEqual(b.createOrFold<memref::DimOp>(first, axis),
+                      b.createOrFold<memref::DimOp>(second, axis)));
+  return same;
+}

@@ -26,6 +26,10 @@ void release(Emitter &b, Value memref);
 /// Whether the two may share a byte, by their first and last addresses.
 Value overlap(Emitter &b, Value first, Value second);
 
+/// Whether equal indices give the same element. Both must have one type, with
+/// the default layout.
+Value coincide(Emitter &b, Value first, Value second);
+
 } // namespace mlir::autodiff::device
 
 #endif // ENZYMEMLIR_LIB_RULES_LAUNCH_DEVICEMEMORY_H

@@ -1,5 +1,6 @@
 #include "Kernel.h"
 
+#include "../../Analysis/Strides.h"
 #include "../../Transforms/Launch/Launches.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Analysis/Program.h"
@@ -16,24 +17,61 @@ using namespace mlir::autodiff;
 
 using Kind = Behavior::Kind;
 
+using Hazard = Accesses::Hazard;
+
+/// Whether `read` may follow `write` within one iteration of the loops that
+/// hold both.
 static bool mayFollow(Operation *read, Operation *write) {
   Operation *around = read;
   while (!around->getBlock()->findAncestorOpInBlock(*write))
     around = around->getParentOp();
   Operation *other = around->getBlock()->findAncestorOpInBlock(*write);
-  if (around->getParentOfType<LoopLikeOpInterface>())
-    return true;
   // Otherwise the two lie in different branches of `around`.
   if (around == other)
     return read == write || isa<LoopLikeOpInterface>(around);
   return other->isBeforeInBlock(around);
 }
 
-bool Accesses::mayReadAfter(const Accesses &other) const {
-  return llvm::any_of(reads, [&](Operation *read) {
-    return llvm::any_of(
-        other.writes, [&](Operation *write) { return mayFollow(read, write); });
-  });
+static bool isOnOperand(Operation *op, SymbolTableCollection &symbols) {
+  auto memref =
+      dyn_cast_if_present<BlockArgument>(describe(op, symbols).address);
+  return memref && isa<FunctionOpInterface>(memref.getOwner()->getParentOp());
+}
+
+/// Past a barrier, a thread may also read what another has written.
+static bool mayWait(Operation *loop, SymbolTableCollection &symbols) {
+  auto check = [&](Operation *op) {
+    return WalkResult(failure(syncOf(op) != Sync::None ||
+                              describe(op, symbols).kind == Kind::Call));
+  };
+  return loop->walk(check).wasInterrupted();
+}
+
+static Hazard hazardOf(Operation *read, Operation *write,
+                       SymbolTableCollection &symbols) {
+  if (mayFollow(read, write))
+    return Hazard::IfOverlapping;
+  Hazard hazard = Hazard::Never;
+  for (Operation *op = read; op; op = op->getParentOp()) {
+    if (!isa<LoopLikeOpInterface>(op) || !op->isAncestor(write))
+      continue;
+    auto loop = dyn_cast<scf::ForOp>(op);
+    if (!loop || !isOnOperand(read, symbols) || !isOnOperand(write, symbols) ||
+        mayWait(loop, symbols) ||
+        !keepToOwnElements(loop, {read, write}, symbols))
+      return Hazard::IfOverlapping;
+    hazard = Hazard::UnlessSameElements;
+  }
+  return hazard;
+}
+
+Hazard Accesses::findHazard(const Accesses &other,
+                            SymbolTableCollection &symbols) const {
+  Hazard worst = Hazard::Never;
+  for (Operation *read : reads)
+    for (Operation *write : other.writes)
+      worst = std::max(worst, hazardOf(read, write, symbols));
+  return worst;
 }
 
 namespace {

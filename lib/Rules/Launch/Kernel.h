@@ -17,8 +17,10 @@ struct Accesses {
   bool isWritten() const { return !writes.empty(); }
   bool isDiscarded() const { return isWritten() && !isRead() && areErasable; }
 
-  /// Whether a thread may read here after a write through `other`.
-  bool mayReadAfter(const Accesses &other) const;
+  /// When a thread may read here what it has written through `other`.
+  enum class Hazard : uint8_t { Never, UnlessSameElements, IfOverlapping };
+  Hazard findHazard(const Accesses &other,
+                    SymbolTableCollection &symbols) const;
 };
 
 /// Why a kernel has no derivative.

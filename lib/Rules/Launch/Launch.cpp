@@ -126,12 +126,21 @@ Value Launch::findOverlaps(unsigned index) {
       continue;
     Value overlaps =
         device::overlap(sweep, sweep.primal(memref), sweep.primal(other));
-    if (kernel.accesses[index].mayReadAfter(theirs))
-      stopUnless(sweep,
-                 arith::XOrIOp::create(sweep, overlaps, emitBool(sweep, true)),
+    using Hazard = Accesses::Hazard;
+    Hazard hazard =
+        kernel.accesses[index].findHazard(theirs, sweep.derivation().symbols);
+    if (hazard != Hazard::Never) {
+      Value isFine =
+          arith::XOrIOp::create(sweep, overlaps, emitBool(sweep, true));
+      if (hazard == Hazard::UnlessSameElements)
+        isFine = arith::OrIOp::create(
+            sweep, isFine,
+            device::coincide(sweep, sweep.primal(memref), sweep.primal(other)));
+      stopUnless(sweep, isFine,
                  "two operands of this launch overlap, and its kernel may read "
                  "one after writing the other; pass that memory only once");
-    else
+    }
+    if (hazard != Hazard::IfOverlapping)
       any = any ? arith::OrIOp::create(sweep, any, overlaps) : overlaps;
   }
   return any;

@@ -1,1 +1,1 @@
-target_sources(EnzymeMLIR PRIVATE AtomicAdd.cpp Reduce.cpp Shuffle.cpp Threads.cpp Uniform.cpp)
+target_sources(EnzymeMLIR PRIVATE AtomicAdd.cpp Reduce.cpp Shuffle.cpp Threads.cpp)

@@ -20,8 +20,6 @@ using namespace mlir::autodiff;
 using gpu::ShuffleMode;
 using Predicate = arith::CmpIPredicate;
 
-static constexpr int64_t warpSize = 32;
-
 /// NVVM's names of the modes.
 static constexpr std::array<std::pair<ShuffleMode, StringLiteral>, 4> modes{
     {{ShuffleMode::XOR, "bfly"},

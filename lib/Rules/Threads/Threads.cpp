@@ -2,7 +2,9 @@
 
 #include "Threads.h"
 
+#include "../../Analysis/Variance.h"
 #include "../Common.h"
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -50,6 +52,26 @@ const Rule *autodiff::findThreadRule(Operation *op,
   if (name.starts_with("redux.sync"))
     return ruleInstance<ExchangedIntegerRule>();
   return findShuffleRule(op, symbols);
+}
+
+Variation autodiff::variationOf(Value value, const Program &program) {
+  unsigned variance =
+      traceVariance(value, [&](Value &source) -> std::optional<unsigned> {
+        auto argument = dyn_cast<BlockArgument>(source);
+        if (argument && argument.getOwner()->getParentOp() == program.entry() &&
+            program.entry().getArgAttr(argument.getArgNumber(),
+                                       uniformAttrName))
+          return 0;
+        // Whatever its address, memory may hold the same for all.
+        Operation *op = source.getDefiningOp();
+        if (op && program.behavior(op).kind == Behavior::Kind::Load)
+          return ByMemory;
+        return std::nullopt;
+      });
+  if ((variance & ByThread) != 0)
+    return Variation::ByThreadIndex;
+  return (variance & (ByMemory | ByUnknown)) != 0 ? Variation::Unknown
+                                                  : Variation::None;
 }
 
 static void attachGPURules(MLIRContext *context, gpu::GPUDialect *) {

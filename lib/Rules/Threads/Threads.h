@@ -30,7 +30,8 @@ struct ExchangedIntegerRule : Rule {
   }
 };
 
-/// How the threads of a block may differ in a value.
+/// How the threads of a block may differ in a value, in the same iteration of
+/// each loop.
 enum class Variation : uint8_t { None, Unknown, ByThreadIndex };
 Variation variationOf(Value value, const Program &program);
 

@@ -1,5 +1,6 @@
 target_sources(EnzymeMLIR PRIVATE
   Accesses.cpp
+  Blocks.cpp
   Bounds.cpp
   ChooseSums.cpp
   GatherKernel.cpp
@@ -12,4 +13,5 @@ target_sources(EnzymeMLIR PRIVATE
   Registers.cpp
   SizeTapes.cpp
   Stencils.cpp
+  TapeBuffer.cpp
   Warps.cpp)

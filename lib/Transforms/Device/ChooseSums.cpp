@@ -21,6 +21,9 @@ namespace mlir::autodiff {
 using namespace mlir;
 using namespace mlir::autodiff;
 
+/// Each takes a barrier and some shared memory.
+static constexpr unsigned maxBlockSums = 4;
+
 namespace {
 /// What becomes of one sum.
 struct Choice {
@@ -30,6 +33,7 @@ struct Choice {
   /// The body of the loop that adds it up in a register.
   Block *loop = nullptr;
   std::optional<LaneGroups> lanes = {};
+  bool isOverBlock = false;
 };
 
 /// All is chosen before anything changes, since that ends the analyses.
@@ -53,6 +57,7 @@ static Choices choose(KernelAccesses &accesses, bool mayChangeHost) {
   }
   if (mayChangeHost)
     choices.stencil = findStencil(accesses, owners, owned, choices.conditions);
+  unsigned overBlock = 0;
   for (Choice &choice : choices.each) {
     choice.isGathered = choices.stencil.contains(choice.sum->op);
     if (choice.isGathered || choice.sum->scope == Scope::Thread)
@@ -60,6 +65,10 @@ static Choices choose(KernelAccesses &accesses, bool mayChangeHost) {
     choice.loop = findLoopToLeave(*choice.sum, accesses, owners, owned);
     if (!choice.verdict.isOwned)
       choice.lanes = findLaneGroups(*choice.sum, accesses);
+    choice.isOverBlock =
+        choice.lanes && overBlock < maxBlockSums &&
+        paysToSumOverBlock(*choice.sum, accesses, owners, owned);
+    overBlock += choice.isOverBlock;
   }
   return choices;
 }
@@ -73,7 +82,9 @@ static void report(const Choice &choice) {
   }
   if (choice.loop)
     remark << "summed in a register over its loop, then ";
-  if (choice.lanes)
+  if (choice.isOverBlock)
+    remark << "summed over the block, then ";
+  else if (choice.lanes)
     remark << "summed over " << choice.lanes->width << " lanes, then ";
   remark << (choice.verdict.isOwned ? "added plainly: " : "added atomically: ")
          << choice.verdict.reason;
@@ -81,7 +92,7 @@ static void report(const Choice &choice) {
     remark.attachNote(culprit->getLoc()) << "because of this op";
 }
 
-static void apply(ArrayRef<Choice> choices) {
+static void apply(ArrayRef<Choice> choices, SymbolTableCollection &symbols) {
   DenseMap<Operation *, const Choice *> chosen;
   llvm::SetVector<Block *> blocks;
   for (const Choice &choice : choices) {
@@ -97,16 +108,21 @@ static void apply(ArrayRef<Choice> choices) {
     chosen[add] = &choice;
     blocks.insert(add->getBlock());
   }
+  SmallVector<AccumulateOp> overBlock;
   for (Block *block : blocks) {
     gather::mergeSameAddresses(*block);
     for (AccumulateOp add : llvm::to_vector(block->getOps<AccumulateOp>())) {
       const Choice &choice = *chosen.at(add);
       if (choice.verdict.isOwned)
         makePlain(add);
+      else if (choice.isOverBlock)
+        overBlock.push_back(add);
       else if (choice.lanes)
         sumOverLanes(add, *choice.lanes);
     }
   }
+  for (AccumulateOp add : overBlock)
+    sumOverBlock(add, symbols);
 }
 
 /// Returns the kernel that the host falls back on, if that needs one.
@@ -122,7 +138,7 @@ static FunctionOpInterface chooseSums(const DeviceKernel &kernel,
     fallback = addFallback(kernel, choices.conditions, symbols);
   if (!choices.stencil.empty())
     launchBefore(kernel, emitGatherKernel(accesses, choices.stencil, symbols));
-  apply(choices.each);
+  apply(choices.each, symbols);
   return fallback;
 }
 

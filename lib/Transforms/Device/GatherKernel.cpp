@@ -4,6 +4,7 @@
 
 #include "../Raise/Raise.h"
 #include "../Structure/Reductions.h"
+#include "../Tape/Plan.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/IRMapping.h"
@@ -31,7 +32,6 @@ private:
   }
   void startAxis(unsigned axis);
   void emitCopy(const Shift &shift);
-  void inlineCalls(IRMapping &copies);
   Value emitIdFor(Value original, const Ids &ids);
 
   KernelAccesses &accesses;
@@ -92,21 +92,6 @@ Value GatherBuilder::emitIdFor(Value original, const Ids &ids) {
   return castInteger(b, id, type);
 }
 
-void GatherBuilder::inlineCalls(IRMapping &copies) {
-  for (auto [callee, original] : accesses.kernel.calls) {
-    Operation *call = copies.lookup(original);
-    Block &entry = callee->getRegion(0).front();
-    copies.map(entry.getArguments(), call->getOperands());
-    OpBuilder before(call);
-    for (Operation &op : entry.without_terminator())
-      before.clone(op, copies);
-    call->replaceAllUsesWith(
-        llvm::map_to_vector(entry.getTerminator()->getOperands(),
-                            [&](Value value) { return copies.lookup(value); }));
-    call->erase();
-  }
-}
-
 void GatherBuilder::emitCopy(const Shift &shift) {
   Ids ids;
   Value exists = emitBool(b, true);
@@ -125,7 +110,8 @@ void GatherBuilder::emitCopy(const Shift &shift) {
     for (Operation &op : original.without_terminator())
       b.clone(op, copies);
   });
-  inlineCalls(copies);
+  for (auto [callee, call] : accesses.kernel.calls)
+    copyInline(copies.lookup(call), cast<FunctionOpInterface>(callee), copies);
   accesses.kernel.walk([&](Operation *op) {
     if (op->getNumResults() != 1 || op->getNumRegions() != 0)
       return;

@@ -1,6 +1,5 @@
 #include "Indices.h"
 
-#include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -14,42 +13,6 @@ using namespace mlir::autodiff;
 /// The ops that a value is followed through, and the terms of one product.
 static constexpr unsigned maxDepth = 48;
 static constexpr size_t maxTerms = 64;
-
-template <typename Op>
-static std::optional<LaunchQuery> match(Operation *op, LaunchQuery::Kind kind) {
-  if (auto query = dyn_cast<Op>(op))
-    return LaunchQuery{kind, static_cast<unsigned>(query.getDimension())};
-  return std::nullopt;
-}
-
-std::optional<LaunchQuery> LaunchQuery::of(Operation *op) {
-  for (auto found : {match<gpu::ThreadIdOp>(op, ThreadId),
-                     match<gpu::BlockIdOp>(op, BlockId),
-                     match<gpu::BlockDimOp>(op, BlockSize),
-                     match<gpu::GridDimOp>(op, GridSize),
-                     match<gpu::GlobalIdOp>(op, GlobalId)})
-    if (found)
-      return found;
-  StringRef name = nvvmName(op);
-  if (!name.consume_front("read.ptx.sreg."))
-    return std::nullopt;
-  auto [what, axis] = name.split('.');
-  static constexpr StringLiteral names[] = {"tid", "ctaid", "ntid", "nctaid"};
-  const auto *found = llvm::find(names, what);
-  if (found == std::end(names) || !llvm::is_contained({"x", "y", "z"}, axis))
-    return std::nullopt;
-  return LaunchQuery{static_cast<Kind>(found - names),
-                     static_cast<unsigned>(axis.front() - 'x')};
-}
-
-bool autodiff::isSameInAllThreads(Operation *op) {
-  static constexpr StringLiteral dialects[] = {"affine", "arith", "complex",
-                                               "index",  "llvm",  "math",
-                                               "memref", "ub",    "vector"};
-  return op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
-         llvm::is_contained(dialects, op->getName().getDialectNamespace()) &&
-         !isa<LLVM::CallOp, LLVM::CallIntrinsicOp, LLVM::InlineAsmOp>(op);
-}
 
 Indices::Indices(const DeviceKernel &kernel) : kernel(kernel) {
   Builder b(kernel.root->getContext());
@@ -91,35 +54,25 @@ static scf::ForOp loopOf(Value counter) {
 // Variance
 //===----------------------------------------------------------------------===//
 
-unsigned Indices::findVariance(Value value, unsigned depth) {
-  if (scf::ForOp loop = loopOf(value))
-    return ByIteration | varianceOf(loop.getLowerBound(), depth) |
-           varianceOf(loop.getStep(), depth);
-  Operation *op = value.getDefiningOp();
-  if (!op) {
-    auto function = dyn_cast<gpu::GPUFuncOp>(*kernel.root);
-    bool isShared = function && llvm::is_contained(
-                                    function.getWorkgroupAttributions(), value);
-    return isShared || kernel.isUniformParameter(value) ? 0 : ByAnything;
-  }
-  if (std::optional<LaunchQuery> query = LaunchQuery::of(op))
-    return varianceOf(get(*query));
-  bool isLoad = isa<memref::LoadOp, LLVM::LoadOp>(op);
-  if (!isLoad && !isSameInAllThreads(op))
-    return ByAnything;
-  unsigned variance = isLoad ? ByMemory : 0;
-  for (Value operand : op->getOperands())
-    variance |= varianceOf(operand, depth);
-  return variance;
-}
-
-unsigned Indices::varianceOf(Value value, unsigned depth) {
+std::optional<unsigned> Indices::knownVariance(Value &value) {
   if (auto known = variances.find(value); known != variances.end())
     return known->second;
-  unsigned variance = ByAnything;
-  if (depth < maxDepth)
-    variance = findVariance(kernel.resolve(value), depth + 1);
-  return variances[value] = variance;
+  value = kernel.resolve(value);
+  if (Operation *op = value.getDefiningOp()) {
+    std::optional<LaunchQuery> query = LaunchQuery::of(op);
+    return query ? std::optional(varianceOf(get(*query))) : std::nullopt;
+  }
+  auto function = dyn_cast<gpu::GPUFuncOp>(*kernel.root);
+  bool isShared = function && llvm::is_contained(
+                                  function.getWorkgroupAttributions(), value);
+  return isShared || kernel.isUniformParameter(value) ? std::optional(0U)
+                                                      : std::nullopt;
+}
+
+unsigned Indices::varianceOf(Value value) {
+  unsigned variance = traceVariance(
+      value, [&](Value &source) { return knownVariance(source); });
+  return variances[value] = (variance & ByUnknown) != 0 ? ByAnything : variance;
 }
 
 unsigned Indices::varianceOf(const Polynomial &index) {

@@ -3,34 +3,11 @@
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_DEVICE_INDICES_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_DEVICE_INDICES_H
 
+#include "../../Analysis/Variance.h"
 #include "../Structure/Polynomial.h"
 #include "Kernel.h"
 
 namespace mlir::autodiff {
-
-/// What can make two evaluations of a value differ. None: it is *uniform*.
-enum Variance : uint8_t {
-  ByThreadX = 1 << 0,
-  ByThreadY = 1 << 1,
-  ByThreadZ = 1 << 2,
-  ByBlock = 1 << 3,
-  ByIteration = 1 << 4,
-  ByMemory = 1 << 5,
-  ByAnything = 0xff,
-};
-
-/// An op that reads an id or a size of the launch.
-struct LaunchQuery {
-  enum Kind : uint8_t { ThreadId, BlockId, BlockSize, GridSize, GlobalId };
-
-  static std::optional<LaunchQuery> of(Operation *op);
-
-  Kind kind;
-  unsigned axis;
-};
-
-/// Whether the results of `op` depend on its operands alone.
-bool isSameInAllThreads(Operation *op);
 
 /// In these polynomials an integer stands for its signed value, and the counter
 /// of a loop for the number of its iteration.
@@ -39,7 +16,7 @@ public:
   explicit Indices(const DeviceKernel &kernel);
 
   /// A set of `Variance`s.
-  unsigned varianceOf(Value value, unsigned depth = 0);
+  unsigned varianceOf(Value value);
   unsigned varianceOf(const Polynomial &index);
 
   Polynomial expand(Value value, unsigned depth = 0);
@@ -53,7 +30,7 @@ public:
 private:
   using Facts = SmallVector<Polynomial, 0>;
 
-  unsigned findVariance(Value value, unsigned depth);
+  std::optional<unsigned> knownVariance(Value &value);
   Polynomial findPolynomial(Value value, unsigned depth);
   bool hasNoSign(Value atom) const;
   bool hasNoSign(const Polynomial::Term &term) const;

@@ -14,6 +14,9 @@ class SymbolUsers;
 
 constexpr unsigned numAxes = 3;
 
+/// On a function that holds a device request: each thread runs it once.
+constexpr StringLiteral runByAllAttrName = "autodiff.run_by_all";
+
 /// The sizes that all launches have.
 struct Geometry {
   std::array<std::optional<int64_t>, numAxes> block, grid;

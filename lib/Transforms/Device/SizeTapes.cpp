@@ -1,24 +1,20 @@
-// The --autodiff-size-tapes pass.
-//
-// Note [Tape buffers]
-// Each field of a record takes one *slot*, and a tape becomes the number of its
-// first slot. The buffer holds slot 0 of all threads, then slot 1, and so on.
-// So the lanes of a warp access neighbouring words, and threads whose tapes
-// differ in length never meet.
+// The --autodiff-size-tapes pass. See Note [Tape buffers].
 
 #include "HostBounds.h"
+#include "TapeBuffer.h"
 
 #include "../../Conversion/Device.h"
 #include "../Tape/SymbolUsers.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
+#include "EnzymeMLIR/Transforms/Prepare.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinOps.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::autodiff {
 #define GEN_PASS_DEF_SIZETAPESPASS
@@ -28,187 +24,28 @@ namespace mlir::autodiff {
 using namespace mlir;
 using namespace mlir::autodiff;
 
-/// A thread keeps up to this many slots on its stack.
-static constexpr double maxStackSlots = 1024;
-
-namespace {
-/// The tapes of the counted loops of one request.
-struct LoopTapes {
-  FunctionOpInterface function;
-  SmallVector<TapeNewOp> starts = {};
-  int64_t slotBytes = 4;
-};
-
-class BufferedTapes {
-public:
-  BufferedTapes(const LoopTapes &tapes, Value buffer);
-
-  void lower(TapeNewOp op);
-  void lower(TapeSliceOp op);
-  void lower(TapeWriteOp op);
-  void lower(TapeReadOp op);
-
-  Emitter b;
-
-private:
-  Value multiplyAdd(Value x, Value y, Value z) {
-    return b.createOrFold<arith::AddIOp>(b.createOrFold<arith::MulIOp>(x, y),
-                                         z);
-  }
-  Value slotsOf(ValueRange sizes, size_t fields);
-  Value slotOf(Value tape);
-  void replace(Value tape, Value slot);
-  template <typename Op>
-  Value addressOf(Op op, size_t field);
-
-  int64_t slotBytes;
-  /// Slot 0 of this thread, and the bytes from one slot to the next.
-  Value first, stride;
-  /// The slots that there are, and the address of how many are taken.
-  Value capacity, taken;
-};
-} // namespace
-
-BufferedTapes::BufferedTapes(const LoopTapes &tapes, Value buffer)
-    : b(Emitter::atBlockBegin(tapes.function->getLoc(),
-                              &tapes.function->getRegion(0).front())),
-      slotBytes(tapes.slotBytes) {
-  auto wide = [&](Value index) {
-    return castInteger(b, index, b.getI64Type());
-  };
-  Value zero = emitInteger(b, 0), thread = zero;
-  auto addDigit = [&](Value id, Value size) {
-    thread = multiplyAdd(thread, wide(size), wide(id));
-  };
-  auto axes = {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x};
-  for (gpu::Dimension axis : axes) {
-    Value id = gpu::BlockIdOp::create(b, axis);
-    addDigit(id, gpu::GridDimOp::create(b, axis));
-  }
-  for (gpu::Dimension axis : axes) {
-    Value id = gpu::ThreadIdOp::create(b, axis);
-    addDigit(id, gpu::BlockDimOp::create(b, axis));
-  }
-  capacity = wide(memref::DimOp::create(b, buffer, 0));
-  Value bytes = emitInteger(b, slotBytes);
-  stride = multiplyAdd(wide(memref::DimOp::create(b, buffer, 1)), bytes, zero);
-  Value start = wide(memref::ExtractAlignedPointerAsIndexOp::create(b, buffer));
-  first = LLVM::IntToPtrOp::create(b, b.getType<LLVM::LLVMPointerType>(),
-                                   multiplyAdd(thread, bytes, start));
-  taken = allocateOnStack(b, sizeof(int64_t), sizeof(int64_t));
-  LLVM::StoreOp::create(b, zero, taken);
-}
-
-Value BufferedTapes::slotsOf(ValueRange sizes, size_t fields) {
-  Value slots = emitInteger(b, static_cast<int64_t>(fields));
-  for (Value size : sizes)
-    slots = b.createOrFold<arith::MulIOp>(
-        b.createOrFold<arith::MaxSIOp>(size, emitInteger(b, 0)), slots);
-  return slots;
-}
-
-Value BufferedTapes::slotOf(Value tape) {
-  return LLVM::PtrToIntOp::create(b, b.getI64Type(), castHandle(b, tape));
-}
-
-void BufferedTapes::replace(Value tape, Value slot) {
-  Value handle = LLVM::IntToPtrOp::create(b, first.getType(), slot);
-  tape.replaceAllUsesWith(castHandle(b, handle, tape.getType()));
-}
-
-template <typename Op>
-Value BufferedTapes::addressOf(Op op, size_t field) {
-  Value slot = multiplyAdd(op.getIndex(), slotsOf({}, op.getValues().size()),
-                           slotOf(op.getTape()));
-  slot = b.createOrFold<arith::AddIOp>(slot, slotsOf({}, field));
-  return offsetPointer(b, first, arith::MulIOp::create(b, slot, stride));
-}
-
-void BufferedTapes::lower(TapeNewOp op) {
-  Value start = LLVM::LoadOp::create(b, b.getI64Type(), taken);
-  Value slots = slotsOf(op.getSizes(), op.getFields().size());
-  Value left = arith::SubIOp::create(b, capacity, start);
-  cf::AssertOp::create(
-      b, arith::CmpIOp::create(b, arith::CmpIPredicate::ule, slots, left),
-      "the tape of this loop is longer than the host has worked out; compute "
-      "its bounds in integers that do not wrap");
-  LLVM::StoreOp::create(b, arith::AddIOp::create(b, start, slots), taken);
-  replace(op.getTape(), start);
-}
-
-void BufferedTapes::lower(TapeSliceOp op) {
-  Value slots = slotsOf(op.getSizes(), op.getFields().size());
-  replace(op.getSlice(),
-          multiplyAdd(op.getIndex(), slots, slotOf(op.getTape())));
-}
-
-void BufferedTapes::lower(TapeWriteOp op) {
-  for (auto [field, value] : llvm::enumerate(op.getValues())) {
-    Value address = addressOf(op, field);
-    LLVM::StoreOp::create(b, toStorage(b, value), address, slotBytes);
-  }
-}
-
-void BufferedTapes::lower(TapeReadOp op) {
-  for (auto [field, value] : llvm::enumerate(op.getValues())) {
-    Value stored = LLVM::LoadOp::create(b, storageType(value.getType()),
-                                        addressOf(op, field), slotBytes);
-    value.replaceAllUsesWith(fromStorage(b, stored, value.getType()));
-  }
-}
-
-/// Nothing unless each field fits a slot, and no callee handles a tape.
-static std::optional<LoopTapes> findLoopTapes(FunctionOpInterface function) {
-  LoopTapes tapes{function};
-  auto isTape = llvm::IsaPred<TapeType>;
-  bool fits = llvm::none_of(function.getArgumentTypes(), isTape) &&
-              llvm::none_of(function.getResultTypes(), isTape);
-  function->walk([&](Operation *op) {
-    if (isa<CallOpInterface>(op))
-      fits &= llvm::none_of(op->getOperandTypes(), isTape) &&
-              llvm::none_of(op->getResultTypes(), isTape);
-    auto start = dyn_cast<TapeNewOp>(op);
-    if (!start)
-      return;
-    tapes.starts.push_back(start);
-    for (Type field : start.getFields().getAsValueRange<TypeAttr>()) {
-      Type stored = storageType(field);
-      fits &= stored && sizeOf(stored) <= 8;
-      if (stored && sizeOf(stored) > 4)
-        tapes.slotBytes = 8;
-    }
-  });
-  return fits ? std::optional(tapes) : std::nullopt;
-}
-
-static bool fitsStack(const LoopTapes &tapes) {
-  double total = 0;
-  for (TapeNewOp start : tapes.starts) {
-    auto slots = static_cast<double>(start.getFields().size());
-    for (Value size : start.getSizes())
-      slots *= static_cast<double>(boundOfSize(size, start));
-    for (Operation *op = start->getParentOp(); op != tapes.function;
-         op = op->getParentOp())
-      slots *= static_cast<double>(boundOfRuns(op));
-    total += slots;
-  }
-  return total <= maxStackSlots;
+/// Null if the host cannot know.
+static Value emitTrips(Emitter &b, Operation *op, HostBounds &bounds) {
+  int64_t most = boundOfRuns(op);
+  if (isa<scf::WhileOp>(op) && most != unboundedSize)
+    return emitInteger(b, most);
+  return bounds.ofTrips(op);
 }
 
 /// The most slots that a thread takes; null if the host cannot know.
-static Value emitSlots(Emitter &b, const LoopTapes &tapes, HostBounds &bounds) {
+static Value emitSlots(Emitter &b, const RequestTapes &tapes,
+                       HostBounds &bounds) {
   Value total = emitInteger(b, 0);
-  for (TapeNewOp start : tapes.starts) {
+  for (Operation *start : tapes.starts) {
     SmallVector<Value> factors;
-    for (Value size : start.getSizes())
-      factors.push_back(bounds.ofSize(size));
-    for (Operation *op = start->getParentOp(); op != tapes.function;
-         op = op->getParentOp())
-      factors.push_back(bounds.ofTrips(op));
+    if (auto tape = dyn_cast<TapeNewOp>(start))
+      for (Value size : tape.getSizes())
+        factors.push_back(bounds.ofSize(size));
+    for (Operation *op : RequestTapes::nestOf(start))
+      factors.push_back(emitTrips(b, op, bounds));
     if (llvm::is_contained(factors, Value()))
       return {};
-    Value slots =
-        emitInteger(b, static_cast<int64_t>(start.getFields().size()));
+    Value slots = emitInteger(b, tapes.slotsOf(start));
     for (Value factor : factors)
       slots = b.createOrFold<arith::MulIOp>(factor, slots);
     total = b.createOrFold<arith::AddIOp>(slots, total);
@@ -218,8 +55,8 @@ static Value emitSlots(Emitter &b, const LoopTapes &tapes, HostBounds &bounds) {
 
 /// Passes `launch` a new buffer. Changes nothing if it cannot be sized.
 static LogicalResult addBuffer(const DeviceKernel &kernel,
-                               const LoopTapes &tapes, gpu::LaunchFuncOp launch,
-                               MemRefType type) {
+                               const RequestTapes &tapes,
+                               gpu::LaunchFuncOp launch, MemRefType type) {
   Block sizing;
   Emitter b(launch.getLoc(), launch.getContext());
   b.setInsertionPointToEnd(&sizing);
@@ -231,8 +68,10 @@ static LogicalResult addBuffer(const DeviceKernel &kernel,
   launch->getBlock()->getOperations().splice(launch->getIterator(),
                                              sizing.getOperations());
   b.setInsertionPoint(launch);
-  Value sizes[] = {castInteger(b, slots, b.getIndexType()),
-                   castInteger(b, threads, b.getIndexType())};
+  Value bytes = b.createOrFold<arith::MulIOp>(
+      b.createOrFold<arith::MulIOp>(slots, threads),
+      emitInteger(b, tapes.slotBytes));
+  Value sizes[] = {castInteger(b, bytes, b.getIndexType())};
   Value buffer = gpu::AllocOp::create(b, type, Type(), ValueRange(), sizes,
                                       ValueRange(), /*hostShared=*/false)
                      .getMemref();
@@ -255,29 +94,93 @@ static Value addParameter(const DeviceKernel &kernel,
   return function.getArgument(position);
 }
 
-static void moveToBuffer(const DeviceKernel &kernel, const LoopTapes &tapes,
-                         bool remarks) {
-  auto type = MemRefType::get(
-      {ShapedType::kDynamic, ShapedType::kDynamic},
-      IntegerType::get(kernel.root->getContext(), 8 * tapes.slotBytes));
+static MemRefType bufferType(MLIRContext *context) {
+  return MemRefType::get(ShapedType::kDynamic, IntegerType::get(context, 8));
+}
+
+/// `buffer` is a parameter, as `tapeBufferAttrName` describes it.
+static void passBuffer(Operation *call, Value buffer) {
+  Emitter b(call->getLoc(), call);
+  Value bytes;
+  if (isa<MemRefType>(buffer.getType())) {
+    bytes = castInteger(b, memref::DimOp::create(b, buffer, 0), b.getI64Type());
+    Value start = memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
+    buffer = LLVM::IntToPtrOp::create(b, b.getType<LLVM::LLVMPointerType>(),
+                                      castInteger(b, start, b.getI64Type()));
+  } else {
+    bytes = buffer.getParentBlock()->getArgument(
+        cast<BlockArgument>(buffer).getArgNumber() + 1);
+  }
+  call->insertOperands(call->getNumOperands(), {buffer, bytes});
+}
+
+static void reportMove(const RequestTapes &tapes) {
+  for (Operation *start : tapes.starts)
+    emitRemark(start->getLoc())
+        << "the tape of this code is in a buffer that the host sizes: "
+        << tapes.slotsOf(start) * tapes.slotBytes
+        << " bytes each time that a thread runs it";
+}
+
+/// The tapes of the request that `call` runs, if they need a buffer.
+static std::optional<RequestTapes>
+findLongTapes(Operation *call, SymbolTableCollection &symbols) {
+  FunctionOpInterface request = findCallee(call, symbols);
+  if (!isa<func::CallOp>(call) || !request || request.isExternal() ||
+      !request->hasAttr(derivativeOfAttrName) ||
+      call->getParentOfType<FunctionOpInterface>()->hasAttr(
+          derivativeOfAttrName))
+    return std::nullopt;
+  std::optional<RequestTapes> tapes = RequestTapes::find(request, symbols);
+  return tapes && !tapes->fitStack() ? tapes : std::nullopt;
+}
+
+static void useHostBuffer(const DeviceKernel &kernel, Operation *call,
+                          const RequestTapes &tapes, bool remarks) {
+  MemRefType type = bufferType(call->getContext());
   // If that fails, it does so at the first launch.
   for (Operation *launch : kernel.launches)
     if (failed(addBuffer(kernel, tapes, cast<gpu::LaunchFuncOp>(launch), type)))
       return;
   if (remarks)
-    for (TapeNewOp start : tapes.starts)
-      emitRemark(start.getLoc(), "the tape of this loop is in a buffer that "
-                                 "the host sizes before the launch");
-  BufferedTapes buffered(tapes, addParameter(kernel, tapes.function, type));
-  tapes.function->walk([&](Operation *op) {
-    llvm::TypeSwitch<Operation *>(op)
-        .Case<TapeNewOp, TapeSliceOp, TapeWriteOp, TapeReadOp>([&](auto typed) {
-          buffered.b.setLoc(op->getLoc());
-          buffered.b.setInsertionPoint(op);
-          buffered.lower(typed);
-          op->erase();
-        });
-  });
+    reportMove(tapes);
+  moveToBuffer(tapes, "the host works out its size from the operands of the "
+                      "launch, so compute bounds in integers that do not wrap");
+  passBuffer(
+      call,
+      addParameter(kernel, call->getParentOfType<FunctionOpInterface>(), type));
+}
+
+static bool isBuffer(ArrayRef<Type> types) {
+  MLIRContext *context = types.front().getContext();
+  return types.front() == bufferType(context) ||
+         (types.front() == LLVM::LLVMPointerType::get(context) &&
+          types.size() > 1 && types[1].isSignlessInteger(64));
+}
+
+/// Serves the requests of `holder` from the buffer that it is given, if any.
+static LogicalResult useGivenBuffer(FunctionOpInterface holder, bool remarks,
+                                    SymbolTableCollection &symbols) {
+  for (unsigned position :
+       llvm::seq<unsigned>(holder.getArgumentTypes().size())) {
+    if (!holder.getArgAttr(position, tapeBufferAttrName))
+      continue;
+    holder.removeArgAttr(position, tapeBufferAttrName);
+    if (!isBuffer(holder.getArgumentTypes().drop_front(position)))
+      return emitError(holder.getLoc())
+             << "a tape buffer must be a memref<?xi8>, or a pointer that its "
+                "bytes follow as an i64";
+    holder->walk([&](func::CallOp call) {
+      std::optional<RequestTapes> tapes = findLongTapes(call, symbols);
+      if (!tapes)
+        return;
+      if (remarks)
+        reportMove(*tapes);
+      moveToBuffer(*tapes, "pass a larger buffer");
+      passBuffer(call, holder.getArgument(position));
+    });
+  }
+  return success();
 }
 
 namespace {
@@ -289,22 +192,33 @@ struct SizeTapes : autodiff::impl::SizeTapesPassBase<SizeTapes> {
                     LLVM::LLVMDialect, memref::MemRefDialect>();
   }
 
+  void sizeOnHost(FunctionOpInterface root, const SymbolUsers &users,
+                  SymbolTableCollection &symbols) {
+    DeviceKernel kernel = DeviceKernel::find(root, users, symbols);
+    if (!kernel.hasPlainLaunches())
+      return;
+    for (Operation *call : llvm::make_second_range(kernel.calls))
+      if (std::optional<RequestTapes> tapes = findLongTapes(call, symbols);
+          tapes && !tapes->startsInCallee())
+        useHostBuffer(kernel, call, *tapes, remarks);
+  }
+
   void runOnOperation() override {
-    SmallVector<FunctionOpInterface> roots;
-    getOperation().walk([&](gpu::GPUFuncOp root) { roots.push_back(root); });
-    if (roots.empty())
+    SmallVector<FunctionOpInterface> functions;
+    getOperation().walk([&](FunctionOpInterface function) {
+      if (isOnDevice(function) && !function.isExternal())
+        functions.push_back(function);
+    });
+    if (functions.empty())
       return;
     SymbolTableCollection symbols;
+    for (FunctionOpInterface function : functions)
+      if (failed(useGivenBuffer(function, remarks, symbols)))
+        return signalPassFailure();
     SymbolUsers users(symbols, getOperation());
-    for (FunctionOpInterface root : roots) {
-      DeviceKernel kernel = DeviceKernel::find(root, users, symbols);
-      if (!kernel.hasPlainLaunches())
-        continue;
-      for (Operation *callee : llvm::make_first_range(kernel.calls))
-        if (auto tapes = findLoopTapes(cast<FunctionOpInterface>(callee));
-            tapes && !fitsStack(*tapes))
-          moveToBuffer(kernel, *tapes, remarks);
-    }
+    for (FunctionOpInterface function : functions)
+      if (isa<gpu::GPUFuncOp>(*function))
+        sizeOnHost(function, users, symbols);
   }
 };
 } // namespace

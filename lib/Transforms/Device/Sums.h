@@ -43,6 +43,22 @@ std::optional<LaneGroups> findLaneGroups(const ArrayAccess &sum,
 /// Has one lane of each group add for all, wherever a whole warp gets to `add`.
 void sumOverLanes(AccumulateOp add, const LaneGroups &groups);
 
+/// The first lane gets the sum of `term` over the `width` lanes that its warp
+/// has. All of those must get here. `lane` and `width` are i64.
+Value sumIntoFirstLane(Emitter &b, Value term, Value lane, Value width);
+
+//===----------------------------------------------------------------------===//
+// Sums over a block
+//===----------------------------------------------------------------------===//
+
+/// For a sum that whole warps could make. The sums in `owned` are not atomic.
+bool paysToSumOverBlock(const ArrayAccess &sum, KernelAccesses &accesses,
+                        const Owners &owners,
+                        const DenseSet<Operation *> &owned);
+
+/// Has the first thread of the block add for all.
+void sumOverBlock(AccumulateOp add, SymbolTableCollection &symbols);
+
 //===----------------------------------------------------------------------===//
 // Stencils
 //===----------------------------------------------------------------------===//

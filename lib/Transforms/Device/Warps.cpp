@@ -14,8 +14,6 @@
 using namespace mlir;
 using namespace mlir::autodiff;
 
-static constexpr int64_t warpSize = 32;
-
 /// A row of a block of unknown shape, which is most often 16 by 16.
 static constexpr int64_t usualRow = 16;
 
@@ -58,7 +56,7 @@ std::optional<LaneGroups> autodiff::findLaneGroups(const ArrayAccess &sum,
 }
 
 namespace {
-/// NVVM's intrinsics, for all the lanes of a warp.
+/// NVVM's intrinsics, for the lanes of `mask` or else for the whole warp.
 struct WarpBuilder {
   Value word(int64_t value) const { return emitInteger(b, value, 32); }
   Value isEqual(Value x, Value y) const {
@@ -67,10 +65,12 @@ struct WarpBuilder {
 
   /// For an i32 or an i64.
   Value shuffle(StringRef mode, Value bits, Value lane) const;
+  Value shuffleFloat(StringRef mode, Value value, Value lane) const;
   Value sumOver(unsigned width, Value term) const;
   Value agreeWith(Value lane, ValueRange values) const;
 
   Emitter &b;
+  Value mask = {};
 };
 } // namespace
 
@@ -78,7 +78,7 @@ Value WarpBuilder::shuffle(StringRef mode, Value bits, Value lane) const {
   Type i32 = b.getI32Type(), i64 = b.getI64Type();
   if (bits.getType() == i32)
     return emitNVVM(b, "shfl.sync." + mode + ".i32", i32,
-                    {word(-1), bits, lane, word(warpSize - 1)});
+                    {mask ? mask : word(-1), bits, lane, word(warpSize - 1)});
   auto lowHalfOf = [&](Value value) {
     return castInteger(b, shuffle(mode, castInteger(b, value, i32), lane), i64);
   };
@@ -88,13 +88,31 @@ Value WarpBuilder::shuffle(StringRef mode, Value bits, Value lane) const {
   return arith::OrIOp::create(b, low, arith::ShLIOp::create(b, high, half));
 }
 
+Value WarpBuilder::shuffleFloat(StringRef mode, Value value, Value lane) const {
+  Type type = value.getType();
+  Value bits = arith::BitcastOp::create(
+      b, b.getIntegerType(type.getIntOrFloatBitWidth()), value);
+  return arith::BitcastOp::create(b, type, shuffle(mode, bits, lane));
+}
+
 Value WarpBuilder::sumOver(unsigned width, Value term) const {
-  Type type = term.getType();
-  Type integer = b.getIntegerType(type.getIntOrFloatBitWidth());
-  for (unsigned distance = width / 2; distance != 0; distance /= 2) {
-    Value bits = arith::BitcastOp::create(b, integer, term);
-    Value other = shuffle("bfly", bits, word(distance));
-    term = emitSum(b, term, arith::BitcastOp::create(b, type, other));
+  for (unsigned distance = width / 2; distance != 0; distance /= 2)
+    term = emitSum(b, term, shuffleFloat("bfly", term, word(distance)));
+  return term;
+}
+
+Value autodiff::sumIntoFirstLane(Emitter &b, Value term, Value lane,
+                                 Value width) {
+  Value one = emitInteger(b, 1);
+  Value mask =
+      arith::SubIOp::create(b, arith::ShLIOp::create(b, one, width), one);
+  WarpBuilder warp{b, castInteger(b, mask, b.getI32Type())};
+  for (int64_t distance = warpSize / 2; distance != 0; distance /= 2) {
+    Value other = warp.shuffleFloat("down", term, warp.word(distance));
+    Value exists = arith::CmpIOp::create(
+        b, arith::CmpIPredicate::ult,
+        arith::AddIOp::create(b, lane, emitInteger(b, distance)), width);
+    term = arith::SelectOp::create(b, exists, emitSum(b, term, other), term);
   }
   return term;
 }

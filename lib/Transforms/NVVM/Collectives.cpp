@@ -3,18 +3,16 @@
 
 #include "NVVM.h"
 
-#include "EnzymeMLIR/Support/Emit.h"
+#include "../Tape/Plan.h"
+#include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
-
-static constexpr int64_t warpSize = 32;
 
 namespace {
 /// A thread's place in its warp, of which the last in a block may be partial.
@@ -26,16 +24,9 @@ struct Warp {
 } // namespace
 
 Warp::Warp(Emitter &b) {
-  thread = emitInteger(b, 0, 32);
-  count = emitInteger(b, 1, 32);
-  for (auto axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x}) {
-    Type i32 = b.getI32Type();
-    Value size = castInteger(b, gpu::BlockDimOp::create(b, axis), i32);
-    thread = arith::AddIOp::create(
-        b, arith::MulIOp::create(b, thread, size),
-        castInteger(b, gpu::ThreadIdOp::create(b, axis), i32));
-    count = arith::MulIOp::create(b, count, size);
-  }
+  ThreadPlace place = emitPlaceInBlock(b);
+  thread = castInteger(b, place.index, b.getI32Type());
+  count = castInteger(b, place.count, b.getI32Type());
   Value whole = emitInteger(b, warpSize, 32);
   lane = arith::RemUIOp::create(b, thread, whole);
   Value first = arith::SubIOp::create(b, thread, lane);
@@ -151,18 +142,6 @@ static void reduceByWarps(gpu::AllReduceOp op, gpu::AllReduceOperation kind,
   op.erase();
 }
 
-static void inlineCall(func::CallOp call, func::FuncOp callee) {
-  OpBuilder b(call);
-  IRMapping values;
-  values.map(callee.getArguments(), call.getOperands());
-  for (Operation &op : callee.front().without_terminator())
-    b.clone(op, values);
-  for (auto [result, returned] : llvm::zip_equal(
-           call.getResults(), callee.front().getTerminator()->getOperands()))
-    result.replaceAllUsesWith(values.lookup(returned));
-  call.erase();
-}
-
 /// Inlines the function around `op` into its callers, and erases it.
 static LogicalResult inlineOwner(gpu::AllReduceOp op, gpu::GPUModuleOp module) {
   auto function = op->getParentOfType<func::FuncOp>();
@@ -177,8 +156,9 @@ static LogicalResult inlineOwner(gpu::AllReduceOp op, gpu::GPUModuleOp module) {
     return op.emitOpError("is lowered only in a kernel, or in a func.func of "
                           "one block that is called directly and not "
                           "recursively; move it there");
+  IRMapping copies;
   for (const SymbolTable::SymbolUse &use : *uses)
-    inlineCall(cast<func::CallOp>(use.getUser()), function);
+    copyInline(use.getUser(), function, copies);
   function.erase();
   return success();
 }

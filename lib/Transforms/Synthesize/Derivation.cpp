@@ -3,6 +3,7 @@
 #include "Synthesize.h"
 
 #include "../../Analysis/Barriers.h"
+#include "../../Analysis/Replays.h"
 #include "../../Analysis/Tiles.h"
 #include "../../Rules/Custom.h"
 #include "../Checkpoint/Checkpoints.h"
@@ -59,7 +60,7 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
     if (!hasSteps && !isSplit)
       separation = &analyses.getAnalysis<Separation>();
     // Fused iterations share their tapes, and undoing orders them.
-    if (separation && isInParallelLoop(separation->loop()))
+    if (separation && llvm::any_of(separation->loops(), isInParallelLoop))
       separation = nullptr;
   }
   // Other threads would see an undone write, and a copy has no bound.
@@ -72,14 +73,20 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
     if (chosenReloads->forbidsFusion)
       separation = nullptr;
   }
-  if (separation && separation->loop() && isOnDevice(program.request()))
-    markTileLoads(findTileLoads(analyses, separation->loop()), overwrites);
+  if (separation && isOnDevice(program.request()))
+    for (Operation *loop : separation->loops())
+      markTileLoads(findTileLoads(analyses, loop), overwrites);
+  if (isReverse() && isOnDevice(program.request()))
+    markForReplay(analyses);
   findInvolved();
   if (program.request().isFirstHalf())
     renewal = std::make_unique<Renewal>(*this);
 }
 
 Derivation::~Derivation() {
+  for (FunctionOpInterface function : program.functions())
+    if (isOnDevice(function))
+      function->walk(dropReplayMarks);
   program.entry()->walk([](Operation *op) {
     if (op->removeDiscardableAttr(awaitsFusionAttrName))
       op->removeDiscardableAttr(restoredLoadAttrName);
@@ -112,12 +119,17 @@ void Derivation::markLoop(Operation *loop, Operation *copy) const {
   origin.attachTo(copy);
   if (!separation || origin.isParallel())
     return;
+  Builder b(loop);
   if (loop == separation->loop()) {
-    auto unit = UnitAttr::get(loop->getContext());
     if (separation->isRepeatable())
-      copy->setAttr(repeatableAttrName, unit);
-    return copy->setAttr(separableAttrName, unit);
+      copy->setAttr(repeatableAttrName, b.getUnitAttr());
+    return copy->setAttr(separableAttrName, b.getUnitAttr());
   }
+  // Any further loop has its place in the order.
+  ArrayRef<Operation *> all = separation->loops();
+  if (const auto *found = llvm::find(all, loop); found != all.end())
+    return copy->setAttr(separableAttrName,
+                         b.getI64IntegerAttr(found - all.begin()));
   // An inner loop shares the fate of the one around it.
   // On the device, the reason may go with an error.
   if ((!options.remarks && !isOnDevice(loop)) ||

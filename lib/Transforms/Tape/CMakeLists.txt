@@ -10,8 +10,11 @@ target_sources(EnzymeMLIR PRIVATE
   Preaccumulate.cpp
   Recompute.cpp
   Record.cpp
+  Replay.cpp
+  ReplaySlice.cpp
   Report.cpp
   Rerun.cpp
+  SameValue.cpp
   Shrink.cpp
   Sines.cpp
   Sizes.cpp)

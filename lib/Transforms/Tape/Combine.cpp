@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/PatternMatch.h"
 
 namespace mlir::autodiff {
@@ -29,6 +30,17 @@ void autodiff::moveInline(Operation *call, FunctionOpInterface callee,
   rewriter.replaceOp(call, exit->getOperands());
   exit->erase();
   symbols.getSymbolTable(callee->getParentOp()).erase(callee);
+}
+
+void autodiff::copyInline(Operation *call, FunctionOpInterface callee,
+                          IRMapping &copies) {
+  IRRewriter rewriter(call);
+  copies.map(callee.getArguments(), call->getOperands());
+  for (Operation &op : callee.front().without_terminator())
+    rewriter.clone(op, copies);
+  rewriter.replaceOp(
+      call, llvm::map_to_vector(Program::returnedValues(callee),
+                                [&](Value own) { return copies.lookup(own); }));
 }
 
 void autodiff::foldUnpacks(Block &block) {
@@ -68,7 +80,7 @@ static bool isCombined(Operation *function, const SymbolUsers &users) {
 /// left it. Inlining erases them.
 static bool ownsSweeps(FunctionOpInterface request, const SymbolUsers &users,
                        SymbolTableCollection &symbols) {
-  return !request->hasAttr(combinedAttrName) &&
+  return !isCombined(request, users) &&
          llvm::all_of(request.front().getOps<func::CallOp>(), [&](auto call) {
            Operation *callee =
                symbols.lookupNearestSymbolFrom(call, call.getCalleeAttr());

@@ -15,6 +15,8 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/PatternMatch.h"
 
+#include <map>
+
 namespace mlir::autodiff {
 #define GEN_PASS_DEF_FUSELOOPSPASS
 #include "EnzymeMLIR/Transforms/Passes.h.inc"
@@ -70,6 +72,11 @@ static bool hasBarrier(Operation *root) {
   return root->walk(check).wasInterrupted();
 }
 
+static bool holdsFusedLoop(Operation *root) {
+  auto check = [](Operation *op) { return WalkResult(failure(isFused(op))); };
+  return root->walk(check).wasInterrupted();
+}
+
 /// Between the sweeps of the loop, a load only repeats one that came before,
 /// and `Separation` has refused any op that relies on a check.
 static bool canHoist(Operation *root, SymbolTableCollection &symbols) {
@@ -77,10 +84,11 @@ static bool canHoist(Operation *root, SymbolTableCollection &symbols) {
   auto check = [&](Operation *op) {
     return WalkResult(success(
         isPure(op) || isa<ShadowLoadOp, ShadowStoreOp, AccumulateOp>(op) ||
+        (isOnDevice(op) && describe(op, symbols).isPure()) ||
         llvm::is_contained({Kind::Compute, Kind::Control, Kind::Load},
                            describe(op, symbols).kind)));
   };
-  return !root->walk(check).wasInterrupted();
+  return holdsFusedLoop(root) || !root->walk(check).wasInterrupted();
 }
 
 /// What an iteration still allocates goes when it ends.
@@ -89,7 +97,8 @@ static void addArena(scf::ForOp loop) {
   SmallVector<OpOperand *> uses;
   loop.walk([&](Operation *op) {
     for (OpOperand &use : op->getOpOperands())
-      if (isa<ArenaType>(use.get().getType()))
+      if (isa<ArenaType>(use.get().getType()) &&
+          loop.isDefinedOutsideOfLoop(use.get()))
         uses.push_back(&use);
   });
   if (uses.empty())
@@ -251,8 +260,7 @@ bool Fusion::isIntact() const {
     return isa<TapeReadOp, TapeSliceOp>(user) && user->getParentOp() == second;
   };
   return countsUp(first) && countsUp(second) &&
-         isEqualConstantIntOrValue(first.getUpperBound(),
-                                   second.getUpperBound()) &&
+         isSameValue(first.getUpperBound(), second.getUpperBound()) &&
          llvm::all_of(tapes, [&](Operation *tape) {
            return llvm::all_of(tape->getUsers(), isByIteration) &&
                   isWrittenOnce(cast<TapeNewOp>(tape));
@@ -323,7 +331,7 @@ std::optional<StringRef> Fusion::mergeOuterBranches() {
   auto first = dyn_cast<scf::IfOp>(block->findAncestorOpInBlock(*forward));
   auto second = dyn_cast<scf::IfOp>(block->findAncestorOpInBlock(*reverse));
   if (!first || !second || first == second ||
-      first.getCondition() != second.getCondition())
+      !isSameValue(first.getCondition(), second.getCondition()))
     return mismatch;
   if (failed(hoistPreparation(first, second)))
     return dependent;
@@ -358,18 +366,28 @@ bool Fusion::advance() {
   return !obstacle;
 }
 
+/// A loop and its reverse, or nothing if none is left.
+static SmallVector<scf::ForOp> findNextPair(FunctionOpInterface request) {
+  std::map<int64_t, SmallVector<scf::ForOp>> pairs;
+  request->walk([&](scf::ForOp loop) {
+    auto rank = loop->getAttrOfType<IntegerAttr>(separableAttrName);
+    if (loop->hasAttr(separableAttrName))
+      pairs[rank ? rank.getValue().getLimitedValue() : 0].push_back(loop);
+  });
+  // A forward loop that nothing needs has gone, and its tape with it.
+  for (auto &[rank, pair] : pairs)
+    if (pair.size() == 2)
+      return pair;
+  return {};
+}
+
 void autodiff::fuseLoops(FunctionOpInterface request,
                          SymbolTableCollection &symbols) {
   if (!Program::isStructured(request))
     return;
   while (true) {
-    SmallVector<scf::ForOp> pair;
-    request->walk([&](scf::ForOp loop) {
-      if (loop->hasAttr(separableAttrName))
-        pair.push_back(loop);
-    });
-    // A forward loop that nothing needs has gone, and its tape with it.
-    if (pair.size() != 2 || !Fusion(pair[0], pair[1], symbols).advance())
+    SmallVector<scf::ForOp> pair = findNextPair(request);
+    if (pair.empty() || !Fusion(pair[0], pair[1], symbols).advance())
       return;
     removeDeadCode(request, symbols);
   }

@@ -44,6 +44,9 @@ void foldUnpacks(Block &block);
 void moveInline(Operation *call, FunctionOpInterface callee,
                 SymbolTableCollection &symbols);
 
+/// Replaces `call` by a copy of the one block of `callee`, which `copies` gets.
+void copyInline(Operation *call, FunctionOpInterface callee, IRMapping &copies);
+
 /// The number of loops around `block`.
 unsigned loopDepth(Block *block);
 
@@ -82,6 +85,16 @@ void preaccumulateLoops(const SweepPair &sweeps);
 
 /// Has the reverse sweep run cheap recurrences again. False if there are none.
 bool rerunRecurrences(const SweepPair &sweeps);
+
+/// On the device, has the reverse of the loop of `writer` compute that record
+/// again, if its tape would be long. See Note [Replays].
+void replayLoop(const SweepPair &sweeps, Operation *writer);
+
+/// Whether the reverse sweep's `again` is `value`, or computes it again.
+bool isSameValue(Value value, Value again, unsigned depth = 0);
+
+/// Whether `loop` has been merged with its reverse.
+bool isFused(Operation *loop);
 
 /// Decides what each of `pairs`, which lie in one module, saves.
 void chooseSavedValues(MutableArrayRef<SweepPair> pairs);

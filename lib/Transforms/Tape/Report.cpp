@@ -2,6 +2,7 @@
 // each loop.
 
 #include "Plan.h"
+#include "Replay.h"
 
 #include "../Checkpoint/Steps.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
@@ -126,7 +127,9 @@ static bool remarkStartsWith(Operation *loop, StringRef word) {
   return text && text.getValue().starts_with(word);
 }
 
-static bool isFused(Operation *loop) { return remarkStartsWith(loop, "fused"); }
+bool autodiff::isFused(Operation *loop) {
+  return remarkStartsWith(loop, "fused");
+}
 
 /// How many records of `writer` one call of its function holds at once.
 static std::optional<int64_t> timesOf(Operation *writer) {
@@ -269,15 +272,24 @@ void Report::addLoop(Operation *loop) {
   note(loop->getLoc(), "", 0, nullptr, text);
 }
 
+/// Whether `writer` fills storage that lasts for one replay of a loop.
+static bool isInReplay(Operation *writer) {
+  for (Operation *op = writer; op; op = op->getParentOp())
+    if (remarkStartsWith(op, "replayed"))
+      return true;
+  Operation *tape = writer->getOperand(0).getDefiningOp();
+  return tape && tape->hasAttr(snapshotsAttrName);
+}
+
 void Report::add(Operation *op) {
   bool repeats =
       op->getParentOfType<LoopLikeOpInterface>() ||
       (op->getNumOperands() != 0 && isa<BlockArgument>(op->getOperand(0)));
-  if (auto pack = dyn_cast<PackOp>(op)) {
+  if (auto pack = dyn_cast<PackOp>(op); pack && !isInReplay(op)) {
     for (Value value : pack.getValues())
       addField(op, value);
   } else if (auto write = dyn_cast<TapeWriteOp>(op)) {
-    if (remarkStartsWith(op->getParentOp(), "rerun"))
+    if (remarkStartsWith(op->getParentOp(), "rerun") || isInReplay(op))
       return;
     for (Value value : write.getValues())
       addField(op, value);

@@ -2,6 +2,7 @@
 
 #include "Plan.h"
 
+#include "EnzymeMLIR/Support/Device.h"
 #include "EnzymeMLIR/Support/Emit.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -56,6 +57,9 @@ static void hoistInnerTape(Records &records, Record &record, TapeNewOp inner) {
   if (!loop || !llvm::all_of(inner->getOperands(), [&](Value operand) {
         return loop.isDefinedOutsideOfLoop(operand);
       }))
+    return;
+  // The inner loop of a kernel may be fused too.
+  if (loop->hasAttr(separableAttrName) && isOnDevice(loop))
     return;
   Emitter b(inner.getLoc(), loop);
   SmallVector<Value> sizes{write.getSize()};
@@ -190,6 +194,21 @@ static void mergeBranches(const SweepPair &sweeps, unsigned depth) {
       eraseRecord(record->writer(), record->reader());
 }
 
+static void replayLoops(const SweepPair &sweeps, unsigned depth) {
+  SmallVector<Operation *> writers;
+  for (auto &[block, record] : sweeps.records()) {
+    if (nestingDepth(block) != depth)
+      continue;
+    record.dropUnused();
+    record.commit();
+    if (!isEmpty(record))
+      writers.push_back(record.writer());
+  }
+  for (Operation *writer : writers)
+    replayLoop(sweeps, writer);
+  removeDeadCode(sweeps.reverse, sweeps.symbols);
+}
+
 void autodiff::shrinkRecords(const SweepPair &sweeps) {
   unsigned deepest = 0;
   for (auto &[block, record] : sweeps.records())
@@ -197,6 +216,8 @@ void autodiff::shrinkRecords(const SweepPair &sweeps) {
   for (unsigned depth : llvm::reverse(llvm::seq(deepest + 1))) {
     // What only served an erased record must not keep its parent alive.
     removeDeadCode(sweeps.reverse, sweeps.symbols);
+    if (isOnDevice(sweeps.forward))
+      replayLoops(sweeps, depth);
     settleRecords(sweeps, depth);
     mergeBranches(sweeps, depth);
   }

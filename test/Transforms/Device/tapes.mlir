@@ -4,7 +4,7 @@
 // RUN: sed 's/arith.minsi/arith.maxsi/' %s | not enzyme-mlir-opt --autodiff-pipeline 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=UNLIMITED
 
-// CHECK: gpu.func @gradient({{.*}}: memref<?x?xi32>) kernel
+// CHECK: gpu.func @gradient({{.*}}: memref<?xi8>) kernel
 // CHECK: func.func @launch
 // CHECK: %[[BUFFER:.*]] = gpu.alloc
 // CHECK-NEXT: gpu.launch_func {{.*}} %[[BUFFER]] :
@@ -19,12 +19,13 @@ module attributes {gpu.container_module} {
       %i = gpu.global_id x
       %length = memref.load %lengths[%i] : memref<?xindex>
       %count = arith.minsi %length, %limit : index
-      // UNLIMITED: :[[@LINE+1]]:{{.*}} error: the tape of this loop has no constant bound
+      // UNLIMITED: :[[@LINE+1]]:{{.*}} error: the tape of this loop has no constant bound{{.*}} for it; limit the count by an operand
       %product = scf.for %k = %c0 to %count step %c1 iter_args(%sofar = %one) -> f32 {
         %factor = memref.load %x[%k] : memref<?xf32>
         %next = arith.mulf %sofar, %factor : f32
         scf.yield %next : f32
       }
+      memref.store %one, %x[%i] : memref<?xf32>
       return %product : f32
     }
 
