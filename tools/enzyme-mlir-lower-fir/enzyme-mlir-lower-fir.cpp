@@ -3,6 +3,7 @@
 
 #include "EnzymeMLIR/Plugin/DeclaredTypes.h"
 #include "flang/Optimizer/CodeGen/TypeConverter.h"
+#include "flang/Optimizer/Dialect/FIROpsSupport.h"
 #include "flang/Optimizer/Passes/Pipelines.h"
 #include "flang/Optimizer/Support/InitFIR.h"
 #include "mlir/Parser/Parser.h"
@@ -52,6 +53,7 @@ struct Parameter {
   /// In the LLVM dialect. Null unless it is a bare address of some floats.
   Type pointee;
   bool repeats = false;
+  bool isNewResult = false;
 };
 
 using Signatures = llvm::StringMap<SmallVector<Parameter>>;
@@ -92,12 +94,18 @@ void SignatureReader::runBeforePass(Pass *pass, Operation *op) {
   DataLayout layout(module);
   fir::LLVMTypeConverter converter(module, /*applyTBAA=*/false,
                                    /*forceUnifiedTBAATree=*/false, layout);
-  for (auto function : module.getOps<func::FuncOp>())
-    if (!function.isExternal())
-      signatures[function.getName()] =
-          llvm::map_to_vector(function.getArgumentTypes(), [&](Type type) {
-            return describe(type, converter);
-          });
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (function.isExternal())
+      continue;
+    SmallVector<Parameter> &parameters = signatures[function.getName()];
+    for (Type type : function.getArgumentTypes())
+      parameters.push_back(describe(type, converter));
+    // Only a dummy argument has a name.
+    if (!parameters.empty())
+      parameters.front().isNewResult =
+          !function.getArgAttr(0, fir::getSymbolAttrName()) &&
+          fir::isBoxAddress(function.getArgumentTypes().front());
+  }
 }
 
 static void annotate(llvm::Function &function, ArrayRef<Parameter> parameters,
@@ -106,8 +114,9 @@ static void annotate(llvm::Function &function, ArrayRef<Parameter> parameters,
   SmallVector<llvm::Metadata *> pointees;
   for (auto [argument, parameter] : llvm::zip(function.args(), parameters)) {
     if (parameter.leadsToFloats)
-      argument.addAttr(
-          llvm::Attribute::get(context, autodiff::leadsToFloatsAttribute));
+      argument.addAttr(llvm::Attribute::get(
+          context, autodiff::leadsToFloatsAttribute,
+          parameter.isNewResult ? autodiff::newResultValue : ""));
     llvm::Metadata *&node = pointees.emplace_back();
     if (!parameter.pointee)
       continue;

@@ -82,6 +82,12 @@ static Expected<SmallVector<bool>> chooseActive(Function &primal,
   if (primal.hasStructRetAttr())
     return createStringError("it returns a derived type as C does; make it a "
                              "subroutine, or write the request in Fortran");
+  if (primal.getAttributes()
+          .getParamAttr(0, leadsToFloatsAttribute)
+          .getValueAsString() == mlir::autodiff::newResultValue)
+    return createStringError(
+        "its result is allocatable or a pointer, so there is no memory for a "
+        "seed; wrap it in a subroutine that assigns the result to an argument");
   SmallVector<bool> active(primal.arg_size(), false);
   if (wrt.empty())
     active = map_to_vector(primal.args(), canBeActive);

@@ -15,6 +15,9 @@ constexpr llvm::StringLiteral pointeesKind = "enzyme.pointees";
 /// An attribute of each parameter of such a function that may lead to floats.
 constexpr llvm::StringLiteral leadsToFloatsAttribute = "enzyme.floats";
 
+/// Its value for the descriptor in which a function returns new memory.
+constexpr llvm::StringLiteral newResultValue = "result";
+
 /// An attribute of a function that `--autodiff-grad` need not define any more.
 /// Its value is the options `func` and `name`, with a space between them.
 constexpr llvm::StringLiteral gradientAttribute = "enzyme.gradient";
