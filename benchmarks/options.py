@@ -13,6 +13,7 @@ NAMES = [
     "checkpoint",
     "networks",
     "languages",
+    "scaling",
     "gpu",
     *modes.NAMES,
     *compile_time.NAMES,

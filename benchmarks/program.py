@@ -92,9 +92,15 @@ def largest_error(case: Case, results: Vector) -> float:
     return largest
 
 
-def measure(executable: Path, case: Case, seconds: float, what: str = "gradient") -> Measurement:
+def measure(
+    executable: Path,
+    case: Case,
+    seconds: float,
+    what: str = "gradient",
+    launcher: Sequence[str] = (),
+) -> Measurement:
     """Times the "objective" or the "gradient", and checks the results of both."""
-    command: list[str | Path] = [executable, what, str(seconds), *map(str, case.sizes)]
+    command: list[str | Path] = [*launcher, executable, what, str(seconds), *map(str, case.sizes)]
     # ADOL-C writes a tape that outgrows its buffers to the current folder.
     output = execute(command, case.text, executable.parent, TIMEOUT + seconds)
     try:

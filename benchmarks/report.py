@@ -15,6 +15,7 @@ from . import (
     languages,
     modes,
     networks,
+    scaling,
     suite,
     summary,
     table,
@@ -108,6 +109,8 @@ def bench(compiler: Compiler, names: list[str], args: argparse.Namespace) -> Non
             networks.bench(compiler, Path(folder), args.quick)
         if "languages" in names:
             languages.bench(builder, args.data, args.quick)
+        if "scaling" in names:
+            scaling.bench(builder, args.data, args.quick)
         if "gpu" in names:
             gpu.list_costs(compiler, Path(folder), gpu.programs())
         modes.bench(builder, names, args)

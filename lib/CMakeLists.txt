@@ -12,6 +12,28 @@ elseif(ENZYME_MLIR_PCH)
     "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
+# Embeds Runtime/Runtime.c of the current folder as a module in the LLVM dialect.
+# Further arguments go to Clang.
+function(_enzyme_mlir_embed_runtime name)
+  set(script ${PROJECT_SOURCE_DIR}/lib/Transforms/Checkpoint/Runtime/Embed.cmake)
+  find_program(ENZYME_MLIR_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+  find_program(ENZYME_MLIR_TRANSLATE mlir-translate
+               PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+  set(embedded ${PROJECT_BINARY_DIR}/include/EnzymeMLIR/${name}Runtime.inc)
+  add_custom_command(OUTPUT ${embedded}
+    COMMAND ${ENZYME_MLIR_CLANG} -std=gnu2x -O1 -fPIC -fno-strict-aliasing -fno-stack-protector
+            -U_FORTIFY_SOURCE -Wall -Werror ${ARGN} -MD -MF Runtime.d -MQ ${embedded}
+            -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/Runtime/Runtime.c -o Runtime.bc
+    COMMAND ${ENZYME_MLIR_TRANSLATE} --import-llvm --import-structs-as-literals
+            Runtime.bc -o Runtime.mlir
+    COMMAND ${CMAKE_COMMAND} -DINPUT=Runtime.mlir -DOUTPUT=${embedded}
+            -P ${script}
+    DEPENDS ${script} Runtime/Runtime.c
+    DEPFILE ${CMAKE_CURRENT_BINARY_DIR}/Runtime.d)
+  add_custom_target(EnzymeMLIR${name}Gen DEPENDS ${embedded})
+  add_dependencies(EnzymeMLIR EnzymeMLIR${name}Gen)
+endfunction()
+
 add_subdirectory(Dialect)
 add_subdirectory(Support)
 add_subdirectory(Analysis)
@@ -22,6 +44,7 @@ add_subdirectory(Transforms)
 add_subdirectory(Conversion)
 add_subdirectory(Plugin)
 add_subdirectory(Plugin/Fortran/Requests)
+add_subdirectory(Plugin/OpenMP)
 
 # Other projects link the shared library, so that a host and its dialect plugins
 # agree on the identity of each op.

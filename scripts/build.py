@@ -64,5 +64,5 @@ def build(*targets: str) -> None:
 
 def generate() -> None:
     """Builds only the generated headers and references."""
-    parts = ("Dialect", "Passes", "Models", "Checkpoint")
+    parts = ("Dialect", "Passes", "Models", "Checkpoint", "OpenMP")
     build(*(f"EnzymeMLIR{name}Gen" for name in parts), "ToyGen")

@@ -61,20 +61,26 @@ def llvm_tool(name: str) -> Path:
     return llvm_prefix() / "bin" / name
 
 
+def sudo() -> list[str]:
+    return [] if os.geteuid() == 0 else ["sudo"]
+
+
+def apt_get(*arguments: str) -> None:
+    run(*sudo(), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", *arguments)
+
+
 def install(packages: list[str]) -> None:
     if not packages:
         return
     names = " ".join(packages)
-    sudo = [] if os.geteuid() == 0 else ["sudo"]
-    if not all(shutil.which(program) for program in [*sudo, "apt-get"]):
+    if not all(shutil.which(program) for program in [*sudo(), "apt-get"]):
         raise DevError(
             f"install these Debian packages, or their equivalents: {names} "
             "(LLVM_PREFIX selects an LLVM 22 from elsewhere)"
         )
     say(f"installing {names}")
-    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    run(*apt, "update")
-    run(*apt, "install", "--no-install-recommends", *packages)
+    apt_get("update")
+    apt_get("install", "--no-install-recommends", *packages)
 
 
 def missing_llvm_packages(needed: dict[str, str]) -> list[str]:

@@ -23,12 +23,8 @@ enum class Step : uint8_t {
   Same,
   Unsigned,
   Either,
+  Remainder,
   Offset,
-};
-
-/// From `low` up to and including `high`.
-struct Hull {
-  Value low, high;
 };
 
 class Bounds {
@@ -38,6 +34,7 @@ public:
 
   /// The bytes of an access.
   Hull of(Operation *access);
+  Hull of(Bytes access);
   Value isExact() const;
 
 private:
@@ -68,7 +65,8 @@ static Behavior behaviorOf(Operation *op) {
 }
 
 static Step stepOf(Operation *op) {
-  if (isa<LLVM::AddOp, arith::AddIOp>(op))
+  auto either = dyn_cast<LLVM::OrOp>(op);
+  if (isa<LLVM::AddOp, arith::AddIOp>(op) || (either && either.getIsDisjoint()))
     return Step::Add;
   if (isa<LLVM::SubOp, arith::SubIOp>(op))
     return Step::Subtract;
@@ -78,9 +76,12 @@ static Step stepOf(Operation *op) {
     int64_t bits = getConstantIntValue(op->getOperand(1)).value_or(-1);
     return bits >= 0 && bits < 24 ? Step::Shift : Step::None;
   }
-  if (isa<LLVM::SExtOp, arith::ExtSIOp, LLVM::TruncOp, arith::TruncIOp>(op))
+  if (isa<LLVM::SExtOp, arith::ExtSIOp, LLVM::TruncOp, arith::TruncIOp,
+          arith::IndexCastOp>(op))
     return Step::Same;
-  if (isa<LLVM::ZExtOp, arith::ExtUIOp>(op))
+  if (isa<LLVM::SRemOp, LLVM::URemOp, arith::RemSIOp, arith::RemUIOp>(op))
+    return Step::Remainder;
+  if (isa<LLVM::ZExtOp, arith::ExtUIOp, arith::IndexCastUIOp>(op))
     return Step::Unsigned;
   if (isa<LLVM::SelectOp, arith::SelectOp, LLVM::SMaxOp, arith::MaxSIOp,
           LLVM::SMinOp, arith::MinSIOp>(op))
@@ -103,7 +104,7 @@ bool autodiff::isNormalized(scf::ForOp loop) {
 
 static bool isBounded(Value value, scf::ForOp outer, unsigned &budget) {
   Type type = value.getType();
-  if (!type.isInteger(32) && !type.isInteger(64) &&
+  if (!type.isInteger(32) && !type.isInteger(64) && !type.isIndex() &&
       type != LLVM::LLVMPointerType::get(type.getContext()))
     return false;
   if (outer.isDefinedOutsideOfLoop(value))
@@ -125,10 +126,14 @@ bool autodiff::hasHull(Operation *op, scf::ForOp outer) {
   if (!isa<LLVM::LoadOp, LLVM::StoreOp>(op))
     return false;
   Behavior access = behaviorOf(op);
-  unsigned budget = 32;
   return access.address && !access.isVolatile &&
-         sizeOf(access.value.getType()) != 0 &&
-         isBounded(access.address, outer, budget);
+         sizeOf(access.value.getType()) != 0 && hasHull(access.address, outer);
+}
+
+bool autodiff::hasHull(Value address, scf::ForOp outer) {
+  unsigned budget = 32;
+  return isa<LLVM::LLVMPointerType>(address.getType()) &&
+         isBounded(address, outer, budget);
 }
 
 Hull Bounds::point(int64_t number) const {
@@ -196,6 +201,9 @@ Hull Bounds::compute(Operation *op) {
   case Step::Either:
     return {apply<arith::MinSIOp>(x.low, y.low),
             apply<arith::MaxSIOp>(x.high, y.high)};
+  case Step::Remainder:
+    excess = apply<arith::OrIOp>(excess, apply<arith::OrIOp>(x.low, y.low));
+    return {point(0).low, apply<arith::SubIOp>(y.high, point(1).low)};
   case Step::Unsigned:
     excess = apply<arith::OrIOp>(excess, x.low);
     return x;
@@ -212,7 +220,10 @@ Hull Bounds::of(Value value) {
     range = point(*number);
   } else if (outer.isDefinedOutsideOfLoop(value)) {
     // It may be poison, if the access never runs.
-    Value given = LLVM::FreezeOp::create(b, map(value));
+    Value given = map(value);
+    if (given.getType().isIndex())
+      given = castInteger(b, given, b.getI64Type(), /*isSigned=*/true);
+    given = LLVM::FreezeOp::create(b, given);
     range.low = range.high =
         given.getType().isInteger()
             ? castInteger(b, given, b.getI64Type(), /*isSigned=*/true)
@@ -230,14 +241,34 @@ Hull Bounds::of(Value value) {
 
 Hull Bounds::of(Operation *access) {
   Behavior behavior = behaviorOf(access);
-  Hull range = of(behavior.address);
-  Value rest = emitInteger(b, sizeOf(behavior.value.getType()) - 1);
+  return of(Bytes{behavior.address, sizeOf(behavior.value.getType())});
+}
+
+Hull Bounds::of(Bytes access) {
+  Hull range = of(access.address);
+  Value rest = emitInteger(b, access.size - 1);
   return {range.low, apply<arith::AddIOp>(range.high, rest)};
 }
 
 Value Bounds::isExact() const {
   return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, excess,
                                        emitInteger(b, int64_t(1) << 32));
+}
+
+Hull autodiff::emitHull(Emitter &b, scf::ForOp outer,
+                        ArrayRef<Bytes> accesses) {
+  auto same = [](Value value) { return value; };
+  Bounds bounds(b, outer, same);
+  Hull all = bounds.of(accesses.front());
+  for (Bytes access : accesses.drop_front()) {
+    Hull more = bounds.of(access);
+    all = {b.createOrFold<arith::MinSIOp>(all.low, more.low),
+           b.createOrFold<arith::MaxSIOp>(all.high, more.high)};
+  }
+  Value isExact = bounds.isExact();
+  return {b.createOrFold<arith::SelectOp>(isExact, all.low, emitInteger(b, 0)),
+          b.createOrFold<arith::SelectOp>(isExact, all.high,
+                                          emitInteger(b, INT64_MAX))};
 }
 
 Value autodiff::emitAreApart(Emitter &b, scf::ForOp outer,

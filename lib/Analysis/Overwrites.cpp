@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/Overwrites.h"
 
+#include "../Rules/OpenMP/OpenMP.h"
 #include "Barriers.h"
 #include "IndexRanges.h"
 
@@ -156,6 +157,10 @@ void Overwrites::addWrites(Objects &set, Operation *op) const {
     for (ObjectId id = 0; id < pointsTo.objectCount(); ++id)
       if (!pointsTo.object(id).isLocal())
         addObject(set, id);
+  if (behavior.kind == Kind::Inactive && openmp::letsEarlierCodeRun(op))
+    for (Operation *function : program.functions())
+      if (openmp::isRegion(function))
+        set |= writtenBy.find(function)->second;
   for (Value address : behavior.written)
     addTargets(set, address);
   switch (behavior.kind) {
@@ -208,6 +213,8 @@ void Overwrites::summarizeFunctions() {
     if (written == writtenBy[function])
       continue;
     writtenBy[function] = std::move(written);
+    if (openmp::isRegion(function))
+      pending.insert_range(program.functions());
     for (Operation *call : program.callsOf(function))
       pending.insert(call->getParentOfType<FunctionOpInterface>());
   }

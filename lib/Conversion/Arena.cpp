@@ -1,5 +1,5 @@
 // An arena holds the next free byte, the end of its chunk, that chunk and
-// whether it is lasting, for the runtime; and then the heads of its lists of
+// its kind, for the runtime; and then the heads of its lists of
 // deferred frees.
 
 #include "Device.h"

@@ -35,6 +35,7 @@ llvm.func @pthread_getspecific(i32) -> !ptr
 llvm.func @pthread_setspecific(i32, !ptr) -> i32
 
 llvm.mlir.global linkonce_odr @__enzyme_mlir_key_plus_one(0 : i32) : i32
+llvm.mlir.global internal @__enzyme_mlir_mapping(0 : i32) : i32
 llvm.mlir.global private constant @__enzyme_mlir_no_memory("%s: it holds %lu bytes and needs %lu more\0A\00")
 llvm.mlir.global private constant @__enzyme_mlir_no_space("EnzymeMLIR: cannot reserve addresses for the shadow of memory behind a global pointer: %m\0A\00")
 
@@ -183,6 +184,26 @@ func.func private @__enzyme_mlir_grow(%previous: !ptr, %bytes: i64, %lasting: i1
   return %chunk : !ptr
 }
 
+// %kind is 0 for a plain arena and 1 for a lasting one. That of a thread in a
+// parallel region has a lender instead, which starts with its function.
+func.func private @__enzyme_mlir_refill(%previous: !ptr, %bytes: i64, %kind: !ptr,
+                                         %failure: !ptr) -> !ptr attributes {no_inline} {
+  %one = arith.constant 1 : i64
+  %number = llvm.ptrtoint %kind : !ptr to i64
+  %lent = arith.cmpi ugt, %number, %one : i64
+  %chunk = scf.if %lent -> !ptr {
+    %borrow = llvm.load %kind : !ptr -> !ptr
+    %chunk = llvm.call %borrow(%kind, %bytes, %failure) : !ptr, (!ptr, i64, !ptr) -> !ptr
+    scf.yield %chunk : !ptr
+  } else {
+    %lasting = arith.cmpi eq, %number, %one : i64
+    %chunk = func.call @__enzyme_mlir_grow(%previous, %bytes, %lasting, %failure)
+        : (!ptr, i64, i1, !ptr) -> !ptr
+    scf.yield %chunk : !ptr
+  }
+  return %chunk : !ptr
+}
+
 // The arena itself is not passed on, so LLVM can keep it in registers.
 func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64, %failure: !ptr) -> !ptr {
   %endField = llvm.getelementptr %arena[1] : (!ptr) -> !ptr, !ptr
@@ -197,12 +218,10 @@ func.func private @__enzyme_mlir_allocate(%arena: !ptr, %bytes: i64, %failure: !
   %start = scf.if %rarely -> !ptr {
     %chunkField = llvm.getelementptr %arena[2] : (!ptr) -> !ptr, !ptr
     %previous = llvm.load %chunkField : !ptr -> !ptr
-    %lastingField = llvm.getelementptr %arena[3] : (!ptr) -> !ptr, !ptr
-    %flag = llvm.load %lastingField : !ptr -> !ptr
-    %null = llvm.mlir.zero : !ptr
-    %lasting = llvm.icmp "ne" %flag, %null : !ptr
-    %chunk = func.call @__enzyme_mlir_grow(%previous, %bytes, %lasting, %failure)
-        : (!ptr, i64, i1, !ptr) -> !ptr
+    %kindField = llvm.getelementptr %arena[3] : (!ptr) -> !ptr, !ptr
+    %kind = llvm.load %kindField : !ptr -> !ptr
+    %chunk = func.call @__enzyme_mlir_refill(%previous, %bytes, %kind, %failure)
+        : (!ptr, i64, !ptr, !ptr) -> !ptr
     llvm.store %chunk, %chunkField : !ptr, !ptr
     %sizeField = llvm.getelementptr %chunk[1] : (!ptr) -> !ptr, i64
     %size = llvm.load %sizeField : !ptr -> i64
@@ -235,8 +254,9 @@ func.func private @__enzyme_mlir_start_lasting(%bytes: i64, %failure: !ptr) -> !
   llvm.store %end, %endField : !ptr, !ptr
   %chunkField = llvm.getelementptr %arena[2] : (!ptr) -> !ptr, !ptr
   llvm.store %chunk, %chunkField : !ptr, !ptr
-  %lastingField = llvm.getelementptr %arena[3] : (!ptr) -> !ptr, !ptr
-  llvm.store %arena, %lastingField : !ptr, !ptr
+  %kindField = llvm.getelementptr %arena[3] : (!ptr) -> !ptr, !ptr
+  %lasting = arith.constant 1 : i64
+  llvm.store %lasting, %kindField : i64, !ptr
   return %arena : !ptr
 }
 
@@ -325,12 +345,38 @@ func.func private @__enzyme_mlir_map(%space: !ptr, %index: i64) -> !ptr attribut
     scf.if %isNew {
       %offset = arith.shli %part, %bits : i64
       %start = llvm.getelementptr %window[%offset] : (!ptr, i64) -> !ptr, i8
-      llvm.store %start, %entry : !ptr, !ptr
+      llvm.store %start, %entry atomic release {alignment = 8 : i64} : !ptr, !ptr
     }
   }
   %entry = llvm.getelementptr %space[%index] : (!ptr, i64) -> !ptr, !ptr
   %start = llvm.load %entry : !ptr -> !ptr
   return %start : !ptr
+}
+
+// The threads of a parallel region share their space.
+func.func private @__enzyme_mlir_map_once(%space: !ptr, %index: i64) -> !ptr attributes {no_inline} {
+  %null = llvm.mlir.zero : !ptr
+  %free = arith.constant 0 : i32
+  %held = arith.constant 1 : i32
+  %lock = llvm.mlir.addressof @__enzyme_mlir_mapping : !ptr
+  scf.while : () -> () {
+    %state = llvm.atomicrmw xchg %lock, %held acquire : !ptr, i32
+    %busy = arith.cmpi ne, %state, %free : i32
+    scf.condition(%busy)
+  } do {
+    scf.yield
+  }
+  %entry = llvm.getelementptr %space[%index] : (!ptr, i64) -> !ptr, !ptr
+  %known = llvm.load %entry : !ptr -> !ptr
+  %isNew = llvm.icmp "eq" %known, %null : !ptr
+  %window = scf.if %isNew -> !ptr {
+    %new = func.call @__enzyme_mlir_map(%space, %index) : (!ptr, i64) -> !ptr
+    scf.yield %new : !ptr
+  } else {
+    scf.yield %known : !ptr
+  }
+  llvm.store %free, %lock atomic release {alignment = 4 : i64} : i32, !ptr
+  return %window : !ptr
 }
 
 func.func private @__enzyme_mlir_lookup(%space: !ptr, %primal: !ptr) -> !ptr {
@@ -342,10 +388,10 @@ func.func private @__enzyme_mlir_lookup(%space: !ptr, %primal: !ptr) -> !ptr {
   %high = arith.shrui %address, %bits : i64
   %index = arith.andi %high, %last : i64
   %entry = llvm.getelementptr %space[%index] : (!ptr, i64) -> !ptr, !ptr
-  %known = llvm.load %entry : !ptr -> !ptr
+  %known = llvm.load %entry atomic unordered {alignment = 8 : i64} : !ptr -> !ptr
   %isNew = llvm.icmp "eq" %known, %null : !ptr
   %window = scf.if %isNew -> !ptr {
-    %new = func.call @__enzyme_mlir_map(%space, %index) : (!ptr, i64) -> !ptr
+    %new = func.call @__enzyme_mlir_map_once(%space, %index) : (!ptr, i64) -> !ptr
     scf.yield %new : !ptr
   } else {
     scf.yield %known : !ptr
@@ -382,6 +428,8 @@ func.func private @__enzyme_mlir_unmap(%space: !ptr) {
 /// module, which may differ from its own.
 static void bindLibrary(Operation *function, Operation *table) {
   function->walk([](LLVM::CallOp call) {
+    if (!call.getCallee())
+      return;
     Emitter b(call.getLoc(), call);
     if (call.getCallee() == "stop") {
       Messages::stop(b, call.getOperand(0), call.getOperands().drop_front());

@@ -5,6 +5,7 @@
 
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "EnzymeMLIR/Support/Device.h"
+#include "OpenMP/OpenMP.h"
 #include "Threads/Threads.h"
 #include "Vector.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -101,6 +102,8 @@ struct AtomicRule : Rule {
 } // namespace
 
 const Rule *autodiff::findAtomicRule(Operation *op, SymbolTableCollection &) {
+  if (op->hasAttr(openmp::unorderedAttrName))
+    return openmp::unorderedSumRule();
   if (isOnDevice(op))
     return findAtomicAddRule(op);
   return holdsFloat(op->getResult(0).getType()) ? ruleInstance<AtomicRule>()

@@ -38,4 +38,5 @@ target_sources(EnzymeMLIR PRIVATE
   X86.cpp)
 add_subdirectory(Blas)
 add_subdirectory(Threads)
+add_subdirectory(OpenMP)
 add_subdirectory(Launch)

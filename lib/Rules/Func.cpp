@@ -3,6 +3,7 @@
 #include "Blas/Blas.h"
 #include "Common.h"
 #include "Custom.h"
+#include "OpenMP/OpenMP.h"
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
@@ -151,6 +152,8 @@ const Rule *autodiff::findCallRule(Operation *op,
       return marker;
     if (const Rule *shuffle = findShuffleRule(op, symbols))
       return shuffle;
+    if (const Rule *parallel = openmp::findRule(callee.getName(), op))
+      return parallel;
     auto like = callee->getAttrOfType<StringAttr>(functionLikeAttrName);
     const Rule *known =
         findLibraryRule(like ? like.getValue() : callee.getName(), op);

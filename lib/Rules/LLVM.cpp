@@ -3,6 +3,7 @@
 #include "Addresses.h"
 #include "Calculus.h"
 #include "Common.h"
+#include "OpenMP/OpenMP.h"
 
 #include "EnzymeMLIR/Support/Device.h"
 #include "Threads/Threads.h"
@@ -256,6 +257,8 @@ static const Rule *findLaneRule(Operation *op, SymbolTableCollection &) {
 }
 
 static const Rule *findUpdateRule(Operation *op, SymbolTableCollection &) {
+  if (op->hasAttr(openmp::unorderedAttrName))
+    return openmp::unorderedSumRule();
   const Rule *sum = isOnDevice(op) ? findAtomicAddRule(op) : nullptr;
   return sum ? sum : ruleInstance<Atomic>();
 }

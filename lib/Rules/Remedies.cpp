@@ -23,6 +23,9 @@ StringRef autodiff::remedyForMissingRule(Operation *op) {
     return "use ranked tensors without an encoding";
   if (op->getName().getDialectNamespace() == "linalg")
     return "write it with linalg.generic, on tensors alone or on memrefs alone";
+  if (op->getName().getDialectNamespace() == "omp")
+    return "use parallel regions and worksharing, without 'linear', "
+           "'copyprivate' or reductions by reference";
   if (isa<OffsetSizeAndStrideOpInterface>(op) && isOnPlainTensors(op))
     return "use linalg.broadcast in place of a stride of zero";
   if (op->getName().getStringRef() == "bufferization.dealloc")

@@ -31,6 +31,7 @@ static void addPreparation(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createOutlineRequestsPass());
   pm.addPass(createKeepOriginalsPass());
   pm.addPass(createPrepareLaunchesPass());
+  pm.addPass(createPrepareOpenMPPass());
   pm.addPass(createLowerLoopsPass());
   pm.addPass(createRaisePass());
   if (!options.optimize) {
@@ -66,9 +67,11 @@ static void addDifferentiation(OpPassManager &pm,
   pm.addPass(createCheckParallelPass({options.remarks}));
   // Gathering drops stores that show which thread owns an address.
   pm.addPass(createChooseSumsPass({options.remarks}));
+  pm.addPass(createShareSumsPass({options.remarks}));
   if (options.planTape)
     pm.addPass(createGatherPass());
   pm.addPass(createSizeTapesPass({options.remarks}));
+  pm.addPass(createForkPass());
   pm.addPass(createLowerPass());
   pm.addPass(createRestoreLoopsPass());
 }

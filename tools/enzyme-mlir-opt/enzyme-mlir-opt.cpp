@@ -3,6 +3,7 @@
 #include "EmitKernels.h"
 #include "Fortran.h"
 #include "LLVMIO.h"
+#include "mlir/Target/LLVMIR/Dialect/OpenMP/OpenMPToLLVMIRTranslation.h"
 
 #include "EnzymeMLIR/Registration.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
@@ -252,6 +253,7 @@ static LogicalResult run(int argc, char **argv) {
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectImport(registry);
   registerLLVMDialectTranslation(registry);
+  registerOpenMPDialectTranslation(registry);
   registerKernelTranslations(registry);
   registerDialects(registry);
 

@@ -9,5 +9,6 @@ include "EnzymeMLIR/Transforms/StructurePasses.td"
 include "EnzymeMLIR/Transforms/TensorPasses.td"
 include "EnzymeMLIR/Transforms/DevicePasses.td"
 include "EnzymeMLIR/Transforms/LaunchPasses.td"
+include "EnzymeMLIR/Transforms/OpenMPPasses.td"
 
 #endif // ENZYMEMLIR_TRANSFORMS_PASSES_TD

@@ -8,6 +8,7 @@
 #include "../Fortran/Requests/Closures.h"
 #include "../Fortran/Steps.h"
 #include "../Names.h"
+#include "../OpenMP/OpenMP.h"
 #include "../Registrations/Registrations.h"
 #include "../Registrations/StandIns.h"
 #include "../Requests/Signature.h"
@@ -339,6 +340,11 @@ void Copier::copyPending() {
     fortran::replaceTrampolines(
         function, scratch.hostObjects,
         [&](Function &added) { return declare(added); });
+    for (Function *region : openmp::lowerConstructs(function, reporter)) {
+      modesOfCopy[region] = modesOfCopy.lookup_or(&function, InBoth);
+      lineTables.describe(*region, source);
+      redirectCalls(*region);
+    }
     favorCleanups(function);
     fortran::describeAccesses(function);
     typeFacts.record(function, source);
@@ -436,6 +442,8 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
     }
     if (reporter.errorCount() != errors || any_of(module, isUnbound))
       return std::nullopt;
+    if (openmp::inlineOutlined(module))
+      openmp::lowerAtomics(module);
     simplify(module, optimize && round < maxOptimizingRounds);
     redirected = false;
     for (Function &function : module)

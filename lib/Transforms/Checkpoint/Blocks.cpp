@@ -2,6 +2,7 @@
 
 #include "Checkpoints.h"
 
+#include "../OpenMP/Regions.h"
 #include "Notes.h"
 #include "Runtime.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -21,6 +22,10 @@ static constexpr StringLiteral lastingMessage =
     "in vector mode, a step of a checkpointed loop must free the blocks that "
     "it allocates, and no others; allocate this one before the loop and free "
     "it after, or make one request for each direction";
+
+static constexpr StringLiteral regionMessage =
+    "a block that a parallel region allocates must be freed in the same step "
+    "of a checkpointed loop; allocate it outside the region";
 
 /// Replaces the stack memory that `op` has yielded by the arena's.
 static void moveToArena(Operation *op, ForwardSweep &sweep) {
@@ -70,7 +75,12 @@ LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
                                           ForwardSweep &sweep) {
   const Behavior &allocation = sweep.behavior(op);
   Value result = op->getResult(0);
-  if (duties.reports && !allocation.isStack && mayLast(result, sweep))
+  // A replay knows a lasting block by its place in the order of allocations.
+  bool isUnordered = !allocation.isStack &&
+                     openmp::findRegionCode(sweep.program())
+                         .contains(op->getParentOfType<FunctionOpInterface>());
+  if (duties.reports && !allocation.isStack && !isUnordered &&
+      mayLast(result, sweep))
     return emitReusing(op, sweep);
   if (failed(emitOp(op, sweep)))
     return failure();
@@ -81,7 +91,9 @@ LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
   Value start = startOf(sweep, sweep.primal(result));
   Value bytes = allocatedBytes(sweep, allocation, sweep.primal(result));
   Value none = emitZero(sweep, start.getType()), complaint = none;
-  if (!allocation.isStack)
+  if (isUnordered)
+    complaint = message(sweep, regionMessage);
+  else if (!allocation.isStack)
     complaint = message(sweep, mayOutliveStep(result) ? lastingMessage
                                                       : outlivingMessage);
   tell(sweep, "allocatedTemporary", {start, bytes, complaint});

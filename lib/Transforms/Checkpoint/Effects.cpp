@@ -2,6 +2,7 @@
 
 #include "../../Rules/FortranRuntime.h"
 #include "../../Rules/Library.h"
+#include "../../Rules/OpenMP/OpenMP.h"
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "EnzymeMLIR/Support/Receipts.h"
 #include "Steps.h"
@@ -61,6 +62,8 @@ Effect autodiff::effectOf(Operation *op, const Behavior &behavior) {
   if (auto intrinsic = dyn_cast<LLVM::CallIntrinsicOp>(op);
       intrinsic && intrinsic.getIntrin() == "llvm.set.rounding")
     return Effect::Rounds;
+  if (openmp::isRepeatable(name))
+    return Effect::Repeats;
   if (name == receiptMark)
     return Effect::Receipt;
   if (std::optional<RuntimeRole> role = roleInRuntime(name))

@@ -29,26 +29,31 @@ static void makePortable(LLVM::LLVMFuncOp function) {
   function.removeTuneCpuAttr();
 }
 
-static void prefixNames(ModuleOp runtime) {
+static void prefixNames(ModuleOp runtime, StringRef prefix) {
   SymbolTableCollection symbols;
   SymbolUserMap users(symbols, runtime);
   for (Operation &op : *runtime.getBody()) {
     if (!isDefinition(&op))
       continue;
-    auto name = StringAttr::get(op.getContext(),
-                                trackerPrefix +
-                                    SymbolTable::getSymbolName(&op).getValue());
+    auto name = StringAttr::get(
+        op.getContext(), prefix + SymbolTable::getSymbolName(&op).getValue());
     users.replaceAllUsesWith(&op, name);
     SymbolTable::setSymbolName(&op, name);
   }
 }
 
 /// Binds a call of the C library to the declarations of its new module.
-static void bindLibrary(LLVM::CallOp call) {
-  StringRef name = call.getCallee().value_or(trackerPrefix);
-  if (name.starts_with(trackerPrefix))
+static void bindLibrary(LLVM::CallOp call, StringRef prefix, Operation *table,
+                        ModuleOp runtime) {
+  StringRef name = call.getCallee().value_or(prefix);
+  if (name.starts_with(prefix))
     return;
   Emitter b(call.getLoc(), call);
+  if (name != "stop" && call.getVarCalleeType()) {
+    if (!SymbolTable::lookupSymbolIn(table, name))
+      OpBuilder(table->getRegion(0)).clone(*runtime.lookupSymbol(name));
+    return;
+  }
   if (name == "stop")
     Messages::stop(b, call.getOperand(0), call.getOperands().drop_front());
   else if (Value result = call.getResult())
@@ -67,14 +72,13 @@ static void dropLocations(Operation *op) {
         argument.setLoc(op->getLoc());
 }
 
-void autodiff::addTrackerRuntime(Emitter &b) {
-  Operation *table =
-      SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp());
-  if (SymbolTable::lookupSymbolIn(table, (trackerPrefix + "complete").str()))
+void autodiff::addEmbeddedRuntime(Operation *table, StringRef text,
+                                  StringRef prefix) {
+  if (SymbolTable::lookupSymbolIn(table, (prefix + "complete").str()))
     return;
-  auto runtime = parseSourceString<ModuleOp>(source, table->getContext());
+  auto runtime = parseSourceString<ModuleOp>(text, table->getContext());
   runtime->walk(dropLocations);
-  prefixNames(*runtime);
+  prefixNames(*runtime, prefix);
   // At the top, where a lookup finds them soon.
   Operation *first = &table->getRegion(0).front().front();
   for (Operation &op : llvm::make_early_inc_range(*runtime->getBody())) {
@@ -85,8 +89,15 @@ void autodiff::addTrackerRuntime(Emitter &b) {
     op.moveBefore(first);
     if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op))
       makePortable(function);
-    op.walk(bindLibrary);
+    op.walk(
+        [&](LLVM::CallOp call) { bindLibrary(call, prefix, table, *runtime); });
   }
+}
+
+void autodiff::addTrackerRuntime(Emitter &b) {
+  addEmbeddedRuntime(
+      SymbolTable::getNearestSymbolTable(b.getBlock()->getParentOp()), source,
+      trackerPrefix);
 }
 
 Value autodiff::callTracker(Emitter &b, StringRef name, ValueRange arguments,

@@ -9,7 +9,11 @@ namespace mlir::autodiff {
 
 constexpr StringLiteral trackerPrefix = "__enzyme_mlir_checkpoint_";
 
-/// Adds the functions to the module, unless it has them.
+/// Adds the functions of `text`, a runtime that the build has embedded, to the
+/// symbol table `table` unless it has them. Their names get `prefix`.
+void addEmbeddedRuntime(Operation *table, StringRef text, StringRef prefix);
+
+/// The same for the tracker's.
 void addTrackerRuntime(Emitter &b);
 
 /// Returns the result, if there is one.

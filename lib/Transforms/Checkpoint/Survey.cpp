@@ -2,6 +2,7 @@
 
 #include "../../Conversion/Lowering.h"
 #include "../../Rules/FortranRuntime.h"
+#include "../OpenMP/Regions.h"
 #include "Effects.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -277,14 +278,31 @@ void Surveyor::note(Operation *op) {
   kept.add(writtenBy(op));
 }
 
+/// Whether replays take something of `op`, which acts, from the log.
+static bool fillsLog(Operation *op, Effect effect) {
+  return effect == Effect::Receipt ||
+         (!op->use_empty() && op->getResult(0).getType().isIntOrFloat());
+}
+
 void Surveyor::visitInactive(Operation *op) {
   Effect effect = effectOf(op, program.behavior(op));
   if (effect == Effect::Leaves || effect == Effect::Repeats)
     return;
   if (effect == Effect::Acts || effect == Effect::Receipt) {
+    if (fillsLog(op, effect) && openmp::findRegionCode(program).contains(
+                                    op->getParentOfType<FunctionOpInterface>()))
+      return refuse(
+          op,
+          "a checkpointed loop cannot repeat the input of a parallel region, "
+          "whose threads take it in any order; read it outside the region");
     survey.duties[op].isLogged = true;
     return;
   }
+  if (openmp::takesLock(calleeNameOf(op)))
+    return refuse(
+        op, "a checkpointed loop cannot repeat a critical section, a lock or "
+            "an atomic other than a sum, since a replay may order its threads "
+            "differently; use a reduction or 'ordered'");
   if (effect != Effect::Prints && effect != Effect::Streams)
     return refuse(op, "a checkpointed loop cannot repeat " + nameOf(op) +
                           "; move it out of the loop, and pass what it yields "

@@ -56,6 +56,7 @@ struct CheckLoweredPass
     if (!onlyLLVM)
       return isa_and_nonnull<AutodiffDialect>(op->getDialect());
     return !isa<ModuleOp>(op) && !isLoweredForGPU(op) &&
+           op->getName().getDialectNamespace() != "omp" &&
            !isa_and_nonnull<LLVM::LLVMDialect>(op->getDialect());
   }
 

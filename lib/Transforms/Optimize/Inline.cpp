@@ -4,6 +4,7 @@
 #include "../Structure/Origin.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
+#include "EnzymeMLIR/Support/OpenMP.h"
 #include "EnzymeMLIR/Support/Parts.h"
 #include "EnzymeMLIR/Transforms/CheckLimits.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
@@ -73,6 +74,7 @@ static bool canBeInlined(FunctionOpInterface function,
                          SymbolTableCollection &symbols) {
   if (!isa<func::FuncOp, LLVM::LLVMFuncOp>(function) ||
       function->hasAttr(partAttrName) ||
+      function->hasAttr(openmp::regionAttrName) ||
       (function->hasAttr("no_inline") &&
        !wrapsUntypedMemory(function, symbols)) ||
       !function.getFunctionBody().hasOneBlock() ||

@@ -7,6 +7,7 @@
 #include "../../Analysis/Tiles.h"
 #include "../../Rules/Custom.h"
 #include "../Checkpoint/Checkpoints.h"
+#include "../OpenMP/Regions.h"
 #include "../Structure/Races.h"
 #include "Device.h"
 #include "EnzymeMLIR/Analysis/Reloads.h"
@@ -26,11 +27,18 @@ static bool hasParallelLoop(const Program &program) {
 }
 
 /// Every iteration writes a copy that it shares with the others.
-static void dropCopiesInParallelLoops(Reloads &reloads) {
+/// In a parallel region, other threads may write what is copied.
+static void dropCopiesInParallelLoops(Reloads &reloads,
+                                      const Program &program) {
+  SetVector<Operation *> inRegions = openmp::findRegionCode(program);
+  auto isParallel = [&](Operation *load) {
+    return isInParallelLoop(load) ||
+           inRegions.contains(load->getParentOfType<FunctionOpInterface>());
+  };
   reloads.copies.remove_if(
-      [](const auto &copy) { return isInParallelLoop(copy.first); });
+      [&](const auto &copy) { return isParallel(copy.first); });
   for (auto &loads : llvm::make_second_range(reloads.copiesAt))
-    llvm::erase_if(loads, isInParallelLoop);
+    llvm::erase_if(loads, isParallel);
 }
 
 /// The sweeps copy these marks with the loads. See Note [Tiles].
@@ -68,8 +76,8 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
     chosenReloads = std::make_unique<Reloads>(
         analyses, separation ? separation->loop() : nullptr,
         /*mayUndo=*/!isNested && !hasSteps && !isSplit &&
-            !hasParallelLoop(program));
-    dropCopiesInParallelLoops(*chosenReloads);
+            !hasParallelLoop(program) && !openmp::hasRegions(program));
+    dropCopiesInParallelLoops(*chosenReloads, program);
     if (chosenReloads->forbidsFusion)
       separation = nullptr;
   }
@@ -230,15 +238,20 @@ void Derivation::findInvolved() {
     if (isInvolvedItself(op, behavior))
       pending.push_back(op);
   while (!pending.empty()) {
-    Operation *op = pending.pop_back_val();
-    if (!involved.insert(op).second)
-      continue;
-    if (!isa<FunctionOpInterface>(op))
-      pending.push_back(op->getParentOp());
-    for (Operation *call : program.callsOf(op))
-      if (!globals.empty() || activity.hasShadow(PointsTo::world) ||
-          carriesDerivative(call->getOperands()))
-        pending.push_back(call);
+    while (!pending.empty()) {
+      Operation *op = pending.pop_back_val();
+      if (!involved.insert(op).second)
+        continue;
+      if (!isa<FunctionOpInterface>(op))
+        pending.push_back(op->getParentOp());
+      for (Operation *call : program.callsOf(op))
+        if (!globals.empty() || activity.hasShadow(PointsTo::world) ||
+            carriesDerivative(call->getOperands()))
+          pending.push_back(call);
+    }
+    if (isReverse())
+      llvm::append_range(pending,
+                         findPaths(program, openmp::findMissedMeetings(*this)));
   }
 }
 
@@ -265,6 +278,8 @@ func::FuncOp Derivation::addFunction(FunctionOpInterface primal,
       "llvm.linkage",
       LLVM::LinkageAttr::get(b.getContext(), LLVM::Linkage::Internal));
   function->setAttr(derivativeOfAttrName, primal.getNameAttr());
+  if (openmp::isRegion(primal))
+    function->setAttr(openmp::regionAttrName, b.getUnitAttr());
   function.addEntryBlock();
   symbols.getSymbolTable(primal->getParentOp()).insert(function);
   functions.push_back(function);

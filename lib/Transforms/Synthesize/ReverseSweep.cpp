@@ -1,3 +1,4 @@
+#include "../OpenMP/Regions.h"
 #include "Reloading.h"
 #include "Split.h"
 #include "Synthesize.h"
@@ -110,7 +111,9 @@ void ReverseSweep::readRecord(Block &block, Value index) {
 
 void ReverseSweep::emitRule(Operation *op) {
   const Rule *rule = findRule(op, derivation().symbols);
-  applyRule(*rule, op, [&] { rule->reverse(op, *this); });
+  openmp::emitAmongThreads(op, *this, [&] {
+    applyRule(*rule, op, [&] { rule->reverse(op, *this); });
+  });
   if (derivation().renewal)
     forEachDirection([&] { clearShadow(op, *this); });
 }

@@ -4,6 +4,7 @@
 
 #include "../../Rules/Rounding.h"
 #include "../Checkpoint/Steps.h"
+#include "../OpenMP/Regions.h"
 #include "../Tensors/Tensors.h"
 #include "EnzymeMLIR/Rules/InnerRequests.h"
 #include "EnzymeMLIR/Support/Marks.h"
@@ -121,7 +122,8 @@ static LogicalResult expand(DiffOp request, AnalysisManager analyses,
   SmallVector<Operation *> roundings = markRoundings(Program(request));
   Derivation derivation(analyses, symbols, options, isNested);
   FailureOr<func::FuncOp> function;
-  if (!mayCheckpoint || succeeded(derivation.planCheckpoints()))
+  if (succeeded(openmp::surveyRegions(derivation, isNested)) &&
+      (!mayCheckpoint || succeeded(derivation.planCheckpoints())))
     function = derivation.run();
   unmarkRoundings(roundings);
   if (failed(function) || (isNested && failed(makeOrdinary(derivation.created(),

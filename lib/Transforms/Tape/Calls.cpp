@@ -5,6 +5,7 @@
 #include "Plan.h"
 
 #include "EnzymeMLIR/Support/Emit.h"
+#include "EnzymeMLIR/Support/OpenMP.h"
 #include "SymbolUsers.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -226,8 +227,10 @@ bool CallPlanner::savesAnything(Function &function) const {
 
 void CallPlanner::dropEmptyLinks() {
   SmallVector<Function *> pending;
+  // The tape of a parallel region also tells the number of its threads.
   for (Function &function : functions)
-    if (!function.sweeps->getsArguments || savesAnything(function))
+    if (!function.sweeps->getsArguments || savesAnything(function) ||
+        function.sweeps->forward->hasAttr(openmp::regionAttrName))
       pending.push_back(&function);
   while (!pending.empty()) {
     Function *function = pending.pop_back_val();

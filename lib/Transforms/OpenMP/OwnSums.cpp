@@ -1,0 +1,246 @@
+// Gives a thread its own sums for what all iterations of a nest add to. See
+// Note [Shared sums], and Runtime/Sums.h for the other half.
+
+#include "Sums.h"
+
+#include "../Gather/Gather.h"
+#include "Dialect.h"
+#include "EnzymeMLIR/Transforms/Prepare.h"
+#include "Regions.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::autodiff;
+using namespace mlir::autodiff::openmp;
+
+namespace {
+/// The words of the runtime's `Nest` before its spans, and those of a `Span`.
+constexpr int64_t nestWords = 2;
+enum Word : uint8_t { First, Last, Distance, Width, SpanWords = 7 };
+
+/// The accesses of a nest that start from one pointer.
+struct Span {
+  /// The size of the floats that they add; 0 if they read or clear.
+  int64_t width;
+  SmallVector<Operation *> accesses;
+};
+
+class Nest {
+public:
+  explicit Nest(Operation *loop) : loop(loop), b(loop->getLoc(), loop) {}
+
+  /// Fails if the nest waits for other threads, or may read shadows unseen.
+  LogicalResult findReads(SymbolTableCollection &symbols);
+  void findSums(const SetVector<Operation *> &shared);
+
+  /// Appends the accumulations that it has redirected.
+  void rewrite(SmallVectorImpl<Operation *> &redirected);
+
+private:
+  bool isWork(Value value, DenseSet<Value> &seen) const;
+  Operation *placeOfTest(Operation *access) const;
+  Value wordOf(int64_t span, Word word);
+  Value load(int64_t span, Word word);
+  void emitTests(int64_t index, const Span &span);
+  void redirect(int64_t index, AccumulateOp add);
+
+  Operation *loop;
+  Emitter b;
+  /// By their first pointer and their width.
+  llvm::MapVector<std::pair<Value, int64_t>, Span> spans;
+  Value state;
+  /// The ops that hold a test, which may move the buffers.
+  DenseSet<Operation *> testing;
+  DenseMap<std::pair<Operation *, int64_t>, Value> movedRoots;
+};
+} // namespace
+
+static Value rootOf(Value address) {
+  while (auto step = address.getDefiningOp<LLVM::GEPOp>())
+    address = step.getBase();
+  return address;
+}
+
+/// Whether `op` itself reads or clears no shadow that other threads add to.
+static bool isQuiet(Operation *op, SymbolTableCollection &symbols,
+                    DenseSet<Operation *> &entered) {
+  if (op->hasAttr(unsharedAttrName) || isMemoryEffectFree(op) ||
+      op->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
+    return true;
+  if (isa<ShadowLoadOp>(op))
+    return isa<LLVM::LLVMPointerType, MemRefType>(op->getResult(0).getType());
+  if (isa_and_nonnull<AutodiffDialect>(op->getDialect()))
+    return !isa<ShadowStoreOp>(op);
+  Behavior behavior = describe(op, symbols);
+  if (behavior.kind != Behavior::Kind::Call)
+    return behavior.isPure() || behavior.kind == Behavior::Kind::Load ||
+           isa<cf::AssertOp, LLVM::NoAliasScopeDeclOp>(op);
+  auto check = [&](Operation *inner) {
+    return WalkResult(success(isQuiet(inner, symbols, entered)));
+  };
+  return !isRegion(behavior.symbol) &&
+         (!entered.insert(behavior.symbol).second ||
+          !behavior.symbol->getRegion(0).walk(check).wasInterrupted());
+}
+
+LogicalResult Nest::findReads(SymbolTableCollection &symbols) {
+  DenseSet<Operation *> entered;
+  auto visit = [&](Operation *op) {
+    if (isQuiet(op, symbols, entered))
+      return WalkResult::advance();
+    if (!isa<ShadowLoadOp, ShadowStoreOp>(op) || !gather::Access::of(op))
+      return WalkResult::interrupt();
+    spans[{rootOf(bytesOf(op).address), 0}].accesses.push_back(op);
+    return WalkResult::advance();
+  };
+  return failure(loop->walk(visit).wasInterrupted());
+}
+
+/// Whether `value` seems to follow the work that the thread was dealt, which
+/// the outermost loop runs through. A wrong guess only costs time.
+bool Nest::isWork(Value value, DenseSet<Value> &seen) const {
+  Operation *owner = value.getParentBlock()->getParentOp();
+  if (!loop->isAncestor(owner) || !seen.insert(value).second)
+    return false;
+  Operation *op = value.getDefiningOp();
+  if (auto argument = dyn_cast<BlockArgument>(value)) {
+    OpOperand *start =
+        cast<LoopLikeOpInterface>(owner).getTiedLoopInit(argument);
+    return owner == loop || (start && isWork(start->get(), seen));
+  }
+  if (auto read = dyn_cast<TapeReadOp>(op))
+    return isWork(read.getIndex(), seen);
+  return isa<UnpackOp>(op) ||
+         llvm::any_of(Program::inputsOf(op),
+                      [&](Value input) { return isWork(input, seen); });
+}
+
+void Nest::findSums(const SetVector<Operation *> &shared) {
+  loop->walk([&](AccumulateOp add) {
+    Type type = add.getValue().getType();
+    Value root = rootOf(add.getShadow());
+    DenseSet<Value> seen;
+    if (!shared.contains(add) || !(type.isF32() || type.isF64()) ||
+        static_cast<int64_t>(add.getAlignment().value_or(8)) < sizeOf(type) ||
+        loop->isAncestor(root.getParentBlock()->getParentOp()) ||
+        spans.contains({root, 0}) || isWork(add.getShadow(), seen))
+      return;
+    Span &span = spans[{root, sizeOf(type)}];
+    span.width = sizeOf(type);
+    span.accesses.push_back(add);
+  });
+}
+
+/// The outermost loop before which the addresses of `access` can be bounded, or
+/// else `access`.
+Operation *Nest::placeOfTest(Operation *access) const {
+  Operation *place = access;
+  for (Operation *op = access; op != loop;) {
+    op = op->getParentOp();
+    auto around = dyn_cast<scf::ForOp>(op);
+    if (around && hasHull(bytesOf(access).address, around))
+      place = op;
+  }
+  return place;
+}
+
+Value Nest::wordOf(int64_t span, Word word) {
+  return offsetPointer(b, state, 8 * (nestWords + span * SpanWords + word));
+}
+
+Value Nest::load(int64_t span, Word word) {
+  return LLVM::LoadOp::create(b, b.getI64Type(), wordOf(span, word));
+}
+
+void Nest::emitTests(int64_t index, const Span &span) {
+  llvm::MapVector<Operation *, SmallVector<Operation *>> places;
+  for (Operation *access : span.accesses)
+    places[placeOfTest(access)].push_back(access);
+  for (auto &[place, accesses] : places) {
+    b.setInsertionPoint(place);
+    Hull range = emitRange(b, dyn_cast<scf::ForOp>(place), accesses);
+    Value below = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, range.low,
+                                        load(index, First));
+    Value above = arith::CmpIOp::create(b, arith::CmpIPredicate::sgt,
+                                        range.high, load(index, Last));
+    emitIf(b, arith::OrIOp::create(b, below, above), [&] {
+      openmp::callRuntime(
+          b, "extendSpan",
+          {state, emitInteger(b, index), range.low, range.high});
+    });
+    for (Operation *op = place->getParentOp(); op; op = op->getParentOp())
+      testing.insert(op);
+  }
+}
+
+/// `address`, were it to start from `root` instead.
+static Value rebase(Emitter &b, Value address, Value root) {
+  auto step = address.getDefiningOp<LLVM::GEPOp>();
+  if (!step)
+    return root;
+  Value base = rebase(b, step.getBase(), root);
+  auto copy = cast<LLVM::GEPOp>(b.clone(*step));
+  copy.getBaseMutable().assign(base);
+  copy.setNoWrapFlags(LLVM::GEPNoWrapFlags::none);
+  return copy;
+}
+
+void Nest::redirect(int64_t index, AccumulateOp add) {
+  Operation *place = add;
+  while (place != loop && !testing.contains(place->getParentOp()))
+    place = place->getParentOp();
+  Value &moved = movedRoots[{place, index}];
+  if (!moved) {
+    b.setInsertionPoint(place);
+    Value root = rootOf(add.getShadow());
+    Value start = LLVM::PtrToIntOp::create(b, b.getI64Type(), root);
+    start = arith::AddIOp::create(b, start, load(index, Distance));
+    moved = LLVM::IntToPtrOp::create(b, root.getType(), start);
+  }
+  b.setInsertionPoint(add);
+  add.getShadowMutable().assign(rebase(b, add.getShadow(), moved));
+}
+
+void Nest::rewrite(SmallVectorImpl<Operation *> &redirected) {
+  if (llvm::all_of(spans, [](auto &span) { return span.second.width == 0; }))
+    return;
+  auto count = static_cast<int64_t>(spans.size());
+  state = emitVariable(b, LLVM::LLVMArrayType::get(
+                              b.getI64Type(), nestWords + count * SpanWords));
+  for (int64_t index : llvm::seq(count))
+    LLVM::StoreOp::create(b, emitInteger(b, spans.begin()[index].second.width),
+                          wordOf(index, Width));
+  openmp::callRuntime(b, "beginNest", {state, emitInteger(b, count)});
+  b.setInsertionPointAfter(loop);
+  openmp::callRuntime(b, "endNest", state);
+  for (int64_t index : llvm::seq(count))
+    emitTests(index, spans.begin()[index].second);
+  for (int64_t index : llvm::seq(count)) {
+    const Span &span = spans.begin()[index].second;
+    if (span.width == 0)
+      continue;
+    for (Operation *add : span.accesses)
+      redirect(index, cast<AccumulateOp>(add));
+    llvm::append_range(redirected, span.accesses);
+  }
+}
+
+SmallVector<Operation *>
+openmp::addOwnSums(Operation *function, const SetVector<Operation *> &shared) {
+  SymbolTableCollection symbols;
+  SmallVector<Nest, 0> nests;
+  function->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    Nest nest(op);
+    if (!isa<scf::ForOp, scf::WhileOp>(op) || failed(nest.findReads(symbols)))
+      return WalkResult::advance();
+    nest.findSums(shared);
+    nests.push_back(std::move(nest));
+    return WalkResult::skip();
+  });
+  SmallVector<Operation *> redirected;
+  for (Nest &nest : nests)
+    nest.rewrite(redirected);
+  return redirected;
+}
