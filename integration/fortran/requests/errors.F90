@@ -14,6 +14,10 @@ module procedures
   real(8), allocatable :: field(:)
   real(8) :: scalar, weights(2)
   real(4) :: single
+  type :: point
+    real(8) :: x
+  end type
+  type(point) :: p
 contains
   real(8) function shaped(x)
     real(8) :: x(:)
@@ -24,6 +28,11 @@ contains
     integer :: n
     real(8) :: x(n)
     explicit = x(n)
+  end function
+
+  real(8) function member(q)
+    type(point) :: q
+    member = q%x
   end function
 
   subroutine grow(x)
@@ -77,6 +86,10 @@ contains
     call enzyme_autodiff(shaped, x, s)
     ! CHECK: error: {{.*}}:[[@LINE+1]]:5: argument 1 of 'shaped' is given as real(4), but is used as real(8)
     call enzyme_autodiff(shaped, s, s)
+    ! CHECK: error: {{.*}}:[[@LINE+1]]:5: argument 1 of 'member' is given as real(8), but is used as a derived type
+    call enzyme_autodiff(member, y, dy)
+    ! CHECK: error: {{.*}}:[[@LINE+1]]:5: argument 1 of 'explicit' is given as a derived type, but is used as real(8)
+    call enzyme_autodiff(explicit, p, p, 1)
     ! CHECK: error: {{.*}}:[[@LINE+1]]:5: argument 2 of 'explicit' is given as integer(8), but is used as integer(4)
     call enzyme_autodiff(explicit, x, dx, 3_8)
     ! CHECK: error: {{.*}}:[[@LINE+1]]:5: argument 1 of 'shaped' has rank 1, but is given with rank 2

@@ -87,6 +87,8 @@ contains
     select type(x)
     type is (real(8))
       any_type = x * x
+    type is (real(4))
+      any_type = 2 * x
     end select
   end function
 
@@ -203,6 +205,8 @@ program main
   d = 0
   call enzyme_autodiff(any_type, 3d0, d)
   EXPECT(d, 6)
+  call enzyme_fwddiff(any_type, 3.0, 1.0, tangent=d)
+  EXPECT(d, 2)
   p = small(2, 3); q = large(0, 0, 5); dp = small(0, 0); dq = large(0, 0, 0)
   call enzyme_autodiff(records_by_value, p, dp, q, dq)
   EXPECT_ALL(([dp%a, dp%b, dq%c]), ([15d0, 10d0, 6d0]))

@@ -13,7 +13,9 @@ int scalarCodeOf(Type *type) {
   while (isa<ArrayType, FixedVectorType>(type))
     type = type->getContainedType(0);
   auto *pair = dyn_cast<StructType>(type);
-  if (pair && pair->isLiteral() && pair->getNumElements() == 2 &&
+  if (pair && !pair->isLiteral())
+    return TypeDerived;
+  if (pair && pair->getNumElements() == 2 &&
       pair->getElementType(0)->isFloatingPointTy())
     type = pair->getElementType(0);
   if (type->isIntegerTy())

@@ -9,7 +9,8 @@
 namespace enzyme_mlir::fortran {
 
 /// The code of a scalar type or of its real part, with logicals and
-/// characters taken for integers of their size. 0 if it is unknown.
+/// characters taken for integers of their size. 0 if it is unknown,
+/// and for the code of a derived type.
 int scalarCodeOf(llvm::Type *type);
 int scalarCodeOf(int code);
 

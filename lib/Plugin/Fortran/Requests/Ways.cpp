@@ -42,7 +42,10 @@ Error checkShadows(const Binding &binding) {
 }
 
 static Error checkType(const Binding &binding, int wanted) {
-  int given = scalarCodeOf(static_cast<int>(binding.primal.type));
+  bool isRecord =
+      binding.primal.type == TypeDerived && binding.way != Binding::ByValue;
+  int given = isRecord ? TypeDerived
+                       : scalarCodeOf(static_cast<int>(binding.primal.type));
   if (!wanted || !given || wanted == given)
     return Error::success();
   return fail(binding.name + " is given as " + typeName(binding.primal) +
@@ -160,7 +163,10 @@ Error chooseWay(Binding &binding) {
     return chooseForValue(binding);
   if (dummy.passing == Dummy::Procedure)
     return fail(binding.name + " is a procedure; pass c_funloc(procedure)");
-  if (Error error = checkType(binding, dummy.type))
+  // A `class(*)` is used as each type that it selects.
+  bool isUnlimited = dummy.hasAddendum ||
+                     (dummy.passing == Dummy::Descriptor && dummy.rank < 0);
+  if (Error error = checkType(binding, isUnlimited ? 0 : dummy.type))
     return error;
   if (dummy.passing == Dummy::Descriptor)
     return binding.isResult ? chooseForResult(binding)

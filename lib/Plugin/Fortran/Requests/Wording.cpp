@@ -74,7 +74,7 @@ std::string typeName(int code) {
     return "logical";
   if (code >= TypeInteger1 && code <= TypeInteger16)
     return "integer(" + utostr(1U << (code - TypeInteger1)) + ")";
-  return code == TypeDerived ? "of derived type" : "unsigned";
+  return code == TypeDerived ? "a derived type" : "unsigned";
 }
 
 static std::string withSourceNames(StringRef message, const Module &module) {
