@@ -74,14 +74,29 @@ static int64_t offsetOf(Type type, ArrayRef<int64_t> position) {
   return offset;
 }
 
-/// An exchange may move the bits of a float, unless it stores a sum.
+static bool isStateOfLock(Value value) {
+  constexpr int64_t states = 256;
+  std::optional<int64_t> known = getConstantIntValue(value);
+  return known && *known >= 0 && *known < states;
+}
+
+/// Whether `swap` sets the state of a lock, and only tests the old one.
+static bool releasesLock(LLVM::AtomicRMWOp swap) {
+  return isStateOfLock(swap.getVal()) && !swap->use_empty() &&
+         llvm::all_of(swap->getUsers(),
+                      llvm::IsaPred<LLVM::ICmpOp, arith::CmpIOp>);
+}
+
+/// An exchange may move the bits of a float, unless it stores a sum or a state.
 static bool updatesCounter(Operation *op) {
   if (auto exchange = dyn_cast<LLVM::AtomicCmpXchgOp>(op))
-    return isa_and_present<LLVM::AddOp, LLVM::SubOp, arith::AddIOp,
+    return (isStateOfLock(exchange.getCmp()) &&
+            isStateOfLock(exchange.getVal())) ||
+           isa_and_present<LLVM::AddOp, LLVM::SubOp, arith::AddIOp,
                            arith::SubIOp>(exchange.getVal().getDefiningOp());
   auto update = cast<LLVM::AtomicRMWOp>(op);
   return update.getVal().getType().isInteger() &&
-         update.getBinOp() != LLVM::AtomicBinOp::xchg;
+         (update.getBinOp() != LLVM::AtomicBinOp::xchg || releasesLock(update));
 }
 
 /// Changes the integer at `address` as the atomic `update` has changed its own.

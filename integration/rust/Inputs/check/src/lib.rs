@@ -14,7 +14,7 @@ pub fn expect(actual: &[f64], expected: &[f64]) {
     );
 }
 
-fn differences(f: &dyn Fn(&[f64]) -> f64) -> [f64; 6] {
+pub fn differences(f: &dyn Fn(&[f64]) -> f64) -> [f64; 6] {
     let at = |i: usize, step: f64| {
         let mut x = X;
         x[i] += step;
