@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from . import docs, tidy, toolchain
+from . import docs, rust, tidy, toolchain
 from .shell import ROOT, DevError, relative_to_root, run, say, succeeds
 
 SOURCE_FOLDERS = (
@@ -14,6 +14,7 @@ SOURCE_FOLDERS = (
     "integration",
     "lib",
     "runtime",
+    "rust",
     "scripts",
     "test",
     "tools",
@@ -27,7 +28,9 @@ def find_sources(paths: list[Path], *suffixes: str) -> list[Path]:
     if not paths or len(tops) < len(paths):
         tops = [ROOT / folder for folder in SOURCE_FOLDERS]
     files = {file for top in tops for file in (top, *top.rglob("*")) if file.suffix in suffixes}
-    return sorted(file.relative_to(ROOT) for file in files)
+    # Cargo builds in `target`.
+    names = (file.relative_to(ROOT) for file in files)
+    return sorted(name for name in names if "target" not in name.parts)
 
 
 def clang_format(files: list[Path]) -> bool:
@@ -47,17 +50,20 @@ def mypy(files: list[Path]) -> bool:
 
 def lint(paths: list[Path]) -> None:
     python = find_sources(paths, ".py")
+    rust_files = find_sources(paths, ".rs")
     # lit injects the names that its configuration uses.
     typed_python = [file for file in python if not file.name.endswith(".cfg.py")]
     checks: list[tuple[str, Callable[[list[Path]], bool], list[Path]]] = [
         ("clang-format", clang_format, find_sources(paths, *C_FAMILY)),
         ("ruff", ruff, python),
         ("mypy", mypy, typed_python),
+        ("rustfmt", lambda files: rust.rustfmt(files, "--check"), rust_files),
+        ("clippy", lambda _: rust.clippy(), [f for f in rust_files if f.is_relative_to("rust")]),
         ("generated docs", lambda _: docs.check(), [] if paths else list(docs.PAGES)),
         ("clang-tidy", tidy.check, find_sources(paths, ".cpp")),
     ]
     if not any(files for _, _, files in checks):
-        raise DevError("there is no C, C++ or Python file to lint there")
+        raise DevError("there is no C, C++, Python or Rust file to lint there")
     failed = []
     for name, check, files in checks:
         if files:
@@ -73,6 +79,8 @@ def reformat(paths: list[Path]) -> None:
     if files := find_sources(paths, *C_FAMILY):
         toolchain.require_clang_linters()
         run(toolchain.llvm_tool("clang-format"), "-i", *files)
+    if (files := find_sources(paths, ".rs")) and not rust.rustfmt(files):
+        raise DevError("rustfmt failed")
     if files := find_sources(paths, ".py"):
         program = toolchain.require_python_linters() / "ruff"
         run(program, "check", "--quiet", "--select=I", "--fix", *files)

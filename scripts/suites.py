@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from . import build, julia, sources, toolchain
+from . import build, julia, rust, sources, toolchain
 from .shell import BUILD, JOBS, DevError, relative_to_root, succeeds
 
 SUITES = ("test", "integration")
@@ -26,6 +26,7 @@ def run_tests(paths: list[Path], everything: bool) -> None:
     toolchain.require_test_compilers()
     if everything:
         julia.require_julia()
+        rust.require_rust()
     build.build()
     results = BUILD / "test-results.json"
     results.unlink(missing_ok=True)

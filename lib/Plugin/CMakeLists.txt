@@ -58,6 +58,7 @@ target_sources(EnzymeMLIR PRIVATE
   Requests/Unmerge.cpp
   Requests/Wrappers.cpp
   Rust/Build.cpp
+  Rust/Captures.cpp
   Rust/Library.cpp
   Rust/Passes.cpp
   Rust/Symbols.cpp

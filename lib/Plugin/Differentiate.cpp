@@ -19,6 +19,7 @@
 #include "Requests/Builtins.h"
 #include "Requests/Resolve.h"
 #include "Rust/Build.h"
+#include "Rust/Captures.h"
 #include "Rust/Library.h"
 #include "Simplify/InlineBudget.h"
 #include "Simplify/Marks.h"
@@ -356,9 +357,12 @@ static void expandRequests(Module &module, BuildStage stage,
   if (!rust::checkBuild(stubs, stage, reporter))
     return;
   rust::Library library(module);
+  auto define = [&](ArrayRef<Stub> roots, Reporter &quiet, bool isDryRun) {
+    defineStubs(roots, stubs, options, dump, quiet, isDryRun);
+  };
   if (hasSnapshots(module))
     defineAtLink(module, std::move(stubs), options, dump, reporter);
-  else
+  else if (!rust::defineOrShadowCaptures(stubs, define, reporter))
     defineOrReport(stubs, stubs, options, dump, reporter);
 }
 

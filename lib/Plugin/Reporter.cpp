@@ -128,6 +128,8 @@ void Reporter::report(DiagnosticSeverity severity, Trace trace,
   if (trace.startsInLibrary())
     text.insert(0, "in library code that is called here: ");
   Message whole{severity, trace.anchor(), text, trace.notes() + notes.str()};
+  if (rust::isCrateEntry(trace.requested) && rust::isRuledOutByCrate(text))
+    return;
   if (rust::isRust(host))
     whole = {rust::losesDerivative(text) ? DS_Error : severity, whole.position,
              rust::reword(text), rust::reword(whole.notes)};

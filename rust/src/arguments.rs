@@ -257,7 +257,11 @@ unsafe impl<A: Argument<Way>, Way, Rest: Pairs<REVERSE>, const REVERSE: bool> Pa
     #[inline(always)]
     unsafe fn restore(arguments: &[(*mut (), usize)]) -> Self::Values {
         let (address, length) = arguments[Rest::COUNT];
+        let data = A::Data::from_parts(address, length);
         // SAFETY: This is the slot that `lend` filled.
-        unsafe { (A::restore(A::Data::from_parts(address, length)), Rest::restore(arguments)) }
+        unsafe {
+            (*data).state_all_types();
+            (A::restore(data), Rest::restore(arguments))
+        }
     }
 }

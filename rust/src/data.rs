@@ -21,6 +21,15 @@ pub unsafe trait Differentiable: Clone + 'static {
 
     /// Whether each `Vec` inside is as long as its counterpart in `other`.
     fn has_shape_of(&self, other: &Self) -> bool;
+
+    /// Tells the plugin where the floats are, which a function that only copies them does not.
+    #[doc(hidden)]
+    fn state_types(&self) {}
+}
+
+extern "C" {
+    fn __enzyme_double(address: *const f64, bytes: usize);
+    fn __enzyme_float(address: *const f32, bytes: usize);
 }
 
 /// A result that has a gradient: a float, or nothing.
@@ -45,14 +54,38 @@ impl Scalar for () {
     const ONE: Self = ();
 }
 
-macro_rules! numbers {
-    ($($number:ty),* => |$value:ident| $zero:expr) => {$(
+macro_rules! floats {
+    ($($float:ty: $hint:ident),*) => {$(
         // SAFETY: It has no parts.
-        unsafe impl Differentiable for $number {
+        unsafe impl Differentiable for $float {
             #[inline]
             fn zeros(&self) -> Self {
-                let $value = *self;
-                $zero
+                0.0
+            }
+
+            #[inline]
+            fn has_shape_of(&self, _: &Self) -> bool {
+                true
+            }
+
+            #[inline]
+            fn state_types(&self) {
+                // SAFETY: The plugin removes the call.
+                unsafe { $hint(self, size_of::<Self>()) }
+            }
+        }
+    )*};
+}
+
+floats!(f64: __enzyme_double, f32: __enzyme_float);
+
+macro_rules! constants {
+    ($($constant:ty),*) => {$(
+        // SAFETY: It has no parts, and any bits are valid for it.
+        unsafe impl Differentiable for $constant {
+            #[inline]
+            fn zeros(&self) -> Self {
+                *self
             }
 
             #[inline]
@@ -63,8 +96,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(f64, f32 => |_value| 0.0);
-numbers!((), i8, i16, i32, i64, isize, u8, u16, u32, u64, usize => |value| value);
+constants!((), i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 macro_rules! tuples {
     ($(($($member:ident $index:tt)*))*) => {$(
@@ -76,6 +108,10 @@ macro_rules! tuples {
 
             fn has_shape_of(&self, other: &Self) -> bool {
                 $(self.$index.has_shape_of(&other.$index))&&*
+            }
+
+            fn state_types(&self) {
+                $(self.$index.state_types();)*
             }
         }
     )*};
@@ -93,6 +129,10 @@ unsafe impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     fn has_shape_of(&self, other: &Self) -> bool {
         self[..].is_like(other)
     }
+
+    fn state_types(&self) {
+        self.iter().for_each(T::state_types);
+    }
 }
 
 // SAFETY: The lengths are compared, and each element answers for itself.
@@ -104,6 +144,10 @@ unsafe impl<T: Differentiable> Differentiable for Vec<T> {
     fn has_shape_of(&self, other: &Self) -> bool {
         self[..].is_like(other)
     }
+
+    fn state_types(&self) {
+        self[..].state_all_types();
+    }
 }
 
 // SAFETY: The contents answer for themselves.
@@ -114,6 +158,10 @@ unsafe impl<T: Differentiable> Differentiable for Box<T> {
 
     fn has_shape_of(&self, other: &Self) -> bool {
         T::has_shape_of(self, other)
+    }
+
+    fn state_types(&self) {
+        T::state_types(self);
     }
 }
 
@@ -135,6 +183,8 @@ pub trait Data: sealed::Sealed + 'static {
     #[doc(hidden)]
     fn is_like(&self, other: &Self) -> bool;
     #[doc(hidden)]
+    fn state_all_types(&self);
+    #[doc(hidden)]
     fn length(&self) -> usize;
     #[doc(hidden)]
     fn from_parts(address: *mut (), length: usize) -> *mut Self;
@@ -153,6 +203,10 @@ impl<T: Differentiable> Data for T {
 
     fn is_like(&self, other: &T) -> bool {
         self.has_shape_of(other)
+    }
+
+    fn state_all_types(&self) {
+        self.state_types();
     }
 
     fn length(&self) -> usize {
@@ -180,6 +234,13 @@ impl<T: Differentiable> Data for [T] {
         self.len() == other.len()
             && (!std::mem::needs_drop::<T>()
                 || self.iter().zip(other).all(|(a, b)| a.has_shape_of(b)))
+    }
+
+    fn state_all_types(&self) {
+        // An unknown index stands for all of them, and needs no loop.
+        if let Some(last) = self.last() {
+            last.state_types();
+        }
     }
 
     fn length(&self) -> usize {

@@ -68,6 +68,10 @@ macro_rules! differentiable {
             fn has_shape_of(&self, other: &Self) -> bool {
                 $($crate::Differentiable::has_shape_of(&self.$field, &other.$field))&&+
             }
+
+            fn state_types(&self) {
+                $($crate::Differentiable::state_types(&self.$field);)+
+            }
         }
     };
 }

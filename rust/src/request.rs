@@ -35,10 +35,12 @@ macro_rules! define_request {
         const SLOTS: usize = [$($index),*].len();
 
         /// What is differentiated. The plugin knows it by its name, and takes it that memory which
-        /// is written through one parameter is reached through no other.
+        /// is written through one parameter is reached through no other. It turns to the
+        /// address if the captures of the function need shadows.
         #[allow(clippy::too_many_arguments)]
         unsafe extern "C-unwind" fn run<P, F, R, const REVERSE: bool>(
             function: *const F,
+            _address_of_function: usize,
             result: *mut R,
             $($address: *mut (), $length: usize),*
         ) where
@@ -71,6 +73,7 @@ macro_rules! define_request {
                         run::<P, F, R, REVERSE> as *const (),
                         &raw const enzyme_const,
                         &raw const function,
+                        &raw const function as usize,
                         result.as_mut_ptr(),
                         ptr::from_mut(shadow),
                         $(slots[$index].value, slots[$index].shadow, slots[$index].length),*
@@ -80,6 +83,7 @@ macro_rules! define_request {
                         run::<P, F, R, REVERSE> as *const (),
                         &raw const enzyme_const,
                         &raw const function,
+                        &raw const function as usize,
                         result.as_mut_ptr(),
                         ptr::from_mut(shadow),
                         $(slots[$index].value, slots[$index].shadow, slots[$index].length),*

@@ -164,9 +164,7 @@ void TargetFinder::guessVirtual(std::optional<int64_t> offset) {
 void TargetFinder::guessMethod(int64_t offset) {
   targets.isComplete = false;
   for (Function *method : rust::findMethods(offset, host, scratch))
-    if (method->getFunctionType() == call.getFunctionType() &&
-        !requesters.contains(method))
-      add(*method);
+    guess(*method, /*isVirtual=*/true);
 }
 
 void TargetFinder::followRequest(const Stub &stub, unsigned parameter) {

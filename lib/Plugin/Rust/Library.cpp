@@ -29,10 +29,26 @@ static bool isInactive(StringRef path) {
                      "std::io::Write::write_fmt",
                      "std::panicking::panic_count::is_zero_slow_path",
                      "std::sys::fs::", "std::sys::random::",
-                     "std::sys::sync::mutex::futex::Mutex::lock_contended",
-                     "std::sys::sync::mutex::futex::Mutex>::lock_contended",
                      "std::sys::thread_local::destructors::", "std::time::",
                      "std_detect::"});
+}
+
+/// Whether `function` puts a thread to sleep on a lock, or wakes one.
+static bool waitsForLock(const Function &function, StringRef path) {
+  return function.hasFnAttribute(Attribute::Cold) &&
+         isIn(path, {"std::sys::sync::mutex::", "std::sys::sync::rwlock::"});
+}
+
+/// Whether `path` runs a closure on another thread, or perhaps not at all.
+/// Without its body, it is an error if it meets active data, and else just
+/// runs.
+static bool managesThreads(StringRef path) {
+  auto isNamed = [&](StringRef word) { return path.contains(word); };
+  if (runsOnce(path))
+    return true;
+  return isIn(path, {"std::thread::"}) &&
+         !isIn(path, {"std::thread::local::"}) &&
+         any_of(ArrayRef<StringRef>{"spawn", "scope", "join"}, isNamed);
 }
 
 /// Whether `path` handles memory for containers of all types. The analyses see
@@ -66,13 +82,15 @@ static void describeEntry(Function &entry) {
 
 void Library::describe(Function &function, StringRef path) {
   // A panic is an error path anyway, and its copy would take in the unwinder.
-  if (isInactive(path) ||
+  if (isInactive(path) || waitsForLock(function, path) ||
       (path.starts_with("__rustc::__rust_no_alloc_shim") &&
        function.isDeclaration()) ||
       (function.doesNotReturn() && isStandard(function.getName())))
     function.addFnAttr(inactiveKey);
   else if (erasesTypes(path) && !function.isDeclaration())
     forceInlining(function);
+  else if (managesThreads(path) && !function.isDeclaration())
+    hidden.push_back(&function);
   else if (isCrateEntry(function.getName()))
     describeEntry(function);
 }
@@ -223,12 +241,14 @@ Library::Library(Module &host) {
     if (!function.isDeclaration() && (!path.empty() || isUnoptimized(function)))
       function.addFnAttr(sourceAttribute);
     if (isUnoptimized(function) || isStandard(function.getName()))
-      tagIntegers(function, path);
+      tagAccesses(function, path);
     // Before Rust 1.88, these names were not mangled.
     if (StringRef name = path.empty() ? function.getName() : path;
         name.consume_front("__rustc::") || name.starts_with("__r"))
       runtime[name] = &function;
   }
+  for (Function *function : hidden)
+    parked.emplace_back(function, park(*function));
   modelAllocator(runtime);
 }
 

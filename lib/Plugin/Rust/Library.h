@@ -25,7 +25,9 @@ private:
   llvm::BasicBlock *replaceBody(llvm::Function &function);
 
   llvm::SmallVector<std::pair<llvm::Function *, llvm::AttributeList>> changed;
-  /// Each function that has a model, and the one that holds its body meanwhile.
+  /// The functions that are to seem to have no body.
+  llvm::SmallVector<llvm::Function *> hidden;
+  /// Each of these or with a model, and the one that holds its body meanwhile.
   llvm::SmallVector<std::pair<llvm::Function *, llvm::Function *>> parked;
 };
 

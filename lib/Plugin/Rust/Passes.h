@@ -14,6 +14,13 @@ struct ThreadTagsPass : llvm::PassInfoMixin<ThreadTagsPass> {
                                      llvm::FunctionAnalysisManager &analyses);
 };
 
+/// Removes the empty assembly of `black_box`, which seems to use its operand.
+void dropBlackBoxes(llvm::Function &function);
+
+/// Marks as inactive the first use of a `LazyLock` or the like, if it is a
+/// static and its closure has captured nothing. `function` has been simplified.
+void markStaticInitializers(llvm::Function &function);
+
 } // namespace enzyme_mlir::rust
 
 #endif // ENZYMEMLIR_PLUGIN_RUST_PASSES_H

@@ -102,20 +102,26 @@ static SmallVector<StringRef> cratesOf(StringRef path) {
 }
 
 bool isStandard(StringRef symbol) {
-  static constexpr StringLiteral standard[] = {
-      "__rustc",     "addr2line",    "adler2",         "alloc",
-      "core",        "getopts",      "gimli",          "hashbrown",
-      "libc",        "memchr",       "miniz_oxide",    "object",
-      "panic_abort", "panic_unwind", "rustc_demangle", "std",
-      "std_detect",  "test",         "unwind"};
+  static constexpr StringLiteral standard[] = {"__rustc", "alloc", "core",
+                                               "hashbrown", "std"};
+  // A user's crate may have these names too, but by default not their mangling.
+  static constexpr StringLiteral bundled[] = {
+      "addr2line",      "adler2",      "getopts", "gimli",       "libc",
+      "memchr",         "miniz_oxide", "object",  "panic_abort", "panic_unwind",
+      "rustc_demangle", "std_detect",  "test",    "unwind"};
   std::string path = pathOf(symbol);
   SmallVector<StringRef> crates = cratesOf(path);
   // In `<Type as Trait>::method`, either crate may have written the method.
   if (!crates.empty() && path.front() != '<')
     crates.truncate(1);
-  return !path.empty() && all_of(crates, [](StringRef crate) {
-    return is_contained(standard, crate);
+  return !path.empty() && all_of(crates, [&](StringRef crate) {
+    return is_contained(standard, crate) ||
+           (symbol.starts_with("_R") && is_contained(bundled, crate));
   });
+}
+
+bool runsOnce(StringRef path) {
+  return isIn(path, {"std::sys::sync::once::"}) && path.ends_with("::call");
 }
 
 bool isCrateEntry(StringRef symbol) {
@@ -132,7 +138,8 @@ static bool isOfCrate(StringRef file) {
 bool isLibrary(StringRef file, StringRef symbol) {
   // rustc inlines the user's closures into the library's functions, and back.
   if (file.ends_with(".rs"))
-    return file.starts_with("/rustc/") || file.starts_with("/rust/deps/") ||
+    return isIn(file, {"/rustc/", "/rust/deps/", "library/alloc/src/",
+                       "library/core/src/", "library/std/src/"}) ||
            file.contains("/rustlib/src/rust/") || isOfCrate(file);
   std::string path = pathOf(symbol);
   return !path.empty() &&

@@ -24,6 +24,9 @@ bool isIn(llvm::StringRef path, llvm::ArrayRef<llvm::StringRef> scopes);
 /// Whether the function `symbol` comes with the toolchain.
 bool isStandard(llvm::StringRef symbol);
 
+/// Whether `path` is what runs the closure of a `Once`.
+bool runsOnce(llvm::StringRef path);
+
 /// Whether `symbol` is what the crate wraps the user's function in.
 bool isCrateEntry(llvm::StringRef symbol);
 

@@ -3,7 +3,6 @@
 
 #include "Vtables.h"
 
-#include "Build.h"
 #include "Symbols.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/Constants.h"
@@ -45,8 +44,7 @@ bool isUsersOwn(const Use &use) {
   users.insert(use.getUser());
   for (unsigned i = 0; i < users.size(); ++i) {
     const auto *instruction = dyn_cast<Instruction>(users[i]);
-    if (instruction && (!isStandard(instruction->getFunction()->getName()) ||
-                        isUnoptimized(*instruction->getFunction())))
+    if (instruction && !isStandard(instruction->getFunction()->getName()))
       return true;
     if (!instruction && !isa<Function>(users[i]))
       users.insert_range(users[i]->users());

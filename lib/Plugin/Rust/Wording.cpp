@@ -17,6 +17,17 @@ struct Rewording {
 } // namespace
 
 static constexpr Rewording rewordings[] = {
+    {"cannot differentiate this call of 'std::thread::",
+     "cannot differentiate a thread that may use active data; make the request "
+     "inside the thread"},
+    {"cannot differentiate this call of '<std::sys::sync::once::",
+     "cannot differentiate a lazy initialization that may use active data; "
+     "force it before the request, and pass its value in"},
+    {"state that with __enzyme_double",
+     "mark that code with enzyme_mlir::inactive"},
+    {"if its function approximates a math function",
+     "give it its derivative with enzyme_mlir::with_slope, or none with "
+     "enzyme_mlir::inactive"},
     {"to give it a custom rule, write",
      "to give a function of one float its derivative, call it through "
      "enzyme_mlir::with_slope"},
@@ -37,9 +48,6 @@ static constexpr Rewording rewordings[] = {
      "pass it by '&mut' without 'const'"},
     {"compile this file with the plugin",
      "add -C no-prepopulate-passes to the flags of rustc"},
-    {"if its function approximates a math function",
-     "give it its derivative with enzyme_mlir::with_slope, or none with "
-     "enzyme_mlir::inactive"},
 };
 
 std::string reword(StringRef text) {
@@ -57,6 +65,10 @@ std::string reword(StringRef text) {
 bool losesDerivative(StringRef text) {
   return text.contains("read back without its derivative") ||
          text.contains("the optimizer may have used one for the other");
+}
+
+bool isRuledOutByCrate(StringRef text) {
+  return text.contains("if this replaces the memory of");
 }
 
 } // namespace enzyme_mlir::rust

@@ -16,6 +16,9 @@ std::string reword(llvm::StringRef text);
 /// linker's warnings, so these become errors.
 bool losesDerivative(llvm::StringRef text);
 
+/// Whether the warning `text` is about what the crate's types rule out.
+bool isRuledOutByCrate(llvm::StringRef text);
+
 } // namespace enzyme_mlir::rust
 
 #endif // ENZYMEMLIR_PLUGIN_RUST_WORDING_H

@@ -4,6 +4,7 @@
 
 #include "Words.h"
 
+#include "../Types/SourceTypes.h"
 #include "../Types/TypeFacts.h"
 #include "Symbols.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -56,6 +57,9 @@ bool Tagger::isInteger(const Value *value) const {
 
 void Tagger::tag(Instruction &access) const {
   Type *type = getLoadStoreType(&access);
+  // The tag outlasts the type, which LLVM changes if the float is only cast.
+  if (type->isDoubleTy() || type->isFloatTy())
+    return tagAccess(access, type->isDoubleTy() ? "double" : "float");
   if (!type->isIntOrIntVectorTy() || access.isAtomic())
     return;
   const Value *value = isa<StoreInst>(access) ? access.getOperand(0) : &access;
@@ -69,7 +73,7 @@ void Tagger::tag(Instruction &access) const {
   }
 }
 
-void tagIntegers(Function &function, StringRef path) {
+void tagAccesses(Function &function, StringRef path) {
   bool movesBytes =
       isIn(path, {"core::ptr::", "core::mem::", "core::intrinsics::"});
   Tagger tagger{

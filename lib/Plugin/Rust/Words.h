@@ -8,8 +8,8 @@
 
 namespace enzyme_mlir::rust {
 
-/// Tags the loads and stores of integers in a function as rustc made it.
-void tagIntegers(llvm::Function &function, llvm::StringRef path);
+/// Tags the loads and stores of numbers in a function as rustc made it.
+void tagAccesses(llvm::Function &function, llvm::StringRef path);
 
 /// Gives pointers their type back, in a copy that has been simplified.
 void recoverPointers(llvm::Function &function);

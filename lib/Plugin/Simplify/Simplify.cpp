@@ -272,6 +272,7 @@ void Optimizer::runInliner(StringRef pipeline, InlineBudget budget) {
 void simplify(Module &module, bool optimize) {
   for (Function &function : module) {
     useOldTagFormat(function);
+    rust::dropBlackBoxes(function);
     splitLanes(function);
     tieMarksToLoops(function);
   }
@@ -309,6 +310,7 @@ void simplify(Module &module, bool optimize) {
   for (Function &function : module) {
     dropAssumptions(function);
     rust::recoverPointers(function);
+    rust::markStaticInitializers(function);
     expandX86Intrinsics(function);
     exposeMantissas(function);
     moveFloatPairsAsIntegers(function);

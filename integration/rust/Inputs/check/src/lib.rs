@@ -7,7 +7,12 @@ const DIRECTION: [f64; 6] = [0.5, 1.0, -2.0, 0.25, 3.0, -1.5];
 
 #[track_caller]
 pub fn expect(actual: &[f64], expected: &[f64]) {
-    let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-6 * b.abs().max(1.0);
+    expect_within(1e-6, actual, expected);
+}
+
+#[track_caller]
+pub fn expect_within(tolerance: f64, actual: &[f64], expected: &[f64]) {
+    let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * b.abs().max(1.0);
     assert!(
         actual.len() == expected.len() && actual.iter().zip(expected).all(is_close),
         "got {actual:?}, not {expected:?}"
@@ -32,11 +37,17 @@ pub fn reverse(f: impl Fn(&[f64]) -> f64) {
     assert!(gradient.iter().any(|&slope| slope != 0.0), "this function tests nothing");
 }
 
-/// Checks forward mode too.
+/// Checks forward mode too, in the profile that compiles faster.
 #[track_caller]
 pub fn both(f: impl Fn(&[f64]) -> f64) {
+    #[cfg(debug_assertions)]
+    forward(&f);
+    reverse(f);
+}
+
+#[track_caller]
+pub fn forward(f: impl Fn(&[f64]) -> f64) {
     let (value, tangent) = jvp(&f, &X[..], &DIRECTION[..]);
     let slope = differences(&f).iter().zip(DIRECTION).map(|(a, b)| a * b).sum();
     expect(&[value, tangent], &[f(&X), slope]);
-    reverse(f);
 }

@@ -54,7 +54,8 @@ pub fn time_steps(x: &[f64]) -> f64 {
 }
 
 pub fn sorted(x: &[f64]) -> f64 {
-    let mut many: Vec<f64> = (0..50).map(|i| (x[i % 6] * (1 + i) as f64 + i as f64).sin()).collect();
+    let mut many: Vec<f64> =
+        (0..50).map(|i| (x[i % 6] * (1 + i) as f64 + i as f64).sin()).collect();
     many.sort_by(|a, b| a.partial_cmp(b).unwrap());
     weigh(&many)
 }

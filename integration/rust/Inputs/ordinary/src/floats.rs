@@ -18,7 +18,8 @@ macro_rules! methods {
 
 pub fn doubles(x: &[f64]) -> f64 {
     let terms = methods!(x[0], x[1], x[5]);
-    let whole = f64::from_bits(x[2].to_bits()) * f64::from_le_bytes(x[3].to_le_bytes());
+    let whole = f64::from_bits(std::hint::black_box(x[2].to_bits()))
+        * f64::from_le_bytes(x[3].to_le_bytes());
     terms.iter().fold(whole, |sum, term| 0.9 * sum + term)
 }
 

@@ -1,4 +1,5 @@
 use std::ops::{Add, Mul};
+use std::sync::LazyLock;
 
 pub fn iterators(x: &[f64]) -> f64 {
     let windows: f64 = x.windows(2).map(|w| (w[1] - w[0] * w[0]).powi(2)).sum();
@@ -182,6 +183,16 @@ pub fn trait_objects(x: &[f64]) -> f64 {
         [Box::new(move |v| scale * v), Box::new(move |v| table[0] * v + table[1])];
     let pointers: Vec<fn(f64) -> f64> = vec![f64::cos, |v| v * v];
     (0..x.len()).map(|i| pointers[i % 2](closures[i / 3](terms[i % 2].twice(x[i])))).sum()
+}
+
+static WEIGHTS: LazyLock<Vec<f64>> = LazyLock::new(|| (1..7).map(f64::from).collect());
+
+pub fn dynamic_iterators(x: &[f64]) -> f64 {
+    let mut values: Box<dyn Iterator<Item = f64>> = Box::new(x.iter().copied());
+    for &scale in &x[..3] {
+        values = Box::new(values.map(move |v| v * scale + 0.5));
+    }
+    values.zip(WEIGHTS.iter()).map(|(v, weight)| v * weight).sum()
 }
 
 pub fn text(x: &[f64]) -> f64 {
