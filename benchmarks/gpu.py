@@ -14,6 +14,8 @@ ROOT = Path(__file__).parent.parent
 TESTS = ROOT / "integration" / "gpu"
 CHECKS = ROOT / "integration" / "Inputs"
 MLIR_SUPPORT = (ROOT / "runtime" / "mgpu.c", TESTS / "Inputs" / "probe.c", CHECKS / "check.c")
+# The bundle checks these too, but they are too small to time.
+UNTIMED = (TESTS / "loops.cu", TESTS / "buffers.cu")
 CHIP = "sm_90"
 FUNCTION = re.compile(r"\.(?:entry|func)\s+(?:\([^)]*\)\s*)?([\w$]+)[^{;]*\{(.*?)^\}", re.S | re.M)
 USAGE = re.compile(
@@ -110,5 +112,7 @@ def bundle(compiler: Compiler, archive: Path) -> None:
         shutil.copy(Path(__file__).parent / "programs" / "run-on-gpu.sh", folder / "run")
         for source in [*programs(), *MLIR_SUPPORT]:
             compile_to_object(compiler, source, folder / f"{source.name}.o")
+        for source in UNTIMED:
+            compile_to_object(compiler, source, folder / f"{source.stem}.untimed.o")
         execute(["tar", "-czf", archive, "-C", temporary, folder.name])
     print(f"On a machine with a GPU: tar -xzf {archive.name} && {folder.name}/run")

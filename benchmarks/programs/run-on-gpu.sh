@@ -17,10 +17,13 @@ for object in *.cu.o; do
   nvcc --no-device-link "$object" -o "$program" && "./$program" && TIMED=1 "./$program" || status=1
 done
 # These are too small to time.
-for object in *.mlir.o; do
+for object in *.untimed.o *.mlir.o; do
   program=${object%.o}.out
   printf '%-24s' "${object%.o}"
-  nvcc --no-device-link "$object" ./*.c.o -lcuda -o "$program" && "./$program" && echo right || status=1
+  case $object in
+  *.mlir.o) nvcc --no-device-link "$object" ./*.c.o -lcuda -o "$program" ;;
+  *) nvcc --no-device-link "$object" -o "$program" ;;
+  esac && "./$program" && echo right || status=1
 done
 [ $status -eq 0 ] && echo "All derivatives are right." || echo "Some programs failed." >&2
 exit $status

@@ -3,6 +3,7 @@
 
 #include "NVVM.h"
 
+#include "../../Analysis/Variance.h"
 #include "../Tape/Plan.h"
 #include "EnzymeMLIR/Support/Threads.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -64,11 +65,29 @@ static Value reduceScalar(Emitter &b, gpu::SubgroupReduceOp op, Value value) {
   return shuffle(b, value, leader, warp.width, gpu::ShuffleMode::IDX).first;
 }
 
+/// Whether `op` lies in a branch, or in a loop that threads leave at different
+/// times.
+static bool mayBeSkipped(Operation *op) {
+  auto dependsOnThread = [](Value value) {
+    auto nothing = [](Value &) { return std::optional<unsigned>(); };
+    return (traceVariance(value, nothing) & ByThread) != 0;
+  };
+  while ((op = op->getParentOp())) {
+    auto loop = dyn_cast<scf::WhileOp>(op);
+    if (isa<scf::IfOp, scf::IndexSwitchOp>(op) ||
+        (loop && dependsOnThread(loop.getConditionOp().getCondition())) ||
+        (isa<scf::ForOp>(op) &&
+         llvm::any_of(op->getOperands().take_front(3), dependsOnThread)))
+      return true;
+  }
+  return false;
+}
+
 static LogicalResult expand(gpu::SubgroupReduceOp op) {
-  if (!op.getUniform() && op->getParentOfType<scf::IfOp>())
+  if (!op.getUniform() && mayBeSkipped(op))
     return op.emitOpError("is lowered only where all threads of a warp reach "
                           "it; mark it 'uniform' if they do, or else move it "
-                          "out of the branch");
+                          "out of the branch or loop");
   if (op.getClusterSize().value_or(warpSize) * op.getClusterStride() >
           warpSize ||
       getElementTypeOrSelf(op.getType()).getIntOrFloatBitWidth() > 64)
@@ -175,7 +194,7 @@ static gpu::AllReduceOp findOutsideKernels(gpu::GPUModuleOp module) {
 LogicalResult autodiff::expandCollectives(gpu::GPUModuleOp module) {
   module.walk([&](gpu::AllReduceOp op) {
     std::optional<gpu::AllReduceOperation> kind = op.getOp();
-    if (kind && (op.getUniform() || !op->getParentOfType<scf::IfOp>()))
+    if (kind && (op.getUniform() || !mayBeSkipped(op)))
       return reduceByWarps(op, *kind, module);
     Emitter b(op.getLoc(), op->getNextNode());
     gpu::BarrierOp::create(b);
@@ -189,10 +208,10 @@ LogicalResult autodiff::expandCollectives(gpu::GPUModuleOp module) {
     auto block = dyn_cast<gpu::AllReduceOp>(op);
     if (!block || block.getUniform())
       return success();
-    if (op->getParentOfType<scf::IfOp>())
+    if (mayBeSkipped(op))
       return op->emitOpError("is lowered only where all threads of a block "
                              "reach it; mark it 'uniform' if they do, or else "
-                             "move it out of the branch");
+                             "move it out of the branch or loop");
     block.setUniform(true);
     return success();
   });
