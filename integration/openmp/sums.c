@@ -53,6 +53,9 @@ int main(void) {
   COMPARE(line, size);
   COMPARE(columns, side);
   COMPARE(indirect, size);
+  COMPARE(triangle, 2 * side);
+  COMPARE(collapsed, side / 2);
+  COMPARE(pointers, size);
   for (int gap = 0; gap < 2; ++gap)
     COMPARE(product, side - 1, gap);
 
@@ -128,6 +131,36 @@ static double NAME(indirect)(double *x, int n) {
   OMP(omp parallel for reduction(+ : total))
   for (int i = 0; i < n; ++i)
     total += x[i] * x[(int)(3 + 3 * x[i])];
+  return total;
+}
+
+static double NAME(triangle)(double *x, int n) {
+  double total = 0;
+  OMP(omp parallel for reduction(+ : total) schedule(dynamic, 3))
+  for (int i = 0; i < n; ++i)
+    for (int j = i + 1; j < n; ++j)
+      total += sin(x[3 * i] - x[3 * j]);
+  return total;
+}
+
+/// What is written begins right after what is read, and is then read in place.
+NOINLINE static void NAME(sweep)(double *v, const double *u, int n, int shift) {
+  OMP(omp parallel for collapse(2))
+  for (int i = 0; i < n; ++i)
+    for (int j = 0; j < n; ++j)
+      v[i * n + j] = u[i * n + j] * u[i * n + j - (i > 0 ? shift : 0)];
+}
+
+static void NAME(collapsed)(double *x, int n) {
+  NAME(sweep)(x + n * n, x, n, n);
+  NAME(sweep)(x, x, n, 0);
+}
+
+static double NAME(pointers)(double *x, int n) {
+  double total = 0, *places[5] = {x, x + 1, x + 9, x + n / 2, x + n - 1};
+  OMP(omp parallel for reduction(+ : total))
+  for (int i = 0; i < n; ++i)
+    total += *places[i % 5] * x[i];
   return total;
 }
 

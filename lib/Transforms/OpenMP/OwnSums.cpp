@@ -1,8 +1,9 @@
 // Gives a thread its own sums for what all iterations of a nest add to. See
-// Note [Shared sums], and Runtime/Sums.h for the other half.
+// Note [Shared sums], and Runtime/OwnSums.h for the other half.
 
 #include "Sums.h"
 
+#include "../Checkpoint/Steps.h"
 #include "../Gather/Gather.h"
 #include "Dialect.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
@@ -18,13 +19,27 @@ using namespace mlir::autodiff::openmp;
 namespace {
 /// The words of the runtime's `Nest` before its spans, and those of a `Span`.
 constexpr int64_t nestWords = 2;
-enum Word : uint8_t { First, Last, Distance, Width, SpanWords = 7 };
+enum Word : uint8_t {
+  First,
+  Last,
+  Low,
+  High,
+  Distance,
+  Width,
+  Limit,
+  SpanWords = 10
+};
+
+/// The bytes of a span that are worth adding up for one turn of a work loop.
+constexpr int64_t bytesPerTurn = 1024;
 
 /// The accesses of a nest that start from one pointer.
 struct Span {
   /// The size of the floats that they add; 0 if they read or clear.
   int64_t width;
   SmallVector<Operation *> accesses;
+  /// The nest need not come back to the same addresses.
+  bool isScattered = false;
 };
 
 class Nest {
@@ -40,6 +55,10 @@ public:
 
 private:
   bool isWork(Value value, DenseSet<Value> &seen) const;
+  bool isScattered(Operation *add) const;
+  bool isWholeShare() const;
+  Value emitLimit(const Span &span);
+  void keepCopyForOneThread();
   Operation *placeOfTest(Operation *access) const;
   Value wordOf(int64_t span, Word word);
   Value load(int64_t span, Word word);
@@ -117,20 +136,68 @@ bool Nest::isWork(Value value, DenseSet<Value> &seen) const {
                       [&](Value input) { return isWork(input, seen); });
 }
 
+/// Whether locks would serve `add` badly: its addresses have no bounds, or its
+/// loop runs over a triangle or a sparse row, which other threads' may overlap.
+bool Nest::isScattered(Operation *add) const {
+  auto inner = add->getParentOfType<scf::ForOp>();
+  if (!inner || !loop->isAncestor(inner))
+    return false;
+  auto outer = inner->getParentOfType<scf::ForOp>();
+  DenseSet<Value> seen;
+  return !hasHull(bytesOf(add).address, inner) ||
+         (outer && loop->isAncestor(outer) &&
+          isWork(inner.getUpperBound(), seen));
+}
+
+/// Whether the nest seems to be all of a thread's work between two barriers.
+bool Nest::isWholeShare() const {
+  Operation *around = loop->getParentOfType<LoopLikeOpInterface>();
+  if (!around)
+    around = loop->getParentOfType<FunctionOpInterface>();
+  auto findBarrier = [](Operation *op) {
+    return WalkResult(failure(calleeNameOf(op) == (prefix + "barrier").str()));
+  };
+  return isRegion(around) || around->walk(findBarrier).wasInterrupted();
+}
+
 void Nest::findSums(const SetVector<Operation *> &shared) {
+  SmallVector<AccumulateOp> adds;
+  // A loop that tests each address can hold no pages for its other sums.
+  DenseSet<Operation *> scattering;
+  bool mayScatter = isWholeShare();
   loop->walk([&](AccumulateOp add) {
     Type type = add.getValue().getType();
     Value root = rootOf(add.getShadow());
-    DenseSet<Value> seen;
     if (!shared.contains(add) || !(type.isF32() || type.isF64()) ||
+        isa<MemRefType>(root.getType()) ||
         static_cast<int64_t>(add.getAlignment().value_or(8)) < sizeOf(type) ||
         loop->isAncestor(root.getParentBlock()->getParentOp()) ||
-        spans.contains({root, 0}) || isWork(add.getShadow(), seen))
+        spans.contains({root, 0}))
       return;
-    Span &span = spans[{root, sizeOf(type)}];
-    span.width = sizeOf(type);
-    span.accesses.push_back(add);
+    adds.push_back(add);
+    if (mayScatter && isScattered(add))
+      scattering.insert(add->getParentOfType<LoopLikeOpInterface>());
   });
+  for (AccumulateOp add : adds) {
+    DenseSet<Value> seen;
+    bool moves = isWork(add.getShadow(), seen);
+    if (moves &&
+        !scattering.contains(add->getParentOfType<LoopLikeOpInterface>()))
+      continue;
+    int64_t width = sizeOf(add.getValue().getType());
+    Span &span = spans[{rootOf(add.getShadow()), width}];
+    span.width = width;
+    span.isScattered |= moves;
+    span.accesses.push_back(add);
+  }
+  // What else goes to those arrays has a buffer at no further cost.
+  for (AccumulateOp add : adds) {
+    auto *span =
+        spans.find({rootOf(add.getShadow()), sizeOf(add.getValue().getType())});
+    if (span != spans.end() && span->second.isScattered &&
+        !llvm::is_contained(span->second.accesses, add))
+      span->second.accesses.push_back(add);
+  }
 }
 
 /// The outermost loop before which the addresses of `access` can be bounded, or
@@ -162,14 +229,20 @@ void Nest::emitTests(int64_t index, const Span &span) {
     b.setInsertionPoint(place);
     Hull range = emitRange(b, dyn_cast<scf::ForOp>(place), accesses);
     Value below = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, range.low,
-                                        load(index, First));
+                                        load(index, Low));
     Value above = arith::CmpIOp::create(b, arith::CmpIPredicate::sgt,
-                                        range.high, load(index, Last));
+                                        range.high, load(index, High));
     emitIf(b, arith::OrIOp::create(b, below, above), [&] {
       openmp::callRuntime(
           b, "extendSpan",
           {state, emitInteger(b, index), range.low, range.high});
     });
+    LLVM::StoreOp::create(
+        b, arith::MinSIOp::create(b, range.low, load(index, First)),
+        wordOf(index, First));
+    LLVM::StoreOp::create(
+        b, arith::MaxSIOp::create(b, range.high, load(index, Last)),
+        wordOf(index, Last));
     for (Operation *op = place->getParentOp(); op; op = op->getParentOp())
       testing.insert(op);
   }
@@ -203,15 +276,45 @@ void Nest::redirect(int64_t index, AccumulateOp add) {
   add.getShadowMutable().assign(rebase(b, add.getShadow(), moved));
 }
 
+Value Nest::emitLimit(const Span &span) {
+  auto counted = dyn_cast<scf::ForOp>(loop);
+  if (!span.isScattered || !counted)
+    return emitInteger(b, -1);
+  Value turns = castInteger(b, counted.getUpperBound(), b.getI64Type());
+  return arith::MulIOp::create(
+      b, arith::AddIOp::create(b, turns, emitInteger(b, bytesPerTurn)),
+      emitInteger(b, bytesPerTurn));
+}
+
+/// A test for each element would slow down a thread that needs none.
+void Nest::keepCopyForOneThread() {
+  Value isAlone = arith::CmpIOp::create(
+      b, arith::CmpIPredicate::ne,
+      openmp::callRuntime(b, "isAlone", {}, b.getI64Type()), emitInteger(b, 0));
+  auto choice = scf::IfOp::create(b, loop->getResultTypes(), isAlone,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  loop->replaceAllUsesWith(choice);
+  b.setInsertionPointToEnd(choice.thenBlock());
+  scf::YieldOp::create(b, b.clone(*loop)->getResults());
+  b.setInsertionPointToEnd(choice.elseBlock());
+  loop->moveBefore(scf::YieldOp::create(b, loop->getResults()));
+  b.setInsertionPoint(loop);
+}
+
 void Nest::rewrite(SmallVectorImpl<Operation *> &redirected) {
   if (llvm::all_of(spans, [](auto &span) { return span.second.width == 0; }))
     return;
+  b.setInsertionPoint(loop);
+  if (llvm::any_of(spans, [](auto &span) { return span.second.isScattered; }))
+    keepCopyForOneThread();
   auto count = static_cast<int64_t>(spans.size());
   state = emitVariable(b, LLVM::LLVMArrayType::get(
                               b.getI64Type(), nestWords + count * SpanWords));
-  for (int64_t index : llvm::seq(count))
-    LLVM::StoreOp::create(b, emitInteger(b, spans.begin()[index].second.width),
-                          wordOf(index, Width));
+  for (int64_t index : llvm::seq(count)) {
+    const Span &span = spans.begin()[index].second;
+    LLVM::StoreOp::create(b, emitInteger(b, span.width), wordOf(index, Width));
+    LLVM::StoreOp::create(b, emitLimit(span), wordOf(index, Limit));
+  }
   openmp::callRuntime(b, "beginNest", {state, emitInteger(b, count)});
   b.setInsertionPointAfter(loop);
   openmp::callRuntime(b, "endNest", state);

@@ -8,9 +8,10 @@
 // - A plain add, if no other thread can reach the memory, or if this one has
 //   just overwritten the address.
 // - A sum of the thread's own, if a loop nest comes back to the same addresses
-//   in each iteration. Pointers have no extents, so the buffer grows with the
-//   span that the nest has reached. It is added to the shadow after the nest.
-//   Should the nest read a shadow in that span, it goes on without buffers.
+//   in each iteration, or scatters through an array. Pointers have no extents,
+//   so the buffer grows with the span that the nest has reached. It is added to
+//   the shadow after the nest. Should the nest read a shadow in that span, it
+//   goes on without buffers.
 // - A plain add, while the thread holds the pages that a stretch of the
 //   innermost loop can reach. A stencil waits only at the edges of its rows.
 // - The same for one element at a time.

@@ -1,7 +1,8 @@
 // What the derivatives of OpenMP call. The compiler prefixes each name, and
 // adds this to their module.
 
-#include "Sums.h"
+#include "OwnSums.h"
+#include "Pages.h"
 #include "Teams.h"
 
 static Lock combining, atomics, bookkeeping;

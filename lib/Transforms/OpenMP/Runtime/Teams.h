@@ -81,7 +81,7 @@ typedef struct {
   Fork *fork;
   /// Other threads may add to the shadows that it adds to.
   bool isSharing;
-  /// See Sums.h.
+  /// See Pages.h.
   unsigned exclusions, heldCount;
   uint16_t held[MaxHeld];
 } Member;
