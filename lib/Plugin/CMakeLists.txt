@@ -28,9 +28,11 @@ target_sources(EnzymeMLIR PRIVATE
   Fortran/Accesses.cpp
   Fortran/Descriptors.cpp
   Fortran/Expand.cpp
+  Fortran/Facts.cpp
   Fortran/Forms.cpp
   Fortran/Intrinsics.cpp
   Fortran/Overlaps.cpp
+  Fortran/Ownership.cpp
   Fortran/Smoothing.cpp
   Fortran/Specialize.cpp
   Fortran/Staging.cpp

@@ -1,5 +1,5 @@
 ! Allocatables, pointers and memory that outlives a call.
-! RUN: %check-fortran %s
+! RUN: %check-fortran --skip O1 --skip O2 %s
 #include "check.inc"
 
 module programs

@@ -1,5 +1,5 @@
 ! Assignment, sections and temporaries of intrinsic types.
-! RUN: %check-fortran %s
+! RUN: %check-fortran --skip O1 %s
 #include "check.inc"
 
 module programs

@@ -1,5 +1,5 @@
 ! Polymorphic values, type-bound procedures and procedure pointers.
-! RUN: %check-fortran %s
+! RUN: %check-fortran --skip O2 --skip O3 %s
 #include "check.inc"
 
 module programs

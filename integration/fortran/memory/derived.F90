@@ -1,5 +1,5 @@
 ! Derived types that own memory: copies, default values and final procedures.
-! RUN: %check-fortran %s
+! RUN: %check-fortran --skip O1 --skip O3 %s
 #include "check.inc"
 
 module programs

@@ -84,7 +84,7 @@ static Scratch emptyScratch(const Module &host) {
 Copier::Copier(const Module &host, ArrayRef<Stub> all, Reporter &reporter)
     : reporter(reporter), scratch(emptyScratch(host)), module(*scratch.module),
       lineTables(module), standIns(host, scratch, reporter), forms(host, all),
-      fortranRuntime(module, forms, [this](const Constant &object) {
+      fortranRuntime(module, forms, reporter, [this](const Constant &object) {
         ValueToValueMapTy map;
         return MapValue(&object, map, RF_None, nullptr, this);
       }) {

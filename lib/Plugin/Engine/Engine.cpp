@@ -10,12 +10,14 @@
 #include "../Copy/IndirectCalls.h"
 #include "../Device/Operands.h"
 #include "../Device/TapeBuffers.h"
+#include "../Fortran/Ownership.h"
 #include "../Names.h"
 #include "../Types/SourceTypes.h"
 #include "../Types/TypeFacts.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Registration.h"
 #include "EnzymeMLIR/Support/Device.h"
+#include "EnzymeMLIR/Support/OwnedPaths.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "Locations.h"
 #include "PrivateGlobals.h"
@@ -99,6 +101,15 @@ static void dropOperandFacts(ModuleOp module) {
           function.removeArgAttr(i, name);
 }
 
+static void addOwnedPaths(LLVM::LLVMFuncOp callee, const Stub &stub) {
+  Builder b(callee.getContext());
+  SmallVector<Attribute> paths;
+  for (const fortran::OwnedPath &path : fortran::findOwnedPaths(*stub.callee))
+    paths.push_back(b.getDenseI64ArrayAttr(path));
+  if (!paths.empty())
+    callee->setAttr(ownedPathsAttrName, b.getArrayAttr(paths));
+}
+
 /// Replaces the one call in a stub by the request that it stands for.
 static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
   const Stub &stub = *scratchStub.stub;
@@ -107,6 +118,7 @@ static void buildRequest(const ScratchStub &scratchStub, SymbolTable &symbols) {
   Location loc = locationOf(stub.position, function.getContext());
   function.walk([&](Operation *op) { op->setLoc(loc); });
   callee = addOperandFacts(function, callee, stub, symbols);
+  addOwnedPaths(callee, stub);
   LLVM::CallOp call = *function.getOps<LLVM::CallOp>().begin();
 
   OpBuilder builder(call);

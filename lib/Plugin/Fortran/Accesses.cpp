@@ -8,7 +8,7 @@
 
 #include "Accesses.h"
 
-#include "../Types/Layout.h"
+#include "../Types/SourceTypes.h"
 #include "Descriptors.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -271,7 +271,7 @@ void describeAccesses(Function &function) {
     splitMove(*move, type);
 }
 
-void tagModel(Function &model, bool hasPuns) {
+void tagModel(Function &model) {
   for (Instruction &access : instructions(model)) {
     if (!isa<LoadInst, StoreInst>(access))
       continue;
@@ -284,11 +284,15 @@ void tagModel(Function &model, bool hasPuns) {
       tagField(access);
     else if (getLoadStoreType(&access)->isFloatingPointTy())
       tagData(access);
-    else if (hasPuns)
-      access.setMetadata(LLVMContext::MD_tbaa, nullptr);
     else if (getLoadStoreType(&access)->isIntegerTy())
       tag(access, {"int"}, "component", "EnzymeMLIR model");
   }
+}
+
+void distrustIntegers(Function &model) {
+  for (Instruction &access : instructions(model))
+    if (accessedTypeName(access.getMetadata(LLVMContext::MD_tbaa)) == "int")
+      access.setMetadata(LLVMContext::MD_tbaa, nullptr);
 }
 
 } // namespace enzyme_mlir::fortran

@@ -11,9 +11,12 @@ namespace enzyme_mlir::fortran {
 /// as such. Flang's own tags are replaced by facts that survive inlining.
 void describeAccesses(llvm::Function &function);
 
-/// Gives a model's accesses of descriptors and floats the same tags. With
-/// `hasPuns`, its integers and characters may be pieces of floats.
-void tagModel(llvm::Function &model, bool hasPuns);
+/// Gives a model's accesses of descriptors and floats the same tags, and calls
+/// the others integers.
+void tagModel(llvm::Function &model);
+
+/// Takes the last back, so that the engine looks for pieces of floats.
+void distrustIntegers(llvm::Function &model);
 
 } // namespace enzyme_mlir::fortran
 

@@ -39,6 +39,23 @@ bool isRecord(llvm::Type *type);
 /// integer.
 bool isAddress(llvm::Type *type);
 
+/// A descriptor that is declared: a variable, or a component of `owner`.
+struct Declared {
+  llvm::StructType *type = nullptr;
+  llvm::StructType *owner = nullptr;
+  uint64_t offset = 0;
+  const llvm::Constant *initial = nullptr;
+};
+
+Declared declaredAt(const llvm::Value *pointer);
+
+/// The type as which `user` accesses what `pointer` points to, or null.
+llvm::Type *typeOfUse(const llvm::User *user, const llvm::Value *pointer);
+
+/// The other side, if `user` copies a descriptor from or to `pointer`.
+const llvm::Value *copyOfDescriptor(const llvm::User *user,
+                                    const llvm::Value *pointer);
+
 /// The struct type of the descriptor at `pointer`, if its definition or one of
 /// its uses in the same function shows that it is one. Otherwise null.
 llvm::StructType *descriptorTypeAt(const llvm::Value *pointer);

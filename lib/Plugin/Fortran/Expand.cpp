@@ -6,6 +6,7 @@
 #include "Specialize.h"
 #include "Steps.h"
 #include "TypeInfo.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -43,10 +44,19 @@ void RuntimeExpander::answerQuestions() {
     foldConstants(*function);
 }
 
+static bool hasDefinedAssignment(const GlobalVariable *type) {
+  DerivedType described(*type);
+  return described.special(SpecialBinding::ScalarAssignment).procedure ||
+         described.special(SpecialBinding::ElementalAssignment).procedure;
+}
+
 Function *RuntimeExpander::functionFor(TypedStep step) {
   static constexpr StringLiteral names[] = {
       "copy",       "assign",   "assign",   "assign",  "initialize",
       "deallocate", "finalize", "finalize", "finalize"};
+  if ((step.step == AssignComponentsStep || step.step == AssignDefinedStep) &&
+      none_of(forms.withParts({step.type}), hasDefinedAssignment))
+    step.step = AssignStep;
   WeakVH &known = steps[{step.step, step.type, step.rank.value_or(~0U)}];
   if (known)
     return cast<Function>(known);
@@ -99,9 +109,31 @@ void RuntimeExpander::dispatch(CallInst &call) {
   call.eraseFromParent();
 }
 
+/// Looks for a `transfer` out of reals, and for one back.
+void RuntimeExpander::findPuns() {
+  for (StringRef name : {"_FortranATransfer", "_FortranATransferSize"}) {
+    for (CallInst *call : callsOf(module, name)) {
+      bool isFromBits = isDiscrete(notedForm(*call, 1));
+      bool isToBits = isDiscrete(notedForm(*call, 2));
+      hidesReals |= isToBits && !isFromBits;
+      if (isFromBits && !isToBits && !revealing)
+        revealing = positionOf(*call);
+    }
+  }
+  if (!hidesReals || !revealing || module.getNamedMetadata(punsMark))
+    return;
+  module.getOrInsertNamedMetadata(punsMark);
+  reporter.report(
+      DS_Warning, *revealing,
+      "reals that 'transfer' has put in integers or characters lose "
+      "their derivatives if those are a component, or are copied "
+      "with a record; keep them in a real array or a 'class(*)'");
+}
+
 bool RuntimeExpander::run() {
   if (none_of(module, [](Function &f) { return isRuntime(f.getName()); }))
     return false;
+  findPuns();
   for (bool hasSteps = false;; hasSteps = true) {
     linkModels(module);
     answerQuestions();

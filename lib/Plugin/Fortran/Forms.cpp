@@ -80,6 +80,15 @@ Family Forms::familyOf(Form form) const {
   return families[form >> FormFamilyShift];
 }
 
+SetVector<const GlobalVariable *> Forms::withParts(const Family &types) {
+  SetVector<const GlobalVariable *> all(types.begin(), types.end());
+  for (unsigned i = 0; i < all.size(); ++i)
+    for (const Component &component : DerivedType(*all[i]).components())
+      if (component.genre != Component::Pointer && component.isDerived())
+        all.insert_range(familyOf(encode(component)));
+  return all;
+}
+
 void Forms::addRequests(const Argument &parameter,
                         SmallVectorImpl<const Value *> &arguments) const {
   for (const Stub *stub : stubs) {
@@ -171,6 +180,20 @@ void Forms::annotate(const Instruction &original, Instruction &copy) {
                             std::to_string(formOf(argument))));
 }
 
+bool isDiscrete(Form form) {
+  auto type = static_cast<int8_t>(form >> FormTypeShift);
+  return type > 0 && type != TypeDerived &&
+         (type < TypeReal2 || type > TypeComplex16);
+}
+
+Form notedForm(const CallBase &call, unsigned index) {
+  Form form = 0;
+  Attribute noted = call.getAttributes().getParamAttr(index, formAttribute);
+  if (noted.isValid())
+    noted.getValueAsString().getAsInteger(10, form);
+  return form;
+}
+
 CallBase *passForms(CallBase &call, FunctionType *model) {
   FunctionType *own = call.getFunctionType();
   if (own == model || !isa<CallInst>(call) ||
@@ -183,11 +206,7 @@ CallBase *passForms(CallBase &call, FunctionType *model) {
     if (arguments.size() == model->getNumParams() ||
         !call.getArgOperand(i)->getType()->isPointerTy())
       continue;
-    Form form = 0;
-    Attribute noted = call.getAttributes().getParamAttr(i, formAttribute);
-    if (noted.isValid())
-      noted.getValueAsString().getAsInteger(10, form);
-    arguments.push_back(builder.getInt64(form));
+    arguments.push_back(builder.getInt64(notedForm(call, i)));
   }
   if (!equal(map_range(arguments, [](Value *v) { return v->getType(); }),
              model->params()))

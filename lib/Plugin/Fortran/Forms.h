@@ -45,6 +45,10 @@ public:
                    std::optional<unsigned> rank);
   Family familyOf(Form form) const;
 
+  /// `types`, and those of all that their values may hold other than through a
+  /// pointer.
+  llvm::SetVector<const llvm::GlobalVariable *> withParts(const Family &types);
+
 private:
   Form encode(std::optional<unsigned> rank, int type, const Family *family);
   void annotateBinding(const llvm::CallInst &call, llvm::CallInst &copy);
@@ -60,6 +64,12 @@ private:
   std::vector<Family> families;
   llvm::DenseMap<const llvm::Value *, Form> known;
 };
+
+/// Whether `form` is that of integers, logicals or characters.
+bool isDiscrete(Form form);
+
+/// What `Forms::annotate` has noted of argument `index`.
+Form notedForm(const llvm::CallBase &call, unsigned index);
 
 /// Replaces `call` by one of type `model`, with the forms that this has more
 /// parameters for. Returns `call` itself if they differ in any other way.

@@ -1,7 +1,7 @@
 #include "Specialize.h"
 
-#include "../Models/Fortran/Form.h"
 #include "Accesses.h"
+#include "Forms.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/Dominators.h"
@@ -60,14 +60,15 @@ static bool isInlined(const CallBase &call) {
 namespace {
 class Specializer {
 public:
-  explicit Specializer(bool hasPuns) : hasPuns(hasPuns) {}
+  Specializer() = default;
   Specializer(const Specializer &) = delete;
   ~Specializer() {
     for (Function *version : make_second_range(versions))
       version->eraseFromParent();
   }
 
-  void inlineCall(CallBase &call);
+  /// With `hasPuns`, the integers that it moves may be pieces of floats.
+  void inlineCall(CallBase &call, bool hasPuns = false);
 
 private:
   /// A model, and a constant or null for each parameter.
@@ -75,7 +76,6 @@ private:
 
   Function *specialize(const Key &key);
 
-  bool hasPuns;
   SmallPtrSet<Function *, 32> prepared;
   std::map<Key, Function *> versions;
 };
@@ -112,11 +112,11 @@ Function *Specializer::specialize(const Key &key) {
   return version;
 }
 
-void Specializer::inlineCall(CallBase &call) {
+void Specializer::inlineCall(CallBase &call, bool hasPuns) {
   Function *model = call.getCalledFunction();
   if (prepared.insert(model).second) {
     promoteVariables(*model);
-    tagModel(*model, hasPuns);
+    tagModel(*model);
   }
   Key key{model, {}};
   for (auto [parameter, argument] : zip(model->args(), call.args()))
@@ -126,34 +126,34 @@ void Specializer::inlineCall(CallBase &call) {
                              : nullptr);
   if (!versions.count(key))
     versions.emplace(key, specialize(key));
+  if (hasPuns)
+    distrustIntegers(*versions[key]);
   call.setCalledFunction(versions[key]);
   InlineFunctionInfo unused;
   InlineFunction(call, unused, /*MergeAttributes=*/false, nullptr,
                  /*InsertLifetime=*/false);
 }
 
-/// Whether `call` is a `transfer` that may put reals in integers or characters.
-static bool hidesFloats(const CallBase *call) {
-  if (!call->getCalledOperand()->getName().starts_with("_FortranATransfer"))
-    return false;
-  // The forms of the source and the mold come last.
-  auto typeOf = [&](unsigned fromEnd) {
-    auto *form =
-        cast<ConstantInt>(call->getArgOperand(call->arg_size() - fromEnd));
-    return static_cast<int8_t>(form->getZExtValue() >> FormTypeShift);
-  };
-  auto isReal = [](int type) {
-    return type >= TypeReal2 && type <= TypeComplex16;
-  };
-  return !isReal(typeOf(1)) &&
-         (isReal(typeOf(2)) || typeOf(2) == TypeDerived || typeOf(2) == 0);
+/// Whether `call` may move what a `transfer` has made of reals. A component of
+/// fixed size lies among others of all types, and could not be told from them.
+static bool mayMoveHiddenFloats(const CallBase &call) {
+  StringRef name = call.getCalledOperand()->getName();
+  auto *form =
+      call.arg_empty()
+          ? nullptr
+          : dyn_cast<ConstantInt>(call.getArgOperand(call.arg_size() - 1));
+  return name.starts_with("_FortranATransfer") ||
+         (form && isDiscrete(form->getSExtValue()) &&
+          !name.starts_with("_FortranA.stepData"));
 }
 
 void inlineSpecialized(ArrayRef<CallBase *> calls) {
-  Specializer specializer(any_of(calls, hidesFloats));
-  for (Value *call : SmallVector<WeakVH>(calls))
-    if (call && isInlined(*cast<CallBase>(call)))
-      specializer.inlineCall(*cast<CallBase>(call));
+  bool hasPuns =
+      !calls.empty() && calls.front()->getModule()->getNamedMetadata(punsMark);
+  Specializer specializer;
+  for (Value *handle : SmallVector<WeakVH>(calls))
+    if (auto *call = cast_or_null<CallBase>(handle); call && isInlined(*call))
+      specializer.inlineCall(*call, hasPuns && mayMoveHiddenFloats(*call));
 }
 
 } // namespace enzyme_mlir::fortran

@@ -7,6 +7,9 @@
 
 namespace enzyme_mlir::fortran {
 
+/// Names metadata of a module that keeps reals in integers or characters.
+constexpr llvm::StringLiteral punsMark = "autodiff.fortran.puns";
+
 /// Inlines those of `calls` whose callee is `always_inline`, and so on down. It
 /// leaves only the code for their constant arguments, whereas LLVM would first
 /// optimize each model for all ranks and types.

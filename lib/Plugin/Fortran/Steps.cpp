@@ -3,6 +3,7 @@
 #include "Steps.h"
 
 #include "TypeInfo.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -126,16 +127,9 @@ void StepBuilder::callSpecial(SpecialBinding special,
 
 /// Whether `component` may own a value of this very type, as a list does.
 bool StepBuilder::leadsBack(const Component &component) {
-  SetVector<const GlobalVariable *> owned;
-  auto add = [&](const Component &next) {
-    if (next.genre != Component::Pointer &&
-        (next.derived || next.type == TypeOther))
-      owned.insert_range(forms.familyOf(forms.encode(next)));
-  };
-  add(component);
-  for (unsigned i = 0; i < owned.size(); ++i)
-    for_each(DerivedType(*owned[i]).components(), add);
-  return owned.contains(own.type);
+  return component.isDerived() &&
+         forms.withParts(forms.familyOf(forms.encode(component)))
+             .contains(own.type);
 }
 
 /// Of the defined assignments, only an elemental one serves an array.

@@ -5,6 +5,7 @@
 #define ENZYMEMLIR_PLUGIN_FORTRAN_STEPS_H
 
 #include "../Models/Fortran/Steps.h"
+#include "../Reporter.h"
 #include "Forms.h"
 #include "llvm/IR/ValueHandle.h"
 
@@ -32,20 +33,27 @@ bool hasEffect(Step step, const llvm::GlobalVariable &type);
 /// Replaces the calls of Flang's runtime in the scratch module.
 class RuntimeExpander {
 public:
-  RuntimeExpander(llvm::Module &module, Forms &forms, Declare declare)
-      : module(module), forms(forms), declare(std::move(declare)) {}
+  RuntimeExpander(llvm::Module &module, Forms &forms, Reporter &reporter,
+                  Declare declare)
+      : module(module), forms(forms), reporter(reporter),
+        declare(std::move(declare)) {}
 
   /// Returns whether it has generated code, which may call the host.
   bool run();
 
 private:
+  void findPuns();
   void answerQuestions();
   void dispatch(llvm::CallInst &call);
   llvm::Function *functionFor(TypedStep step);
 
   llvm::Module &module;
   Forms &forms;
+  Reporter &reporter;
   Declare declare;
+  bool hidesReals = false;
+  /// Where a `transfer` makes reals of integers or characters.
+  std::optional<Position> revealing;
   /// Until the optimizer erases them.
   llvm::DenseMap<std::tuple<int, const void *, unsigned>, llvm::WeakVH> steps;
 };

@@ -2,6 +2,7 @@
 
 #include "../Models/Fortran/Form.h"
 #include "Descriptors.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Operator.h"
 
@@ -126,6 +127,8 @@ static Component readComponent(const Constant *record) {
                           0));
   return component;
 }
+
+bool Component::isDerived() const { return derived || type == TypeOther; }
 
 uint64_t Component::count() const { return product_of(extents, int64_t{1}); }
 

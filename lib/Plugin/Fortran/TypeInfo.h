@@ -26,6 +26,8 @@ struct Component {
   const llvm::Constant *initial;
 
   bool hasDescriptor() const { return genre != Data; }
+  /// Whether it is of a derived type, or may be.
+  bool isDerived() const;
   uint64_t count() const;
 };
 

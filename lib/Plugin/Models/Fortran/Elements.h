@@ -34,7 +34,8 @@ HELPER void copyText(char *to, int64_t toSize, const char *from,
     ((T *)to)[1] = ((const T *)from)[1];                                       \
   return
 
-/// Where the type is not static, the engine must infer what the bytes are.
+/// Of the types that it does not name, the engine must infer what the bytes
+/// are.
 HELPER void copyIntrinsic(int type, void *to, int64_t toSize, const void *from,
                           int64_t fromSize) {
   switch (type) {
@@ -73,9 +74,29 @@ HELPER void copyIntrinsic(int type, void *to, int64_t toSize, const void *from,
   }
 }
 
+#define COPY_PARTS(T)                                                          \
+  for (size_t i = 0; i < toSize / sizeof(T); ++i)                              \
+  ((T *)to)[i] = ((const T *)from)[i]
+
+/// For a type that shows only at run time, as that of a `class(*)` does.
+HELPER void copyAnyIntrinsic(int type, void *to, int64_t toSize,
+                             const void *from, int64_t fromSize) {
+  int width = characterSizeOf(type);
+  if (type == TypeReal8 || type == TypeComplex8)
+    COPY_PARTS(double);
+  else if (type == TypeReal4 || type == TypeComplex4)
+    COPY_PARTS(float);
+  else if (type == TypeReal10 || type == TypeComplex10)
+    COPY_PARTS(long double);
+  else if (type >= TypeReal2 && type <= TypeComplex16)
+    stop("a class(*) may hold reals of kind 4, 8 or 10 only; convert this one");
+  else
+    copyText(to, toSize, from, fromSize, width ? width : 1);
+}
+
 HELPER void stepElement(int step, Form form, const void *type, void *to,
                         int64_t toSize, const void *from, int64_t fromSize) {
-  if (staticTypeOf(form) == TypeDerived || (mayBeDerived(form) && type))
+  if (mayBeDerived(form))
     derivedStep(step, form, type, to, from);
   else if (step <= AssignDefinedStep)
     copyIntrinsic(staticTypeOf(form), to, toSize, from, fromSize);
@@ -111,14 +132,19 @@ HELPER void stepStrided(int step, Form form, const Descriptor *to, int rank,
   int64_t fromRow = strideOf(from, fromRank, 0);
   int64_t fromColumn = strideOf(from, fromRank, 1);
   int64_t planes = 1;
+  int code = to->type;
   EACH_DIMENSION(j, rank - 2, planes *= to->dimensions[j + 2].extent);
   for (int64_t k = 0; k < planes; ++k) {
     char *target = planeOf(to, rank, k);
     const char *source = planeOf(from, fromRank, k);
     for (int64_t j = 0; j < columns; ++j) {
       for (int64_t i = 0; i < rows; ++i) {
-        stepElement(step, form, type, target + j * toColumn + i * toRow, toSize,
-                    source + j * fromColumn + i * fromRow, fromSize);
+        char *element = target + j * toColumn + i * toRow;
+        const char *value = source + j * fromColumn + i * fromRow;
+        if (staticTypeOf(form) || type)
+          stepElement(step, form, type, element, toSize, value, fromSize);
+        else if (step <= AssignDefinedStep)
+          copyAnyIntrinsic(code, element, toSize, value, fromSize);
         if (rank < 1)
           break;
       }
