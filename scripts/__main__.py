@@ -14,7 +14,7 @@ from fuzz.mutation import campaign as mutations
 from fuzz.mutation.tools import Tools as MutationTools
 from fuzz.planted import PlantError
 
-from . import build, docs, lint, rust, suites, toolchain
+from . import build, docs, libomp, lint, rust, suites, toolchain
 from .shell import BUILD, DevError
 
 Action = Callable[[argparse.Namespace], object]
@@ -35,6 +35,8 @@ def bench(args: argparse.Namespace) -> None:
     names = options.select(args)
     if options.needs_adolc(args, names):
         toolchain.require_adolc()
+    if "scaling" in names:
+        libomp.require()
     if "languages" in names:
         rust.require_rust()
     report.bench(built_compiler(), names, args)

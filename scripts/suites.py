@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from . import build, julia, rust, sources, toolchain
+from . import build, julia, libomp, rust, sources, toolchain
 from .shell import BUILD, JOBS, DevError, relative_to_root, succeeds
 
 SUITES = ("test", "integration")
@@ -24,6 +24,7 @@ def run_tests(paths: list[Path], everything: bool) -> None:
     selection = [lit_path(path) for path in paths] or [BUILD / suite for suite in SUITES]
     toolchain.require_test_libraries()
     toolchain.require_test_compilers()
+    libomp.require()
     if everything:
         julia.require_julia()
         rust.require_rust()
