@@ -123,3 +123,21 @@ func.func @cases(%x: f64, %n: index) -> f64 {
   }
   return %r : f64
 }
+
+// A count that loses its high bits in a narrow integer: 258 becomes 2.
+// EXPECT: @narrowed_count(3, 258) is 81 with slope 108
+func.func @narrowed_count(%x: f64, %n: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f64
+  %byte = arith.index_castui %n : index to i8
+  %unsigned = arith.index_castui %byte : i8 to index
+  %signed_byte = arith.index_cast %n : index to i8
+  %signed = arith.index_cast %signed_byte : i8 to index
+  %count = arith.addi %unsigned, %signed : index
+  %power = scf.for %i = %c0 to %count step %c1 iter_args(%p = %one) -> f64 {
+    %next = arith.mulf %p, %x : f64
+    scf.yield %next : f64
+  }
+  return %power : f64
+}

@@ -1,6 +1,7 @@
 // Canonicalization, with the patterns that tidy lifted control flow.
 
 #include "Raise.h"
+#include "SoundPatterns.h"
 
 #include "EnzymeMLIR/Support/Marks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -266,16 +267,6 @@ static LogicalResult resolveCall(LLVM::CallOp call, PatternRewriter &rewriter) {
   return success();
 }
 
-static bool isUnwanted(const std::unique_ptr<RewritePattern> &pattern) {
-  StringRef name = pattern->getDebugName();
-  // The first branches on `outer & inner`, though `inner` may be poison where
-  // `outer` is false. `moveBodyAfterTest` stands in for the second. The third
-  // takes for granted that a loop never changes the size of a tensor.
-  return name.ends_with("CombineNestedIfs") ||
-         name.ends_with("WhileMoveIfDown") ||
-         name.ends_with("ForOpTensorCastFolder");
-}
-
 namespace {
 /// Applies a pattern that compares all pairs of an op's results only to ops
 /// that have few.
@@ -321,7 +312,11 @@ Simplifier::Simplifier(MLIRContext *context) {
     dialect->getCanonicalizationPatterns(set);
   for (RegisteredOperationName name : context->getRegisteredOperations())
     name.getCanonicalizationPatterns(set, context);
-  llvm::erase_if(set.getNativePatterns(), isUnwanted);
+  replaceUnsoundPatterns(set);
+  // `moveBodyAfterTest` stands in for this one.
+  llvm::erase_if(set.getNativePatterns(), [](const auto &pattern) {
+    return pattern->getDebugName().ends_with("WhileMoveIfDown");
+  });
   for (std::unique_ptr<RewritePattern> &pattern : set.getNativePatterns())
     if (pattern->getDebugName().ends_with("RemoveDuplicateSuccessorInputUses"))
       pattern = std::make_unique<ForFewResults>(std::move(pattern));

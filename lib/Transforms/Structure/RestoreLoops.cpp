@@ -1,5 +1,6 @@
 // The --autodiff-restore-loops pass. See Note [Origins].
 
+#include "../Raise/SoundPatterns.h"
 #include "AffineForms.h"
 #include "Structure.h"
 
@@ -163,10 +164,7 @@ static void tidy(Operation *function) {
   RewritePatternSet patterns(context);
   arith::IndexCastOp::getCanonicalizationPatterns(patterns, context);
   scf::IfOp::getCanonicalizationPatterns(patterns, context);
-  // This would branch on an inner condition that may be poison.
-  llvm::erase_if(patterns.getNativePatterns(), [](const auto &pattern) {
-    return pattern->getDebugName().ends_with("CombineNestedIfs");
-  });
+  replaceUnsoundPatterns(patterns);
   GreedyRewriteConfig config;
   config.setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
   (void)applyPatternsGreedily(function, std::move(patterns), config);
