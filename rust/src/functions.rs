@@ -50,13 +50,19 @@ pub fn derivative<X: Scalar, R: Differentiable + Copy>(f: impl FnOnce(X) -> R, x
     jvp(|&x| f(x), &x, &X::ONE).1
 }
 
-/// `value(x)`, with `slope(x)` as its derivative. Neither function is differentiated.
+/// `x`, without a derivative.
+pub fn constant<T: Differentiable + Copy>(x: T) -> T {
+    // SAFETY: It only copies.
+    unsafe { inactive(move || x) }
+}
+
+/// `value(x)`, with `slope(x)` as its derivative. Both functions get `x` as a constant.
 ///
 /// Where `x` or the slope is not finite, the result is NaN. Its second derivative is 0.
-pub fn with_slope<T>(x: T, value: impl Fn(T) -> T, slope: impl Fn(T) -> T) -> T
+pub fn with_slope<T>(x: T, value: impl FnOnce(T) -> T, slope: impl FnOnce(T) -> T) -> T
 where
     T: Scalar + Add<Output = T> + Sub<Output = T> + Mul<Output = T>,
 {
-    let (at, value, slope) = inactive(|| (x, value(x), slope(x)));
-    value + slope * (x - at)
+    let at = constant(x);
+    value(at) + slope(at) * (x - at)
 }

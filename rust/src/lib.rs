@@ -24,7 +24,9 @@ mod macros;
 mod request;
 
 pub use data::{Data, Differentiable, Scalar};
-pub use functions::{add_gradient, derivative, gradient, jvp, value_and_gradient, with_slope};
+pub use functions::{
+    add_gradient, constant, derivative, gradient, jvp, value_and_gradient, with_slope,
+};
 pub use request::inactive;
 
 /// What the macros expand to.

@@ -122,8 +122,12 @@ where
 
 /// Calls `function` with no derivative through it: its result is a constant.
 ///
-/// It may run any code, such as a foreign function. `inactive(|| x)` stops the gradient of `x`.
-pub fn inactive<F: Fn() -> R, R: Copy + 'static>(function: F) -> R {
+/// It may read active data in any way, as by passing it to a foreign function.
+///
+/// # Safety
+///
+/// `function` must not change active data, or a container that holds any, as through a `RefCell`.
+pub unsafe fn inactive<F: Fn() -> R, R: Copy + 'static>(function: F) -> R {
     extern "C-unwind" fn call<F: Fn() -> R, R>(function: &F, result: &mut MaybeUninit<R>) {
         result.write(function());
     }

@@ -2,6 +2,7 @@
 
 #include "../Registrations/Registrations.h"
 #include "Symbols.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"

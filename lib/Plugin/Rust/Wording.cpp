@@ -24,16 +24,16 @@ static constexpr Rewording rewordings[] = {
      "cannot differentiate a lazy initialization that may use active data; "
      "force it before the request, and pass its value in"},
     {"state that with __enzyme_double",
-     "mark that code with enzyme_mlir::inactive"},
+     "pass its floats through enzyme_mlir::constant"},
     {"if its function approximates a math function",
      "give it its derivative with enzyme_mlir::with_slope, or none with "
-     "enzyme_mlir::inactive"},
+     "enzyme_mlir::constant"},
     {"to give it a custom rule, write",
      "to give a function of one float its derivative, call it through "
      "enzyme_mlir::with_slope"},
     {"if no derivative should pass through it",
-     "if no derivative should pass through it, call it inside "
-     "enzyme_mlir::inactive(|| ...)"},
+     "if no derivative should pass through it, pass it "
+     "enzyme_mlir::constant(x), or call it inside enzyme_mlir::inactive"},
     {"no linked bitcode defines it",
      "it is not written in Rust, or the program lacks lto = \"fat\""},
     {"define it in this translation unit",
@@ -41,7 +41,7 @@ static constexpr Rewording rewordings[] = {
     {"define the target in this translation unit",
      "point it at a function that is written in Rust"},
     {"move it into a function",
-     "call it through enzyme_mlir::with_slope or enzyme_mlir::inactive"},
+     "use enzyme_mlir::with_slope or enzyme_mlir::constant"},
     {"active data is stored in the constant argument",
      "active data is stored in a constant argument or a captured variable, and "
      "may be read back without its derivative; make it a local variable, or "

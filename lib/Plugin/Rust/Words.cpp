@@ -7,6 +7,7 @@
 #include "../Types/SourceTypes.h"
 #include "../Types/TypeFacts.h"
 #include "Symbols.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"

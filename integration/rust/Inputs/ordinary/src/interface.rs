@@ -2,8 +2,8 @@ use std::collections::HashMap;
 
 use check::expect;
 use enzyme_mlir::{
-    add_gradient, derivative, differentiable, grad, gradient, inactive, jvp, value_and_grad,
-    with_slope,
+    add_gradient, constant, derivative, differentiable, grad, gradient, inactive, jvp,
+    value_and_grad, with_slope,
 };
 
 use crate::language::{Polynomial, Term, Wave};
@@ -128,9 +128,11 @@ fn rules() {
         unsafe { ecvt(x, 3, &mut point, &mut sign) };
         point as f64
     };
-    let softplus = |x: f64| with_slope(x, |x| x.exp().ln_1p().min(x), |x| 1.0 / (1.0 + (-x).exp()));
+    let softplus = |x: f64| {
+        with_slope(x, |x| x.exp().ln_1p().min(x + digits(x) - 4.0), |x| 1.0 / (1.0 + (-x).exp()))
+    };
     let (y, (a, b, c)) = value_and_grad!((|a: f64, b: f64, c: f64| {
-        a * inactive(|| a + digits(a)) + softplus(b) + unsafe { erf(c) }
+        a * (constant(a) + unsafe { inactive(|| digits(a)) }) + softplus(b) + unsafe { erf(c) }
     })(50.0, 1000.0, 0.0));
     expect(&[y, a, b, c], &[3600.0, 52.0, 1.0, std::f64::consts::FRAC_2_SQRT_PI]);
 }
