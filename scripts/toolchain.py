@@ -39,6 +39,8 @@ LIBRARIES_FOR_TESTS = {
     "libeigen3-dev": Path("/usr/include/eigen3/Eigen/Dense"),
     "libadolc-dev": Path("/usr/include/adolc/adouble.h"),
     "libceres-dev": Path("/usr/include/ceres/ceres.h"),
+    "libopenmpi-dev": Path(f"/usr/lib/{platform.machine()}-linux-gnu/openmpi/include/mpi.h"),
+    "libmpich-dev": Path(f"/usr/include/{platform.machine()}-linux-gnu/mpich/mpi.h"),
 }
 
 

@@ -1,5 +1,6 @@
 #include "EnzymeMLIR/Analysis/Activity.h"
 
+#include "../Rules/MPI/MPI.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -287,6 +288,11 @@ void ActivityAnalysis::solve() {
     if (request.getActivityOfResult(i) != Activity::Const &&
         canCarryDerivative(value))
       outputs.push_back(nodeOf(value));
+  // Other ranks may give and need any derivative. See Note [Messages].
+  for (Operation *call : mpi::findCalls(program)) {
+    inputs.push_back(nodeOf(call));
+    outputs.push_back(nodeOf(call));
+  }
   varied = spread(inputs, /*backwards=*/false);
   useful = spread(outputs, /*backwards=*/true);
   findShadows(visible);

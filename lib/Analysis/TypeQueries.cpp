@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Analysis/TypeTrees.h"
 
+#include "../Rules/MPI/MPI.h"
 #include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "Untyped.h"
@@ -48,6 +49,10 @@ static bool makesSingles(Operation *op, const Program &program) {
   if (behavior.treatment == Behavior::Treatment::UseRule ||
       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>))
     return true;
+  if (mpi::communicates(op, behavior))
+    return llvm::any_of(behavior.arrays, [](const FloatArray &array) {
+      return array.isWritten && (!array.element || array.element.isF32());
+    });
   if (llvm::none_of(op->getResultTypes(), holdsSingles))
     return false;
   // SIMD code shuffles doubles as if they were floats.

@@ -329,7 +329,8 @@ void TypeTrees::visit(Operation *op, const Behavior &behavior) {
     return visitMove(op->getResult(0), behavior);
   case Kind::Arrays:
     for (const FloatArray &array : behavior.arrays)
-      state(array.address, factsOfArray(array));
+      if (array.element)
+        state(array.address, factsOfArray(array));
     return;
   case Kind::Allocate:
   case Kind::Global:

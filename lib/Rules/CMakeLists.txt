@@ -36,6 +36,7 @@ target_sources(EnzymeMLIR PRIVATE
   VectorAccess.cpp
   VectorLanes.cpp
   X86.cpp)
+add_subdirectory(MPI)
 add_subdirectory(Blas)
 add_subdirectory(Threads)
 add_subdirectory(OpenMP)

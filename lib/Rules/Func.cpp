@@ -3,6 +3,7 @@
 #include "Blas/Blas.h"
 #include "Common.h"
 #include "Custom.h"
+#include "MPI/MPI.h"
 #include "OpenMP/OpenMP.h"
 
 #include "EnzymeMLIR/Dialect/Annotations.h"
@@ -159,6 +160,8 @@ const Rule *autodiff::findCallRule(Operation *op,
         findLibraryRule(like ? like.getValue() : callee.getName(), op);
     if (!known)
       known = findBlasRule(callee, op);
+    if (!known)
+      known = mpi::findRule(op);
     return known ? known : ruleInstance<ExternalCallRule>();
   }
   auto function = dyn_cast<LLVM::LLVMFuncOp>(*callee);

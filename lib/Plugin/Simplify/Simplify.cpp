@@ -6,6 +6,7 @@
 #include "../Device/Libdevice.h"
 #include "../Device/Shuffles.h"
 #include "../Fortran/Overlaps.h"
+#include "../MPI/Prepare.h"
 #include "../Names.h"
 #include "../Rust/Passes.h"
 #include "../Rust/Words.h"
@@ -283,6 +284,7 @@ void simplify(Module &module, bool optimize) {
     linkModels(module);
   }
   isolateScanf(module);
+  prepareMPI(module);
   expandVariadics(module);
   describeDeclarations(module);
   for (Function &function : module) {

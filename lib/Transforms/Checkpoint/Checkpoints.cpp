@@ -3,6 +3,7 @@
 #include "Checkpoints.h"
 
 #include "../../Conversion/Lowering.h"
+#include "../../Rules/MPI/MPI.h"
 #include "../../Rules/Stop.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "EnzymeMLIR/Support/Receipts.h"
@@ -68,6 +69,7 @@ void Checkpoints::emitTracker(ForwardSweep &sweep) {
                               sweep.getType<LLVM::LLVMPointerType>());
   DeferFreeOp::create(sweep, sweep.arena, tracker,
                       (trackerPrefix + "destroy").str());
+  mpi::attachTracker(sweep, tracker);
   sweep.globalShadows.append(2, tracker);
   trackerIndex = sweep.globalShadows.size() - 1;
 }
@@ -163,6 +165,11 @@ LogicalResult Checkpoints::forward(Operation *op, ForwardSweep &sweep) {
   Duties duties = survey.duties.lookup(op);
   if (duties.limits) {
     emitLimit(op, sweep);
+    return success();
+  }
+  if (mpi::isKnownCall(op, sweep.behavior(op))) {
+    mpi::emitTracked(op, sweep, trackerOf(sweep), duties.notes,
+                     [&] { emitLogged(op, sweep); });
     return success();
   }
   if (duties.isLogged) {

@@ -10,7 +10,15 @@ static constexpr StringLiteral source =
 #include "EnzymeMLIR/CheckpointRuntime.inc"
     ;
 
+/// What is declared weakly, and so may be null.
+static bool isWeakReference(Operation *op) {
+  auto linkage = op->getAttrOfType<LLVM::LinkageAttr>("linkage");
+  return linkage && linkage.getLinkage() == LLVM::Linkage::ExternWeak;
+}
+
 static bool isDefinition(Operation *op) {
+  if (isWeakReference(op))
+    return false;
   auto function = dyn_cast<LLVM::LLVMFuncOp>(op);
   return function ? !function.isExternal() : isa<LLVM::GlobalOp>(op);
 }
@@ -81,6 +89,10 @@ void autodiff::addEmbeddedRuntime(Operation *table, StringRef text,
   prefixNames(*runtime, prefix);
   // At the top, where a lookup finds them soon.
   Operation *first = &table->getRegion(0).front().front();
+  for (Operation &op : llvm::make_early_inc_range(*runtime->getBody()))
+    if (isWeakReference(&op) &&
+        !SymbolTable::lookupSymbolIn(table, SymbolTable::getSymbolName(&op)))
+      op.moveBefore(first);
   for (Operation &op : llvm::make_early_inc_range(*runtime->getBody())) {
     // An earlier run of the pipeline has left those that it used.
     if (!isDefinition(&op) ||

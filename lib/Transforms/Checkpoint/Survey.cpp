@@ -2,6 +2,7 @@
 
 #include "../../Conversion/Lowering.h"
 #include "../../Rules/FortranRuntime.h"
+#include "../../Rules/MPI/MPI.h"
 #include "../OpenMP/Regions.h"
 #include "Effects.h"
 #include "EnzymeMLIR/Support/Marks.h"
@@ -77,6 +78,7 @@ private:
 
   void refuse(Operation *op, const Twine &message);
   void checkLoop(const SteppedLoop &loop);
+  void trackMessage(Operation *op);
   void note(Operation *op);
   void visitInactive(Operation *op);
   void visitUnknown(Operation *op);
@@ -164,6 +166,15 @@ Ids Surveyor::readBy(Operation *op) const {
   const Behavior &behavior = program.behavior(op);
   if (streams(op, behavior) || op->hasAttr(foreignCallAttrName))
     return {};
+  // A replay writes these again, so their other writes must be undone too.
+  if (mpi::isKnownCall(op, behavior)) {
+    Ids ids = writtenBy(op);
+    if (mpi::endsReceive(op, behavior))
+      for (Operation *start : mpi::findCalls(program, mpi::startsReceive))
+        ids.append(writtenBy(start));
+    ids.append(objectsOf(op->getOperands()));
+    return ids;
+  }
   if (behavior.kind == Kind::Load)
     return objectsOf(behavior.address);
   if (behavior.source)
@@ -188,8 +199,9 @@ static bool isPlainWrite(const Behavior &behavior) {
                             behavior.kind);
 }
 
-static bool canBeNoted(const Behavior &behavior) {
-  return isPlainWrite(behavior) || behavior.kind == Kind::Arrays;
+static bool canBeNoted(Operation *op, const Behavior &behavior) {
+  return isPlainWrite(behavior) || behavior.kind == Kind::Arrays ||
+         mpi::isKnownCall(op, behavior);
 }
 
 /// The state of a stream is no part of a replay, which prints nothing.
@@ -260,8 +272,27 @@ void Surveyor::checkLoop(const SteppedLoop &loop) {
                       "use scalars, vectors of fixed size and ranked memrefs");
 }
 
+/// A replay gets all that a call of MPI writes from the log.
+void Surveyor::trackMessage(Operation *op) {
+  if (!mpi::canBeTracked(op))
+    return refuse(op, "a checkpointed loop cannot repeat or undo " +
+                          nameOf(op) + "; move it before the loop");
+  if (openmp::findRegionCode(program).contains(
+          op->getParentOfType<FunctionOpInterface>()))
+    return refuse(op, "a checkpointed loop cannot repeat or undo " +
+                          nameOf(op) +
+                          " in a parallel region; make it outside the region");
+  survey.duties[op].isLogged = true;
+  if (Ids written = writtenBy(op); !areTemporary(written)) {
+    survey.duties[op].notes = true;
+    kept.add(written);
+  }
+}
+
 void Surveyor::note(Operation *op) {
   const Behavior &behavior = program.behavior(op);
+  if (mpi::isKnownCall(op, behavior))
+    return trackMessage(op);
   auto memref = dyn_cast_if_present<MemRefType>(
       behavior.address ? behavior.address.getType() : Type());
   if (behavior.address && isa<BaseMemRefType>(behavior.address.getType()) &&
@@ -349,6 +380,8 @@ void Surveyor::visitReplayed(Operation *op) {
   const Behavior &behavior = program.behavior(op);
   auto function = op->getParentOfType<FunctionOpInterface>();
   survey.replayed.insert(function);
+  if (mpi::isKnownCall(op, behavior))
+    return trackMessage(op);
   if (behavior.kind == Kind::Inactive || streams(op, behavior))
     return visitInactive(op);
   if (behavior.kind == Kind::Unknown)
@@ -364,7 +397,7 @@ void Surveyor::visitReplayed(Operation *op) {
       isCheckpointed(function))
     survey.duties[op].limits = true;
   Ids written = writtenBy(op);
-  if (!canBeNoted(behavior) || areTemporary(written))
+  if (!canBeNoted(op, behavior) || areTemporary(written))
     return;
   if (isPlainWrite(behavior) && !read.meets(written))
     survey.duties[op].runsOnce = true;
@@ -414,7 +447,7 @@ void Surveyor::checkLater(Operation *op) {
     return refuse(op, "a checkpointed loop would be repeated with the rounding "
                       "mode that this sets; set it outside the differentiated "
                       "function");
-  if ((canBeNoted(behavior) || !kept.meets(writtenBy(op))) &&
+  if ((canBeNoted(op, behavior) || !kept.meets(writtenBy(op))) &&
       !(behavior.isVolatile && kept.meets(exposedObjects())))
     return;
   // Such a call stands for the targets that are not known, and seldom runs.
@@ -476,7 +509,7 @@ FailureOr<Survey> Surveyor::run() {
   if (!hasFailed)
     checkHeap();
   for (Operation *op : later)
-    if (canBeNoted(program.behavior(op)) && read.meets(writtenBy(op)) &&
+    if (canBeNoted(op, program.behavior(op)) && read.meets(writtenBy(op)) &&
         !survey.duties.contains(op))
       note(op);
   for (Operation *op : later)

@@ -6,6 +6,7 @@
 #include "../../Analysis/Replays.h"
 #include "../../Analysis/Tiles.h"
 #include "../../Rules/Custom.h"
+#include "../../Rules/MPI/MPI.h"
 #include "../Checkpoint/Checkpoints.h"
 #include "../OpenMP/Regions.h"
 #include "../Structure/Races.h"
@@ -65,7 +66,8 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
   bool hasSteps = !isNested && llvm::any_of(program.functions(), isStep);
   bool isSplit = program.request().isFirstHalf();
   if (isReverse() && options.planTape) {
-    if (!hasSteps && !isSplit)
+    // Fusing would also reorder the messages of one rank but not of another.
+    if (!hasSteps && !isSplit && mpi::findCalls(program).empty())
       separation = &analyses.getAnalysis<Separation>();
     // Fused iterations share their tapes, and undoing orders them.
     if (separation && llvm::any_of(separation->loops(), isInParallelLoop))
@@ -78,6 +80,11 @@ Derivation::Derivation(AnalysisManager analyses, SymbolTableCollection &symbols,
         /*mayUndo=*/!isNested && !hasSteps && !isSplit &&
             !hasParallelLoop(program) && !openmp::hasRegions(program));
     dropCopiesInParallelLoops(*chosenReloads, program);
+    // A copy might be taken while a message is still arriving.
+    if (!mpi::findCalls(program, mpi::startsReceive).empty()) {
+      chosenReloads->copies.clear();
+      chosenReloads->copiesAt.clear();
+    }
     if (chosenReloads->forbidsFusion)
       separation = nullptr;
   }
@@ -233,6 +240,8 @@ void Derivation::findInvolved() {
   if (reloads())
     for (Operation *write : llvm::make_first_range(reloads()->undone))
       places.push_back(write->getParentOp());
+  // Other ranks count on this one's part in each derivative.
+  llvm::append_range(places, mpi::findCalls(program));
   auto pending = llvm::to_vector(findPaths(program, places));
   for (const auto &[op, behavior] : program.ops())
     if (isInvolvedItself(op, behavior))

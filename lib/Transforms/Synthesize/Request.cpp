@@ -2,6 +2,7 @@
 // shadows of globals, and calls the sweeps.
 
 #include "Request.h"
+#include "../../Rules/MPI/MPI.h"
 #include "../OpenMP/Regions.h"
 #include "Synthesize.h"
 
@@ -235,6 +236,7 @@ LogicalResult autodiff::emitRequest(Derivation &derivation, Block &body) {
   if (failed(isFine))
     return failure();
   openmp::emitPrologue(sweep);
+  mpi::emitSession(sweep);
   if (derivation.checkpoints)
     derivation.checkpoints->emitTracker(sweep);
   ValueRange seeds = bindArguments(sweep, body.getArguments());

@@ -8,6 +8,7 @@
 
 #include "ShadowGuards.h"
 
+#include "../../Rules/MPI/MPI.h"
 #include "../../Rules/Stop.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Rules/ShadowMemory.h"
@@ -152,7 +153,8 @@ static void forEachFloatAccess(Operation *op, const Sweep &sweep,
       isa<FloatType>(getElementTypeOrSelf(behavior.value.getType())) &&
       sweep.activity().isActive(behavior.value))
     add(behavior.address, behavior.kind == Kind::Store);
-  if (!sweep.activity().isActive(op))
+  // Most ranks do not use the buffer of a root.
+  if (!sweep.activity().isActive(op) || mpi::communicates(op, behavior))
     return;
   for (const FloatArray &array : behavior.arrays)
     add(array.address, array.isWritten);
@@ -476,7 +478,7 @@ static bool isBarrier(Operation *op, const Behavior &behavior) {
       (call.getCallee() == guardMarker || call.getCallee() == endMarker))
     return false;
   return behavior.kind == Kind::Unknown || behavior.kind == Kind::Inactive ||
-         behavior.isVolatile;
+         behavior.isVolatile || mpi::communicates(op, behavior);
 }
 
 Value Rehearsal::walkBranch(scf::IfOp branch, Frame &frame, Value runs) {

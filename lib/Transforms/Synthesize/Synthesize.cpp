@@ -2,6 +2,7 @@
 
 #include "Synthesize.h"
 
+#include "../../Rules/MPI/MPI.h"
 #include "../../Rules/Rounding.h"
 #include "../Checkpoint/Steps.h"
 #include "../OpenMP/Regions.h"
@@ -122,7 +123,8 @@ static LogicalResult expand(DiffOp request, AnalysisManager analyses,
   SmallVector<Operation *> roundings = markRoundings(Program(request));
   Derivation derivation(analyses, symbols, options, isNested);
   FailureOr<func::FuncOp> function;
-  if (succeeded(openmp::surveyRegions(derivation, isNested)) &&
+  if (succeeded(mpi::checkCalls(derivation, isNested)) &&
+      succeeded(openmp::surveyRegions(derivation, isNested)) &&
       (!mayCheckpoint || succeeded(derivation.planCheckpoints())))
     function = derivation.run();
   unmarkRoundings(roundings);

@@ -1,0 +1,123 @@
+// Datatypes, from C++ with its containers and their cleanups.
+// RUN: %check-mpi openmpi %s -- -O0 -g
+// RUN: %check-mpi mpich %s -- -O2
+#include "ranks.h"
+
+#include <complex>
+#include <cstddef>
+#include <vector>
+
+/// A type that is freed long before the reverse sweep.
+struct Type {
+  ~Type() { MPI_Type_free(&handle); }
+  MPI_Datatype committed() { return MPI_Type_commit(&handle), handle; }
+  MPI_Datatype handle;
+};
+
+/// One function for all types, which it knows only when it runs.
+NOINLINE static void shift(const void *out, int outCount, MPI_Datatype outType,
+                           void *in, int inCount, MPI_Datatype inType) {
+  std::vector<MPI_Request> requests(2);
+  MPI_Irecv(in, inCount, inType, LEFT, 0, comm, &requests[0]);
+  MPI_Isend(out, outCount, outType, RIGHT, 0, comm, &requests[1]);
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+}
+
+static void numbers(double *x) {
+  std::vector<float> singles(x, x + 2);
+  MPI_Allreduce(MPI_IN_PLACE, singles.data(), 2, MPI_FLOAT, MPI_SUM, comm);
+  x[0] = singles[0] - singles[1];
+  std::complex<double> z(x[2], x[3]), w;
+  shift(&z, 1, MPI_C_DOUBLE_COMPLEX, &w, 1, MPI_C_DOUBLE_COMPLEX);
+  w *= z;
+  MPI_Allreduce(&w, &z, 1, MPI_CXX_DOUBLE_COMPLEX, MPI_SUM, comm);
+  int index;
+  shift(&rank, 1, MPI_INT, &index, 1, MPI_INT);
+  x[2] = z.real() * x[4 + index], x[3] = z.imag();
+}
+SERIAL(numbers) {
+  std::complex<double> z;
+  y[0] = 0;
+  FOR(r, size) {
+    const double *left = x[(r + LAST) % size];
+    y[0] += x[r][0] - x[r][1];
+    z += std::complex(left[2], left[3]) * std::complex(x[r][2], x[r][3]);
+  }
+  y[2] = z.real() * y[4 + LEFT], y[3] = z.imag();
+}
+
+// The values are 3 rows of 4. The two ends have different layouts, and one
+// element is sent twice.
+static void shapes(double *x) {
+  Type column, corner, picks;
+  const int sizes[] = {3, 4}, parts[] = {2, 2}, starts[] = {1, 1};
+  const int lengths[] = {1, 2, 1}, places[] = {4, 0, 4};
+  MPI_Type_vector(3, 1, 4, MPI_DOUBLE, &column.handle);
+  MPI_Type_create_subarray(2, sizes, parts, starts, MPI_ORDER_C, MPI_DOUBLE,
+                           &corner.handle);
+  MPI_Type_indexed(3, lengths, places, MPI_DOUBLE, &picks.handle);
+  shift(x, 3, MPI_DOUBLE, x + 3, 1, column.committed());
+  shift(x, 1, picks.committed(), x, 1, corner.committed());
+}
+SERIAL(shapes) {
+  FOR(i, 3) y[3 + 4 * i] = x[LEFT][i];
+  y[5] = y[10] = x[LEFT][4], y[6] = x[LEFT][0], y[9] = x[LEFT][1];
+}
+
+// Each rank's three values become a column of the others.
+static void resized(double *x) {
+  Type column, narrow;
+  MPI_Type_vector(3, 1, 4, MPI_DOUBLE, &column.handle);
+  MPI_Type_create_resized(column.handle, 0, sizeof(double), &narrow.handle);
+  std::vector<double> own(x, x + 3);
+  MPI_Allgather(own.data(), 3, MPI_DOUBLE, x, 1, narrow.committed(), comm);
+}
+SERIAL(resized) { FOR(r, size) FOR(i, 3) y[4 * i + r] = x[r][i]; }
+
+struct Particle {
+  int cell;
+  double position[2];
+  float mass;
+};
+
+static void records(double *x) {
+  const int lengths[] = {1, 2, 1};
+  const MPI_Aint offsets[] = {offsetof(Particle, cell),
+                              offsetof(Particle, position),
+                              offsetof(Particle, mass)};
+  const MPI_Datatype members[] = {MPI_INT, MPI_DOUBLE, MPI_FLOAT};
+  Type particle;
+  MPI_Type_create_struct(3, lengths, offsets, members, &particle.handle);
+  Particle out[2], in[3];
+  FOR(k, 2) out[k] = {rank + k, {x[k], x[k + 2]}, float(x[k + 4])};
+  shift(out, 2, particle.committed(), in, 3, particle.handle);
+  MPI_Bcast(in + 1, 1, particle.handle, 0, comm);
+  FOR(k, 2) {
+    const Particle &p = in[k];
+    x[p.cell + 4 * k] = p.mass * p.position[0] + p.position[1];
+  }
+}
+SERIAL(records) {
+  FOR(k, 2) {
+    int from = k ? LAST : LEFT;
+    y[from + 5 * k] = x[from][k + 4] * x[from][k] + x[from][k + 2];
+  }
+}
+
+// Bytes may hold floats that have no derivatives.
+static void constantBytes(double *x) {
+  Particle settings = {rank, {2. + rank, 3}, 4};
+  MPI_Bcast(&settings, sizeof(settings), MPI_BYTE, LAST, comm);
+  x[settings.cell] *= settings.position[0];
+}
+SERIAL(constantBytes) { y[LAST] *= 2 + LAST; }
+
+int main() {
+  while (nextGroups()) {
+    CHECK(numbers);
+    CHECK(shapes);
+    CHECK(resized);
+    CHECK(records);
+    CHECK(constantBytes);
+  }
+}

@@ -1,0 +1,1 @@
+target_sources(EnzymeMLIR PRIVATE Prepare.cpp)
