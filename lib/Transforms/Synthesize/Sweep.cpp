@@ -84,13 +84,16 @@ Value Sweep::findByAddress(Value address, Value pointer) {
 /// In C, a pointer just past the end of a global leads back into it, though it
 /// is found in whatever follows. Fortran has no such pointers.
 static bool isFoundByItsStart(const Derivation &derivation, Value pointer) {
-  return llvm::all_of(derivation.pointsTo.targets(pointer), [&](Target target) {
-    Operation *origin = derivation.pointsTo.object(target.object).origin;
-    if (!derivation.shadowedGlobals().contains(origin))
-      return true;
-    StringRef name = SymbolTable::getSymbolName(origin);
-    return name.starts_with("_Q") || name.ends_with("_");
-  });
+  bool isFortran = false, mayBeGlobal = false;
+  for (Target target : derivation.pointsTo.targets(pointer)) {
+    const MemoryObject &object = derivation.pointsTo.object(target.object);
+    if (object.kind != MemoryObject::Kind::Global)
+      continue;
+    mayBeGlobal |= derivation.shadowedGlobals().contains(object.origin);
+    isFortran |=
+        SymbolTable::getSymbolName(object.origin).strref().starts_with("_Q");
+  }
+  return isFortran || !mayBeGlobal;
 }
 
 /// Moves `b` out of the loops right around it that define none of `values`.

@@ -136,6 +136,27 @@ static Value addressOfPrivate(ForwardSweep &sweep, const Twine &name, Type type,
   return LLVM::AddressOfOp::create(sweep, global);
 }
 
+/// Calls `dprintf` by its own type, so that an outer request knows the call.
+static void callPrint(ForwardSweep &sweep, Value format) {
+  auto type = LLVM::LLVMFunctionType::get(
+      sweep.getI32Type(), {sweep.getI32Type(), format.getType()},
+      /*isVarArg=*/true);
+  Operation *module = sweep.program().entry()->getParentOp();
+  Operation *known = SymbolTable::lookupSymbolIn(module, "dprintf");
+  if (!known) {
+    OpBuilder detached(sweep.getContext());
+    known = LLVM::LLVMFuncOp::create(detached, detached.getUnknownLoc(),
+                                     "dprintf", type);
+    sweep.derivation().symbols.getSymbolTable(module).insert(known);
+  }
+  Value operands[] = {emitInteger(sweep, 2, 32), format};
+  if (auto print = dyn_cast<LLVM::LLVMFuncOp>(known);
+      print && print.isExternal() && print.getFunctionType() == type)
+    LLVM::CallOp::create(sweep, print, operands);
+  else
+    callLibrary(sweep, "dprintf", sweep.getI32Type(), operands);
+}
+
 /// Prints `text` the first time that the program gets here.
 static void printOnce(ForwardSweep &sweep, const std::string &text) {
   std::string name =
@@ -153,8 +174,7 @@ static void printOnce(ForwardSweep &sweep, const std::string &text) {
     Value start = addressOfPrivate(
         sweep, name, LLVM::LLVMArrayType::get(byte, format.size()),
         sweep.getStringAttr(format));
-    callLibrary(sweep, "dprintf", sweep.getI32Type(),
-                {emitInteger(sweep, 2, 32), start});
+    callPrint(sweep, start);
   });
 }
 
