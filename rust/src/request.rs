@@ -34,8 +34,8 @@ macro_rules! define_request {
     ($($address:ident $length:ident $index:literal)*) => {
         const SLOTS: usize = [$($index),*].len();
 
-        /// What is differentiated. The plugin knows it by its name, and takes it that memory which
-        /// is written through one parameter is reached through no other. It turns to the
+        /// What is differentiated. The plugin knows it by its name, and takes it that no pointer is
+        /// null, and that what is written through one is reached through no other. It turns to the
         /// address if the captures of the function need shadows.
         #[allow(clippy::too_many_arguments)]
         unsafe extern "C-unwind" fn run<P, F, R, const REVERSE: bool>(
@@ -61,8 +61,8 @@ macro_rules! define_request {
             const {
                 assert!(P::COUNT <= SLOTS, "too many active arguments; put some in a tuple");
             }
-            let unused = Slot { value: ptr::null_mut(), shadow: ptr::null_mut(), length: 0 };
-            let mut slots = [unused; SLOTS];
+            let nowhere = ptr::NonNull::dangling().as_ptr();
+            let mut slots = [Slot { value: nowhere, shadow: nowhere, length: 0 }; SLOTS];
             pairs.lend(&mut slots);
             let function = ManuallyDrop::new(function);
             let mut result = MaybeUninit::<R>::uninit();

@@ -70,14 +70,14 @@ void Library::forceInlining(Function &function) {
       call->removeFnAttr(Attribute::NoInline);
 }
 
-/// Its pointers lie apart, by the borrow checker, and its integers are lengths.
+/// Its pointers are references, and its integers are numbers. Were a pointer
+/// perhaps null, an iterator's `Option` of it could end any loop early.
 static void describeEntry(Function &entry) {
-  LLVMContext &context = entry.getContext();
-  ConstantRange lengths(APInt::getZero(64), APInt::getAllOnes(64));
+  AttrBuilder reference(entry.getContext()), number(entry.getContext());
+  reference.addAttribute(Attribute::NoAlias).addAttribute(Attribute::NonNull);
+  number.addRangeAttr({APInt::getZero(64), APInt::getAllOnes(64)});
   for (Argument &parameter : entry.args())
-    parameter.addAttr(parameter.getType()->isPointerTy()
-                          ? Attribute::get(context, Attribute::NoAlias)
-                          : Attribute::get(context, Attribute::Range, lengths));
+    parameter.addAttrs(parameter.getType()->isPointerTy() ? reference : number);
 }
 
 void Library::describe(Function &function, StringRef path) {
