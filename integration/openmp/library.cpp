@@ -11,7 +11,7 @@
 
 #include <enzyme/derivatives.h>
 
-constexpr int N = 8;
+constexpr int size = 8;
 
 static double containers(double *x, int n) {
   std::vector<double> rows(n), weights(x, x + 2);
@@ -49,7 +49,7 @@ static double energy(const std::vector<double> &x) {
 }
 
 static void checkHessian() {
-  std::vector<double> x(N, 0.5), direction(N, 0);
+  std::vector<double> x(size, 0.5), direction(size, 0);
   direction[0] = 1;
   x[1] = 2;
   auto product = enzyme::hvp(
@@ -61,6 +61,6 @@ static void checkHessian() {
 }
 
 int main() {
-  CHECK_DERIVATIVES(containers, N);
+  CHECK_DERIVATIVES(containers, size);
   checkHessian();
 }

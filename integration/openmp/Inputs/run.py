@@ -21,7 +21,7 @@ CONFIGURATIONS = {**run_c.CONFIGURATIONS, "tsan": "-O1 -g -fsanitize=thread"}
 
 def build(args: argparse.Namespace, name: str, omp: libomp.Libomp, checks: Path) -> list[Command]:
     source, folder = args.source, args.output
-    rest = [checks, "-fuse-ld=lld", "-lm", "-o", folder / name]
+    rest: list[str | Path] = [checks, "-fuse-ld=lld", "-lm", "-o", folder / name]
     if source.suffix == ".mlir":
         ir = folder / f"{name}.ll"
         lower = lower_mlir(run_mlir.with_main(source, folder), [*args.flags, PIPELINES[name]], ir)

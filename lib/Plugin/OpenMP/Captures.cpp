@@ -4,6 +4,7 @@
 
 #include "OpenMP.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 

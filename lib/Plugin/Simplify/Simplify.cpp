@@ -8,6 +8,7 @@
 #include "../Fortran/Overlaps.h"
 #include "../MPI/Prepare.h"
 #include "../Names.h"
+#include "../OpenMP/OpenMP.h"
 #include "../Rust/Passes.h"
 #include "../Rust/Words.h"
 #include "../Types/Layout.h"
@@ -295,6 +296,8 @@ void simplify(Module &module, bool optimize) {
 
   Optimizer optimizer(module);
   optimizer.runPasses(minimalPasses);
+  while (openmp::passByValue(module))
+    optimizer.runPasses("function(dce,sroa<modify-cfg>)");
   if (optimize) {
     keepLoopsOutOfLine(module);
     // The size of a program shows only once its templates have melted away.
