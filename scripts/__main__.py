@@ -37,6 +37,7 @@ def bench(args: argparse.Namespace) -> None:
         toolchain.require_adolc()
     if "scaling" in names:
         libomp.require()
+        toolchain.require_open_mpi()
     if "languages" in names:
         rust.require_rust()
     report.bench(built_compiler(), names, args)

@@ -123,6 +123,12 @@ def require_adolc() -> None:
         install([name for name in needed if not LIBRARIES_FOR_TESTS[name].exists()])
 
 
+def require_open_mpi() -> None:
+    """Without apt-get, the benchmarks leave out ranks."""
+    if shutil.which("apt-get") and not LIBRARIES_FOR_TESTS["libopenmpi-dev"].exists():
+        install(["libopenmpi-dev"])
+
+
 def require_clang_linters() -> None:
     install(missing_llvm_packages(LLVM_FOR_LINT))
 
