@@ -1,6 +1,6 @@
 // What has no derivative is an error that names the call.
-// RUN: not %check-mpi --alone openmpi %s -- -g -DREFUSED | FileCheck %s
-// RUN: not %check-mpi --alone mpich %s -- -g -DREFUSED | FileCheck %s
+// RUN: not %check-mpi --alone openmpi %s -- -g -fopenmp -DREFUSED | FileCheck %s
+// RUN: not %check-mpi --alone mpich %s -- -g -fopenmp -DREFUSED | FileCheck %s
 // RUN: %check-mpi --alone --ranks 1 mpich %s -- -g
 // DEFINE: %{stop} = not --crash env UCX_TLS=self %t/mpich/program
 // RUN: %{stop} bytes 2>&1 | FileCheck %s --check-prefix BYTES
@@ -13,6 +13,7 @@
 
 void __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...);
 void *__enzyme_augmentfwd(void *, ...);
+void __enzyme_checkpoint(long);
 
 #define SELF MPI_COMM_SELF
 #define IGNORE MPI_STATUS_IGNORE
@@ -49,11 +50,22 @@ static void inner(double *x) {
 }
 static void outer(double *x) { __enzyme_autodiff(inner, x, x + 1); }
 
+static void inRegion(double *x) {
+  for (int t = 0; t < x[1]; ++t) {
+    __enzyme_checkpoint(2);
+    // CHECK-DAG: errors.c:[[@LINE+3]]:{{.*}} cannot repeat or undo this call of 'MPI_Bcast' in a parallel region
+#pragma omp parallel
+#pragma omp master
+    MPI_Bcast(x, 1, MPI_DOUBLE, 0, SELF);
+  }
+}
+
 void requests(double *x, double *dx) {
   __enzyme_autodiff(other, x, dx);
   __enzyme_fwddiff(hidden, x, dx);
   __enzyme_autodiff(bytes, x, dx);
   __enzyme_augmentfwd(plain, x, dx);
+  __enzyme_autodiff(inRegion, x, dx);
   __enzyme_fwddiff(outer, x, dx);
 }
 #else

@@ -27,14 +27,14 @@ SERIAL(pipeline) {
 // All send before any receives, which counts on buffering. With its tangents
 // the message is beyond what Open MPI buffers.
 static void eager(double *x) {
-  enum { Count = 24 };
+  enum { Count = 40 * N };
   double out[Count], in[Count];
   FOR(i, Count) out[i] = x[i % N];
   if (size == 1)
     return;
   MPI_Send(out, Count, D, RIGHT, 0, comm);
   MPI_Recv(in, Count, D, LEFT, 0, comm, IGNORE);
-  FOR(i, N) x[i] *= in[i] + in[i + N];
+  FOR(i, N) x[i] *= in[i] + in[Count - N + i];
 }
 SERIAL(eager) { FOR(i, size > 1 ? N : 0) y[i] *= 2 * x[LEFT][i]; }
 

@@ -20,6 +20,14 @@ static bool isVaried(Value address, const Derivation &derivation) {
   });
 }
 
+static Targets handedTo(Operation *op, const Derivation &derivation) {
+  Targets handed;
+  for (Value operand : op->getOperands())
+    if (holdsPointer(operand.getType()))
+      handed.add(derivation.pointsTo.targets(operand));
+  return handed;
+}
+
 static InFlightDiagnostic refuse(Operation *op, const Name &name,
                                  const Derivation &derivation) {
   return derivation.program.error(op)
@@ -41,9 +49,9 @@ static LogicalResult checkOther(Operation *op, const Name &name,
                                 const Derivation &derivation) {
   if (StringRef remedy = remedyForHiddenData(name); !remedy.empty())
     return refuse(op, name, derivation) << "; " << remedy << orInactive;
-  if (llvm::none_of(op->getOperands(), [&](Value operand) {
-        return holdsPointer(operand.getType()) && isVaried(operand, derivation);
-      }))
+  if (llvm::none_of(
+          derivation.pointsTo.reachableFrom(handedTo(op, derivation)),
+          [&](ObjectId id) { return derivation.activity.isVaried(id); }))
     return success();
   return refuse(op, name, derivation)
          << " on active data; " << remedyFor(name) << orInactive;
