@@ -95,6 +95,20 @@ SERIAL(scans) {
   FOR(i, rank == 0 ? 2 : rank > 1) y[8 + i] = extreme(x, rank + i, fmax);
 }
 
+static void scansInPlace(double *x) {
+  const int counts[] = {2, 0, 1, 1};
+  double terms[4], before = x[4];
+  memcpy(terms, x, sizeof(terms));
+  MPI_Reduce_scatter(MPI_IN_PLACE, terms, counts, D, MPI_SUM, comm);
+  MPI_Exscan(MPI_IN_PLACE, &before, 1, D, MPI_SUM, comm);
+  FOR(i, counts[rank]) x[i] = terms[i];
+  x[4] = rank == 0 ? 0 : before;
+}
+SERIAL(scansInPlace) {
+  FOR(i, rank == 0 ? 2 : rank > 1) y[i] = sum(x, 0, size, rank + i);
+  y[4] = sum(x, 0, rank, 4);
+}
+
 // Other ranks pass nothing for the root's buffer.
 static void gatherScatter(double *x) {
   double all[2 * MaxRanks], *atRoot = rank == LAST ? all : NULL;
@@ -190,6 +204,23 @@ SERIAL(communicators) {
   y[3] *= 2;
 }
 
+// Rank 0 is one side of an intercommunicator, and swaps with the other's first.
+static void acrossGroups(double *x) {
+  MPI_Comm side, bridge;
+  if (size == 1)
+    return;
+  MPI_Comm_split(comm, rank == 0, rank, &side);
+  MPI_Intercomm_create(side, 0, comm, rank == 0, 5, &bridge);
+  if (rank < 2)
+    MPI_Sendrecv_replace(x, 2, D, 0, 0, MPI_ANY_SOURCE, MPI_ANY_TAG, bridge,
+                         MPI_STATUS_IGNORE);
+  MPI_Comm_free(&bridge);
+  MPI_Comm_free(&side);
+}
+SERIAL(acrossGroups) {
+  FOR(i, rank < 2 && size > 1 ? 2 : 0) y[i] = x[!rank][i];
+}
+
 // Each rank seeds its result with 1, so the seeds of a shared result add up.
 static double total(double x) {
   double square = x * x, all;
@@ -210,12 +241,14 @@ int main(void) {
     CHECK(extremes);
     CHECK(tiesAndProducts);
     CHECK(scans);
+    CHECK(scansInPlace);
     CHECK(gatherScatter);
     CHECK(rootsInPlace);
     CHECK(allgathers);
     CHECK(alltoalls);
     CHECK(varying);
     CHECK(communicators);
+    CHECK(acrossGroups);
     EXPECT(__enzyme_autodiff(total, rank + 1.0), size * 2 * (rank + 1));
     EXPECT(__enzyme_autodiff(product, 1.0 * rank), rank ? 0 : tgamma(size));
   }

@@ -74,6 +74,29 @@ static void resized(double *x) {
 }
 SERIAL(resized) { FOR(r, size) FOR(i, 3) y[4 * i + r] = x[r][i]; }
 
+// Each of the other constructors picks two values, nested or backwards.
+static void constructors(double *x) {
+  const int sizes[] = {4, 3}, parts[] = {1, 2}, starts[] = {2, 0};
+  const int ones[] = {1, 1}, places[] = {7, 3};
+  const MPI_Aint offsets[] = {72, 8};
+  Type pair, t[6];
+  MPI_Type_contiguous(2, MPI_DOUBLE, &pair.handle);
+  MPI_Type_dup(pair.handle, &t[0].handle);
+  MPI_Type_create_hvector(2, 1, -16, MPI_DOUBLE, &t[1].handle);
+  MPI_Type_create_hindexed(2, ones, offsets, MPI_DOUBLE, &t[2].handle);
+  MPI_Type_create_indexed_block(2, 1, places, MPI_DOUBLE, &t[3].handle);
+  MPI_Type_create_hindexed_block(1, 1, offsets + 1, pair.handle, &t[4].handle);
+  MPI_Type_create_subarray(2, sizes, parts, starts, MPI_ORDER_FORTRAN,
+                           MPI_DOUBLE, &t[5].handle);
+  std::vector<double> old(x, x + N);
+  FOR(k, 6)
+  shift(&old[k == 1 ? 5 : 0], 1, t[k].committed(), x + 2 * k, 2, MPI_DOUBLE);
+}
+SERIAL(constructors) {
+  const int picked[] = {0, 1, 5, 3, 9, 1, 7, 3, 1, 2, 2, 6};
+  FOR(i, N) y[i] = x[LEFT][picked[i]];
+}
+
 struct Particle {
   int cell;
   double position[2];
@@ -117,6 +140,7 @@ int main() {
     CHECK(numbers);
     CHECK(shapes);
     CHECK(resized);
+    CHECK(constructors);
     CHECK(records);
     CHECK(constantBytes);
   }

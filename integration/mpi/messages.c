@@ -158,6 +158,23 @@ static void probed(double *x) {
 }
 SERIAL(probed) { FOR(i, LEFT + 1) y[N - LEFT - 1 + i] = x[LEFT][i]; }
 
+static void sendModes(double *x) {
+  MPI_Request requests[2];
+  MPI_Status status;
+  int count;
+  MPI_Irecv(x + 4, 2, D, LEFT, 0, comm, &requests[0]);
+  MPI_Barrier(comm);
+  MPI_Rsend(x, 1, D, RIGHT, 0, comm);
+  MPI_Bsend(x + 1, 1, D, RIGHT, 1, comm);
+  MPI_Ibsend(x + 2, 1, D, RIGHT, 1, comm, &requests[1]);
+  FOR(i, 2) MPI_Recv(x + 6 + i, 1, D, LEFT, 1, comm, IGNORE);
+  MPI_Sendrecv(x, 0, D, RIGHT, 1, x + 8, 1, D, LEFT, 1, comm, &status);
+  MPI_Waitall(2, requests, IGNORE_ALL);
+  MPI_Get_elements(&status, D, &count);
+  x[9] *= 1 + count;
+}
+SERIAL(sendModes) { y[4] = x[LEFT][0], y[6] = x[LEFT][1], y[7] = x[LEFT][2]; }
+
 // Each way to complete a request gets its own messages.
 static void completions(double *x) {
   MPI_Request in[2], out;
@@ -271,7 +288,10 @@ static void farmSerial(Row *x, double *y) {
 
 int main(void) {
   inbox = malloc(2 * sizeof(double));
-  while (nextGroups()) {
+  static char buffer[4096];
+  for (int round = 0; nextGroups(); ++round) {
+    if (round == 0)
+      MPI_Buffer_attach(buffer, sizeof(buffer));
     CHECK(pipeline);
     CHECK(eager);
     CHECK(large);
@@ -281,6 +301,7 @@ int main(void) {
     CHECK(inStruct);
     CHECK(wildcards);
     CHECK(probed);
+    CHECK(sendModes);
     CHECK(completions);
     CHECK(inactiveEnds);
     CHECK(integers);

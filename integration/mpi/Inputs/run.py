@@ -8,7 +8,7 @@ from integration.Inputs.commands import INPUTS, Command, compile_checks, run_in_
 from scripts.mpi import LIBRARIES, Library
 
 HERE = Path(__file__).parent
-TIMEOUT_SECONDS = "120"
+TIMEOUT_SECONDS = "60"
 
 
 def copy_fortran_header(library: Library, output: Path) -> None:
