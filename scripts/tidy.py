@@ -22,6 +22,9 @@ TEST_FLAGS = [
     f"-I{ROOT}/integration/Inputs",
     # Ceres includes <Eigen/Core>.
     "-isystem/usr/include/eigen3",
+    f"-I{ROOT}/integration/mpi/Inputs",
+    f"-isystem{toolchain.LIBRARIES_FOR_TESTS['libmpich-dev'].parent}",
+    "-DMPICH_SKIP_MPICXX",
 ]
 
 

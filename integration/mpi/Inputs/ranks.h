@@ -55,7 +55,7 @@ NOINLINE static void warp(double *x) { FOR(i, N) x[i] += 0.125 * x[i] * x[i]; }
     name(x);                                                                   \
     warp(x);                                                                   \
   }                                                                            \
-  static void name##Serial(Row *x, double *y)
+  static void name##Serial(__attribute__((unused)) Row *x, double *y)
 
 /// Checks the requests that `function` makes with `entry`.
 #define CHECK_MODE(entry, isReverse, function, serial)                         \
