@@ -8,6 +8,7 @@
 // RUN: %{stop} operation 2>&1 | FileCheck %s --check-prefix OPERATION
 // RUN: %{stop} pending 2>&1 | FileCheck %s --check-prefix PENDING
 // RUN: %{stop} outside 2>&1 | FileCheck %s --check-prefix OUTSIDE
+// RUN: %{stop} shared 2>&1 | FileCheck %s --check-prefix SHARED
 #include <mpi.h>
 #include <string.h>
 
@@ -94,6 +95,19 @@ static void receive(double *x, int waits) {
     MPI_Wait(&request, IGNORE);
 }
 
+static void swap(double *x) {
+  // SHARED: errors.c:[[@LINE+1]]: this call of MPI_Sendrecv_replace shares its communicator
+  MPI_Sendrecv_replace(x, 1, MPI_DOUBLE, 0, 0, 0, 0, SELF, IGNORE);
+}
+__attribute__((enzyme_inactive)) static void ownRequest(void) {
+  double x = 1, dx = 1;
+  __enzyme_autodiff(swap, &x, &dx);
+}
+static void overlapping(double *x) {
+  swap(x);
+  ownRequest();
+}
+
 // Other calls are fine on data without derivatives.
 static void inactive(double *x) {
   int count = 2;
@@ -121,6 +135,8 @@ int main(int argc, char **argv) {
     MPI_Isend(x + 1, 1, MPI_DOUBLE, 0, 0, SELF, &request);
     __enzyme_fwddiff(receive, x, dx, 1);
   }
+  if (strcmp(name, "shared") == 0)
+    __enzyme_autodiff(overlapping, x, dx);
   __enzyme_autodiff(inactive, x, dx);
   MPI_Finalize();
   return dx[0] != 4 || dx[1] != 0;

@@ -300,7 +300,7 @@ static Collective *runCollective(const Call *call) {
     if (c->data[side].layout)
       c->wire = most(c->wire, c->data[side].layout->widest);
   if (c->wire != Integers)
-    needComm(session, c->comm);
+    addUse(session, c->comm, IsNeeded);
   if (c->wire != Integers && reduces(c->code) && call->op != sumOp())
     c->weights = keep(session, numbersOf(&c->data[Out]) * sizeof(double));
   if (call->notes)

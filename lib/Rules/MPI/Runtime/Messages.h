@@ -72,7 +72,7 @@ static Message *newMessage(const Call *call, int side) {
   if (session->isReverse && numbersOf(&message->data) != 0) {
     message->order = session->messages.count;
     APPEND(Message *, session->messages) = message;
-    needComm(session, call->comm);
+    claimComm(session, call->comm, call->place);
   }
   return message;
 }

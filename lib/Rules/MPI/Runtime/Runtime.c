@@ -187,6 +187,7 @@ void destroy(Session *session) {
     checkNothingAwaited(session);
   dismissGuards(session);
   land(session, /*waits=*/true);
+  releaseComms(session);
   for (size_t i = 0; i < session->freedComms.count; ++i)
     MPI_Comm_free(&ITEMS(Handle, session->freedComms)[i]);
   for (size_t i = 0; i < session->allLayouts.count; ++i) {

@@ -148,9 +148,51 @@ static void dispatch(Session *session, void *memory, int count, Handle type,
   APPEND(Flight, session->flights) = (Flight){request, memory};
 }
 
-static void needComm(Session *session, Handle comm) {
-  if (!lookUp(&session->neededComms, comm))
-    put(&session->neededComms, comm, true, outOfMemory);
+/// What a session does with a communicator, as bits.
+typedef enum { IsNeeded = 1, IsGuarded = 2, IsClaimed = 4 } Use;
+
+/// Returns whether the use is new.
+static bool addUse(Session *session, Handle comm, Use use) {
+  uintptr_t old = lookUp(&session->neededComms, comm);
+  if (old & use)
+    return false;
+  put(&session->neededComms, comm, old | use, outOfMemory);
+  return true;
+}
+
+/// The session that has each communicator for its adjoints. Weak, so that the
+/// files of a program share it.
+WEAK struct {
+  bool isLocked;
+  Table owners;
+} claims;
+
+/// Two sessions at once would give their adjoints the same tags.
+static void claimComm(Session *session, Handle comm, const char *place) {
+  if (!addUse(session, comm, IsClaimed))
+    return;
+  acquire(&claims.isLocked);
+  require(!lookUp(&claims.owners, comm), place,
+          "shares its communicator with another request that is running; give "
+          "each its own, from MPI_Comm_dup");
+  put(&claims.owners, comm, (uintptr_t)session, outOfMemory);
+  release(&claims.isLocked);
+}
+
+static void releaseComms(const Session *session) {
+  acquire(&claims.isLocked);
+  bool isEmpty = true;
+  for (size_t i = 0; i < claims.owners.capacity; ++i) {
+    uintptr_t *owner = &claims.owners.entries[i].value;
+    if (*owner == (uintptr_t)session)
+      *owner = 0;
+    isEmpty &= *owner == 0;
+  }
+  if (isEmpty) {
+    free(claims.owners.entries);
+    claims.owners = (Table){};
+  }
+  release(&claims.isLocked);
 }
 
 #endif // ENZYMEMLIR_MPI_SESSION_H

@@ -46,10 +46,8 @@ static void guardTokens(const Call *call) {
   // The tokens of a named source come after the message that is awaited.
   if (call->sides[In].peer != anySource() && !call->flag)
     return;
-  enum { isGuarded = 2 };
-  if (lookUp(&session->neededComms, call->comm) == isGuarded)
+  if (!addUse(session, call->comm, IsGuarded))
     return;
-  put(&session->neededComms, call->comm, isGuarded, outOfMemory);
   int isInter, size;
   MPI_Comm_test_inter(call->comm, &isInter);
   if (isInter)
