@@ -36,28 +36,35 @@ static double containers(double *x, int n) {
   return total;
 }
 
-template <bool IsParallel>
 static double energy(const std::vector<double> &x) {
-  double total = 0, spread = 0;
-#pragma omp parallel for reduction(+ : total) if (IsParallel)
+  double total = 0, spread = 0, factor = 1, scale = x[0];
+#pragma omp parallel for reduction(+ : total) schedule(dynamic)
   for (size_t i = 1; i < x.size(); ++i) {
     total += std::cos(x[i] * x[i - 1]);
 #pragma omp atomic
-    spread += x[i] * x[i] * x[0];
+    spread += x[i] * x[i] * scale;
+#pragma omp critical
+    factor *= x[i];
   }
-  return total + spread;
+  return total + spread + factor * x[0];
 }
 
+/// The first column of the Hessian, by reverse over forward and the other way.
 static void checkHessian() {
   std::vector<double> x(size, 0.5), direction(size, 0);
   direction[0] = 1;
   x[1] = 2;
-  auto product = enzyme::hvp(
-      [](const std::vector<double> &at) { return energy<true>(at); }, x,
-      direction);
-  EXPECT(product[0], -4 * std::cos(1.0));
-  EXPECT(product[1], -std::sin(1.0) - std::cos(1.0) + 4);
-  EXPECT(product[2], 1);
+  auto f = [](const std::vector<double> &at) { return energy(at); };
+  auto product = enzyme::hvp(f, x, direction);
+  auto matrix = enzyme::hessian<enzyme::Forward, 2>(f, x);
+  double rest = std::pow(0.5, size - 2);
+  double expected[] = {-4 * std::cos(1.0),
+                       -std::sin(1.0) - std::cos(1.0) + 4 + rest, 1 + 4 * rest};
+  for (int i = 0; i < 3; ++i) {
+    EXPECT(product[i], expected[i]);
+    EXPECT(matrix(i, 0), expected[i]);
+    EXPECT(matrix(0, i), expected[i]);
+  }
 }
 
 int main() {

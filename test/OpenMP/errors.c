@@ -3,7 +3,6 @@
 // RUN: not clang -fopenmp -g -fpass-plugin=%plugin -c %s -o %t 2>&1 | FileCheck %s
 
 double __enzyme_autodiff(void *, ...);
-double __enzyme_fwddiff(void *, ...);
 void __enzyme_checkpoint(long);
 
 #ifdef CONSTRUCTS
@@ -52,7 +51,7 @@ void lockInLoop(double *x, int n) {
 
 double squares(double x, int n) {
   double total = 0;
-  // CHECK-DAG: errors.c:[[@LINE+1]]:{{.*}} the reverse of a parallel region cannot be differentiated again
+  // CHECK-DAG: errors.c:[[@LINE+1]]:{{.*}} the reverse of a parallel region cannot be reversed again
 #pragma omp parallel for reduction(+ : total)
   for (int i = 0; i < n; ++i)
     total += x * x;
@@ -64,7 +63,7 @@ double slope(double x, int n) { return __enzyme_autodiff(squares, x, n); }
 double requests(double *x, double *dx, int n) {
   __enzyme_autodiff(loopInRegion, x, dx, n);
   __enzyme_autodiff(lockInLoop, x, dx, n);
-  return __enzyme_fwddiff(slope, 2.0, 1.0, n);
+  return __enzyme_autodiff(slope, 2.0, n);
 }
 
 #endif

@@ -30,9 +30,9 @@ static bool findReads(Value *pointer, int64_t offset, const DataLayout &layout,
       reads.push_back({load, offset});
       // A word that is just copied may be floats, which cannot be summed so.
       Type *type = load->getType();
-      bool mayHoldFloats = type->isIntegerTy() &&
-                           !load->hasMetadata(LLVMContext::MD_tbaa) &&
-                           any_of(load->users(), IsaPred<BitCastInst>);
+      bool mayHoldFloats =
+          type->isIntegerTy() &&
+          any_of(load->users(), IsaPred<BitCastInst, StoreInst>);
       return load->isSimple() && !mayHoldFloats &&
              (type->isIntOrPtrTy() || type->isFloatingPointTy());
     }

@@ -167,6 +167,11 @@ static constexpr StringLiteral settings =
     "omp_set_num_threads omp_set_dynamic omp_set_nested omp_set_schedule "
     "omp_set_max_active_levels";
 
+/// What the sweeps of an inner request call of our own runtime.
+static constexpr StringLiteral innerSweeps =
+    "barrier countTurnsIn takeTurn reverseTurn beginBookkeeping endBookkeeping "
+    "isAlone hold holdRanges letGo excludeOthers admitOthers";
+
 const Rule *openmp::findRule(StringRef name, Operation *call) {
   if (!name.contains("mp"))
     return nullptr;
@@ -182,6 +187,9 @@ const Rule *openmp::findRule(StringRef name, Operation *call) {
   if (name == ownCopyName && call->getNumOperands() == 3 &&
       call->getNumResults() == 1)
     return ruleInstance<OwnCopy>();
+  if (StringRef own = name;
+      own.consume_front(prefix) && isListed(innerSweeps, own))
+    return ruleInstance<InactiveRule>();
   if (isListed(worksharing, name) && call->getNumOperands() > 1)
     return ruleInstance<IntegerWriter<1>>();
   if (isListed(queries, name) || isListed(taskWaits, name) ||

@@ -2,6 +2,7 @@ target_sources(EnzymeMLIR PRIVATE
   Clauses.cpp
   Dialect.cpp
   Fork.cpp
+  Nested.cpp
   OwnSums.cpp
   Prepare.cpp
   Regions.cpp

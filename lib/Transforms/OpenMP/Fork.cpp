@@ -10,6 +10,7 @@
 #include "Dialect.h"
 #include "EnzymeMLIR/Transforms/Passes.h"
 #include "EnzymeMLIR/Transforms/Prepare.h"
+#include "Sums.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -66,15 +67,11 @@ Fork::Fork(Operation *call) : call(call), arguments(call->getOperands()) {
 }
 
 LogicalResult Fork::check() const {
-  auto canBeSummed = [](Type type) {
-    return type.isInteger(1) || isa<FloatType>(getElementTypeOrSelf(type));
-  };
-  for (auto [index, type] : llvm::enumerate(types))
-    if (!storageType(type) || (index >= arguments.size() && !canBeSummed(type)))
-      return emitError(call->getLoc())
-             << "a parallel region cannot share a value of type " << type
-             << " among its threads; keep it in an array that they all read";
-  return success();
+  for (Value argument : arguments)
+    if (!storageType(argument.getType()))
+      return refuseCapture(call->getLoc(), argument.getType());
+  return isReverse ? checkTotals(call->getLoc(), call->getResultTypes())
+                   : success();
 }
 
 Value Fork::field(Emitter &b, Value closure, size_t index) const {
@@ -94,15 +91,12 @@ void Fork::store(Emitter &b, Value closure, size_t index, Value value) const {
   LLVM::StoreOp::create(b, toStorage(b, value), field(b, closure, index));
 }
 
-/// An i1 among them is the guard of another.
 void Fork::addAdjoints(Emitter &b, Value closure, ValueRange adjoints) const {
   openmp::callRuntime(b, "beginBookkeeping");
   size_t index = arguments.size();
   for (Value adjoint : adjoints) {
     Value total = load(b, closure, index);
-    store(b, closure, index++,
-          total.getType().isInteger(1) ? arith::OrIOp::create(b, total, adjoint)
-                                       : emitSum(b, total, adjoint));
+    store(b, closure, index++, emitTotal(b, total, adjoint));
   }
   openmp::callRuntime(b, "endBookkeeping");
 }

@@ -118,8 +118,16 @@ static void markSharing(const Derivation &derivation, const Functions &code) {
   }
 }
 
-LogicalResult openmp::surveyRegions(const Derivation &derivation,
-                                    bool isNested) {
+/// Whether `makeOrdinary` has had a part in `region`.
+static bool isInnerSweep(Operation *region) {
+  auto check = [](Operation *op) {
+    return WalkResult(
+        failure(calleeNameOf(op) == (prefix + "countTurnsIn").str()));
+  };
+  return region->walk(check).wasInterrupted();
+}
+
+LogicalResult openmp::surveyRegions(const Derivation &derivation) {
   const Program &program = derivation.program;
   if (!derivation.isReverse() || !hasRegions(program))
     return success();
@@ -128,11 +136,10 @@ LogicalResult openmp::surveyRegions(const Derivation &derivation,
     if (!code.contains(function) || !derivation.involves(function))
       continue;
     Operation *call = program.callsOf(function).front();
-    if (isNested && isRegion(function))
+    if (isRegion(function) && isInnerSweep(function))
       return program.error(call)
-             << "the reverse of a parallel region cannot be differentiated "
-                "again; make the inner request in forward mode, and the outer "
-                "one in reverse mode";
+             << "the reverse of a parallel region cannot be reversed again; "
+                "make one of the two requests in forward mode";
     if (isStep(function))
       return program.error(call)
              << "a loop inside a parallel region cannot be checkpointed; put "

@@ -32,7 +32,11 @@ SmallVector<Operation *> findMissedMeetings(const Derivation &derivation);
 
 /// Reports what does not go together with regions, and gives their ops the
 /// attributes above.
-LogicalResult surveyRegions(const Derivation &derivation, bool isNested);
+LogicalResult surveyRegions(const Derivation &derivation);
+
+/// Rewrites the sweeps of regions among `functions`, the planned derivatives of
+/// a request that another one differentiates.
+LogicalResult makeOrdinary(ArrayRef<FunctionOpInterface> functions);
 
 /// Emits what a request does first, once its globals have their shadows.
 void emitPrologue(ForwardSweep &sweep);

@@ -26,6 +26,26 @@ using namespace mlir::autodiff::openmp;
 /// A thread holds the pages of at most this many iterations at a time.
 static constexpr int64_t stretch = 4096;
 
+LogicalResult openmp::checkTotals(Location loc, TypeRange adjoints) {
+  for (Type type : adjoints)
+    if (!LLVM::isCompatibleType(type) ||
+        !(type.isInteger(1) || isa<FloatType>(getElementTypeOrSelf(type))))
+      return refuseCapture(loc, type);
+  return success();
+}
+
+LogicalResult openmp::refuseCapture(Location loc, Type type) {
+  return emitError(loc)
+         << "a parallel region cannot share a value of type " << type
+         << " among its threads; keep it in an array that they all read";
+}
+
+Value openmp::emitTotal(Emitter &b, Value total, Value adjoint) {
+  if (total.getType().isInteger(1))
+    return arith::OrIOp::create(b, total, adjoint);
+  return emitSum(b, total, adjoint);
+}
+
 Bytes openmp::bytesOf(Operation *access) {
   gather::Access parts{access};
   return {parts.address().get(), sizeOf(parts.value().getType())};
@@ -230,7 +250,14 @@ static void prepareSums(Operation *function) {
   llvm::for_each(loops, gather::recomputeRemainders);
 }
 
-static void shareSums(Operation *function, bool remarks) {
+static bool hasSums(Operation *function) {
+  return function->walk([](AccumulateOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
+void openmp::shareSums(Operation *function, bool mayBuffer, bool remarks) {
+  if (!hasSums(function))
+    return;
   auto report = [&](ArrayRef<Operation *> adds, StringRef how) {
     for (Operation *add : remarks ? adds : ArrayRef<Operation *>())
       emitRemark(add->getLoc()) << "this derivative is added " << how;
@@ -241,7 +268,9 @@ static void shareSums(Operation *function, bool remarks) {
     if (!shared.contains(add))
       report(add.getOperation(), "plainly: one thread owns the address");
   });
-  SmallVector<Operation *> own = addOwnSums(function, shared);
+  SmallVector<Operation *> own;
+  if (mayBuffer)
+    own = addOwnSums(function, shared);
   report(own, "to a sum of each thread's own");
   shared.set_subtract(own);
   llvm::MapVector<Operation *, SmallVector<Operation *>> byLoop;
@@ -256,11 +285,6 @@ static void shareSums(Operation *function, bool remarks) {
   }
 }
 
-static bool hasSums(Operation *function) {
-  return function->walk([](AccumulateOp) { return WalkResult::interrupt(); })
-      .wasInterrupted();
-}
-
 namespace {
 struct ShareSums : autodiff::impl::ShareSumsPassBase<ShareSums> {
   using Base::Base;
@@ -271,8 +295,7 @@ struct ShareSums : autodiff::impl::ShareSumsPassBase<ShareSums> {
 
   void runOnOperation() override {
     for (Operation *function : findRegionCode(getOperation()))
-      if (hasSums(function))
-        shareSums(function, remarks);
+      shareSums(function, /*mayBuffer=*/true, remarks);
   }
 };
 } // namespace

@@ -24,6 +24,16 @@
 
 namespace mlir::autodiff::openmp {
 
+/// Makes the accumulations of `function`, which a region reaches, safe.
+void shareSums(Operation *function, bool mayBuffer, bool remarks = false);
+
+/// Reports a result of a region's reverse sweep that `emitTotal` cannot add.
+LogicalResult checkTotals(Location loc, TypeRange adjoints);
+LogicalResult refuseCapture(Location loc, Type type);
+
+/// Adds one thread's result to those of the others. An i1 is a guard.
+Value emitTotal(Emitter &b, Value total, Value adjoint);
+
 /// The bytes of a load, store or accumulation of a shadow through a pointer.
 Bytes bytesOf(Operation *access);
 

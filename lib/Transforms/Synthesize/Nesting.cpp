@@ -1,5 +1,6 @@
 #include "Nesting.h"
 
+#include "../OpenMP/Regions.h"
 #include "../Structure/Structure.h"
 #include "../Tape/Plan.h"
 #include "../Tensors/Tensors.h"
@@ -59,6 +60,8 @@ LogicalResult autodiff::makeOrdinary(ArrayRef<func::FuncOp> created,
     reportTapes(remaining, options.planTape, symbols);
   for (FunctionOpInterface function : remaining)
     checkParallelLoops(function, options.remarks);
+  if (failed(openmp::makeOrdinary(remaining)))
+    return failure();
   SmallVector<LLVM::StoreOp> stores;
   for (FunctionOpInterface function : remaining)
     if (options.planTape)

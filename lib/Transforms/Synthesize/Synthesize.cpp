@@ -124,7 +124,7 @@ static LogicalResult expand(DiffOp request, AnalysisManager analyses,
   Derivation derivation(analyses, symbols, options, isNested);
   FailureOr<func::FuncOp> function;
   if (succeeded(mpi::checkCalls(derivation, isNested)) &&
-      succeeded(openmp::surveyRegions(derivation, isNested)) &&
+      succeeded(openmp::surveyRegions(derivation)) &&
       (!mayCheckpoint || succeeded(derivation.planCheckpoints())))
     function = derivation.run();
   unmarkRoundings(roundings);

@@ -70,6 +70,8 @@ typedef struct {
   void *closure;
   Team *team;
   const char *failure;
+  /// The counter of turns, if the region records them.
+  _Atomic(int64_t) *turns;
   bool isInSharedRegion;
   void *broadcast;
 } Fork;
@@ -79,6 +81,7 @@ enum { MaxHeld = 48 };
 /// A thread, while it runs a region.
 typedef struct {
   Fork *fork;
+  _Atomic(int64_t) *turns;
   /// Other threads may add to the shadows that it adds to.
   bool isSharing;
   /// See Pages.h.
@@ -89,7 +92,8 @@ typedef struct {
 static _Thread_local Member *self;
 
 static void *runAsMember(Fork *fork, void *arenaOrTape) {
-  Member member = {fork, fork->isInSharedRegion || omp_get_num_threads() > 1};
+  Member member = {fork, fork->turns,
+                   fork->isInSharedRegion || omp_get_num_threads() > 1};
   Member *outer = self;
   self = &member;
   void *tape = fork->body(fork->closure, arenaOrTape);
@@ -99,6 +103,7 @@ static void *runAsMember(Fork *fork, void *arenaOrTape) {
 
 static void launch(int32_t threads, void *function, Fork fork) {
   fork.isInSharedRegion = self && self->isSharing;
+  fork.turns = fork.team ? &fork.team->root->turns : self ? self->turns : NULL;
   if (threads > 0)
     __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere),
                             threads);
@@ -224,20 +229,25 @@ void *broadcast(void *pointer, int32_t isSource) {
   return self->fork->broadcast;
 }
 
+/// For a sweep without a `Team`. The counter of the outermost region counts.
+void countTurnsIn(_Atomic(int64_t) *turns) {
+  if (!self->turns)
+    self->turns = turns;
+}
+
 /// See Note [Turns]. Zero if there is no other thread to wait for.
 int64_t takeTurn(void) {
-  if (!self || !self->isSharing || !self->fork->team)
+  if (!self || !self->isSharing || !self->turns)
     return 0;
-  return atomic_fetch_add(&self->fork->team->root->turns, 1) + 1;
+  return atomic_fetch_add(self->turns, 1) + 1;
 }
 
 void reverseTurn(int64_t turn) {
   if (turn == 0)
     return;
-  Team *root = self->fork->team->root;
-  for (unsigned rounds = 0; atomic_load(&root->turns) != turn;)
+  for (unsigned rounds = 0; atomic_load(self->turns) != turn;)
     relax(&rounds);
-  atomic_store(&root->turns, turn - 1);
+  atomic_store(self->turns, turn - 1);
 }
 
 #endif // ENZYMEMLIR_LIB_TRANSFORMS_OPENMP_RUNTIME_TEAMS_H
