@@ -31,6 +31,7 @@ target_sources(EnzymeMLIR PRIVATE
   Fortran/Facts.cpp
   Fortran/Forms.cpp
   Fortran/Intrinsics.cpp
+  Fortran/Loans.cpp
   Fortran/Overlaps.cpp
   Fortran/Ownership.cpp
   Fortran/Smoothing.cpp

@@ -10,6 +10,7 @@
 #include "EnzymeMLIR/Rules/Unwinding.h"
 #include "Exceptions/LandingPads.h"
 #include "Exceptions/Unwind.h"
+#include "Fortran/Requests/Requests.h"
 #include "LTO/Deferred.h"
 #include "LTO/Originals.h"
 #include "LTO/Unprotected.h"
@@ -334,6 +335,7 @@ static void expandRequests(Module &module, BuildStage stage,
   if (rejectReservedNames(module, reporter))
     return;
   bool canWait = stage == BuildStage::BeforeLink;
+  fortran::readRequests(module, reporter);
   readRegistrations(module, reporter);
   if (reporter.isInLinker())
     checkLateRegistrations(module, reporter);

@@ -4,6 +4,7 @@
 #include "Descriptors.h"
 
 #include "../Models/Fortran/Form.h"
+#include "Loans.h"
 #include "TypeInfo.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -48,7 +49,7 @@ static const Value *partnerOf(const Use &use, const CallBase &call) {
       StringSwitch<unsigned>(call.getCalledOperand()->getName())
           .Cases({"_FortranACopyAndUpdateDescriptor",
                   "_FortranAInitArrayConstructorVector", "_FortranAPushValue",
-                  "_FortranAPushDescriptor"},
+                  "_FortranAPushDescriptor", lendName},
                  1)
           .Cases({"_FortranAValueAt", "_FortranADescriptorAt"}, 2)
           .Default(0);

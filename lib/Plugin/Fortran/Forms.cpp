@@ -2,6 +2,7 @@
 
 #include "../Requests/Bind.h"
 #include "Intrinsics.h"
+#include "Loans.h"
 #include "TypeInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -138,7 +139,8 @@ static const Value *holderOf(const Value *value,
 
 /// Flang reads a slot of the table that a copy of the first descriptor in the
 /// description of the object's type points to.
-void Forms::annotateBinding(const CallInst &call, CallInst &copy) {
+std::optional<SmallVector<const Function *>>
+Forms::bindingsOf(const CallBase &call) {
   const auto *address = dyn_cast<IntToPtrInst>(call.getCalledOperand());
   const GEPOperator *step = nullptr;
   const Value *table =
@@ -146,33 +148,42 @@ void Forms::annotateBinding(const CallInst &call, CallInst &copy) {
   const auto *slot =
       step ? dyn_cast<ConstantInt>(step->getOperand(1)) : nullptr;
   if (!slot || !isa_and_nonnull<AllocaInst>(table) || !descriptorTypeAt(table))
-    return;
+    return std::nullopt;
   const auto *fill = dyn_cast_or_null<MemCpyInst>(
       find_singleton<const User>(table->users(), [](const User *user, bool) {
         return isa<MemCpyInst>(user) ? user : nullptr;
       }));
   const GEPOperator *addendum = nullptr;
   if (!fill || !holderOf(fill->getSource(), &addendum) || !addendum)
-    return;
+    return std::nullopt;
   const auto *load = cast<LoadInst>(fill->getSource());
   const Value *object =
       cast<GEPOperator>(load->getPointerOperand())->getPointerOperand();
-  std::string names;
+  SmallVector<const Function *> all;
   for (const GlobalVariable *type : familyOf(formOf(object))) {
     SmallVector<const Function *> bound = DerivedType(*type).bindings();
     if (slot->getValue().ult(bound.size()) && bound[slot->getZExtValue()])
-      names += (bound[slot->getZExtValue()]->getName() + " ").str();
+      all.push_back(bound[slot->getZExtValue()]);
   }
-  copy.addFnAttr(Attribute::get(copy.getContext(), bindingsAttribute, names));
+  return all;
+}
+
+static void noteBindings(ArrayRef<const Function *> bindings, CallInst &call) {
+  std::string names;
+  for (const Function *binding : bindings)
+    names += (binding->getName() + " ").str();
+  call.addFnAttr(Attribute::get(call.getContext(), bindingsAttribute, names));
 }
 
 void Forms::annotate(const Instruction &original, Instruction &copy) {
   const auto *call = dyn_cast<CallInst>(&original);
   if (call && call->isIndirectCall() && !descriptions.empty())
-    annotateBinding(*call, cast<CallInst>(copy));
+    if (auto bindings = bindingsOf(*call))
+      noteBindings(*bindings, cast<CallInst>(copy));
   if (!call || !isRuntime(call->getCalledOperand()->getName()))
     return;
   planInput(*call, cast<CallInst>(copy));
+  planLoan(*call, cast<CallInst>(copy), *this);
   for (auto [i, argument] : enumerate(call->args()))
     if (argument->getType()->isPointerTy())
       cast<CallInst>(copy).addParamAttr(

@@ -36,6 +36,10 @@ public:
   /// its pointers on `copy`. If it calls a binding, notes what that may be.
   void annotate(const llvm::Instruction &original, llvm::Instruction &copy);
 
+  /// What `call` may reach, if it is one of a type-bound procedure.
+  std::optional<llvm::SmallVector<const llvm::Function *>>
+  bindingsOf(const llvm::CallBase &call);
+
   /// The form of the descriptor at a pointer of the host.
   Form formOf(const llvm::Value *descriptor);
   Form encode(const StaticFacts &facts);
@@ -51,7 +55,6 @@ public:
 
 private:
   Form encode(std::optional<unsigned> rank, int type, const Family *family);
-  void annotateBinding(const llvm::CallInst &call, llvm::CallInst &copy);
   Family relativesOf(const StaticFacts &facts) const;
   void addRequests(const llvm::Argument &parameter,
                    llvm::SmallVectorImpl<const llvm::Value *> &arguments) const;

@@ -16,7 +16,7 @@ namespace enzyme_mlir::fortran {
 /// The record as which `parameter` is used, here or in a callee
 /// that has it as no target either. Null if there is none.
 static StructType *typeOfDummy(const Argument &parameter) {
-  SetVector<const Argument *> aliases;
+  SetVector<const Value *> aliases;
   aliases.insert(&parameter);
   for (unsigned i = 0; i < aliases.size(); ++i) {
     for (const Use &use : aliases[i]->uses()) {
@@ -24,6 +24,9 @@ static StructType *typeOfDummy(const Argument &parameter) {
           step && step->getNumIndices() > 1 &&
           isRecord(step->getSourceElementType()))
         return cast<StructType>(step->getSourceElementType());
+      // An adapter passes the record or its copy.
+      if (isa<SelectInst>(use.getUser()))
+        aliases.insert(use.getUser());
       const auto *call = dyn_cast<CallBase>(use.getUser());
       const Function *callee = call ? call->getCalledFunction() : nullptr;
       if (callee && use.getOperandNo() < callee->arg_size() &&

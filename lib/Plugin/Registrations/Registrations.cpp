@@ -3,7 +3,6 @@
 
 #include "Registrations.h"
 
-#include "../Fortran/Requests/Requests.h"
 #include "../Names.h"
 #include "../Types/Layout.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -334,7 +333,6 @@ static StringRef findProblem(const GlobalObject &object) {
 }
 
 void readRegistrations(Module &module, Reporter &reporter) {
-  fortran::readRequests(module, reporter);
   for (GlobalVariable &global : module.globals()) {
     // The sanitizer names its records after what they describe.
     if (!global.hasInitializer() || global.getName().contains("_asan_"))

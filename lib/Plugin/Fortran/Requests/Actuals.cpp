@@ -134,6 +134,33 @@ static bool isContiguous(Value *built, const Actual &actual) {
   return true;
 }
 
+/// Whether a dummy array may go on behind the end of what `built` describes.
+static bool mayHaveMore(Value *built, const Actual &actual) {
+  if (actual.rank != 0) {
+    constexpr unsigned extent = 1;
+    auto last = static_cast<unsigned>(actual.rank - 1);
+    auto *count = actual.rank < 0
+                      ? nullptr
+                      : dyn_cast_or_null<ConstantInt>(FindInsertedValue(
+                            built, {FieldCount, last, extent}));
+    return actual.rank < 0 || (count && count->isNegative());
+  }
+  Value *base = FindInsertedValue(built, unsigned{BaseField});
+  if (auto *step = dyn_cast_or_null<GetElementPtrInst>(base))
+    return step->getNumIndices() != 2 ||
+           !isRecord(step->getSourceElementType());
+  auto *global = dyn_cast_or_null<GlobalVariable>(base);
+  return !base ||
+         (isa<Constant>(base) && !(global && isRecord(global->getValueType())));
+}
+
+static Value *declaredTypeOf(Value *descriptor, const Module &module) {
+  StaticFacts facts = factsOfDescriptor(descriptor, module);
+  return facts.isUnlimited || facts.derived.empty()
+             ? nullptr
+             : const_cast<GlobalVariable *>(facts.derived.front());
+}
+
 Actual readActual(CallBase &call, unsigned index) {
   Actual actual;
   Value *operand = call.getArgOperand(index);
@@ -161,6 +188,10 @@ Actual readActual(CallBase &call, unsigned index) {
         FindInsertedValue(built, FieldCount + unsigned{type->rank > 0}));
   if (Value *base = FindInsertedValue(built, unsigned{BaseField}))
     readBase(base, call, actual);
+  if (type->hasAddendum && !mayHaveMore(built, actual))
+    actual.wholeRecords = actual.derived
+                              ? actual.derived
+                              : declaredTypeOf(present, *call.getModule());
   return actual;
 }
 
@@ -188,8 +219,8 @@ CallBase &preserveActuals(CallBase &request) {
   for (Actual &actual : all) {
     if (!actual.marker.empty())
       unused.push_back(std::exchange(actual.descriptor, nullptr));
-    for (Value *value :
-         {actual.descriptor, actual.original, actual.address, actual.derived})
+    for (Value *value : {actual.descriptor, actual.original, actual.address,
+                         actual.derived, actual.wholeRecords})
       operands.push_back(value ? value
                                : Constant::getNullValue(builder.getPtrTy()));
     text += actual.marker + " ";
@@ -230,7 +261,8 @@ std::optional<Actuals> actualsOf(const CallBase &request) {
   for (unsigned next = 1; next < request.arg_size();) {
     Actual &actual = all.emplace_back();
     Value *descriptor = request.getArgOperand(next++);
-    for (Value **value : {&actual.original, &actual.address, &actual.derived})
+    for (Value **value : {&actual.original, &actual.address, &actual.derived,
+                          &actual.wholeRecords})
       if (Value *operand = request.getArgOperand(next++);
           !isa<ConstantPointerNull>(operand))
         *value = operand;

@@ -20,6 +20,9 @@ struct Actual {
   llvm::Value *address = nullptr;
   /// The description of its derived type, if that is constant.
   llvm::Value *derived = nullptr;
+  /// That of its declared type, if the descriptor surely covers all the records
+  /// that a procedure may use: not for an element, or an assumed size.
+  llvm::Value *wholeRecords = nullptr;
   std::string marker;
   /// Negative if only the running program knows them.
   int64_t rank = -1, elementSize = -1;

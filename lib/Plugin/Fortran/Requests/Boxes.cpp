@@ -138,4 +138,13 @@ Value *unallocated(const Binding &result, IRBuilder<> &builder) {
                                          unsigned{AttributeField}));
 }
 
+Value *unallocatedRecords(const Actual &actual, IRBuilder<> &builder) {
+  unsigned rank = actual.rank;
+  Value *box = header(builder, boxType(builder, rank, /*hasAddendum=*/true),
+                      rank, builder.getInt64(0), builder.getInt8(TypeDerived));
+  return spill(builder,
+               builder.CreateInsertValue(box, actual.wholeRecords,
+                                         FieldCount + unsigned{rank > 0}));
+}
+
 } // namespace enzyme_mlir::fortran

@@ -24,6 +24,10 @@ llvm::Value *rebuild(const Binding &binding, llvm::Value *base,
 /// A descriptor in which a function can return its allocatable result.
 llvm::Value *unallocated(const Binding &result, llvm::IRBuilder<> &builder);
 
+/// A descriptor without memory, of the rank and declared type of `actual`.
+llvm::Value *unallocatedRecords(const Actual &actual,
+                                llvm::IRBuilder<> &builder);
+
 } // namespace enzyme_mlir::fortran
 
 #endif // ENZYMEMLIR_PLUGIN_FORTRAN_REQUESTS_BOXES_H

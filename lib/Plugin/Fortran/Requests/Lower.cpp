@@ -2,6 +2,7 @@
 
 #include "../../Requests/Tapes.h"
 #include "../Descriptors.h"
+#include "../Loans.h"
 #include "Adapter.h"
 #include "Boxes.h"
 #include "Staging.h"
@@ -29,6 +30,8 @@ private:
   Value *passRebuilt(const Binding &binding);
   void passValue(const Binding &binding);
   void passAsGiven(const Binding &binding);
+  bool mayLendRecords(const Binding &binding) const;
+  Value *lendRecords(Binding binding, Value *argument);
   void pass(const Binding &binding);
   void passGlobal(const Binding &binding);
   void passHiddenResult(const Binding &result);
@@ -120,6 +123,51 @@ Value *Lowering::passRebuilt(const Binding &binding) {
   return rebuild(binding, base, staysInPlace, host, adapter);
 }
 
+static bool mayBeTarget(const Binding &binding) {
+  return binding.way != Binding::Absent && binding.way != Binding::ByValue &&
+         (!binding.parameter->hasNoAliasAttr() || binding.dummy.isTarget);
+}
+
+bool Lowering::mayLendRecords(const Binding &binding) const {
+  const Actual &actual = binding.primal;
+  if (plan.entry == EntryPoint::Forward || !actual.wholeRecords ||
+      binding.shadows.empty() || binding.isNotOverwritten)
+    return false;
+  // A pointer is an address that the procedure may change or keep.
+  if (binding.way == Binding::AsGiven)
+    return binding.passesOriginals() && !mayBeTarget(binding);
+  if (mayBeTarget(binding) && count_if(plan.arguments, mayBeTarget) > 1)
+    return false;
+  return binding.way == Binding::ByAddress ||
+         (binding.way == Binding::Rebuilt &&
+          !(actual.mayBeAbsent && binding.dummy.mayBeOptional));
+}
+
+/// Returns what the procedure gets in place of `argument`. See Note [Loans].
+Value *Lowering::lendRecords(Binding binding, Value *argument) {
+  bool isAddress = binding.way == Binding::ByAddress;
+  binding.dummy.mayBeOptional = false;
+  Value *original =
+      isAddress ? rebuild(binding, argument, host.getFalse(), host, adapter)
+                : argument;
+  Value *copy = unallocatedRecords(binding.primal, body);
+  Value *isOwner = body.getInt1(binding.way == Binding::AsGiven);
+  auto emit = [=](StringRef name, Type *result) {
+    FunctionCallee model = call.getModule()->getOrInsertFunction(
+        name, result, body.getPtrTy(), body.getPtrTy(), body.getInt1Ty(),
+        body.getInt1Ty());
+    // Nothing calls the adapter itself, but -O0 links it.
+    cast<Function>(model.getCallee())
+        ->setLinkage(GlobalValue::ExternalWeakLinkage);
+    return body.CreateCall(model, {original, copy, isOwner, body.getFalse()});
+  };
+  Value *isMade = emit(lendName, body.getInt1Ty());
+  afterCall.emplace_back([=] { emit(reclaimName, body.getVoidTy()); });
+  return body.CreateSelect(
+      isMade, isAddress ? body.CreateLoad(body.getPtrTy(), copy) : copy,
+      argument);
+}
+
 void Lowering::pass(const Binding &binding) {
   Value *&argument = arguments[binding.parameter->getArgNo()];
   if (binding.way == Binding::Absent)
@@ -132,6 +180,8 @@ void Lowering::pass(const Binding &binding) {
     argument = adapter.importArgument(staging.memoryOf(binding, LargeEnough));
   else
     argument = passRebuilt(binding);
+  if (mayLendRecords(binding))
+    argument = lendRecords(binding, argument);
   if (binding.length)
     arguments[binding.length->getArgNo()] =
         adapter.importConstant(lengthOf(host, binding.primal));
