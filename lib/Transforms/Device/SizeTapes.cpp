@@ -45,7 +45,7 @@ static Value emitSlots(Emitter &b, const RequestTapes &tapes,
       factors.push_back(emitTrips(b, op, bounds));
     if (llvm::is_contained(factors, Value()))
       return {};
-    Value slots = emitInteger(b, tapes.slotsOf(start));
+    Value slots = emitInteger(b, RequestTapes::slotsOf(start));
     for (Value factor : factors)
       slots = b.createOrFold<arith::MulIOp>(factor, slots);
     total = b.createOrFold<arith::AddIOp>(slots, total);
@@ -70,7 +70,7 @@ static LogicalResult addBuffer(const DeviceKernel &kernel,
   b.setInsertionPoint(launch);
   Value bytes = b.createOrFold<arith::MulIOp>(
       b.createOrFold<arith::MulIOp>(slots, threads),
-      emitInteger(b, tapes.slotBytes));
+      emitInteger(b, tapeSlotBytes));
   Value sizes[] = {castInteger(b, bytes, b.getIndexType())};
   Value buffer = gpu::AllocOp::create(b, type, Type(), ValueRange(), sizes,
                                       ValueRange(), /*hostShared=*/false)
@@ -118,7 +118,7 @@ static void reportMove(const RequestTapes &tapes) {
   for (Operation *start : tapes.starts)
     emitRemark(start->getLoc())
         << "the tape of this code is in a buffer that the host sizes: "
-        << tapes.slotsOf(start) * tapes.slotBytes
+        << RequestTapes::slotsOf(start) * tapeSlotBytes
         << " bytes each time that a thread runs it";
 }
 

@@ -15,8 +15,8 @@ using namespace mlir::autodiff;
 
 static constexpr int64_t word = 8;
 
-/// A thread keeps up to this many slots on its stack.
-static constexpr double maxStackSlots = 1024;
+/// A thread keeps up to this many words on its stack.
+static constexpr double maxStackWords = 1024;
 
 /// No thread gets so many. Counts saturate here, so their products cannot wrap.
 static constexpr int64_t tooManySlots = int64_t(1) << 31;
@@ -28,10 +28,10 @@ static SmallVector<Type> fieldsOf(Operation *op) {
       op->getAttrOfType<ArrayAttr>("fields").getAsValueRange<TypeAttr>());
 }
 
-static int64_t countSlots(TypeRange fields, int64_t slotBytes) {
+static int64_t countSlots(TypeRange fields, int64_t bytes = tapeSlotBytes) {
   int64_t slots = 0;
   for (Type field : fields)
-    slots += llvm::divideCeilSigned(sizeOf(storageType(field)), slotBytes);
+    slots += llvm::divideCeilSigned(sizeOf(storageType(field)), bytes);
   return slots;
 }
 
@@ -52,19 +52,15 @@ std::optional<RequestTapes> RequestTapes::find(FunctionOpInterface request,
       tapes.calls.push_back(op);
     });
   }
-  for (Operation *start : tapes.starts) {
-    for (Type field : fieldsOf(start)) {
+  for (Operation *start : tapes.starts)
+    for (Type field : fieldsOf(start))
       if (!storageType(field))
         return std::nullopt;
-      if (sizeOf(storageType(field)) > tapes.slotBytes)
-        tapes.slotBytes = word;
-    }
-  }
   return tapes;
 }
 
-int64_t RequestTapes::slotsOf(Operation *start) const {
-  return countSlots(fieldsOf(start), slotBytes);
+int64_t RequestTapes::slotsOf(Operation *start) {
+  return countSlots(fieldsOf(start));
 }
 
 SmallVector<Operation *> RequestTapes::nestOf(Operation *start) {
@@ -84,7 +80,7 @@ bool RequestTapes::startsInCallee() const {
 bool RequestTapes::fitStack() const {
   double total = 0;
   for (Operation *start : starts) {
-    auto slots = static_cast<double>(slotsOf(start));
+    auto slots = static_cast<double>(countSlots(fieldsOf(start), word));
     if (auto tape = dyn_cast<TapeNewOp>(start))
       for (Value size : tape.getSizes())
         slots *= static_cast<double>(boundOfSize(size, start));
@@ -92,15 +88,14 @@ bool RequestTapes::fitStack() const {
       slots *= static_cast<double>(boundOfRuns(op));
     total += slots;
   }
-  return !startsInCallee() && total <= maxStackSlots;
+  return !startsInCallee() && total <= maxStackWords;
 }
 
 namespace {
 /// Lowers the tape ops of one function.
 class BufferedTapes {
 public:
-  BufferedTapes(FunctionOpInterface function, int64_t slotBytes,
-                StringRef advice);
+  BufferedTapes(FunctionOpInterface function, StringRef advice);
 
   /// For the function of the request.
   void open(Value buffer, Value bytes);
@@ -129,7 +124,6 @@ private:
     tape.replaceAllUsesWith(castHandle(b, address, tape.getType()));
   }
 
-  int64_t slotBytes;
   StringRef advice;
   Type pointer;
   /// The number of this thread, and the bytes from one slot to the next.
@@ -137,18 +131,16 @@ private:
 };
 } // namespace
 
-BufferedTapes::BufferedTapes(FunctionOpInterface function, int64_t slotBytes,
-                             StringRef advice)
+BufferedTapes::BufferedTapes(FunctionOpInterface function, StringRef advice)
     : b(Emitter::atBlockBegin(function.getLoc(), &function.front())),
-      slotBytes(slotBytes), advice(advice),
-      pointer(b.getType<LLVM::LLVMPointerType>()) {
+      advice(advice), pointer(b.getType<LLVM::LLVMPointerType>()) {
   ThreadPlace place = emitPlaceInGrid(b);
   thread = place.index;
-  stride = arith::MulIOp::create(b, place.count, emitInteger(b, slotBytes));
+  stride = arith::MulIOp::create(b, place.count, emitInteger(b, tapeSlotBytes));
 }
 
 void BufferedTapes::open(Value buffer, Value bytes) {
-  Value start = alignUp(b, buffer, slotBytes);
+  Value start = alignUp(b, buffer, tapeSlotBytes);
   Value gap = arith::SubIOp::create(
       b, LLVM::PtrToIntOp::create(b, b.getI64Type(), start),
       LLVM::PtrToIntOp::create(b, b.getI64Type(), buffer));
@@ -157,14 +149,14 @@ void BufferedTapes::open(Value buffer, Value bytes) {
   Value slots =
       arith::MinUIOp::create(b, arith::DivUIOp::create(b, usable, stride),
                              emitInteger(b, tooManySlots - 1));
-  Value own = arith::MulIOp::create(b, thread, emitInteger(b, slotBytes));
+  Value own = arith::MulIOp::create(b, thread, emitInteger(b, tapeSlotBytes));
   cursor = allocateOnStack(b, 2 * word, word);
   LLVM::StoreOp::create(b, offsetPointer(b, start, own), cursor);
   LLVM::StoreOp::create(b, slots, offsetPointer(b, cursor, word));
 }
 
 Value BufferedTapes::slotsOf(ValueRange sizes, TypeRange fields) {
-  Value slots = emitInteger(b, countSlots(fields, slotBytes));
+  Value slots = emitInteger(b, countSlots(fields));
   Value zero = emitInteger(b, 0), limit = emitInteger(b, tooManySlots);
   for (Value size : sizes) {
     size = b.createOrFold<arith::MinSIOp>(
@@ -188,7 +180,7 @@ Value BufferedTapes::take(Operation *start, ValueRange sizes) {
   stopUnless(b,
              arith::CmpIOp::create(b, arith::CmpIPredicate::ule, slots, left),
              "the tape buffer is too small for this code, which saves " +
-                 Twine(countSlots(fields, slotBytes) * slotBytes) +
+                 Twine(countSlots(fields) * tapeSlotBytes) +
                  " bytes each time that a thread runs it; " + advice);
   LLVM::StoreOp::create(b, arith::SubIOp::create(b, left, slots), count);
   Value first = LLVM::LoadOp::create(b, pointer, cursor);
@@ -200,20 +192,22 @@ void BufferedTapes::copySlots(Value record, Value variable, int64_t count,
                               bool isWrite) {
   for (int64_t slot : llvm::seq(count)) {
     Value from = advance(record, emitInteger(b, slot));
-    Value to = offsetPointer(b, variable, slot * word);
+    Value to = offsetPointer(b, variable, slot * tapeSlotBytes);
     if (isWrite)
       std::swap(from, to);
     LLVM::StoreOp::create(
-        b, LLVM::LoadOp::create(b, b.getI64Type(), from, word), to, word);
+        b, LLVM::LoadOp::create(b, b.getI32Type(), from, tapeSlotBytes), to,
+        tapeSlotBytes);
   }
 }
 
 /// A wide field passes through a variable, which LLVM takes apart.
 void BufferedTapes::write(Value record, ValueRange values) {
   for (Value value : values) {
-    int64_t count = countSlots(value.getType(), slotBytes);
-    Value place = count == 1 ? record : allocateOnStack(b, count * word, word);
-    LLVM::StoreOp::create(b, toStorage(b, value), place, slotBytes);
+    int64_t count = countSlots(value.getType());
+    Value place =
+        count == 1 ? record : allocateOnStack(b, count * tapeSlotBytes, word);
+    LLVM::StoreOp::create(b, toStorage(b, value), place, tapeSlotBytes);
     if (count != 1)
       copySlots(record, place, count, /*isWrite=*/true);
     record = advance(record, emitInteger(b, count));
@@ -223,11 +217,13 @@ void BufferedTapes::write(Value record, ValueRange values) {
 void BufferedTapes::read(Value record, ValueRange results) {
   for (Value result : results) {
     Type type = result.getType();
-    int64_t count = countSlots(type, slotBytes);
-    Value place = count == 1 ? record : allocateOnStack(b, count * word, word);
+    int64_t count = countSlots(type);
+    Value place =
+        count == 1 ? record : allocateOnStack(b, count * tapeSlotBytes, word);
     if (count != 1)
       copySlots(record, place, count, /*isWrite=*/false);
-    Value stored = LLVM::LoadOp::create(b, storageType(type), place, slotBytes);
+    Value stored =
+        LLVM::LoadOp::create(b, storageType(type), place, tapeSlotBytes);
     result.replaceAllUsesWith(fromStorage(b, stored, type));
     record = advance(record, emitInteger(b, count));
   }
@@ -301,7 +297,7 @@ static void lowerAll(FunctionOpInterface function, BufferedTapes &buffered) {
 void autodiff::moveToBuffer(const RequestTapes &tapes, StringRef advice) {
   for (Operation *op : tapes.functions) {
     auto function = cast<FunctionOpInterface>(op);
-    BufferedTapes buffered(function, tapes.slotBytes, advice);
+    BufferedTapes buffered(function, advice);
     Value last =
         addParameter(function, LLVM::LLVMPointerType::get(op->getContext()));
     if (op == tapes.functions.front())

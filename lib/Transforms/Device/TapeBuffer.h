@@ -2,7 +2,8 @@
 // Each field of a record takes one *slot*, or several if it is wide. The buffer
 // holds slot 0 of all threads, then slot 1, and so on. So the lanes of a warp
 // access neighbouring words, and threads whose tapes differ in length never
-// meet. A tape is the address of its first slot.
+// meet. A tape is the address of its first slot. Slots have one size for all
+// requests, since threads that share a buffer may be in different ones.
 
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_DEVICE_TAPEBUFFER_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_DEVICE_TAPEBUFFER_H
@@ -15,6 +16,8 @@ namespace mlir::autodiff {
 /// their tapes. It is a `memref<?xi8>`, or a pointer that an i64 follows.
 constexpr StringLiteral tapeBufferAttrName = "autodiff.tape_buffer";
 
+constexpr int64_t tapeSlotBytes = 4;
+
 /// The tapes of one request.
 struct RequestTapes {
   /// Nothing if a field cannot be stored.
@@ -22,7 +25,7 @@ struct RequestTapes {
                                           SymbolTableCollection &symbols);
 
   /// Of one record of `start`.
-  int64_t slotsOf(Operation *start) const;
+  static int64_t slotsOf(Operation *start);
 
   /// The loops and branches around `start` in which its storage adds up.
   static SmallVector<Operation *> nestOf(Operation *start);
@@ -35,7 +38,6 @@ struct RequestTapes {
   SmallVector<Operation *> calls = {};
   /// Each `tape_new` and `pack`.
   SmallVector<Operation *> starts = {};
-  int64_t slotBytes = 4;
 };
 
 /// The request gets the address of the buffer and its bytes as two more
