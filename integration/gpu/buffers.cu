@@ -49,6 +49,27 @@ __device__ void recursion(double *a, double *b, int n) {
   b[i] = fractal(a + i, i % n);
 }
 
+/// The lanes of a warp may leave its shuffles one by one.
+__device__ void shrinking(double *a, double *b, int n) {
+  int lane = threadIdx.x, i = blockIdx.x * Threads + lane;
+  double x = a[i];
+  for (int k = 0; k < n - lane; ++k)
+    x = sin(x) + a[k] * __shfl_sync((1u << min(n - k, Threads)) - 1, x, 0) / 2;
+  b[i] = x;
+}
+
+/// Some lanes go on after the last shuffle.
+__device__ void outlasting(double *a, double *b, int n) {
+  int lane = threadIdx.x, i = blockIdx.x * Threads + lane;
+  double x = a[i];
+  for (int k = 0; k < n + lane; ++k) {
+    x = sin(x) + a[k];
+    for (int j = k; j < n; ++j)
+      x = sin(x) + __shfl_xor_sync((1u << Threads) - 1, x, 1) / 4;
+  }
+  b[i] = x;
+}
+
 using Function = void(double *, double *, int);
 
 template <Function F>
@@ -56,8 +77,8 @@ __global__ void primal(double *a, double *b, int n) {
   F(a, b, n);
 }
 
-template <Function F>
-__global__ void gradient(double *a, double *da, double *b, double *db, int n,
+template <Function F, typename Pointer>
+__global__ void gradient(Pointer a, Pointer da, Pointer b, Pointer db, int n,
                          char *tape, size_t bytes) {
   __enzyme_autodiff<void>(F, enzyme_allocated, bytes, enzyme_tape, tape, a, da,
                           b, db, n);
@@ -69,7 +90,7 @@ __global__ void tangent(double *a, double *da, double *b, double *db, int n,
   __enzyme_fwddiff<void>(F, a, da, b, db, n);
 }
 
-template <Function F>
+template <Function F, typename Pointer = double *>
 void check(int n, size_t bytes) {
   Array a(Size), b(Size);
   char *tape = allocate<char>(bytes);
@@ -79,7 +100,35 @@ void check(int n, size_t bytes) {
         kernel<<<Blocks, Threads>>>(a.value, a.shadow, b.value, b.shadow, n,
                                     tape, bytes);
       },
-      gradient<F>, tangent<F>);
+      gradient<F, Pointer>, tangent<F>);
+}
+
+template <typename T>
+__device__ void halveSquares(T *x, int n) {
+  for (int k = 0; k < n; ++k)
+    x[k % 2] *= x[k % 2] / 2;
+}
+
+/// Requests with narrow and with wide values use one buffer at the same time.
+/// As 2 is a fixed point with the slope 2, each step doubles an adjoint.
+__global__ void mixed(double *slopes, int n, char *tape, size_t bytes) {
+  float narrow[] = {2, 2}, dnarrow[] = {1, 0};
+  double wide[] = {2, 2}, dwide[] = {1, 0};
+  if (threadIdx.x % 2)
+    __enzyme_autodiff<void>(halveSquares<float>, enzyme_allocated, bytes,
+                            enzyme_tape, tape, narrow, dnarrow, n);
+  else
+    __enzyme_autodiff<void>(halveSquares<double>, enzyme_allocated, bytes,
+                            enzyme_tape, tape, wide, dwide, n);
+  slopes[threadIdx.x] = dnarrow[0] * dwide[0];
+}
+
+void checkMixed() {
+  double slopes[Threads], *device = allocate<double>(Threads);
+  mixed<<<1, Threads>>>(device, 10, allocate<char>(1 << 10), 1 << 10);
+  copy(slopes, device, Threads);
+  for (double slope : slopes)
+    EXPECT_SMALL(slope - 32, 0);
 }
 
 int main(int argc, char **) {
@@ -88,4 +137,8 @@ int main(int argc, char **) {
   check<uneven>(5, 1 << 16);
   check<vectors>(6, 1 << 16);
   check<recursion>(4, 1 << 16);
+  // With `restrict`, only their shuffles keep these from being replayed.
+  check<shrinking, double *__restrict__>(9, 1 << 16);
+  check<outlasting, double *__restrict__>(4, 1 << 16);
+  checkMixed();
 }

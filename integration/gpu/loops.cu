@@ -169,6 +169,61 @@ __device__ void series(double *a, double *, double *c, int n) {
   c[threadIdx.x] = sum;
 }
 
+/// A step with a constant factor.
+__device__ void pairs(double *, double *, double *c, int n) {
+  for (int i = 2 * (blockIdx.x * blockDim.x + threadIdx.x); i < n;
+       i += 2 * blockDim.x * gridDim.x) {
+    c[i] *= c[i + 1];
+    c[i + 1] *= c[i];
+  }
+}
+
+/// The branch shows that the stride is not zero.
+__device__ void columns(double *a, double *, double *c, int n) {
+  int column = blockIdx.x * blockDim.x + threadIdx.x;
+  if (column < n)
+    for (int row = 0; row < Size / n; ++row)
+      c[row * n + column] *= c[row * n + column] * a[row];
+}
+
+__constant__ double weights[] = {0.3, 0.2, 0.1};
+
+/// Scratch of the block, in an uncounted loop.
+__device__ void relax(double *a, double *b, double *c, int) {
+  __shared__ double all[4];
+  int t = threadIdx.x;
+  double x = a[t], last;
+  do {
+    all[t] = last = x;
+    __syncthreads();
+    x = weights[t % 3] * sin(all[(t + 1) % 4]) + b[t];
+  } while (__syncthreads_or(fabs(x - last) > 1e-13));
+  c[t] = x;
+}
+
+/// The same with a thread's own scratch.
+__device__ void climb(double *a, double *b, double *c, int n) {
+  double x = a[threadIdx.x];
+  while (x < n) {
+    double slopes[12];
+#pragma nounroll
+    for (int k = 0; k < 12; ++k)
+      slopes[k] = sin(x * b[k]);
+    x += 1 + 0.3 * slopes[int(x)];
+  }
+  c[threadIdx.x] = x;
+}
+
+/// Shuffles in branches, of lanes that have the same trip count.
+__device__ void someShuffle(double *a, double *b, double *c, int n) {
+  double x = a[threadIdx.x];
+  for (int k = 0; k < n; ++k)
+    x = sin(b[k] * (threadIdx.x < 2 ? x + __shfl_xor_sync(3, x, 1) : x));
+  for (int k = 0; k < n; ++k)
+    x = cos(__any_sync(~0u, x > 0.9) ? x * __shfl_xor_sync(~0u, x, 1) : x);
+  c[threadIdx.x] = x;
+}
+
 using Function = void(double *, double *, double *, int);
 using Pointer = double *__restrict__;
 
@@ -218,4 +273,9 @@ int main() {
   check<addBias>(2, 4, 30);
   check<vote>(1, 32, 0);
   check<series>(1, 32, 100);
+  check<pairs>(2, 3, 50);
+  check<columns>(2, 4, 7);
+  check<relax>(1, 4, 0);
+  check<climb>(1, 3, 9);
+  check<someShuffle>(1, 32, 5);
 }

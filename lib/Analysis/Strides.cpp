@@ -1,5 +1,6 @@
 #include "Strides.h"
 
+#include "../Conversion/Ranges.h"
 #include "../Transforms/Structure/Polynomial.h"
 #include "EnzymeMLIR/Analysis/Bytes.h"
 #include "EnzymeMLIR/Dialect/Rule.h"
@@ -187,8 +188,27 @@ static bool isNatural(const Polynomial &number) {
 /// Whether `stride` is `step`, which is not zero, times at least `length`.
 static bool clears(const Polynomial &stride, const Polynomial &step,
                    const Polynomial &length) {
-  std::optional<Polynomial> row = divide(stride, step);
+  // Without its constant factor, the step is still not zero.
+  std::optional<Polynomial> row = divide(
+      stride, step.terms().size() == 1
+                  ? Polynomial(Polynomial::Term{1, step.terms()[0].atoms})
+                  : step);
   return row && (isNatural(*row - length) || isNatural(*row * -1 - length));
+}
+
+/// Some numbers that are not zero in `loop`: its step, and the length of a row
+/// where a branch has tested `column < length`.
+static SmallVector<Polynomial> findSteps(SymbolTableCollection &symbols,
+                                         scf::ForOp loop) {
+  SmallVector<Polynomial> steps{1};
+  if (std::optional<SourceCount> count = SourceCount::of(loop))
+    steps.push_back(expand(symbols, count->step));
+  for (auto [predicate, left, right] : Ranges(loop).facts)
+    if (predicate == llvm::CmpInst::ICMP_ULT ||
+        (predicate == llvm::CmpInst::ICMP_SLT &&
+         isNatural(expand(symbols, left))))
+      steps.push_back(expand(symbols, right));
+  return steps;
 }
 
 static bool movesOn(SymbolTableCollection &symbols, scf::ForOp loop,
@@ -212,9 +232,9 @@ static bool movesOn(SymbolTableCollection &symbols, scf::ForOp loop,
   if (llvm::is_contained(stride.atoms(), counter) ||
       llvm::is_contained(length.atoms(), counter))
     return false;
-  std::optional<SourceCount> count = SourceCount::of(loop);
-  return clears(stride, 1, length) ||
-         (count && clears(stride, expand(symbols, count->step), length));
+  return llvm::any_of(findSteps(symbols, loop), [&](const Polynomial &step) {
+    return clears(stride, step, length);
+  });
 }
 
 bool autodiff::keepToOwnElements(scf::ForOp loop,

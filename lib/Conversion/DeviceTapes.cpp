@@ -80,7 +80,8 @@ static void explainReplay(InFlightDiagnostic &error, Operation *loop) {
   if (culprit)
     error.attachNote(culprit)
         << "a loop that can run again needs no tape, but this op cannot: it "
-           "has an effect, or reads memory that may change";
+           "has an effect, reads memory that may change, or meets other "
+           "threads in only some iterations";
 }
 
 /// Says why `loop` was not fused, if that is known.

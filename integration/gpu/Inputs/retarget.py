@@ -116,7 +116,7 @@ def place_globals(module: str, ir: str) -> str:
         common.append(name)
         return f"@{name} = weak global {after}"
 
-    ir = re.sub(rf"^@({NAME}) = ([\w ()]*?)global (.*)", place, ir, flags=re.MULTILINE)
+    ir = re.sub(rf"^@({NAME}) = ([\w ()]*?)(?:global|constant) (.*)", place, ir, flags=re.MULTILINE)
     ir = re.sub(
         rf"@({NAME})",
         lambda m: f'@"{module}.{m[1].strip(chr(34))}"' if m[1] in common else m[0],

@@ -25,8 +25,8 @@ struct Box {
 /// Whether values and stores are the same each time that a block runs.
 class Invariance {
 public:
-  Invariance(const Facts &facts, scf::ForOp loop, const Footprint &footprint,
-             Block *scope)
+  Invariance(const Facts &facts, LoopLikeOpInterface loop,
+             const Footprint &footprint, Block *scope)
       : facts(facts), loop(loop), footprint(footprint), scope(scope) {}
 
   bool holdsFor(Value value, unsigned depth = 0);
@@ -38,7 +38,7 @@ private:
   bool isRepeatable(Operation *op) const;
 
   const Facts &facts;
-  scf::ForOp loop;
+  LoopLikeOpInterface loop;
   const Footprint &footprint;
   Block *scope;
   DenseMap<Value, bool> known;
@@ -214,7 +214,7 @@ static bool movesOn(scf::ForOp loop, ArrayRef<Interval> sides) {
          followsCounter(origin, loop);
 }
 
-static bool areInside(scf::ForOp loop, ArrayRef<ShadowAccess> accesses) {
+static bool areInside(Operation *loop, ArrayRef<ShadowAccess> accesses) {
   return llvm::all_of(accesses, [&](const ShadowAccess &each) {
     return loop->isAncestor(each.op);
   });
@@ -333,17 +333,17 @@ static Operation *findTwinBranch(const Program &program, Operation *store) {
   return hasTwin ? branch : nullptr;
 }
 
-bool autodiff::isRewritten(const Facts &facts, scf::ForOp loop,
+bool autodiff::isRewritten(const Facts &facts, LoopLikeOpInterface loop,
                            const Footprint &footprint,
                            const ShadowAccess &write) {
   return facts.program.behavior(write.op).isExact &&
-         Invariance(facts, loop, footprint, loop.getBody())
+         Invariance(facts, loop, footprint, bodyOf(loop))
              .holdsFor(write, findTwinBranch(facts.program, write.op));
 }
 
 // Some block must start by writing the same places each time, and then write
 // no others. Whatever else it reads, the loop never changes.
-bool autodiff::useScratch(const Facts &facts, scf::ForOp loop,
+bool autodiff::useScratch(const Facts &facts, LoopLikeOpInterface loop,
                           const Footprint &footprint,
                           ArrayRef<ShadowAccess> accesses) {
   constexpr size_t maxAccesses = 256;

@@ -59,6 +59,11 @@ inline bool isAtomicSum(const Facts &facts, const ShadowAccess &access) {
          behavior.value && isOnDevice(access.op);
 }
 
+/// For an uncounted loop, that is the block before its condition.
+inline Block *bodyOf(LoopLikeOpInterface loop) {
+  return &loop->getRegion(0).front();
+}
+
 /// The next three take all the accesses of a loop to one area, in order.
 
 /// Whether each only adds to what an element holds.
@@ -69,11 +74,11 @@ bool areSplit(const Facts &facts, scf::ForOp loop,
               ArrayRef<ShadowAccess> accesses);
 
 /// Whether no iteration reads what another has written, and nobody seeds it.
-bool useScratch(const Facts &facts, scf::ForOp loop, const Footprint &footprint,
-                ArrayRef<ShadowAccess> accesses);
+bool useScratch(const Facts &facts, LoopLikeOpInterface loop,
+                const Footprint &footprint, ArrayRef<ShadowAccess> accesses);
 
 /// Whether each iteration writes the place that `write` does in any of them.
-bool isRewritten(const Facts &facts, scf::ForOp loop,
+bool isRewritten(const Facts &facts, LoopLikeOpInterface loop,
                  const Footprint &footprint, const ShadowAccess &write);
 
 /// Whether `write` goes only where one of `first` has, in the same iteration.
@@ -81,7 +86,8 @@ bool isCovered(const Program &program, const ShadowAccess &write,
                ArrayRef<ShadowAccess> first, Block *scope);
 
 /// Whether all threads have finished `write` when any starts `read`.
-bool isFinishedBefore(Operation *write, Operation *read, scf::ForOp loop);
+bool isFinishedBefore(Operation *write, Operation *read,
+                      LoopLikeOpInterface loop);
 
 /// The same as `useScratch` for a loop with barriers. See Note [Tiles].
 bool isTile(const Facts &facts, scf::ForOp loop, const Footprint &footprint,

@@ -43,13 +43,12 @@ static SmallVector<ShadowAccess> findPlainAccesses(const Facts &facts,
 }
 
 /// `useScratch` for memory that other threads read and write too.
-static bool useSharedScratch(const Facts &facts, scf::ForOp loop,
+static bool useSharedScratch(const Facts &facts, LoopLikeOpInterface loop,
                              const Footprint &footprint,
                              ArrayRef<ShadowAccess> accesses) {
   SmallVector<ShadowAccess> first;
   for (const ShadowAccess &write : accesses) {
-    if (!write.isWrite ||
-        isCovered(facts.program, write, first, loop.getBody()))
+    if (!write.isWrite || isCovered(facts.program, write, first, bodyOf(loop)))
       continue;
     auto comesLater = [&](const ShadowAccess &other) {
       return other.isWrite || isFinishedBefore(write.op, other.op, loop);
@@ -63,10 +62,10 @@ static bool useSharedScratch(const Facts &facts, scf::ForOp loop,
 }
 
 /// Nothing outside `loop` may use it, since a replay changes its values.
-static bool isScratchOf(const Facts &facts, scf::ForOp loop, ObjectId area,
-                        ArrayRef<ShadowAccess> accesses) {
+static bool isScratchOf(const Facts &facts, LoopLikeOpInterface loop,
+                        ObjectId area, ArrayRef<ShadowAccess> accesses) {
   auto isInside = [&](const ShadowAccess &each) {
-    return loop->isAncestor(each.op);
+    return bodyOf(loop)->findAncestorOpInBlock(*each.op) != nullptr;
   };
   if (!llvm::all_of(accesses, isInside))
     return false;
@@ -83,14 +82,14 @@ static void markScratch(const Facts &facts, ObjectId area) {
       accesses, [](const ShadowAccess &each) { return each.isWrite; });
   if (write == accesses.end() || !facts.program.entry()->isAncestor(write->op))
     return;
-  SmallVector<Operation *> nest;
+  SmallVector<LoopLikeOpInterface> nest;
   for (Operation *op = write->op; op; op = op->getParentOp())
-    if (isa<LoopLikeOpInterface>(op))
-      nest.insert(nest.begin(), op);
+    if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
+      nest.insert(nest.begin(), loop);
   SmallVector<int32_t> mark{static_cast<int32_t>(area)};
-  for (auto [outside, op] : llvm::enumerate(nest))
-    if (auto loop = dyn_cast<scf::ForOp>(op);
-        loop && isScratchOf(facts, loop, area, accesses))
+  for (auto [outside, loop] : llvm::enumerate(nest))
+    if (isa<scf::ForOp, scf::WhileOp>(*loop) &&
+        isScratchOf(facts, loop, area, accesses))
       mark.push_back(static_cast<int32_t>(outside + 1));
   if (mark.size() == 1)
     return;

@@ -13,17 +13,17 @@ using Kind = Behavior::Kind;
 
 /// The first barrier that every iteration passes once `op` has run, or null.
 /// `op` must lie in the loop itself.
-static Operation *barrierAfter(Operation *op, scf::ForOp loop) {
-  op = loop.getBody()->findAncestorOpInBlock(*op);
+static Operation *barrierAfter(Operation *op, LoopLikeOpInterface loop) {
+  op = bodyOf(loop)->findAncestorOpInBlock(*op);
   while (op && syncOf(op) != Sync::Block)
     op = op->getNextNode();
   return op;
 }
 
 bool autodiff::isFinishedBefore(Operation *write, Operation *read,
-                                scf::ForOp loop) {
+                                LoopLikeOpInterface loop) {
   Operation *barrier = barrierAfter(write, loop);
-  read = loop.getBody()->findAncestorOpInBlock(*read);
+  read = bodyOf(loop)->findAncestorOpInBlock(*read);
   return barrier && read && barrier->isBeforeInBlock(read);
 }
 

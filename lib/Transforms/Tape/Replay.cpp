@@ -90,25 +90,10 @@ Replay::Replay(Operation *writer, SymbolTableCollection &symbols)
     step.add(nextOf(step.carried[next]));
 }
 
-/// Whether each iteration passes a barrier for the whole block.
-static bool alwaysWaits(Operation *loop) {
-  return llvm::any_of(loop->getRegion(0).front(),
-                      [](Operation &op) { return syncOf(&op) == Sync::Block; });
-}
-
-/// Threads take their snapshots in step if they have the same trip count, which
-/// a collective in every iteration shows.
 Operation *Replay::findObstacle() const {
   if (body.obstacle || step.obstacle)
     return body.obstacle ? body.obstacle : step.obstacle;
-  if (alwaysWaits(loop))
-    return nullptr;
-  for (Operation *op : step.collectives)
-    for (Operation *around = op->getParentOp(); around != loop;
-         around = around->getParentOp())
-      if (!isa<LoopLikeOpInterface>(around))
-        return op;
-  return nullptr;
+  return step.findUnevenCollective();
 }
 
 void Replay::pinRounding() const {

@@ -27,6 +27,10 @@ public:
   /// of the loop's counter, and of the arena.
   void emit(Emitter &b, IRMapping &copies) const;
 
+  /// One whose threads may differ in their trip counts, or null. They would
+  /// take their snapshots at different iterations, and miss each other.
+  Operation *findUnevenCollective() const;
+
   llvm::SetVector<Operation *> ops;
   /// The values from before the loop, and the arguments of its first block.
   llvm::SetVector<Value> inputs, carried;
@@ -39,10 +43,12 @@ public:
   bool hasScratch = false;
 
 private:
+  void visitPending();
   void visit(Value value);
   void include(Operation *op);
   bool includeScratch(Operation *load);
   bool canRepeat(Operation *op);
+  bool isAlikeInAllIterations(Operation *collective) const;
   void emitOp(Emitter &b, Operation *op, IRMapping &copies) const;
 
   Operation *loop;
@@ -50,6 +56,9 @@ private:
   llvm::SetVector<Value> values;
   size_t visited = 0;
 };
+
+/// Whether each iteration passes a barrier for the whole block.
+bool alwaysWaits(Operation *loop);
 
 /// Makes `ops` round alike in every copy, or a replay could drift away from the
 /// first run. It replaces some of them.

@@ -9,12 +9,17 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
 
 void ReplaySlice::add(Value value) {
   values.insert(value);
+  visitPending();
+}
+
+void ReplaySlice::visitPending() {
   // The list grows as operands are found.
   while (visited < values.size() && !obstacle)
     visit(values[visited++]);
@@ -108,6 +113,59 @@ void ReplaySlice::include(Operation *op) {
     values.insert_range(op->getOperands());
   else
     obstacle = op;
+}
+
+bool autodiff::alwaysWaits(Operation *loop) {
+  return llvm::any_of(loop->getRegion(0).front(),
+                      [](Operation &op) { return syncOf(&op) == Sync::Block; });
+}
+
+static bool isForBlock(Operation *collective) {
+  return syncOf(collective) == Sync::Block ||
+         isa<gpu::AllReduceOp>(collective) ||
+         nvvmName(collective).starts_with("barrier");
+}
+
+/// The mask of `collective`, or the width of a `gpu.shuffle`; null if it has
+/// neither.
+static Value lanesOf(Operation *collective) {
+  if (auto shuffle = dyn_cast<gpu::ShuffleOp>(collective))
+    return shuffle.getWidth();
+  if (isForBlock(collective) || isa<gpu::SubgroupReduceOp>(collective) ||
+      collective->getNumOperands() == 0)
+    return {};
+  return collective->getOperand(nvvmName(collective).starts_with("redux."));
+}
+
+static bool takesWholeWarp(Operation *collective) {
+  Value lanes = lanesOf(collective);
+  return !lanes || isConstantIntValue(
+                       lanes, isa<gpu::ShuffleOp>(collective) ? warpSize : -1);
+}
+
+/// Whether the same threads meet there equally often in each iteration.
+bool ReplaySlice::isAlikeInAllIterations(Operation *collective) const {
+  ReplaySlice control(loop, symbols);
+  control.include(collective->getParentOp());
+  if (Value lanes = lanesOf(collective))
+    control.values.insert(lanes);
+  control.visitPending();
+  auto counted = dyn_cast<scf::ForOp>(loop);
+  return control.carried.empty() &&
+         !(counted && control.values.contains(counted.getInductionVar()));
+}
+
+Operation *ReplaySlice::findUnevenCollective() const {
+  if (alwaysWaits(loop))
+    return nullptr;
+  bool warpsAgree =
+      llvm::any_of(loop->getRegion(0).front(), [&](Operation &op) {
+        return isCollective(&op, symbols) && takesWholeWarp(&op);
+      });
+  for (Operation *op : collectives)
+    if ((!warpsAgree || isForBlock(op)) && !isAlikeInAllIterations(op))
+      return op;
+  return nullptr;
 }
 
 static void dropMarks(Operation *op) {
