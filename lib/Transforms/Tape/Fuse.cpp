@@ -88,7 +88,8 @@ static bool canHoist(Operation *root, SymbolTableCollection &symbols) {
         llvm::is_contained({Kind::Compute, Kind::Control, Kind::Load},
                            describe(op, symbols).kind)));
   };
-  return holdsFusedLoop(root) || !root->walk(check).wasInterrupted();
+  return (isOnDevice(root) && holdsFusedLoop(root)) ||
+         !root->walk(check).wasInterrupted();
 }
 
 /// What an iteration still allocates goes when it ends.
