@@ -53,15 +53,15 @@ def bench_threads(builder: Builder, data: Path | None, quick: bool) -> None:
     ours = tools.ours(builder.compiler)
     threaded = tools.Tool(ours.name, ours.flags, libraries=tuple(omp.link_flags()))
     inputs = ["gmm_d2_K5"] if quick else ["gmm_d10_K25", "gmm_d32_K25"]
-    rows = [("gmm_threads", cases.adbench(name, data)) for name in inputs]
-    rows.append(("wave", builder.seeded_case("wave", "wave", QUICK_WAVE if quick else WAVE)))
-    for program, case in rows:
+    rows = [(name, "gmm_threads", cases.adbench(name, data)) for name in inputs]
+    wave = builder.seeded_case("wave", "wave", QUICK_WAVE if quick else WAVE)
+    for name, program, case in [*rows, ("wave", "wave", wave)]:
         serial = Variant(builder.build(ours, program).path)
         path = builder.build(threaded, program, [*FLAGS, "-fopenmp"]).path
         teams = [Variant(path, ("env", f"OMP_NUM_THREADS={n}", "OMP_PROC_BIND=true")) for n in "12"]
         times = shortest_times([serial, *teams], case, suite.QUICK if quick else suite.FULL)
         seconds = [times[team, what] for what in ("objective", "gradient") for team in teams]
-        print_row(f"{case.name}, threads", seconds, times[serial, "gradient"])
+        print_row(f"{name}, threads", seconds, times[serial, "gradient"])
 
 
 def bench_ranks(builder: Builder, data: Path | None, quick: bool) -> None:
