@@ -103,8 +103,12 @@ GlobalValue *Copier::declare(GlobalValue &original) {
 
   GlobalValue *declared = nullptr;
   if (auto *type = dyn_cast<FunctionType>(original.getValueType())) {
-    Function *function =
-        Function::Create(type, GlobalValue::ExternalLinkage, name, module);
+    // A lowering may have declared a runtime's function before a copy calls it.
+    Function *function = module.getFunction(name);
+    if (!function || !function->isDeclaration() ||
+        function->getFunctionType() != type || name != original.getName())
+      function =
+          Function::Create(type, GlobalValue::ExternalLinkage, name, module);
     if (auto *source = dyn_cast<Function>(&original)) {
       function->setCallingConv(source->getCallingConv());
       function->setAttributes(source->getAttributes());
