@@ -391,21 +391,44 @@ static bool isDangling(Value integer) {
   return known && *known <= pageSize;
 }
 
+/// Whether `integer` is cast to a pointer, perhaps after arithmetic, or goes to
+/// memory that may be read as one.
+static bool mayBecomePointer(Value integer, const Program &program) {
+  llvm::SetVector<Value> results;
+  results.insert(integer);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (holdsPointer(results[i].getType()))
+      return true;
+    for (Operation *user : results[i].getUsers()) {
+      const Behavior &use = program.behavior(user);
+      if (use.kind == Kind::Store && use.value == integer && !use.declaredType)
+        return true;
+      if (use.kind == Kind::IntegerMath ||
+          (use.kind == Kind::Move && use.pieces.size() == 1))
+        results.insert_range(user->getResults());
+    }
+  }
+  return false;
+}
+
 /// Whether `load` reads a member that is declared an integer, and only from
-/// memory without derivatives. Were it cast, it would point into the world. One
-/// that is declared an index is a number in any memory.
+/// memory without derivatives. Were it cast unseen, it would point into the
+/// world. One that is declared an index is a number in any memory.
 static bool readsNumber(const Behavior &load, const Program &program,
                         const PointsTo &pointsTo) {
   if (isa_and_present<IndexType>(load.declaredType))
     return true;
   return load.isInteger && load.declaredType &&
-         llvm::all_of(pointsTo.targets(load.address), [&](Target from) {
-           const MemoryObject &holder = pointsTo.object(from.object);
-           return holder.kind == ObjectKind::Argument &&
-                  program.request().getActivityOfArg(holder.argument) ==
-                      Activity::Const &&
-                  pointsTo.storedIn(from.object).empty();
-         });
+         llvm::all_of(pointsTo.targets(load.address),
+                      [&](Target from) {
+                        const MemoryObject &holder =
+                            pointsTo.object(from.object);
+                        return holder.kind == ObjectKind::Argument &&
+                               program.request().getActivityOfArg(
+                                   holder.argument) == Activity::Const &&
+                               pointsTo.storedIn(from.object).empty();
+                      }) &&
+         !mayBecomePointer(load.value, program);
 }
 
 void PointsTo::visit(Operation *op, const Behavior &behavior) {

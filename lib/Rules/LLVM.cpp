@@ -74,29 +74,49 @@ static int64_t offsetOf(Type type, ArrayRef<int64_t> position) {
   return offset;
 }
 
-static bool isStateOfLock(Value value) {
+/// Whether `value` is a small constant. No float but 0 has such bits.
+static bool isStateOfLock(Value value, int64_t least) {
   constexpr int64_t states = 256;
   std::optional<int64_t> known = getConstantIntValue(value);
-  return known && *known >= 0 && *known < states;
+  return known && *known >= least && *known < states;
 }
 
+static bool isState(Value state) { return isStateOfLock(state, 0); }
+static bool isTaken(Value state) { return isStateOfLock(state, 1); }
+
 /// Whether `swap` sets the state of a lock, and only tests the old one.
-static bool releasesLock(LLVM::AtomicRMWOp swap) {
-  return isStateOfLock(swap.getVal()) && !swap->use_empty() &&
-         llvm::all_of(swap->getUsers(),
-                      llvm::IsaPred<LLVM::ICmpOp, arith::CmpIOp>);
+static bool swapsLock(LLVM::AtomicRMWOp swap) {
+  auto isTest = [&](Operation *user) {
+    return isa<LLVM::ICmpOp, arith::CmpIOp>(user) &&
+           (isTaken(swap.getVal()) ||
+            llvm::any_of(user->getOperands(), isTaken));
+  };
+  return isState(swap.getVal()) && !swap->use_empty() &&
+         llvm::all_of(swap->getUsers(), isTest);
+}
+
+static bool castsFloat(Operation *op) {
+  auto isFloat = [](Value value) { return isa<FloatType>(value.getType()); };
+  return isa_and_present<LLVM::BitcastOp, arith::BitcastOp>(op) &&
+         (isFloat(op->getOperand(0)) || isFloat(op->getResult(0)));
 }
 
 /// An exchange may move the bits of a float, unless it stores a sum or a state.
+/// So may an update by 0, which is a way to read, and one beside a cast.
 static bool updatesCounter(Operation *op) {
   if (auto exchange = dyn_cast<LLVM::AtomicCmpXchgOp>(op))
-    return (isStateOfLock(exchange.getCmp()) &&
-            isStateOfLock(exchange.getVal())) ||
+    return (isState(exchange.getCmp()) && isTaken(exchange.getVal())) ||
+           (isTaken(exchange.getCmp()) && isState(exchange.getVal())) ||
            isa_and_present<LLVM::AddOp, LLVM::SubOp, arith::AddIOp,
                            arith::SubIOp>(exchange.getVal().getDefiningOp());
   auto update = cast<LLVM::AtomicRMWOp>(op);
-  return update.getVal().getType().isInteger() &&
-         (update.getBinOp() != LLVM::AtomicBinOp::xchg || releasesLock(update));
+  Value operand = update.getVal();
+  if (!operand.getType().isInteger())
+    return false;
+  if (update.getBinOp() == LLVM::AtomicBinOp::xchg)
+    return swapsLock(update);
+  return !isZeroInteger(operand) && !castsFloat(operand.getDefiningOp()) &&
+         llvm::none_of(op->getUsers(), castsFloat);
 }
 
 /// Changes the integer at `address` as the atomic `update` has changed its own.

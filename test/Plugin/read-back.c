@@ -122,6 +122,25 @@ static double onlyCompared(const double *x, double *scratch, int n) {
   return isLarge(scratch) ? x[1] : x[2];
 }
 
+struct Handle {
+  long size, address;
+};
+
+NOINLINE static void getAddress(long *to, const struct Handle *handle) {
+  *to = handle->address;
+}
+
+static double throughInteger(const double *x, struct Handle *handle, int n) {
+  union {
+    long address;
+    double *values;
+  } cast;
+  getAddress(&cast.address, handle);
+  // CHECK-DAG: :[[@LINE+1]]:16: warning: active data is stored in the constant argument 2
+  *cast.values = x[0];
+  return *(double *)handle->address;
+}
+
 #define REQUEST(f, constant)                                                   \
   __enzyme_autodiff(f, x, dx, enzyme_const, constant, n)
 
@@ -138,4 +157,5 @@ void requests(double *x, double *dx, double *c, struct Model *m, int n) {
   REQUEST(readFirst, c);
   REQUEST(readThenReplaced, c);
   REQUEST(onlyCompared, c);
+  REQUEST(throughInteger, c);
 }

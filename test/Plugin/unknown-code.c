@@ -80,6 +80,27 @@ static double severalFaults(double x) {
 // CHECK: :[[@LINE+1]]:42: error: cannot differentiate an atomic update
 static double atomic(double *x) { return __atomic_fetch_add(x, x[1], 0); }
 
+// These look like a lock or a counter, but read or clear a float.
+static double fromBits(uint64_t bits) {
+  return ((union {
+           uint64_t bits;
+           double x;
+         }){bits})
+      .x;
+}
+static double readsByExchange(double *x) {
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: cannot differentiate an atomic update
+  return fromBits(__sync_val_compare_and_swap((uint64_t *)x, 0, 0));
+}
+static double readsByUpdate(double *x) {
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: cannot differentiate an atomic update
+  return fromBits(__sync_fetch_and_or((uint64_t *)x, 0));
+}
+static double clears(double *x) {
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: cannot differentiate an atomic update
+  return __atomic_exchange_n((uint64_t *)x, 0, 5) != 0 ? x[0] + x[1] : 0;
+}
+
 // CHECK: :[[@LINE+1]]:69: error: {{.*}}it goes through a pointer, and no function that is defined here can be its target
 static double indirect(double (*f)(double, int), double x) { return f(x, 1); }
 
@@ -91,5 +112,8 @@ void requests(double *x, double *dx, double (*f)(double, int)) {
   __enzyme_autodiff(throughInteger, x, dx);
   __enzyme_autodiff(severalFaults, 1.0);
   __enzyme_autodiff(atomic, x, dx);
+  __enzyme_autodiff(readsByExchange, x, dx);
+  __enzyme_autodiff(readsByUpdate, x, dx);
+  __enzyme_autodiff(clears, x, dx);
   __enzyme_autodiff(indirect, enzyme_const, f, 1.0);
 }
