@@ -10,7 +10,7 @@ from scripts import julia, shell
 if "all" in config.available_features and (program := julia.installed_julia()):
     config.available_features.add("julia")
     config.substitutions.append(("%julia", f"{shlex.quote(str(program))} --startup-file=no"))
+    config.environment["JULIA_LOAD_PATH"] = f"{julia.cached_package()}{os.pathsep}@stdlib"
 
-config.environment["JULIA_LOAD_PATH"] = f"{config.project_source_dir}/julia{os.pathsep}@stdlib"
 # The precompiled package outlives the checkout. The empty entry stands for Julia's own depot.
 config.environment["JULIA_DEPOT_PATH"] = f"{shell.CACHE}/julia-depot{os.pathsep}"

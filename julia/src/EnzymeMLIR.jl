@@ -7,7 +7,7 @@ module EnzymeMLIR
 using Base: IEEEFloat
 using Core: Argument, CodeInfo, CodeInstance, GotoIfNot, GotoNode, MethodInstance
 using Core: PhiNode, PiNode, ReturnNode, SSAValue
-using LinearAlgebra: LinearAlgebra, BLAS, Adjoint, Transpose
+using LinearAlgebra: LinearAlgebra, BLAS, Adjoint, Hermitian, Symmetric, Transpose
 
 export Active, Const, Duplicated, Forward, Reverse, UnsupportedError
 export autodiff, gradient, zero_shadow
@@ -22,6 +22,7 @@ include("shadows.jl")
 include("inference.jl")
 include("math.jl")
 include("arrays.jl")
+include("objects.jl")
 include("refusals.jl")
 include("error_paths.jl")
 include("program.jl")
@@ -37,6 +38,9 @@ if Base.generating_output()
         program = Program(types, Base.get_world_counter())
         request_module(program, Reverse, [true, false, true, true])
     end
+    precompile(find_derivative, (Mode, DataType))
+    precompile(call, (Derivative, Vector{Any}))
+    precompile(visit!, (Survey, Vector{Float64}, Vector{Float64}))
 end
 
 end

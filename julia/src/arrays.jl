@@ -12,7 +12,11 @@
 end
 
 const Dense = StridedArray{<:Float}
-const Factor = Union{StridedVecOrMat{<:Float},Adjoint{<:Float,<:Dense},Transpose{<:Float,<:Dense}}
+const Scalar = Union{Real,Complex}
+const Numbers = AbstractArray{<:Scalar}
+const Strided = StridedVecOrMat{<:Scalar}
+const Factor = Union{Strided,(W{<:Scalar,<:Strided} for W in
+                              (Adjoint, Transpose, Symmetric, Hermitian))...}
 
 @overlay BLAS.nrm2(x::Dense) = LinearAlgebra.generic_norm2(x)
 @overlay BLAS.asum(x::Dense) = sum(abs, x)
@@ -40,15 +44,16 @@ end
 "`β * y`, where as in BLAS a zero `β` overwrites even a NaN."
 @inline scaled(β, y) = iszero(β) && !isfinite(y) ? zero(y) : β * y
 
-@overlay function LinearAlgebra.axpby!(α::Real, x::Dense, β::Real, y::Dense)
+@overlay function LinearAlgebra.axpby!(α::Scalar, x::Numbers, β::Scalar, y::Numbers)
     length(x) == length(y) || fail_like(LinearAlgebra.axpby!, α, x, β, y)
-    for i in 1:length(x)
-        @inbounds y[i] = α * x[i] + scaled(β, y[i])
+    for (i, j) in zip(eachindex(x), eachindex(y))
+        @inbounds y[j] = α * x[i] + scaled(β, y[j])
     end
     return y
 end
 
-@overlay LinearAlgebra.axpy!(α::Real, x::Dense, y::Dense) = LinearAlgebra.axpby!(α, x, true, y)
+@overlay LinearAlgebra.axpy!(α::Scalar, x::Numbers, y::Numbers) =
+    LinearAlgebra.axpby!(α, x, true, y)
 
 @overlay function LinearAlgebra.rmul!(x::Dense, α::Real)
     for i in eachindex(x)
@@ -59,11 +64,32 @@ end
 
 @overlay LinearAlgebra.lmul!(α::Real, x::Dense) = LinearAlgebra.rmul!(x, α)
 
-@overlay function LinearAlgebra.mul!(
-    C::StridedVecOrMat{<:Float}, A::Factor, B::Factor, α::Real, β::Real,
-)
+"""
+An `α` or `β` of `mul!` that never admits to being 0 or 1. Nor does BLAS take it, so each kind of
+matrix multiplies with its own loops in Julia.
+"""
+struct Scale{T} <: Number
+    value::T
+    Scale(value::Scalar) = new{typeof(value)}(value)
+end
+
+Base.iszero(::Scale) = false
+Base.isone(::Scale) = false
+Base.isreal(scale::Scale) = scale.value isa Real
+Base.conj(scale::Scale) = Scale(conj(scale.value))
+Base.:*(scale::Scale, x::Scalar) = scaled(scale.value, x)
+Base.:*(x::Scalar, scale::Scale) = scale * x
+# LinearAlgebra asks so whether the factors have the type of the elements.
+Base.promote(α::Scale, β::Scalar, element::Scalar) = (α, β, element)
+
+const Operand = Union{AbstractArray,Scalar,LinearAlgebra.UniformScaling}
+
+@overlay LinearAlgebra.mul!(C::AbstractArray, A::Operand, B::Operand, α::Scalar, β::Scalar) =
+    LinearAlgebra.mul!(C, A, B, Scale(α), Scale(β))
+
+@overlay function LinearAlgebra.mul!(C::Strided, A::Factor, B::Factor, α::Scale, β::Scale)
     (size(A, 2), size(C, 1), size(C, 2)) == (size(B, 1), size(A, 1), size(B, 2)) ||
-        fail_like(LinearAlgebra.mul!, C, A, B, α, β)
+        fail_like(LinearAlgebra.mul!, C, A, B, α.value, β.value)
     !isempty(C) && (C === A || C === B) &&
         throw(ArgumentError("the output of mul! must not be one of its factors"))
     return multiply!(C, A, B, α, β)
@@ -75,7 +101,7 @@ end
 @inline function multiply!(C, A, B, α, β)
     @inbounds for j in axes(C, 2)
         for i in axes(C, 1)
-            C[i, j] = scaled(β, C[i, j])
+            C[i, j] *= β
         end
         for k in axes(A, 2)
             factor = B[k, j] * α

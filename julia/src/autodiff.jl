@@ -89,7 +89,9 @@ shadow_box(argument::Duplicated{T}) where {T} = Base.RefValue{T}(argument.shadow
 
 "Runs a derivative. Returns the result, its shadow, and what the arguments' shadows have become."
 function execute(derivative, ::Type{R}, mode, arguments::Tuple, seed) where {R}
-    check_shadows(arguments, derivative.program.may_write)
+    # A function that ends with `y[n] = ...` returns that float by accident.
+    seeds_result = mode == Reverse && R <: IEEEFloat && seed === nothing
+    check_shadows(arguments, derivative.program.may_write, seeds_result)
     result, result_shadow = result_boxes(R, mode, seed)
     boxes = has_floats_by_value(R) ? Any[result, result_shadow] : Any[result]
     shadows = map(shadow_box, arguments)
@@ -113,7 +115,8 @@ Calls `f` and differentiates the call. Each argument that holds floats is wrappe
 `Active` or `Duplicated`, and so may `f` be. `gradients` has an entry for each argument, which is
 `nothing` unless it is `Active`.
 
-In reverse mode the shadow of an array that `f` overwrites is a seed, which is used up.
+In reverse mode the shadow of an array that `f` overwrites is a seed, which is used up. If `f`
+writes to memory and returns a float, and a shadow is not zero, `seed` must be given.
 """
 function autodiff(mode::Mode, f::F, arguments::Vararg{Any,N}; seed = nothing) where {F,N}
     mode == Reverse || seed === nothing || throw(ArgumentError("forward mode takes no seed"))
@@ -139,13 +142,16 @@ function gradient(f::F, arguments::Vararg{Any,N}) where {F,N}
     paired = (f isa Marked ? with_shadow(f) : Const(f), map(mark, arguments)...)
     derivative = find_derivative(Reverse, typeof(paired))
     derivative.Result <: IEEEFloat || explain_result(paired)
-    return Base.tail(last(execute(derivative, derivative.Result, Reverse, paired, nothing)))
+    seed = derivative.Result <: IEEEFloat ? 1 : nothing
+    return Base.tail(last(execute(derivative, derivative.Result, Reverse, paired, seed)))
 end
 
 "A function that is sure to throw has no result either, and then its exception says more."
 function explain_result(arguments)
     types = map(argument -> Core.Typeof(argument.value), arguments)
     R = inferred_result(types, Base.tls_world_age())
-    R === Union{} || throw(ArgumentError(
-        "gradient needs a function that returns one float, not a $R; use autodiff with a seed"))
+    R === Union{} && return
+    remedy = R <: Number && !has_floats_by_value(R) ? "pass Float64 or Float32 arguments" :
+             "use autodiff with a seed"
+    throw(ArgumentError("gradient needs a function that returns one float, not a $R; $remedy"))
 end

@@ -22,7 +22,7 @@ end
 
 function zeroed(x::T, made) where {T}
     (x isa Opaque || !may_hold_floats(T)) && return isbits(x) ? x : deepcopy_data(x)
-    ismutable(x) || return construct(T, ntuple(i -> zeroed(getfield(x, i), made), fieldcount(T)))
+    ismutable(x) || return zeroed_fields(x, made)
     haskey(made, x) && return made[x]::T
     shadow = made[x] = ccall(:jl_new_struct_uninit, Any, (Any,), T)::T
     for i in 1:fieldcount(T)
@@ -34,6 +34,14 @@ function zeroed(x::T, made) where {T}
     return shadow
 end
 
+function zeroed_fields(x::T, made) where {T}
+    isdefined(x, fieldcount(T)) &&
+        return construct(T, ntuple(i -> zeroed(getfield(x, i), made), fieldcount(T)))
+    # A constructor may leave out the last fields, as that of `Tridiagonal` does.
+    fields = Any[zeroed(getfield(x, i), made) for i in 1:fieldcount(T) if isdefined(x, i)]
+    return ccall(:jl_new_structv, Any, (Any, Ptr{Any}, UInt32), T, fields, length(fields))::T
+end
+
 deepcopy_data(x) = x isa Opaque ? x : deepcopy(x)
 
 "A `T` with these fields, whatever its constructors do."
@@ -42,7 +50,7 @@ deepcopy_data(x) = x isa Opaque ? x : deepcopy(x)
 "The addresses of some floats of an argument."
 struct Span
     bytes::UnitRange{UInt}
-    "How far away the shadow of these bytes is."
+    "How far these bytes are from their shadow, or it from them."
     distance::Union{UInt,Nothing}
     is_shadow::Bool
     position::Int
@@ -53,9 +61,11 @@ mutable struct Survey
     const spans::Vector{Span}
     const seen::IdDict{Any,Any}
     position::Int
+    "Whether a shadow that is not zero leaves open what the caller means."
+    const needs_zeros::Bool
 end
 
-Survey() = Survey(Span[], IdDict{Any,Any}(), 0)
+Survey(needs_zeros) = Survey(Span[], IdDict{Any,Any}(), 0, needs_zeros)
 
 mismatch(survey, problem) =
     throw(DimensionMismatch("$(describe(survey.position)) $problem; make it with zero_shadow"))
@@ -76,7 +86,17 @@ function note!(survey, x, shadow)
     distance = shadow === nothing ? nothing : first(bytes_of(shadow)) - first(bytes)
     push!(survey.spans, Span(bytes, distance, false, survey.position))
     shadow === nothing && return
-    push!(survey.spans, Span(bytes_of(shadow), nothing, true, survey.position))
+    push!(survey.spans, Span(bytes_of(shadow), distance, true, survey.position))
+    survey.needs_zeros && !is_zero(shadow) && reject(survey.position,
+        "has a shadow that is not zero, and the function both writes to memory and returns a " *
+        "float; pass seed = 0 if that float does not count, or else seed = 1")
+end
+
+"Whether the floats in `x` itself are zero."
+is_zero(x::AbstractFloat) = iszero(x)
+is_zero(x::StridedArray) = all(is_zero, x)
+is_zero(x) = all(1:nfields(x)) do i
+    !isdefined(x, i) || !has_floats_by_value(typeof(getfield(x, i))) || is_zero(getfield(x, i))
 end
 
 "Checks that `shadow` has the shape of `x`, and notes where both are. A constant has no shadow."
@@ -131,6 +151,7 @@ function check_shape(survey, x::AbstractArray, shadow)
     x isa Union{Array,Memory} && return
     # An element's shadow is found with the indices of the value.
     for i in 1:nfields(x)
+        isdefined(x, i) && isdefined(shadow, i) || continue
         part, other = getfield(x, i), getfield(shadow, i)
         part isa AbstractArray && may_hold_floats(typeof(part)) && check_shape(survey, part, other)
         may_hold_floats(typeof(part)) || isequal(part, other) ||
@@ -144,17 +165,24 @@ function check_overlap(a::Span, b::Span, may_write::Bool)
         reject(shadow.position,
             "has a shadow that shares memory with $(describe(value.position)); give it its own")
     end
+    may_write && a.distance !== b.distance || return
+    a.is_shadow && reject(b.position,
+        "shares a shadow with $(describe(a.position)) but not a value, and the function writes " *
+        "to memory; give it its own")
     # What is written under one name would be read under the other without its derivative.
-    may_write && !a.is_shadow && a.distance !== b.distance && reject(b.position,
+    reject(b.position,
         "shares memory with $(describe(a.position)) but not a shadow, and the function writes " *
         "to memory; pass a copy, or both as Duplicated with one shadow")
 end
 
-"Throws unless the shadows of `arguments`, the first of which is the function, can be used."
-function check_shadows(arguments::Tuple, may_write::Bool)
+"""
+Throws unless the shadows of `arguments`, the first of which is the function, can be used.
+`seeds_result` says that the result gets a seed that the caller has not asked for.
+"""
+function check_shadows(arguments::Tuple, may_write::Bool, seeds_result::Bool)
     is_plain(argument) = isbits(argument.value) && !(argument.value isa AbstractRange)
     all(is_plain, arguments) && return
-    survey = Survey()
+    survey = Survey(may_write && seeds_result)
     foreach(arguments) do argument
         visit!(survey, argument.value, argument isa Duplicated ? argument.shadow : nothing)
         survey.position += 1

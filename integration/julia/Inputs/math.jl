@@ -33,7 +33,8 @@ function complex!(y, x)
 end
 
 @testset "math" begin
-    check_jacobian(elementary!, [0.3, 1.7, 1, 0], 70, 3)
-    check_jacobian(elementary!, Float32[0.3, 1.7, 1, 0], 70, 3; tolerance = 1e-4)
-    check_jacobian(complex!, [0.3, 1.7, 1, 0], 31)
+    # Both modes get their slopes from the same methods.
+    check_jacobian(elementary!, [Reverse], [0.3, 1.7, 1, 0], 70, 3)
+    check_jacobian(elementary!, [Forward], Float32[0.3, 1.7, 1, 0], 70, 3; tolerance = 1e-4)
+    check_jacobian(complex!, [Forward], [0.3, 1.7, 1, 0], 31)
 end

@@ -8,27 +8,21 @@ function differences(f, x; h = 1e-6)
     return stack(column, eachindex(x))
 end
 
-"Compares the Jacobian of `f!(y, x, constants...)` in both modes with central differences."
-function check_jacobian(f!, x::Vector{T}, outputs, constants...; tolerance = 1e-6) where {T}
+"Compares the Jacobian of `f!(y, x, constants...)` in each of `modes` with central differences."
+function check_jacobian(f!, modes, x::Vector{T}, outputs, constants...; tolerance = 1e-6) where {T}
     plain(x) = (y = zeros(eltype(x), outputs); f!(y, copy(x), constants...); y)
     expected = differences(plain, Float64.(x))
-    unit(n, i) = T.(1:n .== i)
-    rows = map(1:outputs) do i
-        y, dx = zeros(T, outputs), zero(x)
-        autodiff(Reverse, f!, Duplicated(y, unit(outputs, i)), Duplicated(copy(x), dx),
-                 Const.(constants)...)
-        i == 1 && @test all(isapprox.(y, plain(x); atol = 100eps(T), rtol = 100eps(T)))
-        dx
+    for mode in modes
+        actual = zeros(T, size(expected))
+        for i in axes(actual, mode == Reverse ? 1 : 2)
+            y, dy, dx = zeros(T, outputs), zeros(T, outputs), zero(x)
+            (mode == Reverse ? dy : dx)[i] = 1
+            autodiff(mode, f!, Duplicated(y, dy), Duplicated(copy(x), dx), Const.(constants)...)
+            mode == Reverse ? (actual[i, :] = dx) : (actual[:, i] = dy)
+            i == 1 && @test all(isapprox.(y, plain(x); atol = 100eps(T), rtol = 100eps(T)))
+        end
+        @test findall(.!isapprox.(actual, expected; atol = tolerance, rtol = tolerance)) == []
     end
-    columns = map(eachindex(x)) do i
-        dy = zeros(T, outputs)
-        autodiff(Forward, f!, Duplicated(zeros(T, outputs), dy),
-                 Duplicated(copy(x), unit(length(x), i)), Const.(constants)...)
-        dy
-    end
-    wrong(actual) = findall(.!isapprox.(actual, expected; atol = tolerance, rtol = tolerance))
-    @test wrong(stack(rows; dims = 1)) == []
-    @test wrong(stack(columns)) == []
 end
 
 "The exception that `f()` throws."
