@@ -93,11 +93,18 @@ function enter!(known, code, from, i)
     return i
 end
 
+"Whether `statement` reports that there is no method for arguments that have one."
+function is_false_alarm(known, statement)
+    Meta.isexpr(statement, :call) || return false
+    f, arguments... = Any[operand(known, part) for part in statement.args]
+    return f === Core.throw_methoderror && applicable(arguments...)
+end
+
 "Runs what the derivative has left undone, which throws."
 function resume(path::ErrorPath, values)
     known = Dict{Any,Any}(zip(path.inputs, map(some -> some.value, values)))
     code, i = path.body.source.code, path.start
-    while !(code[i] isa ReturnNode)
+    while !(code[i] isa ReturnNode || is_false_alarm(known, code[i]))
         statement, next = code[i], i + 1
         if statement isa GotoNode
             next = statement.label
@@ -108,7 +115,10 @@ function resume(path::ErrorPath, values)
         end
         i = enter!(known, code, i, next)
     end
-    error("internal error: an error path of $(path.body.instance) has not thrown")
+    # Base's own methods have run, and only these two return another type than their overlays.
+    throw(UnsupportedError(
+        "cannot differentiate code that needs an Array from reshape or vec, which give a view here",
+        "let it accept any AbstractArray", places_of(path.body, i - (code[i] isa ReturnNode))))
 end
 
 resume(error::UnsupportedError, _) = throw(error)

@@ -4,6 +4,7 @@ untyped = 2.0
 const ONE = ones(1, 1)
 @noinline guarded(x) = try log(x) catch; 0.0 end
 @noinline keep(cell) = cell[]
+corner(A::Matrix) = A[1, 1]
 
 const FIRST_LINE = @__LINE__() + 2
 function unsupported(x, holder, case)
@@ -16,6 +17,7 @@ function unsupported(x, holder, case)
     case == 7 && return x[1] * rand()
     case == 8 && push!(x, 1.0)
     case == 9 && ldiv!(UpperTriangular(ONE), x)
+    case == 10 && return corner(reshape(x, 1, 1))
     return x[1]^2
 end
 
@@ -26,7 +28,7 @@ from_bits!(y, x) = (y[1] = from_bits(x[1]); nothing)
 @testset "refusals" begin
     for (case, text) in enumerate(["allocation of an array", "untyped", "call of println", "try",
                                    "allocation of a Base.RefValue", "storing a Vector", "ccall",
-                                   "cannot differentiate", "ccall of dtrtrs"])
+                                   "cannot differentiate", "ccall of dtrtrs", "needs an Array"])
         error = thrown(() -> gradient(unsupported, [3.0], Const(Ref([1.0])), case))
         @test error isa UnsupportedError && contains(error.problem, text)
         @test endswith(error.places[end], "refusals.jl:$(FIRST_LINE + case - 1)")
