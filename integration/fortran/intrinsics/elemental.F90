@@ -43,6 +43,14 @@ contains
       + sinh(z) + cosh(w) * tanh(z) + asin(w) + acos(w) * atan(w) + asinh(z) + acosh(w) + atanh(w))
   end function
 
+  ! This looks like Flang's code for the real axis, but must keep its value.
+  real(8) function guarded(x, n)
+    integer, value :: n
+    real(8) :: x(n), zero
+    zero = aint(x(1) / 100)
+    guarded = x(1) + merge(0d0, sin(zero) * log(zero), zero == 0)
+  end function
+
   ! Where a part is zero, special cases must not drop its derivative.
   real(8) function on_axes(x, n)
     integer, value :: n
@@ -102,6 +110,7 @@ program main
   CHECK_DERIVATIVES(special, 3)
   CHECK_DERIVATIVES(complexes, 4)
   CHECK_DERIVATIVES(on_axes, 2)
+  CHECK_DERIVATIVES(guarded, 1)
   CHECK_DERIVATIVES(ieee, 2)
   s = [-3, 2]
   ds = 0

@@ -86,8 +86,13 @@ static void smoothImaginaryPart(Instruction &instruction) {
             m_Select(m_SpecificFCmp(FCmpInst::FCMP_OEQ, m_Value(tested),
                                     m_AnyZeroFP()),
                      m_AnyZeroFP(), m_Value(product))) &&
-      hasSineFactor(product, tested))
-    instruction.replaceAllUsesWith(product);
+      hasSineFactor(product, tested)) {
+    // The program's own `merge` may look the same, and guard against a NaN.
+    IRBuilder<> builder(&instruction);
+    instruction.setOperand(
+        0, builder.CreateAnd(instruction.getOperand(0),
+                             builder.CreateFCmpUNO(product, product)));
+  }
 }
 
 void smoothIntrinsics(Function &function) {
