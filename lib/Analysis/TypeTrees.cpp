@@ -185,7 +185,9 @@ void TypeTrees::markInteger(Value value, int64_t rank) {
 
 void TypeTrees::visitAccess(const Behavior &access) {
   Value value = access.value;
-  bool isUntypedValue = hasUntypedPart(value.getType());
+  // An index carries nothing else from one memory to another.
+  bool isUntypedValue = hasUntypedPart(value.getType()) &&
+                        !isa_and_present<IndexType>(access.declaredType);
   if (access.isInteger)
     markInteger(value, 1);
   // Classes that share a virtual call seem to share their members too. A
