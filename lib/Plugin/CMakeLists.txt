@@ -77,6 +77,7 @@ target_sources(EnzymeMLIR PRIVATE
   Simplify/Marks.cpp
   Simplify/MixedWords.cpp
   Simplify/Models.cpp
+  Simplify/NamedScopes.cpp
   Simplify/RolledLoops.cpp
   Simplify/Scanf.cpp
   Simplify/Shield.cpp
@@ -118,26 +119,31 @@ else()
                   "[[enzyme::inactive]]. On Debian, install libclang-22-dev.")
 endif()
 
-# The models are embedded as one bitcode module. They are compiled as for -O2,
-# which adds type tags, but not optimized, which could change their derivatives.
+# The models are embedded as bitcode. They are compiled as for -O2, which adds
+# type tags, but not optimized, which could change their derivatives.
 find_program(ENZYME_MLIR_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 find_program(ENZYME_MLIR_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} Models/*.c)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS Models/*.h)
-foreach(source ${sources})
-  string(MAKE_C_IDENTIFIER ${source} model)
-  add_custom_command(OUTPUT ${model}.bc
-    COMMAND ${ENZYME_MLIR_CLANG} -std=gnu2x -O2 -Xclang -disable-llvm-passes -fPIC
-            -ffp-contract=off -fno-stack-protector -U_FORTIFY_SOURCE -Wall -Werror
-            -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${model}.bc
-    DEPENDS ${source} ${headers})
-  list(APPEND models ${model}.bc)
-endforeach()
-set(embedded ${PROJECT_BINARY_DIR}/include/EnzymeMLIR/Models.inc)
-add_custom_command(OUTPUT ${embedded}
-  COMMAND ${ENZYME_MLIR_LINK} ${models} -o Models.bc
-  COMMAND ${CMAKE_COMMAND} -DINPUT=Models.bc -DOUTPUT=${embedded}
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/Models/Embed.cmake
-  DEPENDS ${models} Models/Embed.cmake)
-add_custom_target(EnzymeMLIRModelsGen DEPENDS ${embedded})
-add_dependencies(EnzymeMLIR EnzymeMLIRModelsGen)
+function(_enzyme_mlir_embed_models name folder)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.c)
+  set(models)
+  foreach(source ${sources})
+    string(MAKE_C_IDENTIFIER ${source} model)
+    add_custom_command(OUTPUT ${model}.bc
+      COMMAND ${ENZYME_MLIR_CLANG} -std=gnu2x -O2 -Xclang -disable-llvm-passes -fPIC
+              -ffp-contract=off -fno-stack-protector -U_FORTIFY_SOURCE -Wall -Werror
+              -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${model}.bc
+      DEPENDS ${source} ${headers})
+    list(APPEND models ${model}.bc)
+  endforeach()
+  set(embedded ${PROJECT_BINARY_DIR}/include/EnzymeMLIR/${name}.inc)
+  add_custom_command(OUTPUT ${embedded}
+    COMMAND ${ENZYME_MLIR_LINK} ${models} -o ${name}.bc
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${name}.bc -DOUTPUT=${embedded}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/Models/Embed.cmake
+    DEPENDS ${models} Models/Embed.cmake)
+  add_custom_target(EnzymeMLIR${name}Gen DEPENDS ${embedded})
+  add_dependencies(EnzymeMLIR EnzymeMLIR${name}Gen)
+endfunction()
+_enzyme_mlir_embed_models(Models Models)
+_enzyme_mlir_embed_models(FortranModels Models/Fortran)

@@ -8,6 +8,7 @@
 #include "../Fortran/Specialize.h"
 #include "../Names.h"
 #include "EnzymeMLIR/Rules/Libm.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -21,16 +22,21 @@ namespace enzyme_mlir {
 /// Starts the name of a model; the library's symbol follows.
 static constexpr StringLiteral modelPrefix = "model.";
 
-alignas(uint32_t) static constexpr unsigned char bitcode[] = {
+alignas(uint32_t) static constexpr unsigned char commonModels[] = {
 #include "EnzymeMLIR/Models.inc"
+};
+
+/// Apart, so that other languages do not pay for reading them.
+alignas(uint32_t) static constexpr unsigned char fortranModels[] = {
+#include "EnzymeMLIR/FortranModels.inc"
 };
 
 /// Null if `module` is for another platform than the models, whose types and
 /// symbols follow its ABI. A GPU uses only those of math, which suit any.
-static std::unique_ptr<Module> loadModels(const Module &module) {
-  StringRef bytes(reinterpret_cast<const char *>(bitcode), sizeof(bitcode));
+static std::unique_ptr<Module> loadModels(const Module &module,
+                                          ArrayRef<uint8_t> bitcode) {
   std::unique_ptr<Module> models = cantFail(getLazyBitcodeModule(
-      MemoryBufferRef(bytes, "models"), module.getContext()));
+      MemoryBufferRef(toStringRef(bitcode), "models"), module.getContext()));
   const Triple &own = models->getTargetTriple();
   const Triple &target = module.getTargetTriple();
   if (target.isNVPTX())
@@ -143,15 +149,14 @@ static void eraseUnused(SmallVector<Function *> models) {
   } while (models.size() < count);
 }
 
-void linkModels(Module &module) {
-  std::unique_ptr<Module> models = loadModels(module);
-  if (!models)
-    return;
-  fortran::prepareIntrinsics(module);
+static void linkNeeded(Module &module, std::unique_ptr<Module> models) {
   SmallPtrSet<Function *, 32> defined;
   bool isNeeded = false;
   for (Function &function : module) {
-    isNeeded |= requestModel(function, *models);
+    // A model of Fortran may call a common one by its name.
+    isNeeded |= requestModel(function, *models) ||
+                (function.isDeclaration() &&
+                 function.getName().starts_with(modelPrefix));
     if (!function.isDeclaration())
       defined.insert(&function);
   }
@@ -173,6 +178,18 @@ void linkModels(Module &module) {
   }
   fortran::inlineSpecialized(runtimeCalls);
   eraseUnused(std::move(linked));
+}
+
+void linkModels(Module &module) {
+  std::unique_ptr<Module> models = loadModels(module, commonModels);
+  if (!models)
+    return;
+  fortran::prepareIntrinsics(module);
+  if (any_of(module, [](const Function &function) {
+        return fortran::isRuntime(function.getName()) && !function.use_empty();
+      }))
+    linkNeeded(module, loadModels(module, fortranModels));
+  linkNeeded(module, std::move(models));
 }
 
 } // namespace enzyme_mlir

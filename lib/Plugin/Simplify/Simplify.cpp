@@ -22,6 +22,7 @@
 #include "Marks.h"
 #include "MixedWords.h"
 #include "Models.h"
+#include "NamedScopes.h"
 #include "Scanf.h"
 #include "Shield.h"
 #include "ShortLoops.h"
@@ -274,6 +275,7 @@ void Optimizer::runInliner(StringRef pipeline, InlineBudget budget) {
 void simplify(Module &module, bool optimize) {
   for (Function &function : module) {
     useOldTagFormat(function);
+    replaceNamedScopes(function);
     rust::dropBlackBoxes(function);
     splitLanes(function);
     tieMarksToLoops(function);

@@ -30,7 +30,8 @@ def patterns_in(source: str) -> set[str]:
 def main() -> int:
     resources = Path(output_of("flang", "-print-resource-dir").strip())
     functions = functions_of(next(resources.rglob("libflang_rt.runtime.a")), PREFIX)
-    modelled = functions_of(Path(sys.argv[1]).parent / "Plugin/Models.bc", "model." + PREFIX)
+    models = Path(sys.argv[1]).parent / "Plugin/FortranModels.bc"
+    modelled = functions_of(models, "model." + PREFIX)
     patterns = {pattern for source in sys.argv[2:] for pattern in patterns_in(source)}
     unknown = [
         name
