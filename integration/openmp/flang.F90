@@ -7,6 +7,9 @@
 module cases
   use omp_lib
   implicit none
+  type scratch
+    real(8), allocatable :: work(:)
+  end type
   real(8) :: kept
   !$omp threadprivate(kept)
 contains
@@ -58,14 +61,16 @@ contains
     integer, value :: n
     real(8) :: x(n), scale, last, own, table(2)
     real(8), allocatable :: work(:)
+    type(scratch) :: s
     integer :: i
     scale = x(1) * x(2); table = x(3:4)
-    allocate(work(2))
-    !$omp parallel do simd firstprivate(scale, table) private(own, work) lastprivate(last) &
+    allocate(work(2), s%work(3))
+    !$omp parallel do simd firstprivate(scale, table) private(own, work, s) lastprivate(last) &
     !$omp num_threads(3)
     do i = 1, n
       own = x(i) * scale
-      work = own * table
+      s%work(:) = own
+      work = s%work(2:) * table
       last = work(mod(i, 2) + 1)
       x(i) = last * own
     end do

@@ -83,7 +83,7 @@ static constexpr Refusal refusals[] = {
      "write it with 'do' loops"},
     {"AllocatableSetDerivedLength PointerSetDerivedLength", Role::Refused,
      "a derived type with a length parameter", "use an allocatable component"},
-    {"InitializeClone PopValue PopDescriptor ProgramStart RegisterConfigureEnv "
+    {"PopValue PopDescriptor ProgramStart RegisterConfigureEnv "
      "ByteswapOption",
      Role::Refused, "this use of Flang's runtime",
      "move it out of the differentiated function"},

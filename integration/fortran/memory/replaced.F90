@@ -20,6 +20,16 @@ module states
     real(8) :: force
   end type
 
+  type level
+    real(8), allocatable, dimension(:, :) :: p, q, r, s, t, u
+  end type
+
+  ! Too large to be inlined wherever it is assigned.
+  type fields
+    type(level) :: old, older
+    real(8), allocatable :: a(:, :), b(:, :), c(:, :), d(:, :), e(:, :, :), f(:, :, :)
+  end type
+
   type view
     real(8), allocatable :: u(:), work(:)
     real(8), pointer :: first
@@ -65,6 +75,13 @@ contains
     s%u = [x**3]; s%v = [x]; s%counts = [7]
   end subroutine
 
+  subroutine there_and_back(s)
+    type(fields) :: s, next
+    next = s
+    next%a = next%a**2
+    s = next
+  end subroutine
+
   ! On a copy, `first` would miss the assignment.
   real(8) function through_pointer(s)
     type(view) :: s
@@ -89,6 +106,7 @@ program main
   type(state), allocatable :: a, da
   class(state), allocatable :: p, dp
   type(view), target :: w, dw
+  type(fields) :: big, dbig
   type(c_ptr) :: tape
   real(8) :: dx, y
 
@@ -117,6 +135,10 @@ program main
   dx = 0
   call enzyme_autodiff(renew, a, da, 3d0, dx)
   EXPECT_ALL(([a%u, dx]), ([27d0, 37d0]))
+
+  allocate (big%a(1, 1), dbig%a(1, 1), source=3d0)
+  call enzyme_autodiff(there_and_back, big, dbig)
+  EXPECT(dbig%a(1, 1), 18)
 
   w%u = [3d0]; w%work = [0d0]; w%first => w%u(1)
   dw%u = [0d0]; dw%work = [0d0]; dw%first => dw%u(1)

@@ -1,7 +1,7 @@
 ! A shadow that does not fit its value stops the program.
 ! RUN: rm -rf %t && mkdir %t && cd %t
 ! RUN: flang -w -g -O1 -I %module -fpass-plugin=%plugin -fuse-ld=lld %s -o misfits
-! RUN: sh -c 'for c in a b c d e f g h i j k l; do ./misfits $c && echo survived; done; true' 2>&1 \
+! RUN: sh -c 'for c in a b c d e f g h i j m k l; do ./misfits $c && echo survived; done; true' 2>&1 \
 ! RUN:   | FileCheck %s --implicit-check-not=survived
 
 module procedures
@@ -37,6 +37,11 @@ contains
     if (allocated(x)) deallocate(x)
     allocate(x(7), source=1d0)
   end subroutine
+
+  real(8) function five(x)
+    real(8) :: x(0:4)
+    five = sum(x)
+  end function
 
   function triple(x) result(y)
     real(8) :: x
@@ -104,6 +109,9 @@ program main
     o%parts(1)%grid => x
     do = o
     call shared(o, do)
+  case ("m")
+    ! CHECK: :[[@LINE+1]]: argument 1 of 'five' is declared with more elements than it is given
+    call enzyme_autodiff(five, x, dx)
   end select
 contains
   subroutine either(value, shadow)

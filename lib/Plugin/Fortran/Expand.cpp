@@ -3,6 +3,7 @@
 
 #include "../Names.h"
 #include "../Simplify/Models.h"
+#include "Requests/Adapter.h"
 #include "Specialize.h"
 #include "Steps.h"
 #include "TypeInfo.h"
@@ -50,14 +51,15 @@ static bool hasDefinedAssignment(const GlobalVariable *type) {
          described.special(SpecialBinding::ElementalAssignment).procedure;
 }
 
-Function *RuntimeExpander::functionFor(TypedStep step) {
+Function *RuntimeExpander::functionFor(TypedStep step, unsigned variant) {
   static constexpr StringLiteral names[] = {
-      "copy",       "assign",   "assign",   "assign",  "initialize",
-      "deallocate", "finalize", "finalize", "finalize"};
+      "copy",       "assign",   "assign",   "assign",   "initialize",
+      "deallocate", "allocate", "finalize", "finalize", "finalize"};
   if ((step.step == AssignComponentsStep || step.step == AssignDefinedStep) &&
       none_of(forms.withParts({step.type}), hasDefinedAssignment))
     step.step = AssignStep;
-  WeakVH &known = steps[{step.step, step.type, step.rank.value_or(~0U)}];
+  WeakVH &known =
+      steps[{step.step, step.type, step.rank.value_or(~0U), variant}];
   if (known)
     return cast<Function>(known);
   IRBuilder<> types(module.getContext());
@@ -70,6 +72,7 @@ Function *RuntimeExpander::functionFor(TypedStep step) {
       module);
   function->setDoesNotThrow();
   known = function;
+  variants[function] = variant;
   defineStep(*function, step, forms, declare);
   return function;
 }
@@ -81,10 +84,14 @@ void RuntimeExpander::dispatch(CallInst &call) {
   if (step == FinalizeStep && form & FormRankMask)
     rank = (form & FormRankMask) - 1;
   Value *actual = call.getArgOperand(2);
+  unsigned variant = variants.lookup(call.getFunction());
+  if (step != InitializeStep &&
+      call.getFunction()->getName().contains(adapterSuffix))
+    variant = ++variantCount;
   IRBuilder<> builder(&call);
   auto take = [&](const GlobalVariable *type) {
     if (hasEffect(step, *type))
-      builder.CreateCall(functionFor({step, type, rank}),
+      builder.CreateCall(functionFor({step, type, rank}, variant),
                          {call.getArgOperand(3), call.getArgOperand(4)});
   };
   Family family = forms.familyOf(form);

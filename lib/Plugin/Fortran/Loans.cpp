@@ -25,6 +25,8 @@ public:
 
 private:
   SmallVector<const Function *> calleesOf(const CallBase &call);
+  bool holdsAllocatables(Form form) const;
+  bool mayReplace(const Use &use);
   void follow(const Use &use, SetVector<const Value *> &reached);
   bool mayPointInside(const Value *descriptor);
 
@@ -46,9 +48,23 @@ SmallVector<const Function *> Loan::calleesOf(const CallBase &call) {
   return all;
 }
 
-static bool releases(const User *user) {
-  const auto *call = dyn_cast<CallBase>(user);
+static bool isDerived(Form form) {
+  return static_cast<int8_t>(form >> FormTypeShift) == TypeDerived;
+}
+
+bool Loan::holdsAllocatables(Form form) const {
+  return isDerived(form) &&
+         any_of(forms.familyOf(form), [](const GlobalVariable *type) {
+           return DerivedType(*type).needsDestruction();
+         });
+}
+
+bool Loan::mayReplace(const Use &use) {
+  const auto *call = dyn_cast<CallBase>(use.getUser());
   StringRef name = call ? call->getCalledOperand()->getName() : "";
+  // Few assignments do, but the analyses could not tell which.
+  if (name.starts_with("_FortranAAssign"))
+    return use.getOperandNo() == 0 && holdsAllocatables(forms.formOf(use));
   return name == "free" || name == "_FortranAMoveAlloc" ||
          name.starts_with("_FortranADestroy") ||
          name.starts_with("_FortranAAllocatableDeallocate");
@@ -82,7 +98,7 @@ bool Loan::isNeeded() {
   SetVector<const Value *> reached(from_range, lend.users());
   for (unsigned i = 0; i < reached.size(); ++i) {
     for (const Use &use : reached[i]->uses()) {
-      if (releases(use.getUser()))
+      if (mayReplace(use))
         return true;
       follow(use, reached);
     }
@@ -110,7 +126,7 @@ bool Loan::mayPointInside(const Value *descriptor) {
       !isLastingPointer(declaredAt(descriptor), *lend.getModule()))
     return false;
   Form form = forms.formOf(descriptor);
-  return static_cast<int8_t>(form >> FormTypeShift) != TypeDerived ||
+  return !isDerived(form) ||
          any_of(forms.familyOf(form), [&](const GlobalVariable *type) {
            return parts.contains(type);
          });
@@ -123,6 +139,11 @@ bool Loan::isSafe() {
     return false;
   SetVector<const Function *> reached;
   reached.insert(lend.getFunction());
+  // The runtime calls defined assignments and final procedures.
+  for (const GlobalVariable *type : parts)
+    for (unsigned which : seq(SpecialBinding::ScalarFinal + unsigned{MaxRank}))
+      if (const Function *special = DerivedType(*type).special(which).procedure)
+        reached.insert(special);
   for (unsigned i = 0; i < reached.size(); ++i) {
     for (const Instruction &instruction : instructions(*reached[i])) {
       // Flang copies a descriptor before it reads or writes it.

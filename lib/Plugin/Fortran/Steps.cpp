@@ -18,7 +18,7 @@ bool hasEffect(Step step, const GlobalVariable &type) {
   DerivedType described(type);
   if (step == InitializeStep)
     return described.needsInitialization();
-  if (step == DestroyStep)
+  if (step == DestroyStep || step == MoldStep)
     return described.needsDestruction();
   return step < FinalizeStep || described.needsFinalization();
 }
@@ -57,6 +57,7 @@ private:
   void assignDefined();
   void initialize();
   void destroy();
+  void mold();
   void finalizeAs(std::optional<unsigned> rank, Value *array, Value *form);
   void finalize();
   void finalizeComponents();
@@ -211,6 +212,18 @@ void StepBuilder::destroy() {
   }
 }
 
+void StepBuilder::mold() {
+  for (const Component &component : type.components()) {
+    if (component.genre == Component::Allocatable)
+      part("moldAllocatable",
+           {at(to, component.offset), at(from, component.offset),
+            getInt64(forms.encode(component))});
+    else if (!component.hasDescriptor() && component.derived &&
+             hasEffect(own.step, *component.derived))
+      stepData(own.step, component, at(from, component.offset));
+  }
+}
+
 /// Calls the type's own final procedure for `rank`, or else one for any rank.
 void StepBuilder::finalizeAs(std::optional<unsigned> rank, Value *array,
                              Value *form) {
@@ -283,6 +296,8 @@ void StepBuilder::run() {
     return initialize();
   case DestroyStep:
     return destroy();
+  case MoldStep:
+    return mold();
   case FinalizeStep:
     return finalize();
   case ElementalFinalStep:

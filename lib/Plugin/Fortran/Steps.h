@@ -7,7 +7,7 @@
 #include "../Models/Fortran/Steps.h"
 #include "../Reporter.h"
 #include "Forms.h"
-#include "llvm/IR/ValueHandle.h"
+#include "llvm/IR/ValueMap.h"
 
 #include <functional>
 
@@ -45,7 +45,7 @@ private:
   void findPuns();
   void answerQuestions();
   void dispatch(llvm::CallInst &call);
-  llvm::Function *functionFor(TypedStep step);
+  llvm::Function *functionFor(TypedStep step, unsigned variant);
 
   llvm::Module &module;
   Forms &forms;
@@ -55,7 +55,13 @@ private:
   /// Where a `transfer` makes reals of integers or characters.
   std::optional<Position> revealing;
   /// Until the optimizer erases them.
-  llvm::DenseMap<std::tuple<int, const void *, unsigned>, llvm::WeakVH> steps;
+  llvm::DenseMap<std::tuple<int, const void *, unsigned, unsigned>,
+                 llvm::WeakVH>
+      steps;
+  /// The analyses confuse the arguments of all calls of one function. So each
+  /// step of a loan has a variant to itself, and of all the steps inside it.
+  llvm::ValueMap<const llvm::Function *, unsigned> variants;
+  unsigned variantCount = 0;
 };
 
 } // namespace enzyme_mlir::fortran

@@ -71,28 +71,12 @@ static SmallVector<const Constant *> elementsOf(const Constant *array) {
 /// A bound or a length. It is zero if it is deferred.
 static int64_t valueOf(const Constant *value) { return integerAt(value, 2); }
 
-static int codeOf(int64_t category, int64_t kind) {
-  int size = kind > 0 ? static_cast<int>(Log2_64(kind)) : 0;
-  int real = kind == 16   ? TypeReal16
-             : kind == 10 ? TypeReal10
-             : kind == 8  ? TypeReal8
-                          : TypeReal2 + static_cast<int>(kind) - 2;
-  switch (category) {
-  case IntegerCategory:
-    return TypeInteger1 + size;
-  case UnsignedCategory:
-    return TypeUnsigned1 + size;
-  case RealCategory:
-    return real;
-  case ComplexCategory:
-    return real + TypeComplex2 - TypeReal2;
-  case CharacterCategory:
-    return size ? TypeCharacter2 + size - 1 : TypeCharacter1;
-  case LogicalCategory:
-    return size ? TypeLogical2 + size - 1 : TypeLogical1;
-  default:
-    return TypeDerived;
-  }
+static int typeOf(const Constant *component) {
+  auto category = static_cast<int>(integerAt(component, CategoryOf));
+  return category == DerivedCategory
+             ? TypeDerived
+             : codeOfKind(category,
+                          static_cast<int>(integerAt(component, KindOf)));
 }
 
 static uint64_t elementSizeOf(const Constant *component) {
@@ -104,14 +88,13 @@ static uint64_t elementSizeOf(const Constant *component) {
     const Constant *type = contentsAt(component, DerivedOf);
     return type ? integerAt(type, SizeInBytes) : 0;
   }
-  uint64_t part = kind == 3 ? 2 : PowerOf2Ceil(kind);
-  return category == ComplexCategory ? 2 * part : part;
+  return sizeOfKind(static_cast<int>(category), static_cast<int>(kind));
 }
 
 static Component readComponent(const Constant *record) {
   Component component{
       static_cast<Component::Genre>(integerAt(record, GenreOf)),
-      codeOf(integerAt(record, CategoryOf), integerAt(record, KindOf)),
+      typeOf(record),
       static_cast<unsigned>(integerAt(record, RankOf)),
       static_cast<uint64_t>(integerAt(record, OffsetOf)),
       elementSizeOf(record),

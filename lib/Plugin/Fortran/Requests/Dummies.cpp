@@ -49,7 +49,7 @@ static void merge(Dummy &dummy, const Dummy &other) {
 static std::string encode(const Dummy &dummy) {
   std::string text;
   for (int number : std::initializer_list<int>{
-           dummy.passing, dummy.rank, dummy.type, dummy.length,
+           dummy.passing, dummy.rank, dummy.type, dummy.length, dummy.count,
            dummy.hasAddendum, dummy.mayBeOptional, dummy.isPlain,
            dummy.usesStrides, dummy.isRedefined, dummy.isTarget,
            dummy.isNoTarget})
@@ -71,7 +71,7 @@ static Dummy decode(StringRef text) {
   };
   Dummy dummy;
   dummy.passing = static_cast<Dummy::Passing>(number());
-  for (int *field : {&dummy.rank, &dummy.type, &dummy.length})
+  for (int *field : {&dummy.rank, &dummy.type, &dummy.length, &dummy.count})
     *field = number();
   for (bool *flag : {&dummy.hasAddendum, &dummy.mayBeOptional, &dummy.isPlain,
                      &dummy.usesStrides, &dummy.isRedefined, &dummy.isTarget,
@@ -202,8 +202,8 @@ void Survey::enter(const Function &callee, unsigned index) {
     Dummy known = decode(record.getValueAsString());
     merge(dummy, known);
     if (parameter == &start)
-      std::tie(dummy.length, dummy.isTarget, dummy.isNoTarget) =
-          std::tie(known.length, known.isTarget, known.isNoTarget);
+      std::tie(dummy.length, dummy.count, dummy.isTarget, dummy.isNoTarget) =
+          std::tie(known.length, known.count, known.isTarget, known.isNoTarget);
     for (const auto &[symbol, next] : known.destinations) {
       if (const Function *function = callee.getParent()->getFunction(symbol))
         enter(*function, next);
@@ -291,6 +291,7 @@ void Survey::visit(const Use &use) {
 
 Dummy Survey::run() {
   dummy.length = lengthOf(start);
+  dummy.count = declaredCountOf(start);
   enter(*start.getParent(), start.getArgNo());
   for (unsigned i = 0; i < names.size(); ++i)
     for (const Use &use : names[i]->uses())

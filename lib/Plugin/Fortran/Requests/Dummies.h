@@ -22,6 +22,8 @@ struct Dummy {
   int type = 0;
   /// The parameter that holds the length of its characters, or 0.
   int length = 0;
+  /// The number of elements that it is declared with; 0 if unknown.
+  int count = 0;
   bool hasAddendum = false;
   bool mayBeOptional = false;
   /// Its descriptor is read in place, as that of an allocatable never is.

@@ -4,6 +4,8 @@
 #include "../../Types/Layout.h"
 #include "../Descriptors.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/IR/DebugInfo.h"
 
 using namespace llvm;
 
@@ -111,6 +113,51 @@ int lengthOf(const Argument &parameter) {
   return 0;
 }
 
+int declaredCountOf(const Argument &parameter) {
+  auto records = findDVRDeclares(const_cast<Argument *>(&parameter));
+  auto *array = dyn_cast_or_null<DICompositeType>(
+      records.empty() ? nullptr : records.front()->getVariable()->getType());
+  if (!array || array->getTag() != dwarf::DW_TAG_array_type ||
+      isa_and_nonnull<DIStringType>(array->getBaseType()))
+    return 0;
+  uint64_t count = 1;
+  for (DINode *dimension : array->getElements()) {
+    auto *range = dyn_cast<DISubrange>(dimension);
+    auto *extent =
+        range ? dyn_cast_if_present<ConstantInt *>(range->getCount()) : nullptr;
+    if (!extent || extent->isNegative())
+      return 0;
+    count = SaturatingMultiply(count, extent->getZExtValue());
+  }
+  return static_cast<int>(std::min<uint64_t>(count, INT_MAX));
+}
+
+/// The name of the outermost type in the tag of `access`, if it has one.
+static StringRef tagOf(const User *access) {
+  MDNode *tag = cast<Instruction>(access)->getMetadata(LLVMContext::MD_tbaa);
+  auto *type = tag ? dyn_cast<MDNode>(tag->getOperand(0)) : nullptr;
+  auto *name = type ? dyn_cast<MDString>(type->getOperand(0)) : nullptr;
+  return name ? name->getString() : "";
+}
+
+bool isCDescriptor(const Argument &parameter) {
+  auto isMember = [](const User *user) {
+    const auto *step = dyn_cast<GEPOperator>(user);
+    auto *record =
+        step ? dyn_cast<StructType>(step->getSourceElementType()) : nullptr;
+    return record && record->hasName() &&
+           record->getName().contains("CFI_cdesc_t");
+  };
+  return any_of(parameter.users(), [&](const User *user) {
+    // At -O0 it is kept in a variable.
+    if (const auto *store = dyn_cast<StoreInst>(user))
+      return any_of(store->getPointerOperand()->users(), [&](const User *load) {
+        return isa<LoadInst>(load) && any_of(load->users(), isMember);
+      });
+    return isMember(user) || tagOf(user).contains("CFI_cdesc_t");
+  });
+}
+
 StringRef tagOfElements(const Argument &descriptor) {
   // The descriptor, its copies, and the addresses of its elements.
   SetVector<const Value *> reached;
@@ -127,12 +174,8 @@ StringRef tagOfElements(const Argument &descriptor) {
       } else if (store && asDescriptor(getLoadStoreType(store))) {
         reached.insert(store->getPointerOperand());
       } else if (getLoadStorePointerOperand(user) == reached[i]) {
-        MDNode *tag =
-            cast<Instruction>(user)->getMetadata(LLVMContext::MD_tbaa);
-        auto *type = tag ? dyn_cast<MDNode>(tag->getOperand(0)) : nullptr;
-        if (auto *name =
-                type ? dyn_cast<MDString>(type->getOperand(0)) : nullptr)
-          return name->getString();
+        if (StringRef name = tagOf(user); !name.empty())
+          return name;
       }
     }
   }

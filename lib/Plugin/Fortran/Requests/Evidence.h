@@ -30,6 +30,12 @@ llvm::Type *typeAt(const llvm::Value *pointer);
 /// Flang pairs the address of characters with their length.
 int lengthOf(const llvm::Argument &parameter);
 
+/// The constant size of an explicit shape in the debug information, or 0.
+int declaredCountOf(const llvm::Argument &parameter);
+
+/// Whether a function of C reads `parameter` as a `CFI_cdesc_t`.
+bool isCDescriptor(const llvm::Argument &parameter);
+
 /// The name of the type tag with which its procedure accesses the elements of
 /// `descriptor`, or an empty string.
 llvm::StringRef tagOfElements(const llvm::Argument &descriptor);

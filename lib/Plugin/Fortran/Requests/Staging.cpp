@@ -45,6 +45,15 @@ Value *Staging::bytesOf(Value *descriptor) {
   return callSupport(host, "bytes", descriptor, host.getInt64Ty());
 }
 
+/// An element may start a longer sequence.
+void Staging::checkCount(const Binding &binding) {
+  if (binding.way == Binding::ByAddress && binding.dummy.count > 0 &&
+      binding.primal.rank > 0)
+    callSupport(host, "expectCount",
+                {binding.primal.descriptor, host.getInt64(binding.dummy.count),
+                 text(binding)});
+}
+
 void Staging::check(const Binding &binding, int strictness) {
   const Actual &primal = binding.primal;
   const Dummy &dummy = binding.dummy;
@@ -56,6 +65,7 @@ void Staging::check(const Binding &binding, int strictness) {
   if (primal.rank < 0 && dummy.rank >= 0)
     callSupport(host, "expectRank",
                 {primal.descriptor, host.getInt64(dummy.rank), text(binding)});
+  checkCount(binding);
   for (const Actual &shadow : binding.shadows) {
     bool isEvident = primal.rank == 0 && shadow.rank == 0 && primal.isFloat() &&
                      !primal.mayBeAbsent && !shadow.mayBeAbsent;
@@ -115,6 +125,7 @@ Adapter::Import Staging::memoryOfResult(const Binding &result) {
           ? pack(result.primal, Overwrite)
           : temporary(type, 1, Constant::getNullValue(type))};
   import.isUnaliased = true;
+  checkCount(result);
   if (result.primal.mayBeAbsent)
     callSupport(host, "expectPresent",
                 {result.primal.descriptor, text(result)});

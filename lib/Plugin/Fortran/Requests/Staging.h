@@ -47,6 +47,7 @@ private:
   llvm::Value *pack(const Actual &actual, int way, int when = IfScattered) {
     return pack(actual, way, host.getInt64(when));
   }
+  void checkCount(const Binding &binding);
   void unstack(Adapter::Import &import, const Binding &binding,
                llvm::Value *bytes);
   bool isReverse() const { return plan.entry != EntryPoint::Forward; }

@@ -81,6 +81,12 @@ EXPORT(void, expectContiguous, Array array, const char *place) {
     stop(place, " is not contiguous; name the whole array");
 }
 
+EXPORT(void, expectCount, Array array, int64_t declared, const char *place) {
+  if (array && count(array) >= 0 && count(array) < declared)
+    stop(place, " is declared with more elements than it is given; pass an "
+                "array of that size");
+}
+
 EXPORT(void, expectBytes, Array array, int64_t needed, const char *place) {
   if (needed >= 0 && bytes(array) != needed)
     stop(place, " has a shadow, tangent or seed of the wrong size; give it the "
@@ -209,14 +215,13 @@ static void zeroRecord(const struct DerivedType *type, char *record) {
   for (int64_t k = 0; k < type->componentCount; ++k) {
     const struct Component *part = &type->components[k];
     char *start = record + part->offset;
-    int64_t size = part->kind == 3 ? 2 : part->kind == 10 ? 16 : part->kind;
     if (part->genre != DataGenre) {
       if (part->genre != PointerGenre)
         zero((Array)start);
-    } else if (part->category == RealCategory) {
-      memset(start, 0, size * countOfData(part));
-    } else if (part->category == ComplexCategory) {
-      memset(start, 0, 2 * size * countOfData(part));
+    } else if (part->category == RealCategory ||
+               part->category == ComplexCategory) {
+      memset(start, 0,
+             sizeOfKind(part->category, part->kind) * countOfData(part));
     } else if (part->derived) {
       for (int64_t i = 0; i < countOfData(part); ++i)
         zeroRecord(part->derived, start + i * part->derived->size);

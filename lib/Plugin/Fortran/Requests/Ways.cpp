@@ -158,6 +158,9 @@ Error chooseWay(Binding &binding) {
   }
   if (!isPointer)
     return chooseForValue(binding);
+  if (isCDescriptor(*binding.parameter))
+    return fail(binding.name + " is a 'CFI_cdesc_t'; differentiate a Fortran "
+                               "procedure that calls this function");
   if (binding.primal.isCAddress() && dummy.passing != Dummy::Address &&
       dummy.passing != Dummy::Descriptor)
     return chooseForValue(binding);

@@ -24,33 +24,6 @@ HELPER int fail(int status, const char *text, bool hasStat,
   return status;
 }
 
-HELPER int codeOf(int category, int kind) {
-  int size = kind == 16 ? 4 : kind == 8 ? 3 : kind / 2;
-  int real = kind == 16   ? TypeReal16
-             : kind == 10 ? TypeReal10
-             : kind == 8  ? TypeReal8
-                          : TypeReal2 + kind - 2;
-  switch (category) {
-  case IntegerCategory:
-    return TypeInteger1 + size;
-  case UnsignedCategory:
-    return TypeUnsigned1 + size;
-  case RealCategory:
-    return real;
-  case ComplexCategory:
-    return real + TypeComplex2 - TypeReal2;
-  case CharacterCategory:
-    return size ? TypeCharacter2 + size - 1 : TypeCharacter1;
-  default:
-    return size ? TypeLogical2 + size - 1 : TypeLogical1;
-  }
-}
-
-HELPER int64_t bytesOf(int category, int kind) {
-  int64_t part = kind == 3 ? 2 : kind == 10 ? 16 : kind;
-  return category == ComplexCategory ? 2 * part : part;
-}
-
 /// The functions that give a descriptor a type. `skips` leaves an allocated one
 /// as it is, for `allocate` to report.
 #define ESTABLISH(intrinsic, character, derived, attribute, skips)             \
@@ -58,14 +31,14 @@ HELPER int64_t bytesOf(int category, int kind) {
                 Descriptor *array, int category, int kind, int rank,           \
                 int corank, Form form) {                                       \
     if (!skips || !array->base)                                                \
-      establish(array, attribute, codeOf(category, kind),                      \
-                bytesOf(category, kind), rank, NULL, form);                    \
+      establish(array, attribute, codeOfKind(category, kind),                  \
+                sizeOfKind(category, kind), rank, NULL, form);                 \
   }                                                                            \
   INLINED MODEL("_FortranA" #character, void, fortran##character,              \
                 Descriptor *array, int64_t length, int kind, int rank,         \
                 int corank, Form form) {                                       \
     if (!skips || !array->base)                                                \
-      establish(array, attribute, codeOf(CharacterCategory, kind),             \
+      establish(array, attribute, codeOfKind(CharacterCategory, kind),         \
                 length > 0 ? length * kind : 0, rank, NULL, form);             \
   }                                                                            \
   INLINED MODEL("_FortranA" #derived, void, fortran##derived,                  \

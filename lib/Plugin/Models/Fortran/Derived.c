@@ -9,6 +9,17 @@ INLINED MODEL("_FortranAInitialize", void, initialize, const Descriptor *array,
   stepEach(InitializeStep, array, form);
 }
 
+/// For a `private` copy of OpenMP, after `initialize`.
+INLINED MODEL("_FortranAInitializeClone", void, initializeClone,
+              const Descriptor *array, const Descriptor *original,
+              const char *file, int line, Form form) {
+  int rank = rankOf(array, form);
+  if (mayBeDerived(form) && hasStep(MoldStep, form) &&
+      derivedTypeOf(array, form))
+    stepStrided(MoldStep, form, array, rank, original, rank,
+                derivedTypeOf(array, form));
+}
+
 INLINED MODEL("_FortranAFinalize", void, finalizeOnly, const Descriptor *array,
               const char *file, int line, Form form) {
   if (array->base)
@@ -95,6 +106,13 @@ PART(assignAllocatable, int step, Descriptor *to, const Descriptor *from,
     assign(step, to, from, TakesType | TakesBounds | IsApart, form, form);
   else
     releasePart(to, form);
+}
+
+PART(moldAllocatable, Descriptor *to, const Descriptor *from, Form form) {
+  if (!from->base)
+    return;
+  allocateFor(to, from, TakesType, form, form);
+  initializeClone(to, from, NULL, 0, form);
 }
 
 PART(finalizeAllocatable, const Descriptor *array, Form form) {

@@ -65,6 +65,38 @@ enum {
   DerivedCategory,
 };
 
+/// A model must see the result as a constant.
+#define TYPE_HELPER __attribute__((always_inline, unused)) static inline
+
+/// The type code of an intrinsic type.
+TYPE_HELPER int codeOfKind(int category, int kind) {
+  int size = kind == 16 ? 4 : kind == 8 ? 3 : kind / 2;
+  int real = kind == 16   ? TypeReal16
+             : kind == 10 ? TypeReal10
+             : kind == 8  ? TypeReal8
+                          : TypeReal2 + kind - 2;
+  switch (category) {
+  case IntegerCategory:
+    return TypeInteger1 + size;
+  case UnsignedCategory:
+    return TypeUnsigned1 + size;
+  case RealCategory:
+    return real;
+  case ComplexCategory:
+    return real + TypeComplex2 - TypeReal2;
+  case CharacterCategory:
+    return size ? TypeCharacter2 + size - 1 : TypeCharacter1;
+  default:
+    return size ? TypeLogical2 + size - 1 : TypeLogical1;
+  }
+}
+
+/// The size of a value of an intrinsic type, or of one character.
+TYPE_HELPER int64_t sizeOfKind(int category, int kind) {
+  int64_t part = kind == 3 ? 2 : kind == 10 ? 16 : kind;
+  return category == ComplexCategory ? 2 * part : part;
+}
+
 // NOLINTEND(modernize-use-using,performance-enum-size)
 
 #endif // ENZYMEMLIR_PLUGIN_MODELS_FORTRAN_FORM_H

@@ -10,7 +10,7 @@
 
 // NOLINTBEGIN(performance-enum-size)
 
-/// Each takes the element `to`; the first four read `from`.
+/// Each takes the element `to`; the first four and `MoldStep` read `from`.
 enum Step {
   /// Copies the components, and shares what they point to.
   CopyStep,
@@ -23,6 +23,8 @@ enum Step {
   InitializeStep,
   /// Deallocates the allocatable components.
   DestroyStep,
+  /// Allocates them in the shapes of those of `from`.
+  MoldStep,
   /// `to` is the descriptor of a whole array here.
   FinalizeStep,
   ElementalFinalStep,
