@@ -5,12 +5,15 @@ ahead of the library that holds the original.
 """
 
 import json
+import os
 import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from scripts.build import CCACHE_SETTINGS
 
 from .languages import Tools
 
@@ -64,7 +67,10 @@ FAULTS = {
 
 
 def run(command: Sequence[str | Path], folder: Path) -> str:
-    process = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    env = {**os.environ, **CCACHE_SETTINGS}
+    process = subprocess.run(
+        command, cwd=folder, env=env, capture_output=True, text=True, check=False
+    )
     if process.returncode:
         raise PlantError(f"{shlex.join(map(str, command))} failed:\n{process.stderr}")
     return process.stdout
