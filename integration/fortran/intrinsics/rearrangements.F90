@@ -83,6 +83,25 @@ contains
     owners = turned(1)%stops(1) * turned(2)%stops(1) * paths(2)%stops(1)
   end function
 
+  ! Flang's inline `cshift` adds a negative offset, which it marks as unsigned.
+  real(8) function rotated(x, n)
+    integer, value :: n
+    integer :: i
+    real(8) :: x(n)
+    type atom
+      character(2) :: element = 'H'
+      real(8) :: r(3)
+    end type
+    type(atom) :: all(4)
+    type(atom), allocatable :: some(:)
+    do i = 1, 4
+      all(i)%r = x(i:i + 2)
+    end do
+    some = pack(all, x(:4) /= maxval(x(:4)))
+    some = cshift(some, 1)
+    rotated = sum(some%r(1) * some%r(3) * x(:3))
+  end function
+
   real function singles(x)
     real :: x(3)
     singles = dot_product(pack(spread(x, 1, 2), .true.), [1., 2., 3., 4., 5., 6.])
@@ -99,6 +118,7 @@ program main
   CHECK_DERIVATIVES(packed, 12)
   CHECK_DERIVATIVES(other_types, 6)
   CHECK_DERIVATIVES(owners, 3)
+  CHECK_DERIVATIVES(rotated, 6)
   s = 1
   ds = 0
   call singles__enzyme_autodiff(singles, s, ds)

@@ -9,6 +9,8 @@
 #include "Statements.h"
 #include "Support.h"
 #include "Wording.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Operator.h"
 
 using namespace llvm;
 
@@ -38,9 +40,19 @@ static bool comesFromModule(const CallBase &request) {
          request.arg_size() == operands;
 }
 
+/// Where Flang inlines an intrinsic, it promises that indices do not wrap as
+/// unsigned numbers. But `cshift` adds negative offsets to them.
+static void dropUnsignedPromises(Module &module) {
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (isa<OverflowingBinaryOperator>(instruction))
+        instruction.setHasNoUnsignedWrap(false);
+}
+
 void readRequests(Module &module, Reporter &reporter) {
   if (!isUnoptimizedFortran(module))
     return;
+  dropUnsignedPromises(module);
   for (CallBase *request : findRequests(module)) {
     if (isPending(*request) || calleeIndex(*request) >= request->arg_size())
       continue;
