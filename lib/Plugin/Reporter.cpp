@@ -120,8 +120,6 @@ void Reporter::report(DiagnosticSeverity severity, Trace trace,
                       const Twine &message, StringRef notes) {
   if (!trace.request)
     trace.findRequest(host);
-  if (severity == DS_Warning && fortran::isMoot(message.str(), trace))
-    return;
   if (fortran::hasFortran(host))
     fortran::hideAdapters(trace);
   std::string text = withRemedy(message.str(), stage);

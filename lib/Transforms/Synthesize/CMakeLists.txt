@@ -7,6 +7,7 @@ target_sources(EnzymeMLIR PRIVATE
   FiniteChecks.cpp
   ForwardHalf.cpp
   ForwardSweep.cpp
+  HalfMoves.cpp
   Halves.cpp
   Ledger.cpp
   Nesting.cpp

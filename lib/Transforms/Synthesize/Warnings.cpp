@@ -3,8 +3,10 @@
 
 #include "Synthesize.h"
 
+#include "../../Rules/FortranMarks.h"
 #include "../../Rules/Stop.h"
 #include "EnzymeMLIR/Support/Wording.h"
+#include "HalfMoves.h"
 #include "RoundTrips.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/StringExtras.h"
@@ -74,6 +76,10 @@ static bool hasSeededResult(const Program &program) {
       llvm::seq(program.entry().getNumResults()), [&](unsigned i) {
         return program.request().getActivityOfResult(i) == Activity::Active;
       });
+}
+
+static bool isLending(const Program &program) {
+  return program.entry().getName().contains(lendingSuffix);
 }
 
 /// In Fortran each assignment to a whole allocatable may replace its memory,
@@ -180,7 +186,7 @@ static void printOnce(ForwardSweep &sweep, const std::string &text) {
 
 void autodiff::warnIfReplacing(Operation *op, ForwardSweep &sweep) {
   const Behavior &behavior = sweep.behavior(op);
-  if (sweep.hasTangents() || behavior.isStack ||
+  if (sweep.hasTangents() || behavior.isStack || isLending(sweep.program()) ||
       !llvm::is_contained({Kind::Allocate, Kind::Reallocate, Kind::Free},
                           behavior.kind) ||
       !sweep.derivation().involves(op) || !warnsAtRunTime(sweep.program()))
@@ -202,7 +208,9 @@ void autodiff::warnIfReplacing(Operation *op, ForwardSweep &sweep) {
 
 void autodiff::warnOfSurprises(const Derivation &derivation) {
   warnOfRoundTrips(derivation);
-  if (derivation.isReverse() && !warnsAtRunTime(derivation.program))
+  warnOfHalfMoves(derivation);
+  if (derivation.isReverse() && !isLending(derivation.program) &&
+      !warnsAtRunTime(derivation.program))
     warnOfReplacedMemory(derivation);
   for (const auto &[op, behavior] : derivation.program.ops()) {
     if (!testsForWholeness(op, derivation))

@@ -1,6 +1,8 @@
 #include "Adapter.h"
 
+#include "../../../Rules/FortranMarks.h"
 #include "../../Names.h"
+#include "llvm/IR/ConstantRange.h"
 
 using namespace llvm;
 
@@ -28,7 +30,9 @@ Value *Adapter::importExtra(Import import) {
 }
 
 Value *Adapter::importConstant(Value *value) {
-  return isa<Constant>(value) ? value : importExtra({value});
+  Import import{value};
+  import.isNumber = value->getType()->isIntegerTy(64);
+  return isa<Constant>(value) ? value : importExtra(import);
 }
 
 Value *Adapter::marker(StringRef name) {
@@ -54,6 +58,11 @@ Function *Adapter::finish(StringRef suffix) {
   for (auto [argument, parameter] : zip(adapter->args(), arguments)) {
     if (parameter.first.isUnaliased)
       argument.addAttr(Attribute::NoAlias);
+    // Any range tells the engine that this is no address.
+    if (parameter.first.isNumber)
+      argument.addAttr(Attribute::get(
+          callee.getContext(), Attribute::Range,
+          ConstantRange(APInt::getSignedMinValue(64)).inverse()));
     parameter.second->replaceAllUsesWith(&argument);
     parameter.second->eraseFromParent();
   }
@@ -62,7 +71,8 @@ Function *Adapter::finish(StringRef suffix) {
 
 void Adapter::request(CallBase &call, ArrayRef<Value *> flags, bool isLending) {
   append_range(arguments, extras);
-  SmallVector<Value *> operands{finish(isLending ? lendingSuffix : "")};
+  SmallVector<Value *> operands{
+      finish(isLending ? mlir::autodiff::lendingSuffix : "")};
   append_range(operands, flags);
   for (const Import &import : make_first_range(arguments)) {
     if (import.isNotOverwritten)

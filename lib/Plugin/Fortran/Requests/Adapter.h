@@ -11,9 +11,6 @@ namespace enzyme_mlir::fortran {
 /// Ends the name of an adapter, after that of its procedure.
 constexpr llvm::StringLiteral adapterSuffix = ".host.adapter";
 
-/// Follows that if the procedure can replace no memory of its caller.
-constexpr llvm::StringLiteral lendingSuffix = ".lending";
-
 /// Builds an adapter, together with the request of C that names it. The body is
 /// written first, and gets a parameter for each value that it imports.
 class Adapter {
@@ -24,7 +21,8 @@ public:
   struct Import {
     llvm::Value *primal;
     llvm::SmallVector<llvm::Value *, 1> shadows = {};
-    bool isUnaliased = false, isNeeded = true, isNotOverwritten = false;
+    bool isUnaliased = false, isNeeded = true, isNotOverwritten = false,
+         isNumber = false;
   };
 
   /// The memory of the next dummy argument, as the body sees it. These come

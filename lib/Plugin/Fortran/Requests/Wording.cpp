@@ -120,6 +120,9 @@ static constexpr std::pair<StringLiteral, StringLiteral> remedies[] = {
      "its section '(:)'"},
     {"pass it as 'enzyme_dup, pointer, shadow', with a zeroed shadow",
      "drop 'enzyme_const', and follow it with a zeroed shadow"},
+    {", or state that with __enzyme_double, __enzyme_float, __enzyme_integer "
+     "or __enzyme_pointer",
+     ""},
     {"in this translation unit", "in this file"},
     {"'__enzyme_(autodiff|fwddiff|augmentfwd|reverse)'", R"('enzyme_\1')"},
 };
@@ -179,11 +182,6 @@ void hideAdapters(Trace &trace) {
   if (frames.empty())
     frames.push_back(trace.request.value_or(trace.frames.front()));
   trace.frames = frames;
-}
-
-bool isMoot(StringRef warning, const Trace &trace) {
-  return warning.starts_with("if this replaces the memory") &&
-         StringRef(trace.requested).contains(lendingSuffix);
 }
 
 void respellStops(Module &derivatives, const Module &host) {

@@ -54,9 +54,6 @@ lineOfRuntimeCall(const llvm::Instruction &instruction,
 /// Drops the frames of the code that the plugin has put around a procedure.
 void hideAdapters(Trace &trace);
 
-/// Whether the adapter of `trace` has dealt with what `warning` is about.
-bool isMoot(llvm::StringRef warning, const Trace &trace);
-
 /// Respells the messages with which `derivatives` stop the program.
 void respellStops(llvm::Module &derivatives, const llvm::Module &host);
 
