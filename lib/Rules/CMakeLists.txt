@@ -21,6 +21,7 @@ target_sources(EnzymeMLIR PRIVATE
   Links.cpp
   LLVM.cpp
   LLVMIntrinsics.cpp
+  Lookup.cpp
   MemRef.cpp
   Moves.cpp
   Reduction.cpp

@@ -3,6 +3,7 @@
 #include "Custom.h"
 
 #include "Common.h"
+#include "Custom/Descriptors.h"
 #include "Custom/MemRefs.h"
 #include "Custom/Pointers.h"
 #include "OpaqueCall.h"
@@ -194,7 +195,7 @@ static LogicalResult emitTangent(Operation *call, RuleFunction rule,
   Value guard = llvm::any_of(call->getOperandTypes(), isShadowed)
                     ? Value()
                     : guardOfAny(tangents, sweep);
-  SmallVector<Value> returned = rule.call(sweep, *arguments);
+  SmallVector<Value> returned = callWithZeros(call, rule, *arguments, sweep);
   ArrayRef<Value> rest = returned;
   for (Value result : call->getResults()) {
     sweep.setPrimal(result, rest.consume_front());
@@ -213,7 +214,7 @@ static LogicalResult emitTangent(Operation *call, RuleFunction rule,
 /// results: the shadows, and then the saved values.
 static void runForwardRule(Operation *call, RuleFunction rule,
                            SmallVector<Value> &kept, ForwardSweep &sweep) {
-  SmallVector<Value> returned = rule.call(sweep, kept);
+  SmallVector<Value> returned = callWithZeros(call, rule, kept, sweep);
   if (rule.isLLVM())
     std::rotate(returned.begin(), returned.begin() + 1, returned.end());
   ArrayRef<Value> rest = returned;

@@ -173,10 +173,8 @@ static void addRunBy(Operations &ops, Operation *root, const Program &program) {
     });
 }
 
-/// The ops that may run after `call`. The next iteration of a loop that runs
-/// `origin` is left out, since it works on new memory.
-static Operations findLaterOps(Operation *call, Operation *origin,
-                               const Program &program) {
+Operations autodiff::findLaterOps(Operation *call, Operation *origin,
+                                  const Program &program) {
   Operations later, enclosing;
   enclosing.insert(call);
   for (size_t index = 0; index < enclosing.size(); ++index) {

@@ -9,6 +9,7 @@
 #define ENZYMEMLIR_LIB_RULES_LINKS_H
 
 #include "EnzymeMLIR/Rules/Sweeps.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace mlir::autodiff {
 
@@ -22,6 +23,11 @@ SmallVector<Value> loadLinks(Emitter &b, Value base, ArrayRef<Member> links);
 
 void storeLinks(Emitter &b, Value base, ArrayRef<Member> links,
                 ValueRange values);
+
+/// The ops that may run after `call`. The next iteration of a loop that runs
+/// `origin` is left out, since it works on new memory.
+llvm::SetVector<Operation *> findLaterOps(Operation *call, Operation *origin,
+                                          const Program &program);
 
 /// An op that may change a link in `id` after `call`, or null.
 Operation *findLaterLinkWrite(Operation *call, ObjectId id, const Sweep &sweep);

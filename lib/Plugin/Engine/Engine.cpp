@@ -4,6 +4,7 @@
 #include "Engine.h"
 
 #include "../../Analysis/Replays.h"
+#include "../../Rules/FortranMarks.h"
 #include "../../Transforms/Device/Kernel.h"
 #include "../../Transforms/Device/TapeBuffer.h"
 #include "../../Transforms/Synthesize/AliasAttr.h"
@@ -213,7 +214,8 @@ static void addMark(const Mark &mark, SymbolTable &symbols) {
   Operation *symbol = symbols.lookup(mark.symbol);
   MLIRContext *context = symbol->getContext();
   Attribute value = UnitAttr::get(context);
-  if (mark.attribute == functionLikeAttrName)
+  if (mark.attribute == functionLikeAttrName ||
+      mark.attribute == dummiesAttrName)
     value = StringAttr::get(context, mark.value);
   else if (mark.attribute == allocatorAttrName ||
            mark.attribute == deallocatorAttrName)

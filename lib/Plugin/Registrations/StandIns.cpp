@@ -2,6 +2,7 @@
 
 #include "StandIns.h"
 
+#include "../../Rules/FortranMarks.h"
 #include "../Names.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Support/Wording.h"
@@ -151,6 +152,12 @@ void StandIns::addMarks(
           std::pair(deallocatorKey, autodiff::deallocatorAttrName)})
       if (Attribute index = original->getFnAttribute(key); index.isValid())
         mark(*standIn.declaration, attribute, index.getValueAsString());
+    for (StringRef key : {derivativeKey, gradientKey})
+      if (const Function *rule = ruleOf(*original, key);
+          rule && rule->hasFnAttribute(autodiff::dummiesAttrName))
+        mark(
+            *standIn.declaration, autodiff::dummiesAttrName,
+            rule->getFnAttribute(autodiff::dummiesAttrName).getValueAsString());
     for (auto [attribute, adapter] : standIn.adapters)
       mark(*standIn.declaration, attribute, counterpart(*adapter)->getName());
   }

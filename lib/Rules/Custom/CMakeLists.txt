@@ -1,2 +1,3 @@
 target_sources(EnzymeMLIR PRIVATE
-  MemRefs.cpp Pointers.cpp Requests.cpp Signature.cpp Variables.cpp Verify.cpp)
+  Descriptors.cpp Dummies.cpp MemRefs.cpp Pointers.cpp Requests.cpp
+  Signature.cpp Variables.cpp Verify.cpp)

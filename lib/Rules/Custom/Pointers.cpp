@@ -2,10 +2,13 @@
 
 #include "../Links.h"
 #include "../Stop.h"
+#include "Descriptors.h"
+#include "Dummies.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Support/Wording.h"
 #include "Variables.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
@@ -35,6 +38,7 @@ bool custom::keepsLinks(Operation *call, RuleFunction reverse,
     if (reverse.uses(index + 1))
       for (Target target : derivation.pointsTo.targets(operand->get()))
         if (target.object == PointsTo::world ||
+            describedRank(*operand, derivation.program) >= 0 ||
             getsLinks(target.object, derivation))
           return false;
   return true;
@@ -62,6 +66,10 @@ FailureOr<Value> custom::requireShadow(OpOperand &operand,
                                        ForwardSweep &sweep) {
   Operation *call = operand.getOwner();
   Value pointer = operand.get();
+  if (describedRank(operand, sweep.program()) >= 0 &&
+      (sweep.needsShadow(pointer) ||
+       !hasUse(operand, DummyUse::Written, sweep)))
+    return describeShadow(operand, sweep);
   auto [shadow, exists] = sweep.locate(pointer);
   if (sweep.pointsTo().targets(pointer).empty())
     return shadow;
@@ -88,14 +96,50 @@ FailureOr<Value> custom::requireShadow(OpOperand &operand,
 /// which is `needed`. All that a rule can write seems to lead to the world.
 static bool changesBetweenHalves(Value pointer, const Targets &needed,
                                  const Sweep &sweep) {
-  bool isInWorld =
-      llvm::any_of(sweep.pointsTo().targets(pointer), [](Target target) {
-        return target.object == PointsTo::world;
-      });
   return llvm::any_of(sweep.pointsTo().reachableFrom(needed), [&](ObjectId id) {
-    return (id != PointsTo::world || isInWorld) &&
+    return (id != PointsTo::world || isInWorld(pointer, sweep)) &&
            sweep.overwrites().changesBetweenHalves(id);
   });
+}
+
+/// What the memory at `operand` points to.
+static Targets linkedFrom(OpOperand &operand, const Sweep &sweep) {
+  Targets all;
+  if (!isFlat(operand, sweep))
+    for (Target holder : sweep.pointsTo().targets(operand.get()))
+      all.add(sweep.pointsTo().storedIn(holder.object));
+  return all;
+}
+
+/// The objects that a rule can read through `operand`. With `isKept`, it has a
+/// copy of the first. Whatever a rule is given seems to lead to the world,
+/// where Fortran has the allocatables of modules.
+static SmallVector<ObjectId> readThrough(OpOperand &operand, bool isKept,
+                                         const Sweep &sweep) {
+  Targets roots = isKept ? linkedFrom(operand, sweep)
+                         : sweep.pointsTo().targets(operand.get());
+  if (isFlat(operand, sweep))
+    return llvm::map_to_vector(roots, [](Target to) { return to.object; });
+  SmallVector<ObjectId> objects = sweep.pointsTo().reachableFrom(roots);
+  if (isFortranCall(operand.getOwner(), sweep) &&
+      !isInWorld(operand.get(), sweep))
+    llvm::erase(objects, PointsTo::world);
+  return objects;
+}
+
+static StringRef remedyOfShape(Operation *call, const Sweep &sweep) {
+  return isFortranCall(call, sweep)
+             ? ", or pass it as an array of assumed shape"
+             : "";
+}
+
+/// Whether the array of Fortran at `pointer` needs a copy for the reverse rule.
+static bool needsCopy(Operation *call, Value pointer, const Sweep &sweep) {
+  return isFortranCall(call, sweep) &&
+         llvm::any_of(sweep.pointsTo().targets(pointer), [&](Target target) {
+           return isShortLived(target.object, sweep) ||
+                  findOverwriter(call, target.object, sweep);
+         });
 }
 
 /// A pointer through which the reverse rule can still read what `operand`
@@ -104,15 +148,18 @@ static FailureOr<Value> keepReadable(Operation *call, OpOperand &operand,
                                      ForwardSweep &sweep) {
   const PointsTo &pointsTo = sweep.pointsTo();
   Value copy = copyVariable(operand.get(), sweep);
+  if (!copy && needsCopy(call, operand.get(), sweep))
+    copy = copyAllocation(operand.get(), sweep);
   Targets needed = pointsTo.targets(operand.get());
   if (copy)
-    needed = pointsTo.storedIn(needed.begin()->object);
-  if (llvm::any_of(pointsTo.reachableFrom(needed),
+    needed = linkedFrom(operand, sweep);
+  if (llvm::any_of(readThrough(operand, copy != nullptr, sweep),
                    [&](ObjectId id) { return isShortLived(id, sweep); }))
     return refuse(call, sweep)
            << "its reverse rule uses " << nameOperand(operand)
            << ", whose memory may be gone by then; save what it reads in the "
-              "rule's tape";
+              "rule's tape"
+           << remedyOfShape(call, sweep);
   if (changesBetweenHalves(operand.get(), needed, sweep))
     return refuse(call, sweep)
            << "its reverse rule uses " << nameOperand(operand)
@@ -173,6 +220,24 @@ static void warnOfUncopied(Operation *call, OpOperand &operand,
   }
 }
 
+/// With `isKept`, the memory that `operand` itself addresses is safe.
+static void warnOfOverwritten(Operation *call, OpOperand &operand, bool isKept,
+                              const Sweep &sweep) {
+  for (ObjectId id : readThrough(operand, isKept, sweep)) {
+    Operation *write = findOverwriter(call, id, sweep);
+    if (!write)
+      continue;
+    InFlightDiagnostic warning = sweep.program().warning(call);
+    warning << "the reverse rule of '" << calleeName(call, sweep) << "' uses "
+            << nameOperand(operand)
+            << ", which may be overwritten after this call; save what it "
+               "reads in the rule's tape"
+            << remedyOfShape(call, sweep);
+    warning.attachNote(write->getLoc()) << "it may be overwritten here";
+    return;
+  }
+}
+
 /// Warns if the reverse rule may find other links than the call has left. With
 /// `isKept`, those of the variable that `operand` addresses are safe.
 static void warnOfLaterLinks(Operation *call, OpOperand &operand, bool isKept,
@@ -180,7 +245,7 @@ static void warnOfLaterLinks(Operation *call, OpOperand &operand, bool isKept,
   const PointsTo &pointsTo = sweep.pointsTo();
   Targets roots = pointsTo.targets(operand.get());
   if (isKept)
-    roots = pointsTo.storedIn(roots.begin()->object);
+    roots = linkedFrom(operand, sweep);
   for (ObjectId id : pointsTo.reachableFrom(roots)) {
     if (id == PointsTo::world ||
         (!usesPrimal && !sweep.activity().hasShadow(id)))
@@ -205,6 +270,11 @@ LogicalResult custom::keepPointers(Operation *call, RuleFunction reverse,
   for (auto [operand, index] : pointerParameters(call)) {
     Value pointer = operand->get();
     bool usesPrimal = reverse.uses(index);
+    if (describedRank(*operand, sweep.program()) >= 0) {
+      if (usesPrimal)
+        kept[index] = copyDescribed(*operand, sweep);
+      continue;
+    }
     bool usesShadow = reverse.uses(index + 1), isKept = true;
     if (usesPrimal) {
       FailureOr<Value> readable = keepReadable(call, *operand, sweep);
@@ -212,7 +282,9 @@ LogicalResult custom::keepPointers(Operation *call, RuleFunction reverse,
         return failure();
       isKept = *readable != sweep.primal(pointer);
       kept[index] = *readable;
-      if (!isKept)
+      if (isFortranCall(call, sweep))
+        warnOfOverwritten(call, *operand, isKept, sweep);
+      else if (!isKept)
         warnOfUncopied(call, *operand, sweep);
     }
     if (usesShadow) {
@@ -221,7 +293,7 @@ LogicalResult custom::keepPointers(Operation *call, RuleFunction reverse,
       keepLinks(pointer, kept[index + 1], links.value_or(SmallVector<Member>()),
                 sweep, kept);
     }
-    if (usesPrimal || usesShadow)
+    if ((usesPrimal || usesShadow) && !isFlat(*operand, sweep))
       warnOfLaterLinks(call, *operand, isKept, usesPrimal, sweep);
   }
   return success();
@@ -237,7 +309,7 @@ SmallVector<Value> custom::callWithLinks(Operation *call, RuleFunction rule,
   };
   SmallVector<Variable, 0> variables;
   for (auto [operand, index] : pointerParameters(call)) {
-    if (!rule.uses(index + 1))
+    if (!rule.uses(index + 1) || describedRank(*operand, sweep.program()) >= 0)
       continue;
     SmallVector<Member> links =
         restoredLinks(operand->get(), sweep).value_or(SmallVector<Member>());
@@ -250,7 +322,7 @@ SmallVector<Value> custom::callWithLinks(Operation *call, RuleFunction rule,
     variables.push_back({base, links, loadLinks(sweep, base, links)});
     storeLinks(sweep, base, links, saved);
   }
-  SmallVector<Value> adjoints = rule.call(sweep, arguments);
+  SmallVector<Value> adjoints = callWithZeros(call, rule, arguments, sweep);
   for (const Variable &variable : llvm::reverse(variables))
     storeLinks(sweep, variable.base, variable.links, variable.current);
   return adjoints;

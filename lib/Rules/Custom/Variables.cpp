@@ -2,6 +2,7 @@
 
 #include "../Custom.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
+#include "EnzymeMLIR/Rules/ShadowMemory.h"
 #include "Signature.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -150,4 +151,51 @@ Value custom::copyVariable(Value pointer, ForwardSweep &sweep) {
         return offsetPointer(sweep, copy, offset);
       },
       [&] { return original; });
+}
+
+/// The offset of `pointer` in whichever block of `malloc` it addresses.
+static std::optional<int64_t> placeInBlock(Value pointer, const Sweep &sweep) {
+  const Targets &targets = sweep.pointsTo().targets(pointer);
+  auto fits = [&](Target target) {
+    const MemoryObject &object = sweep.pointsTo().object(target.object);
+    auto call = dyn_cast_or_null<LLVM::CallOp>(object.origin);
+    return call && call.getCallee() == "malloc" && target.offsets.isExact() &&
+           target.offsets.base == targets.begin()->offsets.base;
+  };
+  if (targets.empty() || !llvm::all_of(targets, fits))
+    return std::nullopt;
+  return targets.begin()->offsets.base;
+}
+
+static Value copyBlock(Value start, Value bytes, ForwardSweep &sweep) {
+  Value copy = callLibrary(sweep, "malloc", start.getType(), bytes);
+  LLVM::MemcpyOp::create(sweep, copy, start, bytes, /*isVolatile=*/false);
+  DeferFreeOp::create(sweep, sweep.arena, copy, "free");
+  return copy;
+}
+
+Value custom::copyAllocation(Value pointer, ForwardSweep &sweep) {
+  const Targets &targets = sweep.pointsTo().targets(pointer);
+  Value start =
+      llvm::hasSingleElement(targets)
+          ? visibleStart(pointer, targets.begin()->object, sweep.derivation())
+          : Value();
+  if (start && sweep.behavior(start.getDefiningOp()).kind == Kind::Allocate)
+    return offsetPointer(
+        sweep,
+        copyBlock(sweep.primal(start),
+                  allocatedBytes(sweep, sweep.behavior(start.getDefiningOp())),
+                  sweep),
+        emitOffset(pointer, *targets.begin(), sweep));
+  std::optional<int64_t> offset = placeInBlock(pointer, sweep);
+  if (!offset)
+    return {};
+  Value original = sweep.primal(pointer), exists = isNonNull(sweep, original);
+  start = arith::SelectOp::create(
+      sweep, exists, offsetPointer(sweep, original, -*offset), original);
+  Value bytes =
+      callLibrary(sweep, "malloc_usable_size", sweep.getI64Type(), start);
+  return arith::SelectOp::create(
+      sweep, exists,
+      offsetPointer(sweep, copyBlock(start, bytes, sweep), *offset), original);
 }

@@ -26,6 +26,9 @@ Value emitOffset(Value pointer, Target target, ForwardSweep &sweep);
 /// returns the same place in the copy. Null if that variable is not known.
 Value copyVariable(Value pointer, ForwardSweep &sweep);
 
+/// The same for memory of any size, if its start and size can be found.
+Value copyAllocation(Value pointer, ForwardSweep &sweep);
+
 } // namespace mlir::autodiff::custom
 
 #endif // ENZYMEMLIR_LIB_RULES_CUSTOM_VARIABLES_H

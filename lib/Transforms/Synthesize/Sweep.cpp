@@ -1,5 +1,6 @@
 // The arithmetic of derivatives, which both sweeps share.
 
+#include "../../Rules/Lookup.h"
 #include "EnzymeMLIR/Rules/Derivation.h"
 #include "EnzymeMLIR/Support/Shaped.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -45,40 +46,8 @@ Slots Sweep::slotsOf(ArrayRef<ValueRange> groups) const {
   return slots;
 }
 
-/// The address that the Global op `global` stands for, in this thread.
-static Value emitAddressOf(Emitter &b, Operation *global,
-                           const Behavior &behavior) {
-  Value address = b.clone(*global)->getResult(0);
-  auto variable = dyn_cast<LLVM::GlobalOp>(behavior.symbol);
-  if (variable && variable.getThreadLocal_())
-    return LLVM::ThreadlocalAddressOp::create(b, address.getType(), address);
-  return address;
-}
 Value Sweep::findByAddress(Value address, Value pointer) {
-  const auto &globals = owner.shadowedGlobals();
-  Value found = pointer;
-  if (activity().hasShadow(PointsTo::world))
-    found =
-        ShadowLookupOp::create(*this, globalShadow(globals.size()), pointer);
-  for (Target target : pointsTo().targets(address)) {
-    const auto *global = globals.find(pointsTo().object(target.object).origin);
-    if (global == globals.end() ||
-        global->second->getResult(0).getType() != pointer.getType())
-      continue;
-    Value offset = arith::SubIOp::create(
-        *this, LLVM::PtrToIntOp::create(*this, getI64Type(), pointer),
-        LLVM::PtrToIntOp::create(
-            *this, getI64Type(),
-            emitAddressOf(*this, global->second, behavior(global->second))));
-    Value size =
-        emitInteger(*this, sizeOf(behavior(global->second).declaredType));
-    found = arith::SelectOp::create(
-        *this,
-        arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, offset, size),
-        offsetPointer(*this, globalShadow(global - globals.begin()), offset),
-        found);
-  }
-  return found;
+  return lookUpShadow(*this, pointsTo().targets(address), pointer);
 }
 
 /// In C, a pointer just past the end of a global leads back into it, though it

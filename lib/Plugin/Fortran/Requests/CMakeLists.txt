@@ -4,6 +4,7 @@ target_sources(EnzymeMLIR PRIVATE
   Boxes.cpp
   Closures.cpp
   Dummies.cpp
+  Effects.cpp
   Evidence.cpp
   Implicit.cpp
   Lower.cpp

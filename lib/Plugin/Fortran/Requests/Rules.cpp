@@ -6,6 +6,7 @@
 #include "../../Names.h"
 #include "../../Types/Layout.h"
 #include "Dummies.h"
+#include "Effects.h"
 #include "Wording.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
@@ -42,6 +43,8 @@ public:
   /// The parameter of the rule that takes the value of argument `index`.
   Argument *takerOf(unsigned index) const;
   Expected<Value *> callRule(ArrayRef<Value *> extras);
+  /// Sets `dummiesAttrName`, from the procedure and the rule.
+  void markDummies() const;
   Value *callPrimal();
   Value *spill(Value *value);
   Function *finish(ArrayRef<Value *> results);
@@ -57,7 +60,8 @@ private:
 
   Function &primal;
   Function *rule = nullptr;
-  bool pairsAll = false;
+  /// Whether integers and characters have shadows, and then lengths too.
+  bool pairsAll = false, pairsLengths = false;
 };
 } // namespace
 
@@ -99,7 +103,9 @@ Error Wrapper::matchRule(Function &user, unsigned count, StringRef expected) {
     size_t total = count + primal.arg_size() +
                    count_if(seq<unsigned>(primal.arg_size()),
                             [&](unsigned i) { return hasShadow(i); });
-    if (total == user.arg_size())
+    size_t lengths = all ? count_if(primal.args(), isLength) : 0;
+    pairsLengths = total != user.arg_size();
+    if (total == user.arg_size() || total + lengths == user.arg_size())
       return Error::success();
   }
   return createStringError(
@@ -110,13 +116,20 @@ Error Wrapper::matchRule(Function &user, unsigned count, StringRef expected) {
       expected +
       (user.isDeclaration() || primal.isDeclaration()
            ? "; both need explicit interfaces here, and if the procedure is "
-             "in another file, integers need shadows too"
+             "in another file, integers and characters need shadows too"
            : ""));
 }
 
 Argument *Wrapper::takerOf(unsigned index) const {
   return rule->getArg(
       index + count_if(seq(index), [&](unsigned i) { return hasShadow(i); }));
+}
+
+void Wrapper::markDummies() const {
+  std::string marks;
+  for (const Argument &parameter : primal.args())
+    marks += marksOf(parameter, *takerOf(parameter.getArgNo()));
+  function->addFnAttr(mlir::autodiff::dummiesAttrName, marks);
 }
 
 Value *Wrapper::spill(Value *value) {
@@ -131,6 +144,8 @@ Expected<Value *> Wrapper::callRule(ArrayRef<Value *> more) {
     bool isHidden = isLength(*primal.getArg(index)) &&
                     isLength(*rule->getArg(rule->arg_size() - 1));
     (isHidden ? lengths : arguments).push_back(value);
+    if (isHidden && pairsLengths)
+      lengths.push_back(value);
     if (hasShadow(index))
       arguments.push_back(shadows[index]);
   }
@@ -183,6 +198,7 @@ Expected<Function *> wrapTangentRule(Function &primal, Function &rule) {
           rule, outputs.size(),
           types.empty() ? "" : ", and then the result and its tangent"))
     return error;
+  wrapper.markDummies();
   Expected<Value *> call = wrapper.callRule(outputs);
   if (!call)
     return call.takeError();
@@ -205,7 +221,7 @@ static Type *scalarReadBy(const Argument &parameter) {
   return agree && !holdsPointer(type) ? type : nullptr;
 }
 
-/// The arguments whose values on entry the tape holds, with their types.
+/// The arguments whose values the tape holds, with their types.
 using Saved = SmallVector<std::pair<unsigned, Type *>>;
 
 static Expected<Function *> wrapForward(Function &primal, Function *rule,
@@ -217,13 +233,18 @@ static Expected<Function *> wrapForward(Function &primal, Function *rule,
   Wrapper wrapper(primal, /*withTangents=*/false, {},
                   StructType::get(primal.getContext(), types));
   IRBuilder<> &builder = wrapper.builder;
-  SmallVector<Value *> record;
-  for (auto [index, type] : saved)
-    record.push_back(builder.CreateLoad(type, wrapper.values[index]));
+  SmallVector<Value *> record(saved.size());
+  auto save = [&](bool outputs) {
+    for (auto [slot, value] : zip(saved, record))
+      if (isOutput(*primal.getArg(slot.first)) == outputs)
+        value = builder.CreateLoad(slot.second, wrapper.values[slot.first]);
+  };
+  save(/*outputs=*/false);
   Type *result = primal.getReturnType();
   if (!rule) {
     wrapper.function->setName(primal.getName() + ".host.rule");
     record.append(result->isVoidTy() ? 0 : 1, wrapper.callPrimal());
+    save(/*outputs=*/true);
     return wrapper.finish(record);
   }
   SmallVector<Value *> outputs;
@@ -239,6 +260,7 @@ static Expected<Function *> wrapForward(Function &primal, Function *rule,
     return error;
   if (Error error = wrapper.callRule(outputs).takeError())
     return error;
+  save(/*outputs=*/true);
   record.push_back(builder.CreateLoad(pointer, outputs.back()));
   if (!result->isVoidTy())
     record.push_back(builder.CreateLoad(result, outputs.front()));
@@ -276,6 +298,7 @@ static Expected<Function *> wrapReverse(Function &primal, Function &rule,
   Wrapper wrapper(primal, /*withTangents=*/false, extras,
                   StructType::get(primal.getContext(), gradients));
   cantFail(wrapper.matchRule(rule, seeds + hasTape, ""));
+  wrapper.markDummies();
   for (auto [slot, value] : zip(saved, drop_begin(wrapper.extras, seeds)))
     wrapper.values[slot.first] = wrapper.spill(value);
   SmallVector<Value *> sums;
