@@ -62,6 +62,7 @@ target_sources(EnzymeMLIR PRIVATE
   Requests/Wrappers.cpp
   Rust/Build.cpp
   Rust/Captures.cpp
+  Rust/Formatting.cpp
   Rust/Library.cpp
   Rust/Passes.cpp
   Rust/Symbols.cpp

@@ -4,8 +4,8 @@ use std::borrow::BorrowMut;
 
 /// A type whose derivative is another value of the same type and shape.
 ///
-/// Floats have derivatives, and integers are carried along. Arrays, tuples, `Vec` and `Box` combine
-/// them, and [`differentiable!`](crate::differentiable) adds your own structs.
+/// Floats have derivatives, and integers, flags and text are carried along. Arrays, tuples, `Vec`
+/// and `Box` combine them, and [`differentiable!`](crate::differentiable) adds your own structs.
 ///
 /// # Safety
 ///
@@ -30,6 +30,17 @@ pub unsafe trait Differentiable: Clone + 'static {
 extern "C" {
     fn __enzyme_double(address: *const f64, bytes: usize);
     fn __enzyme_float(address: *const f32, bytes: usize);
+    fn __enzyme_integer(address: *const u8, bytes: usize);
+}
+
+/// Tells the plugin that the bytes of `value` from `start` on hold no float.
+#[inline(always)]
+pub fn state_rest<T>(value: &T, start: usize) {
+    if start < size_of::<T>() {
+        let address = std::ptr::from_ref(value).cast::<u8>().wrapping_add(start);
+        // SAFETY: The plugin removes the call.
+        unsafe { __enzyme_integer(address, size_of::<T>() - start) }
+    }
 }
 
 /// A result that has a gradient: a float, or nothing.
@@ -81,7 +92,7 @@ floats!(f64: __enzyme_double, f32: __enzyme_float);
 
 macro_rules! constants {
     ($($constant:ty),*) => {$(
-        // SAFETY: It has no parts, and any bits are valid for it.
+        // SAFETY: It has no parts, and a derivative stores in it only its value's bits or zeros.
         unsafe impl Differentiable for $constant {
             #[inline]
             fn zeros(&self) -> Self {
@@ -92,11 +103,27 @@ macro_rules! constants {
             fn has_shape_of(&self, _: &Self) -> bool {
                 true
             }
+
+            #[inline]
+            fn state_types(&self) {
+                state_rest(self, 0);
+            }
         }
     )*};
 }
 
-constants!((), i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+constants!((), bool, char, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+
+// SAFETY: The lengths are compared, and no argument that holds one can be written.
+unsafe impl Differentiable for String {
+    fn zeros(&self) -> Self {
+        self.clone()
+    }
+
+    fn has_shape_of(&self, other: &Self) -> bool {
+        self.len() == other.len()
+    }
+}
 
 macro_rules! tuples {
     ($(($($member:ident $index:tt)*))*) => {$(
@@ -111,7 +138,7 @@ macro_rules! tuples {
             }
 
             fn state_types(&self) {
-                $(self.$index.state_types();)*
+                crate::__state_fields!(self $($index)*);
             }
         }
     )*};

@@ -33,6 +33,7 @@ pub use request::inactive;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::arguments::{with_gradient, zeros_for};
+    pub use crate::data::state_rest;
 
     pub mod reverse {
         pub use crate::{arguments::with_adjoint as pair, request::reverse as request};

@@ -70,9 +70,22 @@ macro_rules! differentiable {
             }
 
             fn state_types(&self) {
-                $($crate::Differentiable::state_types(&self.$field);)+
+                $crate::__state_fields!(self $($field)+);
             }
         }
+    };
+}
+
+/// States the types of all fields, and that the padding after them is no float.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __state_fields {
+    ($value:ident $($field:tt)+) => {
+        $($crate::Differentiable::state_types(&$value.$field);)+
+        let end = 0usize $(.max(
+            ::std::mem::offset_of!(Self, $field) + ::std::mem::size_of_val(&$value.$field)
+        ))+;
+        $crate::__private::state_rest($value, end);
     };
 }
 

@@ -115,7 +115,7 @@ where
     P: Pairs<false>,
     R: Differentiable + Copy,
 {
-    // SAFETY: It is made of numbers alone.
+    // SAFETY: It is made of numbers, flags and characters alone.
     let mut tangent = unsafe { std::mem::zeroed() };
     (request(pairs, function, &mut tangent), tangent)
 }

@@ -3,6 +3,7 @@
 
 #include "Build.h"
 
+#include "Formatting.h"
 #include "Symbols.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
@@ -60,9 +61,7 @@ static const Function *findOptimized(const Function &entry) {
 }
 
 /// What `stub` lacks, or an empty string.
-static std::string findProblem(const Stub &stub, BuildStage stage) {
-  if (!isCrateEntry(stub.callee->getName()))
-    return "";
+static std::string findMissingFlag(const Stub &stub, BuildStage stage) {
   if (stage == BuildStage::ThinLink)
     return "the plugin sees only a part of this program; set lto = \"fat\" in "
            "its profile, or pass -C lto=fat";
@@ -75,12 +74,23 @@ static std::string findProblem(const Stub &stub, BuildStage stage) {
 }
 
 bool checkBuild(ArrayRef<Stub> stubs, BuildStage stage, Reporter &reporter) {
-  return all_of(stubs, [&](const Stub &stub) {
-    std::string problem = findProblem(stub, stage);
-    if (!problem.empty())
-      reporter.report(DS_Error, stub.position, problem);
-    return problem.empty();
-  });
+  unsigned errors = reporter.errorCount();
+  for (const Stub &stub : stubs) {
+    if (!isCrateEntry(stub.callee->getName()))
+      continue;
+    // One such message stands for all requests.
+    if (std::string flag = findMissingFlag(stub, stage); !flag.empty()) {
+      reporter.report(DS_Error, stub.position, flag);
+      break;
+    }
+    if (const Function *method = findWritingFormatter(*stub.callee))
+      reporter.report(
+          DS_Error, stub.position,
+          "cannot differentiate formatting that changes data, as '" +
+              pathOf(method->getName()) +
+              "' does; let it only read, or format after the request");
+  }
+  return reporter.errorCount() == errors;
 }
 
 } // namespace enzyme_mlir::rust

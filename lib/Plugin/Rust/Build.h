@@ -10,8 +10,8 @@ namespace enzyme_mlir::rust {
 /// Whether rustc has made `function`, and has run no LLVM pass on it.
 bool isUnoptimized(const llvm::Function &function);
 
-/// Reports the requests of the crate that lack one of the flags that it needs.
-/// Returns whether there is none.
+/// Reports the requests of the crate that lack one of the flags that it needs,
+/// or whose formatting writes. Returns whether there is none.
 bool checkBuild(llvm::ArrayRef<Stub> stubs, mlir::autodiff::BuildStage stage,
                 Reporter &reporter);
 

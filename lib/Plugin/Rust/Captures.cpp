@@ -31,11 +31,15 @@ bool defineOrShadowCaptures(ArrayRef<Stub> stubs, Define define,
     return reporter.tryQuietly(
         [&](Reporter &quiet) { define(roots, quiet, isDryRun); });
   };
-  if (!attempt(stubs, /*isDryRun=*/false))
+  std::optional<std::string> error = attempt(stubs, /*isDryRun=*/false);
+  if (!error)
     return true;
-  for (const Stub &stub : make_filter_range(stubs, isOfCrate))
-    if (losesDerivative(attempt(stub, /*isDryRun=*/true).value_or("")))
+  for (const Stub &stub : make_filter_range(stubs, isOfCrate)) {
+    if (stubs.size() > 1)
+      error = attempt(stub, /*isDryRun=*/true);
+    if (error && losesDerivative(*error))
       hideClosure(*stub.callee);
+  }
   return false;
 }
 

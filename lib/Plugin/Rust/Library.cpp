@@ -20,7 +20,7 @@ static constexpr uint64_t mallocAlignment = 16;
 /// Whether `path` only makes or reads text, or talks to the system. None of
 /// these scopes has a function that runs a closure of the user's.
 static bool isInactive(StringRef path) {
-  return (path.ends_with(">::fmt") && path.contains("core::fmt::")) ||
+  return isFormatter(path) ||
          isIn(path, {"core::fmt::write", "core::fmt::Formatter",
                      "core::fmt::builders::", "core::num::dec2flt::",
                      "alloc::fmt::format::format_inner",

@@ -120,6 +120,10 @@ bool isStandard(StringRef symbol) {
   });
 }
 
+bool isFormatter(StringRef path) {
+  return path.ends_with(">::fmt") && path.contains("core::fmt::");
+}
+
 bool runsOnce(StringRef path) {
   return isIn(path, {"std::sys::sync::once::"}) && path.ends_with("::call");
 }

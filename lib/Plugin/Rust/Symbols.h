@@ -24,6 +24,9 @@ bool isIn(llvm::StringRef path, llvm::ArrayRef<llvm::StringRef> scopes);
 /// Whether the function `symbol` comes with the toolchain.
 bool isStandard(llvm::StringRef symbol);
 
+/// Whether `path` implements `Display`, `Debug` or one of their kin.
+bool isFormatter(llvm::StringRef path);
+
 /// Whether `path` is what runs the closure of a `Once`.
 bool runsOnce(llvm::StringRef path);
 

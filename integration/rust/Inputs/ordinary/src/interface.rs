@@ -64,6 +64,12 @@ fn outputs() {
         grad!(copy(&[[1.0, 2.0]; 2][..], &mut [[0.0; 2]; 2][..] => &mut [[3.0, 4.0], [5.0, 6.0]]));
     assert_eq!(moved, [[3.0, 4.0], [5.0, 6.0]]);
 
+    // A plain copy moves flags and padding too.
+    let swap = |pairs: &mut [(f64, bool)]| pairs.swap(0, pairs.len() - 1);
+    let mut seeds = [(3.0, true), (4.0, false)];
+    grad!(swap(&mut [(1.0, true), (2.0, false)][..] => &mut seeds));
+    assert_eq!(seeds.map(|seed| seed.0), [4.0, 3.0]);
+
     let mut dy = [0.0, 2.0];
     jvp!(smooth(&x => &[1.0, 0.0], const 0.5, &mut y => &mut dy));
     assert_eq!((y, dy), (vec![2.25, 7.0], [2.0, 1.0]));
@@ -74,8 +80,10 @@ struct Layer {
     weights: Vec<Vec<f64>>,
     gain: Box<f64>,
     skipped: usize,
+    name: String,
+    is_used: bool,
 }
-differentiable!(Layer { weights, gain, skipped });
+differentiable!(Layer { weights, gain, skipped, name, is_used });
 
 #[derive(Clone, Debug, PartialEq)]
 struct Network(Vec<Layer>);
@@ -87,7 +95,7 @@ impl Network {
             let dot = |row: &Vec<f64>| row.iter().zip(&x).map(|(a, b)| a * b).sum::<f64>();
             layer.weights.iter().skip(layer.skipped).map(|row| *layer.gain * dot(row)).collect()
         };
-        self.0.iter().fold(input, step)[0]
+        self.0.iter().filter(|layer| layer.is_used && layer.name != "off").fold(input, step)[0]
     }
 }
 
@@ -96,6 +104,8 @@ fn structs() {
         weights: weights.iter().map(|row| row.to_vec()).collect(),
         gain: Box::new(gain),
         skipped,
+        name: "one".to_owned(),
+        is_used: true,
     };
     let network = Network(vec![layer(&[&[], &[1.0, 2.0]], 2.0, 1), layer(&[&[3.0]], 1.0, 0)]);
     let (slopes, dx) = grad!(Network::apply(&network, vec![4.0, 5.0]));

@@ -1,3 +1,5 @@
+use std::cell::{Cell, RefCell};
+use std::fmt;
 use std::ops::{Add, Mul};
 use std::sync::LazyLock;
 
@@ -195,11 +197,24 @@ pub fn dynamic_iterators(x: &[f64]) -> f64 {
     values.zip(WEIGHTS.iter()).map(|(v, weight)| v * weight).sum()
 }
 
+/// Its formatting changes only a counter and a variable of its own.
+struct Sorted(RefCell<Vec<f64>>, Cell<usize>);
+
+impl fmt::Display for Sorted {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.1.set(self.1.get() + 1);
+        let mut values: Vec<f64> = self.0.borrow().iter().map(|v| v.abs()).collect();
+        values.swap(0, 1);
+        values.iter().try_for_each(|v| write!(out, "{v:.0}"))
+    }
+}
+
 pub fn text(x: &[f64]) -> f64 {
     use std::fmt::Write;
     let squares: Vec<f64> = x.iter().map(|v| v * v).collect();
     println!("{:.3} {squares:.1?}", x[0] * x[1]);
-    let mut labels: Vec<(String, f64)> = vec![(x[0].round().to_string(), x[0])];
+    let mut labels: Vec<(String, f64)> = 
+        vec![(Sorted(squares.clone().into(), 0.into()).to_string(), x[0])];
     for (i, square) in squares.iter().enumerate() {
         let mut label = format!("{i}: {square:.2}");
         label.push_str(" and more than fits");

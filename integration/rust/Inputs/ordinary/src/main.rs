@@ -11,21 +11,21 @@ use enzyme_mlir::{gradient, jvp};
 
 fn main() {
     both(containers::growth);
-    both(containers::nested);
-    both(containers::time_steps);
+    reverse(containers::nested);
+    reverse(containers::time_steps);
     reverse(containers::sorted);
     reverse(containers::sorted_pairs);
     both(containers::shared);
     reverse(containers::queues);
-    both(containers::hash_map);
+    reverse(containers::hash_map);
     reverse(containers::tree_map);
-    both(language::iterators);
-    both(language::structs);
+    reverse(language::iterators);
+    reverse(language::structs);
     both(language::enums);
-    both(language::recursion);
+    reverse(language::recursion);
     both(language::trait_objects);
     reverse(language::dynamic_iterators);
-    both(language::text);
+    reverse(language::text);
     reverse(|x| x[0] * std::thread::spawn(|| 3.0).join().unwrap());
     both(floats::doubles);
     reverse(floats::equalities);

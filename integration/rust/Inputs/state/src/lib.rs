@@ -1,8 +1,9 @@
 //! Functions that another crate differentiates.
 
 /// ```
-/// let dx = enzyme_mlir::grad!(state::pick(&[2.0, 3.0], const 1));
-/// assert_eq!(dx, [9.0, 12.0]);
+/// let last = std::cell::Cell::new(1.0);
+/// let swap = |value| std::hint::black_box(&last).replace(value);
+/// check::forward(|x| x.iter().map(|&x| swap(x)).sum::<f64>() + state::pick(x, 1) * swap(1.0));
 /// ```
 pub fn pick(x: &[f64], index: usize) -> f64 {
     let mut squares = vec![0.0; 1];
