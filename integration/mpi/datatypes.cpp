@@ -14,7 +14,7 @@ struct Type {
   MPI_Datatype handle;
 };
 
-/// One function for all types, which it knows only when it runs.
+/// One function for all types, be they constants or not.
 NOINLINE static void shift(const void *out, int outCount, MPI_Datatype outType,
                            void *in, int inCount, MPI_Datatype inType) {
   std::vector<MPI_Request> requests(2);
@@ -32,7 +32,8 @@ static void numbers(double *x) {
   w *= z;
   MPI_Allreduce(&w, &z, 1, MPI_CXX_DOUBLE_COMPLEX, MPI_SUM, comm);
   int index;
-  shift(&rank, 1, MPI_INT, &index, 1, MPI_INT);
+  static volatile MPI_Datatype unknown = MPI_INT;
+  shift(&rank, 1, unknown, &index, 1, unknown);
   x[2] = z.real() * x[4 + index], x[3] = z.imag();
 }
 SERIAL(numbers) {
@@ -135,6 +136,54 @@ static void constantBytes(double *x) {
 }
 SERIAL(constantBytes) { y[LAST] *= 2 + LAST; }
 
+template <typename Element>
+NOINLINE static void shiftOne(const Element &out, Element &in,
+                              MPI_Datatype type) {
+  shift(&out, 1, type, &in, 1, type);
+}
+
+// Text goes through the same functions as floats.
+static void text(double *x) {
+  char letter;
+  shiftOne(char('a' + rank), letter, MPI_CHAR);
+  shiftOne(x[rank + 4], x[letter - 'a'], MPI_DOUBLE);
+}
+SERIAL(text) { y[LEFT] = x[LEFT][LEFT + 4]; }
+
+// The offsets come from another variable than the buffer.
+static void addresses(double *x) {
+  Particle model, own = {rank, {x[0], x[1]}, 0};
+  MPI_Aint base, offset;
+  MPI_Get_address(&model, &base);
+  MPI_Get_address(&model.position[1], &offset);
+  offset -= base;
+  Type member;
+  MPI_Type_create_hindexed_block(1, 1, &offset, MPI_DOUBLE, &member.handle);
+  MPI_Bcast(&own, 1, member.committed(), LAST, comm);
+  x[2] = own.position[0] * own.position[1];
+}
+SERIAL(addresses) { y[2] = x[rank][0] * x[LAST][1]; }
+
+// Calls that move no data may get members of an object that has derivatives.
+static void handles(double *x) {
+  struct {
+    std::vector<double> values;
+    MPI_Info hints;
+    MPI_Comm own;
+    MPI_Request barrier;
+  } domain{{x[0] * x[1]}};
+  MPI_Info_create(&domain.hints);
+  MPI_Comm_dup_with_info(comm, domain.hints, &domain.own);
+  MPI_Info_free(&domain.hints);
+  MPI_Comm_set_name(domain.own, "domain");
+  MPI_Ibarrier(domain.own, &domain.barrier);
+  MPI_Wait(&domain.barrier, MPI_STATUS_IGNORE);
+  MPI_Bcast(domain.values.data(), 1, MPI_DOUBLE, 0, domain.own);
+  MPI_Comm_free(&domain.own);
+  x[2] = domain.values[0];
+}
+SERIAL(handles) { y[2] = x[0][0] * x[0][1]; }
+
 int main() {
   while (nextGroups()) {
     CHECK(numbers);
@@ -143,5 +192,8 @@ int main() {
     CHECK(constructors);
     CHECK(records);
     CHECK(constantBytes);
+    CHECK(text);
+    CHECK(addresses);
+    CHECK(handles);
   }
 }

@@ -1,6 +1,6 @@
 // What has no derivative is an error that names the call.
-// RUN: not %check-mpi --alone openmpi %s -- -g -fopenmp -DREFUSED | FileCheck %s
-// RUN: not %check-mpi --alone mpich %s -- -g -fopenmp -DREFUSED | FileCheck %s
+// RUN: not %check-mpi --alone openmpi %s -- -g -fopenmp -fno-caret-diagnostics -DREFUSED | FileCheck %s
+// RUN: not %check-mpi --alone mpich %s -- -g -fopenmp -fno-caret-diagnostics -DREFUSED | FileCheck %s
 // RUN: %check-mpi --alone --ranks 1 mpich %s -- -g
 // DEFINE: %{stop} = not --crash env UCX_TLS=self %t/mpich/program
 // RUN: %{stop} bytes 2>&1 | FileCheck %s --check-prefix BYTES
@@ -9,12 +9,10 @@
 // RUN: %{stop} pending 2>&1 | FileCheck %s --check-prefix PENDING
 // RUN: %{stop} outside 2>&1 | FileCheck %s --check-prefix OUTSIDE
 // RUN: %{stop} shared 2>&1 | FileCheck %s --check-prefix SHARED
+// RUN: %{stop} probed 2>&1 | FileCheck %s --check-prefix PROBED
+#include <enzyme/fixed_point.h>
 #include <mpi.h>
 #include <string.h>
-
-void __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...);
-void *__enzyme_augmentfwd(void *, ...);
-void __enzyme_checkpoint(long);
 
 #define SELF MPI_COMM_SELF
 #define IGNORE MPI_STATUS_IGNORE
@@ -61,7 +59,49 @@ static void inRegion(double *x) {
   }
 }
 
+static void status(double *x) {
+  int flag;
+  // CHECK-DAG: errors.c:[[@LINE+1]]:{{.*}} 'MPI_Request_get_status'; use MPI_Test
+  MPI_Request_get_status(persistent, &flag, IGNORE);
+}
+
+static void twoVariables(double *x) {
+  double a = x[0], b = x[1];
+  MPI_Aint base, offsets[2] = {};
+  MPI_Get_address(&a, &base);
+  // CHECK-DAG: errors.c:[[@LINE+1]]:{{.*}} 'MPI_Get_address', which may give a datatype floats outside
+  MPI_Get_address(&b, offsets + 1);
+  offsets[1] -= base;
+  MPI_Datatype both;
+  MPI_Type_create_hindexed_block(2, 1, offsets, MPI_DOUBLE, &both);
+  MPI_Type_commit(&both);
+  MPI_Bcast(&a, 1, both, 0, SELF);
+  x[0] = a * b;
+}
+
+MPI_Datatype block;
+static void relay(double *x) {
+  void *in = malloc(64), *out = malloc(64);
+  MPI_Recv(in, 1, block, 0, 0, SELF, IGNORE);
+  // CHECK-DAG: errors.c:[[@LINE+1]]:{{.*}} bytes copied here, for MPI to send
+  memcpy(out, in, 64);
+  MPI_Send(out, 1, block, 0, 0, SELF);
+}
+
+static void solver(double *y, size_t n, double a) { *y = a; }
+static void residual(double *r, const double *y, size_t n, double a) {
+  // CHECK-DAG: errors.c:[[@LINE+1]]:{{.*}} 'MPI_Allreduce' in the residual of a solver
+  MPI_Allreduce(y, r, 1, MPI_DOUBLE, MPI_SUM, SELF);
+  *r -= a;
+}
+ENZYME_FIXED_POINT(solve, double, solver, residual, (double a), (a))
+static void solves(double *x) { solve(x, 1, x[1]); }
+
 void requests(double *x, double *dx) {
+  __enzyme_autodiff(status, x, dx);
+  __enzyme_fwddiff(twoVariables, x, dx);
+  __enzyme_autodiff(relay, x, dx);
+  __enzyme_autodiff(solves, x, dx);
   __enzyme_autodiff(other, x, dx);
   __enzyme_fwddiff(hidden, x, dx);
   __enzyme_autodiff(bytes, x, dx);
@@ -108,6 +148,16 @@ static void overlapping(double *x) {
   ownRequest();
 }
 
+static void probed(double *x) {
+  MPI_Status status;
+  int bytes;
+  MPI_Send(x, 1, MPI_DOUBLE, 0, 0, SELF);
+  MPI_Probe(0, 0, SELF, &status);
+  MPI_Get_count(&status, MPI_BYTE, &bytes);
+  // PROBED: errors.c:[[@LINE+1]]: this call of MPI_Recv has received floats that were counted as bytes
+  MPI_Recv(x, bytes / sizeof(*x), MPI_DOUBLE, 0, 0, SELF, IGNORE);
+}
+
 // Other calls are fine on data without derivatives.
 static void inactive(double *x) {
   int count = 2;
@@ -137,6 +187,8 @@ int main(int argc, char **argv) {
   }
   if (strcmp(name, "shared") == 0)
     __enzyme_autodiff(overlapping, x, dx);
+  if (strcmp(name, "probed") == 0)
+    __enzyme_fwddiff(probed, x, dx);
   __enzyme_autodiff(inactive, x, dx);
   MPI_Finalize();
   return dx[0] != 4 || dx[1] != 0;

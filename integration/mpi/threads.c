@@ -45,12 +45,13 @@ SERIAL(funneled) {
 
 // All threads send the same values at once, each with its own tag.
 static void multiple(double *x) {
-#pragma omp parallel num_threads(3)
+  MPI_Datatype type = D;
+#pragma omp parallel num_threads(3) firstprivate(type)
   {
     int own = omp_get_thread_num(), tag = (own + rank) % 3;
     FOR(round, 4) {
       double in[2];
-      MPI_Sendrecv(x, 2, D, RIGHT, tag, in, 2, D, LEFT, tag, comm, IGNORE);
+      MPI_Sendrecv(x, 2, type, RIGHT, tag, in, 2, D, LEFT, tag, comm, IGNORE);
       x[2 + own] += in[0] * in[1] * (own + round) / 16;
     }
   }

@@ -1,5 +1,7 @@
 #include "Prepare.h"
 
+#include "../../Rules/MPI/Routines.h"
+#include "EnzymeMLIR/Support/OpenMP.h"
 #include "llvm/IR/IRBuilder.h"
 
 using namespace llvm;
@@ -28,6 +30,60 @@ static void unify(CallInst &call, Function &routine) {
   call.eraseFromParent();
 }
 
+static SmallVector<CallBase *> callsOf(Function &function) {
+  SmallVector<CallBase *> calls;
+  for (Use &use : function.uses())
+    if (auto *call = dyn_cast<CallBase>(use.getUser());
+        call && call->isCallee(&use))
+      calls.push_back(call);
+  return calls;
+}
+
+/// The parameter that `value` is, be it by way of the variable that
+/// unoptimized code keeps it in.
+static Argument *parameterBehind(Value *value) {
+  auto *load = dyn_cast<LoadInst>(value);
+  if (!load || !isa<AllocaInst>(load->getPointerOperand()))
+    return dyn_cast<Argument>(value);
+  for (User *user : load->getPointerOperand()->users())
+    if (auto *store = dyn_cast<StoreInst>(user);
+        store && isa<Argument>(store->getValueOperand()))
+      return cast<Argument>(store->getValueOperand());
+  return nullptr;
+}
+
+/// Has the functions inlined that pass a datatype on to MPI. The analyses see a
+/// function once for all its callers, so they would take the text that one of
+/// them sends for the floats of another.
+static void inlineWrappers(Module &module) {
+  SetVector<std::pair<Function *, unsigned>> datatypes;
+  for (Function &routine : module)
+    if (routine.isDeclaration())
+      for (unsigned position :
+           mlir::autodiff::mpi::datatypeParameters(routine.getName()))
+        datatypes.insert({&routine, position});
+  // The list grows as wrappers are found.
+  for (size_t next = 0; next < datatypes.size(); ++next) {
+    auto [function, position] = datatypes[next];
+    if (function->hasFnAttribute(mlir::autodiff::openmp::regionAttrName))
+      continue;
+    for (CallBase *call : callsOf(*function)) {
+      if (position >= call->arg_size())
+        continue;
+      Value *datatype = call->getArgOperand(position);
+      Argument *parameter = parameterBehind(datatype);
+      if (parameter)
+        datatypes.insert({parameter->getParent(), parameter->getArgNo()});
+      // What is read from memory would be no better known.
+      if (!function->isDeclaration() &&
+          (parameter || !isa<LoadInst>(datatype))) {
+        call->removeFnAttr(Attribute::NoInline);
+        call->addFnAttr(Attribute::AlwaysInline);
+      }
+    }
+  }
+}
+
 void enzyme_mlir::prepareMPI(Module &module) {
   // Open MPI's handles are the addresses of objects that no program accesses.
   for (GlobalVariable &object : module.globals())
@@ -37,9 +93,9 @@ void enzyme_mlir::prepareMPI(Module &module) {
     if (!routine.isDeclaration() || !routine.getName().starts_with("mpi_") ||
         !routine.getName().ends_with("_"))
       continue;
-    for (User *user : to_vector(routine.users()))
-      if (auto *call = dyn_cast<CallInst>(user);
-          call && call->getCalledOperand() == &routine)
-        unify(*call, routine);
+    for (CallBase *call : callsOf(routine))
+      if (auto *plain = dyn_cast<CallInst>(call))
+        unify(*plain, routine);
   }
+  inlineWrappers(module);
 }

@@ -2,6 +2,7 @@
 
 #include "Bind.h"
 
+#include "../../Rules/MPI/Routines.h"
 #include "../Fortran/Requests/Requests.h"
 #include "../Names.h"
 #include "../Registrations/Registrations.h"
@@ -245,6 +246,8 @@ void Binder::callStub() {
       FunctionType::get(returned, types, /*isVarArg=*/false),
       GlobalValue::ExternalLinkage,
       stubPrefix + kind + request.callee->getName(), call.getModule());
+  if (call.getCalledOperand()->getName() == "__enzyme_fwddiff_residual")
+    request.callee->addFnAttr(mlir::autodiff::mpi::residualAttribute);
 
   CallInst *results = builder.CreateCall(stub.declaration, operands);
   stub.aliases = findAliases(*results, *request.callee, primals);

@@ -105,6 +105,16 @@ static constexpr Routine routines[] = {
     {"type_get_extent type_get_true_extent", "-aa"},
     {"get_address", "pa"},
     {"pack_size", "---x"},
+    {"ibarrier", "-q"},
+    {"comm_set_name type_set_name", "-p"},
+    {"comm_set_info", "--"},
+    {"comm_dup_with_info", "--H"},
+    {"comm_get_errhandler", "-H"},
+    {"info_create info_free op_free errhandler_free comm_get_parent", "H"},
+    {"info_set", "-pp"},
+    {"type_size_x", "-a"},
+    {"group_range_incl group_range_excl", "--pH"},
+    {"test_cancelled", "px"},
 };
 
 /// Any other datatype is looked at when the program runs.
@@ -145,11 +155,7 @@ std::string Name::str() const {
   return "MPI_" + StringRef(routine).take_front().upper() + routine.substr(1);
 }
 
-std::optional<Name> mpi::nameOf(Operation *op) {
-  auto call = dyn_cast<CallOpInterface>(op);
-  auto callee = dyn_cast_if_present<SymbolRefAttr>(
-      call ? call.getCallableForCallee() : CallInterfaceCallable());
-  StringRef name = callee ? callee.getLeafReference().getValue() : "";
+static std::optional<Name> parseName(StringRef name) {
   name.consume_front("\1");
   if (name.consume_front("MPI_") || name.consume_front("PMPI_"))
     return name.empty() ? std::optional<Name>() : Name{name.lower(), false};
@@ -157,6 +163,27 @@ std::optional<Name> mpi::nameOf(Operation *op) {
       name.consume_back("_") && !name.empty())
     return Name{name.str(), true};
   return std::nullopt;
+}
+
+std::optional<Name> mpi::nameOf(Operation *op) {
+  auto call = dyn_cast<CallOpInterface>(op);
+  auto callee = dyn_cast_if_present<SymbolRefAttr>(
+      call ? call.getCallableForCallee() : CallInterfaceCallable());
+  return parseName(callee ? callee.getLeafReference().getValue() : "");
+}
+
+SmallVector<unsigned, 2> mpi::datatypeParameters(StringRef symbol) {
+  SmallVector<unsigned, 2> found;
+  std::optional<Name> name = parseName(symbol);
+  if (!name)
+    return found;
+  for (const Routine &routine : routines)
+    if (isListed(routine.names, name->routine) &&
+        routine.signature.find_first_of("SRB") != StringRef::npos)
+      for (auto [position, letter] : llvm::enumerate(routine.signature))
+        if (letter == 't' || letter == 'u')
+          found.push_back(position);
+  return found;
 }
 
 /// Fortran appends the error code, and the lengths of any strings.
@@ -291,6 +318,7 @@ StringRef mpi::remedyForHiddenData(const Name &name) {
        "use sends and receives"},
       {"mprobe improbe mrecv imrecv", "use MPI_Probe and MPI_Recv"},
       {"isendrecv*", "use MPI_Isend and MPI_Irecv"},
+      {"request_get_status", "use MPI_Test"},
       {"cancel", "let a message match the request"},
       {"finalize comm_disconnect",
        "call it after the differentiated function has returned"},

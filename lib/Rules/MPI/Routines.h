@@ -21,6 +21,12 @@ struct Name {
 /// Nothing unless `op` calls a symbol of MPI by name.
 std::optional<Name> nameOf(Operation *op);
 
+/// The positions of the datatypes of what the routine `symbol` moves.
+SmallVector<unsigned, 2> datatypeParameters(StringRef symbol);
+
+/// Marks the residual of `<enzyme/fixed_point.h>`, as an attribute of LLVM.
+constexpr StringLiteral residualAttribute = "autodiff.residual";
+
 /// What a datatype is known to hold.
 enum class Content : uint8_t { Unknown, Integers, Bytes, Floats, Doubles };
 

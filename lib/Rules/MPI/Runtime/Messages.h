@@ -135,9 +135,24 @@ static Message *startSend(const Call *call) {
   return message;
 }
 
+static uintptr_t envelopeKey(const Status *status) {
+  return (uintptr_t)(sourceOf(status) + 1) << 32 | (uint32_t)tagOf(status);
+}
+
+/// Only the receive shows that such a size has taken in tangents.
+static void checkProbedBytes(Session *session, const Message *message,
+                             const Status *status, int bytes) {
+  uintptr_t probed = lookUp(&session->probedBytes, envelopeKey(status));
+  if (probed == 0)
+    return;
+  require(!message->staging || probed != (uintptr_t)bytes, message->place,
+          "has received floats that were counted as bytes, tangents included; "
+          "give MPI_Get_count the datatype of the receive");
+  put(&session->probedBytes, envelopeKey(status), 0, outOfMemory);
+}
+
 /// The status comes to count the data alone.
-static void finishReceive(const Session *session, Message *message,
-                          Status *status) {
+static void finishReceive(Session *session, Message *message, Status *status) {
   Data *data = &message->data;
   int bytes = 0;
   MPI_Get_count(status, packedType(), &bytes);
@@ -145,6 +160,7 @@ static void finishReceive(const Session *session, Message *message,
   message->tag = tagOf(status);
   require(bytes != undefined, message->place,
           "is too large for MPI to count its bytes; send it in parts");
+  checkProbedBytes(session, message, status, bytes);
   data->bytes = withoutTangents(session, data->layout, bytes);
   if (!message->staging)
     return;
@@ -156,7 +172,7 @@ static void finishReceive(const Session *session, Message *message,
   MPI_Status_set_elements(status, packedType(), (int)data->bytes);
 }
 
-static void finish(const Session *session, Message *message, Status *status) {
+static void finish(Session *session, Message *message, Status *status) {
   if (!message->isSent && message->data.layout)
     finishReceive(session, message, status);
   free(message->staging);

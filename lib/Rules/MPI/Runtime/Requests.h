@@ -191,6 +191,8 @@ static void countElements(const Call *call) {
     const Layout *layout = layoutOf(session, type, call->place);
     int bytes;
     MPI_Get_count(&status, packedType(), &bytes);
+    if (bytes != 0 && layout->numbers == 0)
+      put(&session->probedBytes, envelopeKey(&status), bytes, outOfMemory);
     MPI_Status_set_elements(&status, packedType(),
                             (int)withoutTangents(session, layout, bytes));
   }

@@ -202,6 +202,7 @@ void destroy(Session *session) {
     free(lists[i]->buffer.data);
   free(session->layouts.entries);
   free(session->pending.entries);
+  free(session->probedBytes.entries);
   free(session->neededComms.entries);
   free(session);
 }

@@ -43,6 +43,9 @@ typedef struct {
   List allLayouts;
   /// The latest message with each request handle.
   Table pending;
+  /// By source and tag, the size of a probed message that the program has been
+  /// told in a datatype without floats.
+  Table probedBytes;
   /// The messages that have adjoints, in the order in which they were posted.
   List messages;
   List flights;
