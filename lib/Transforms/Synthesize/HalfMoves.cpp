@@ -25,6 +25,8 @@ void autodiff::warnOfHalfMoves(const Derivation &derivation) {
   const Program &program = derivation.program;
   SmallVector<Operation *> loads;
   SmallVector<Target> stored, loaded;
+  // The model of an assignment to a `class(*)` has a loop for each kind.
+  DenseSet<Location> copiesOfDoubles;
   for (const auto &[op, access] : program.ops()) {
     if (access.kind != Kind::Load && access.kind != Kind::Store)
       continue;
@@ -32,6 +34,9 @@ void autodiff::warnOfHalfMoves(const Derivation &derivation) {
       loads.push_back(op);
     if (!access.value.getType().isF64())
       continue;
+    if (access.kind == Kind::Store && access.value.getDefiningOp() &&
+        program.behavior(access.value.getDefiningOp()).kind == Kind::Load)
+      copiesOfDoubles.insert(op->getLoc());
     for (Target target : derivation.pointsTo.targets(access.address))
       if (target.object != PointsTo::world && !target.needsAlias &&
           target.offsets.stride <= doubleSize &&
@@ -43,6 +48,7 @@ void autodiff::warnOfHalfMoves(const Derivation &derivation) {
     for (Operation *user : load->getUsers()) {
       const Behavior &store = program.behavior(user);
       if (store.kind != Kind::Store ||
+          copiesOfDoubles.contains(user->getLoc()) ||
           !walksOver(program.behavior(load), stored, derivation.pointsTo) ||
           !walksOver(store, loaded, derivation.pointsTo))
         continue;
