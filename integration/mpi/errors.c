@@ -10,6 +10,7 @@
 // RUN: %{stop} outside 2>&1 | FileCheck %s --check-prefix OUTSIDE
 // RUN: %{stop} shared 2>&1 | FileCheck %s --check-prefix SHARED
 // RUN: %{stop} probed 2>&1 | FileCheck %s --check-prefix PROBED
+// RUN: %{stop} apart 2>&1 | FileCheck %s --check-prefix APART
 #include <enzyme/fixed_point.h>
 #include <mpi.h>
 #include <string.h>
@@ -158,6 +159,14 @@ static void probed(double *x) {
   MPI_Recv(x, bytes / sizeof(*x), MPI_DOUBLE, 0, 0, SELF, IGNORE);
 }
 
+double first, second;
+static void apart(double *x) {
+  first = x[0], second = x[1];
+  // APART: errors.c:[[@LINE+1]]: this call of MPI_Bcast has a datatype with floats outside its buffer
+  MPI_Bcast(&first, 1, type, 0, SELF);
+  x[0] = first * second;
+}
+
 // Other calls are fine on data without derivatives.
 static void inactive(double *x) {
   int count = 2;
@@ -189,6 +198,12 @@ int main(int argc, char **argv) {
     __enzyme_autodiff(overlapping, x, dx);
   if (strcmp(name, "probed") == 0)
     __enzyme_fwddiff(probed, x, dx);
+  if (strcmp(name, "apart") == 0) {
+    MPI_Aint offsets[] = {0, (MPI_Aint)&second - (MPI_Aint)&first};
+    MPI_Type_create_hindexed_block(2, 1, offsets, MPI_DOUBLE, &type);
+    MPI_Type_commit(&type);
+    __enzyme_autodiff(apart, x, dx);
+  }
   __enzyme_autodiff(inactive, x, dx);
   MPI_Finalize();
   return dx[0] != 4 || dx[1] != 0;

@@ -2,6 +2,7 @@
 
 #include "../../Rules/MPI/Routines.h"
 #include "EnzymeMLIR/Support/OpenMP.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 
 using namespace llvm;

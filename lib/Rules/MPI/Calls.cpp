@@ -113,6 +113,19 @@ static bool holdsFloats(Value address, const Sweep &sweep) {
   });
 }
 
+/// The most bytes that the object of `address` can have, if it is a global.
+static int64_t capacityOf(Value address, const Sweep &sweep) {
+  int64_t capacity = 0;
+  for (Target target : sweep.pointsTo().targets(address)) {
+    auto global = dyn_cast_if_present<LLVM::GlobalOp>(
+        sweep.pointsTo().object(target.object).origin);
+    // A declaration may leave the length out.
+    int64_t bytes = global ? sizeOf(global.getGlobalType()) : 0;
+    capacity = std::max(capacity, bytes > 0 ? bytes : INT64_MAX);
+  }
+  return capacity == 0 ? INT64_MAX : capacity;
+}
+
 static void passShadows(const Buffer &buffer, Value arguments,
                         ForwardSweep &sweep) {
   if (!buffer.mayHoldFloats() || !sweep.needsShadow(buffer.address))
@@ -126,7 +139,8 @@ static void passShadows(const Buffer &buffer, Value arguments,
     callSession(sweep, "setShadow",
                 {arguments, emitInteger(sweep, buffer.isReceived),
                  emitInteger(sweep, direction++), shadow,
-                 emitInteger(sweep, holdsFloats(buffer.address, sweep))});
+                 emitInteger(sweep, holdsFloats(buffer.address, sweep)),
+                 emitInteger(sweep, capacityOf(buffer.address, sweep))});
   });
 }
 

@@ -13,6 +13,8 @@ typedef struct {
   bool exists, hasCount, hasType;
   /// The program keeps floats with derivatives in the buffer's object.
   bool holdsFloats;
+  /// That object has at most so many bytes.
+  int64_t capacity;
   char *buffer;
   int count;
   const int *counts, *starts;

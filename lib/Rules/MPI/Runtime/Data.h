@@ -203,7 +203,12 @@ static void checkData(const Data *data, const Call *call) {
   require(data->memory[0] || layout->numbers == 0, call->place,
           "has floats at MPI_BOTTOM; pass the address of the object, and a "
           "datatype with offsets from that");
-  if (!data->memory[1] || !call->sides[data->side].holdsFloats)
+  const Side *side = &call->sides[data->side];
+  require(!data->memory[1] || layout->high - layout->low <= side->capacity,
+          call->place,
+          "has a datatype with floats outside its buffer; keep them in one "
+          "struct or array, or send each variable by itself");
+  if (!data->memory[1] || !side->holdsFloats)
     return;
   require(!layout->hasUnsupported, call->place,
           "has a datatype of floats other than float and double, which has no "

@@ -21,6 +21,8 @@ typedef struct {
   /// The floats of one element, and the widest kind among them.
   int64_t numbers;
   Kind widest;
+  /// The bytes around those floats and the address of the element.
+  int64_t low, high;
   bool isPredefined, hasUntyped, hasUnsupported, isComplex;
 } Layout;
 
@@ -72,6 +74,10 @@ static void addRun(Layout *layout, Run run) {
   if (run.kind >= Floats) {
     layout->numbers += run.bytes / run.kind;
     layout->widest = most(layout->widest, run.kind);
+    if (run.offset < layout->low)
+      layout->low = run.offset;
+    if (run.offset + run.bytes > layout->high)
+      layout->high = run.offset + run.bytes;
   }
   size_t count = layout->runs.count;
   Run *last = count == 0 ? NULL : &ITEMS(Run, layout->runs)[count - 1];

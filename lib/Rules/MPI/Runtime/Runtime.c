@@ -39,9 +39,10 @@ Call *begin(Session *session, int64_t code, const char *signature,
 }
 
 void setShadow(Call *call, int64_t side, int64_t direction, char *shadow,
-               int64_t holdsFloats) {
+               int64_t holdsFloats, int64_t capacity) {
   call->shadows[side * call->session->width + direction] = shadow;
   call->sides[side].holdsFloats = holdsFloats;
+  call->sides[side].capacity = capacity;
 }
 
 /// Not before the first call, since the request may initialize MPI itself.
