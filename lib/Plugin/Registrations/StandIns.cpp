@@ -2,7 +2,7 @@
 
 #include "StandIns.h"
 
-#include "../../Rules/FortranMarks.h"
+#include "../Fortran/Requests/Effects.h"
 #include "../Names.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Support/Wording.h"
@@ -155,9 +155,11 @@ void StandIns::addMarks(
     for (StringRef key : {derivativeKey, gradientKey})
       if (const Function *rule = ruleOf(*original, key);
           rule && rule->hasFnAttribute(autodiff::dummiesAttrName))
-        mark(
-            *standIn.declaration, autodiff::dummiesAttrName,
-            rule->getFnAttribute(autodiff::dummiesAttrName).getValueAsString());
+        mark(*standIn.declaration, autodiff::dummiesAttrName,
+             fortran::completeMarks(
+                 rule->getFnAttribute(autodiff::dummiesAttrName)
+                     .getValueAsString(),
+                 *original));
     for (auto [attribute, adapter] : standIn.adapters)
       mark(*standIn.declaration, attribute, counterpart(*adapter)->getName());
   }

@@ -94,16 +94,30 @@ static bool isFlat(const Dummy &dummy) {
          (dummy.length || (dummy.type && dummy.type != TypeDerived));
 }
 
+static char shapeOf(const Dummy &own, const Dummy &other) {
+  int rank = std::max(own.rank, other.rank);
+  if (rank > 0 && (own.isPlain || other.isPlain) && !own.isRedefined &&
+      !own.hasAddendum && !other.hasAddendum)
+    return hexdigit(rank);
+  return isFlat(own) || isFlat(other) ? '.' : '-';
+}
+
 std::string marksOf(const Argument &parameter, const Argument &twin) {
   if (!parameter.getType()->isPointerTy() || !twin.getType()->isPointerTy())
     return {static_cast<char>(DummyUse::Read), '-'};
-  Dummy own = describeDummy(parameter), other = describeDummy(twin);
-  int rank = std::max(own.rank, other.rank);
-  bool isArray = rank > 0 && (own.isPlain || other.isPlain) &&
-                 !own.isRedefined && !own.hasAddendum && !other.hasAddendum;
-  char shape = isFlat(own) || isFlat(other) ? '.' : '-';
   return {static_cast<char>(useOf(parameter)),
-          isArray ? hexdigit(rank) : shape};
+          shapeOf(describeDummy(parameter), describeDummy(twin))};
+}
+
+std::string completeMarks(StringRef marks, const Function &procedure) {
+  std::string all = marks.str();
+  for (const Argument &parameter : procedure.args()) {
+    size_t place = size_t{2} * parameter.getArgNo() + 1;
+    if (place < all.size() && all[place] == '-' &&
+        parameter.getType()->isPointerTy())
+      all[place] = shapeOf(describeDummy(parameter), Dummy());
+  }
+  return all;
 }
 
 static bool isOutput(const Argument &parameter, unsigned depth) {

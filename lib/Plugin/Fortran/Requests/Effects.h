@@ -16,6 +16,11 @@ namespace enzyme_mlir::fortran {
 std::string marksOf(const llvm::Argument &parameter,
                     const llvm::Argument &twin);
 
+/// Adds the shapes that show only at the link, if `procedure` is in another
+/// file than its registration.
+std::string completeMarks(llvm::StringRef marks,
+                          const llvm::Function &procedure);
+
 /// Whether the scalar `parameter` is assigned, and never read before that.
 bool isOutput(const llvm::Argument &parameter);
 
