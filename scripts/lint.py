@@ -12,6 +12,7 @@ SOURCE_FOLDERS = (
     "fuzz",
     "include",
     "integration",
+    "julia",
     "lib",
     "runtime",
     "rust",

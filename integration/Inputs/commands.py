@@ -1,8 +1,9 @@
 """Runs the commands of an executed test."""
 
+import argparse
 import shlex
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 INPUTS = Path(__file__).parent
@@ -17,6 +18,17 @@ PIPELINES = {
     "unplanned": "--autodiff-to-llvm=plan-tape=false",
     "unoptimized": "--autodiff-to-llvm=optimize=false",
 }
+
+
+def parse_arguments(description: str | None, configurations: Collection[str]) -> argparse.Namespace:
+    """For a script that builds one program in several configurations."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--plugin", type=Path, required=True)
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--skip", action="append", default=[], choices=configurations)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("flags", nargs="*")
+    return parser.parse_args()
 
 
 def run_in_turn(*commands: Command) -> bool:

@@ -1,10 +1,8 @@
 """Builds and runs a C program that uses check.h, in each configuration."""
 
-import argparse
 import sys
-from pathlib import Path
 
-from .commands import INPUTS, compile_checks, run_in_turn
+from .commands import INPUTS, compile_checks, parse_arguments, run_in_turn
 
 CONFIGURATIONS = {
     "O0": "-O0 -g",
@@ -19,14 +17,7 @@ CONFIGURATIONS = {
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plugin", type=Path, required=True)
-    parser.add_argument("--output", type=Path, required=True)
-    parser.add_argument("--skip", action="append", default=[], choices=CONFIGURATIONS)
-    parser.add_argument("source", type=Path)
-    parser.add_argument("flags", nargs="*")
-    args = parser.parse_args()
-
+    args = parse_arguments(__doc__, CONFIGURATIONS)
     checks = compile_checks(args.output)
     clang = ["clang", f"-fpass-plugin={args.plugin}", f"-I{INPUTS}", "-fuse-ld=lld"]
     passed = True

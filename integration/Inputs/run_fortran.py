@@ -1,10 +1,9 @@
 """Builds and runs a Fortran program that uses check.inc, in each configuration."""
 
-import argparse
 import sys
 from pathlib import Path
 
-from .commands import INPUTS, compile_checks, run_in_turn
+from .commands import INPUTS, compile_checks, parse_arguments, run_in_turn
 
 CONFIGURATIONS = {
     "O0": "-O0 -g",
@@ -15,14 +14,7 @@ CONFIGURATIONS = {
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plugin", type=Path, required=True)
-    parser.add_argument("--output", type=Path, required=True)
-    parser.add_argument("--skip", action="append", default=[], choices=CONFIGURATIONS)
-    parser.add_argument("source", type=Path)
-    parser.add_argument("flags", nargs="*")
-    args = parser.parse_args()
-
+    args = parse_arguments(__doc__, CONFIGURATIONS)
     objects = [compile_checks(args.output), args.output / "check-module.o"]
     flang: list[str | Path] = ["flang", "-w", "-module-dir", args.output, f"-I{INPUTS}"]
     if not run_in_turn([*flang, "-c", INPUTS / "check.f90", "-o", objects[1]]):
