@@ -1,9 +1,10 @@
 // Containers, lambdas and calls that may throw, inside regions; and the other
 // kinds of request.
-// RUN: %check-openmp %s O0,O2 -- -I%S/../../include
+// RUN: %check-openmp %s O0,O2 -- -I%S/../../include -std=c++20
 
 #include "check.h"
 
+#include <atomic>
 #include <cmath>
 #include <complex>
 #include <mutex>
@@ -34,6 +35,20 @@ static double containers(double *x, int n) {
       total += value * rows.front();
   }
   return total;
+}
+
+static double atomics(double *x, int n) {
+  std::atomic<double> sum = 0, product = 1;
+  double bins[2] = {};
+#pragma omp parallel for schedule(static, 1)
+  for (int i = 0; i < n; ++i) {
+    sum.fetch_add(x[i] * x[i], std::memory_order_relaxed);
+    std::atomic_ref<double>(bins[i % 2]) -= x[i] * x[0];
+    double factor = x[i], old = product.load();
+    while (!product.compare_exchange_weak(old, old * factor))
+      ;
+  }
+  return sum * bins[1] + product;
 }
 
 static double energy(const std::vector<double> &x) {
@@ -69,5 +84,6 @@ static void checkHessian() {
 
 int main() {
   CHECK_DERIVATIVES(containers, size);
+  CHECK_DERIVATIVES(atomics, size);
   checkHessian();
 }

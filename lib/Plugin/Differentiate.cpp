@@ -30,6 +30,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 #include <map>
@@ -321,6 +322,26 @@ static void defineAtLink(Module &module, std::vector<Stub> stubs,
   originals.restore();
 }
 
+/// Clang does not verify what it emits, and its experimental lowering of OpenMP
+/// leaves some functions broken.
+static bool rejectBrokenOpenMP(Module &module, Reporter &reporter) {
+  if (!module.getFunction("__kmpc_global_thread_num"))
+    return false;
+  bool found = false;
+  for (Function &function : module) {
+    if (function.isDeclaration() || !verifyFunction(function))
+      continue;
+    reporter.report(DS_Error, Position{function.getName().str(), ""},
+                    "the compiler has emitted invalid IR; compile without "
+                    "-fopenmp-enable-irbuilder");
+    // The host goes on after an error.
+    function.deleteBody();
+    function.setComdat(nullptr);
+    found = true;
+  }
+  return found;
+}
+
 static void expandRequests(Module &module, BuildStage stage,
                            const PipelineOptions &options, raw_ostream *dump,
                            Reporter &reporter) {
@@ -332,7 +353,8 @@ static void expandRequests(Module &module, BuildStage stage,
                          "' is not one; compile for one, as with -m64");
     return;
   }
-  if (rejectReservedNames(module, reporter))
+  if (rejectReservedNames(module, reporter) ||
+      rejectBrokenOpenMP(module, reporter))
     return;
   bool canWait = stage == BuildStage::BeforeLink;
   fortran::readRequests(module, reporter);

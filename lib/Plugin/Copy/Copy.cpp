@@ -446,9 +446,14 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
     }
     if (reporter.errorCount() != errors || any_of(module, isUnbound))
       return std::nullopt;
-    if (openmp::inlineOutlined(module))
+    bool hasRegions = openmp::inlineOutlined(module);
+    if (hasRegions) {
+      openmp::forbidEarlyReads(module);
       openmp::lowerAtomics(module);
+    }
     simplify(module, optimize && round < maxOptimizingRounds);
+    if (hasRegions)
+      openmp::lowerAtomics(module);
     redirected = false;
     for (Function &function : module)
       redirected |= redirectCalls(function);

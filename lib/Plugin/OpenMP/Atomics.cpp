@@ -4,10 +4,10 @@
 
 #include "OpenMP.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 
 using namespace llvm;
@@ -15,19 +15,11 @@ using namespace llvm;
 namespace enzyme_mlir::openmp {
 
 static SmallVector<Instruction *> findAtomicsOfRegions(Module &module) {
-  SetVector<Function *> reached;
-  reached.insert_range(make_pointer_range(make_filter_range(module, isRegion)));
   SmallVector<Instruction *> atomics;
-  // The list grows as calls are found.
-  for (size_t next = 0; next < reached.size(); ++next) {
-    for (Instruction &instruction : instructions(*reached[next])) {
-      auto *call = dyn_cast<CallBase>(&instruction);
-      if (call && call->getCalledFunction())
-        reached.insert(call->getCalledFunction());
-      else if (instruction.isAtomic() && !isa<FenceInst>(instruction))
+  for (Function *function : findRegionCode(module))
+    for (Instruction &instruction : instructions(*function))
+      if (instruction.isAtomic() && !isa<FenceInst>(instruction))
         atomics.push_back(&instruction);
-    }
-  }
   return atomics;
 }
 
@@ -42,23 +34,53 @@ static bool isFloatBits(Value *value) {
          (!isa<Constant>(value) && any_of(value->users(), isCastFromOrToFloat));
 }
 
+/// Whether `instruction` could wait for the lock of atomics, or for its holder.
+static bool mayWait(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  if (!call)
+    return instruction.isAtomic();
+  const Function *callee = call->getCalledFunction();
+  return !callee || callee->getName().contains("mp_") ||
+         !(callee->isDeclaration() || call->onlyReadsMemory());
+}
+
+/// Whether the block of `exchange` repeats just if that fails.
+static bool retries(AtomicCmpXchgInst &exchange) {
+  using namespace PatternMatch;
+  BasicBlock *loop = exchange.getParent(), *exit = nullptr;
+  return match(loop->getTerminator(),
+               m_Br(m_ExtractValue<1>(m_Specific(&exchange)),
+                    m_BasicBlock(exit), m_SpecificBB(loop)));
+}
+
 /// The load that starts the loop of `exchange`, if that is all that an `atomic`
 /// construct has become.
 static LoadInst *findStartOfLoop(AtomicCmpXchgInst &exchange) {
   auto *expected = dyn_cast<PHINode>(exchange.getCompareOperand());
   BasicBlock *loop = exchange.getParent();
   if (!expected || expected->getParent() != loop ||
-      expected->getNumIncomingValues() != 2 ||
-      !is_contained(expected->blocks(), loop))
+      expected->getNumIncomingValues() != 2 || !retries(exchange))
     return nullptr;
   unsigned entry = expected->getIncomingBlock(0) == loop ? 1 : 0;
   auto *load = dyn_cast<LoadInst>(expected->getIncomingValue(entry));
   return load && load->isAtomic() &&
                  load->getParent() == expected->getIncomingBlock(entry) &&
                  load->getParent()->getSingleSuccessor() == loop &&
-                 load->getPointerOperand() == exchange.getPointerOperand()
+                 load->getPointerOperand() == exchange.getPointerOperand() &&
+                 std::none_of(std::next(load->getIterator()),
+                              load->getParent()->end(), mayWait) &&
+                 std::none_of(loop->begin(), exchange.getIterator(), mayWait)
              ? load
              : nullptr;
+}
+
+static bool startsLoop(Instruction &load) {
+  return any_of(load.users(), [&](User *phi) {
+    return any_of(phi->users(), [&](User *user) {
+      auto *exchange = dyn_cast<AtomicCmpXchgInst>(user);
+      return exchange && findStartOfLoop(*exchange) == &load;
+    });
+  });
 }
 
 static bool isPlainSum(const Instruction &atomic) {
@@ -77,7 +99,7 @@ static bool isOnFloats(Instruction &atomic) {
   if (auto *store = dyn_cast<StoreInst>(&atomic))
     return isFloatBits(store->getValueOperand());
   // A load that starts a loop goes with that.
-  return isFloatBits(&atomic) && none_of(atomic.users(), IsaPred<PHINode>);
+  return isFloatBits(&atomic) && !startsLoop(atomic);
 }
 
 static void lockAround(Instruction &first, Instruction &last) {

@@ -136,7 +136,8 @@ Value *Lowering::requestedThreads(CallInst &fork) {
       if (name.starts_with("__kmpc_push_num_threads"))
         return each->getOperand(2);
       // What comes before belongs to another region.
-      if (name.starts_with("__kmpc_fork_call"))
+      if (name.starts_with("__kmpc_fork_call") ||
+          name == "__kmpc_end_serialized_parallel")
         return ConstantInt::get(Type::getInt32Ty(fork.getContext()), 0);
     }
     // So does all before the two arms of an `if` clause join.

@@ -16,6 +16,13 @@ inline bool isRegion(const llvm::Function &function) {
   return function.hasFnAttribute(regionAttrName);
 }
 
+/// The regions of `module`, and the functions that they call.
+llvm::SmallVector<llvm::Function *> findRegionCode(llvm::Module &module);
+
+/// Keeps the optimizer from reading through a reference where the source does
+/// not. Another thread may write there, and takes no lock for the shadow.
+void forbidEarlyReads(llvm::Module &module);
+
 /// Calls a function of type `void()` that does not throw.
 void callMarker(llvm::IRBuilderBase &builder, llvm::StringRef name);
 
@@ -33,6 +40,7 @@ bool inlineOutlined(llvm::Module &module);
 bool passByValue(llvm::Module &module);
 
 /// Gives the atomics on floats that regions reach a form that has a derivative.
+/// Those of C++'s library show as such only after simplifying.
 void lowerAtomics(llvm::Module &module);
 
 } // namespace enzyme_mlir::openmp

@@ -244,7 +244,7 @@ static LogicalResult forkRegions(ModuleOp module) {
     fork.emit(lists, messages, symbols.getSymbolTable(module));
   module.walk([](Operation *op) {
     for (StringRef name : {regionAttrName, unorderedAttrName, unsharedAttrName,
-                           exclusiveAttrName})
+                           onlySharedAttrName, exclusiveAttrName})
       op->removeDiscardableAttr(name);
   });
   addOpenMPRuntime(module);

@@ -176,7 +176,7 @@ LogicalResult openmp::makeOrdinary(ArrayRef<FunctionOpInterface> functions) {
   for (FunctionOpInterface function : functions) {
     if (!code.contains(function))
       continue;
-    shareSums(function, /*mayBuffer=*/false);
+    shareSums(function, /*isFinal=*/false);
     function->walk([](Operation *op) {
       if (isa<PackOp, TapeNewOp, ShadowAllocOp, DeferFreeOp>(op))
         lockAround(op);

@@ -54,6 +54,8 @@ public:
   void rewrite(SmallVectorImpl<Operation *> &redirected);
 
 private:
+  bool isQuiet(Operation *op, SymbolTableCollection &symbols,
+               DenseSet<Operation *> &entered);
   bool isWork(Value value, DenseSet<Value> &seen) const;
   bool isScattered(Operation *add) const;
   bool isWholeShare() const;
@@ -70,6 +72,8 @@ private:
   /// By their first pointer and their width.
   llvm::MapVector<std::pair<Value, int64_t>, Span> spans;
   Value state;
+  /// It reads shadows of the thread's own memory, which no span watches.
+  bool readsUnshared = false;
   /// The ops that hold a test, which may move the buffers.
   DenseSet<Operation *> testing;
   DenseMap<std::pair<Operation *, int64_t>, Value> movedRoots;
@@ -83,8 +87,9 @@ static Value rootOf(Value address) {
 }
 
 /// Whether `op` itself reads or clears no shadow that other threads add to.
-static bool isQuiet(Operation *op, SymbolTableCollection &symbols,
-                    DenseSet<Operation *> &entered) {
+bool Nest::isQuiet(Operation *op, SymbolTableCollection &symbols,
+                   DenseSet<Operation *> &entered) {
+  readsUnshared |= op->hasAttr(unsharedAttrName) && !isa<AccumulateOp>(op);
   if (op->hasAttr(unsharedAttrName) || isMemoryEffectFree(op) ||
       op->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
     return true;
@@ -172,7 +177,8 @@ void Nest::findSums(const SetVector<Operation *> &shared) {
         isa<MemRefType>(root.getType()) ||
         static_cast<int64_t>(add.getAlignment().value_or(8)) < sizeOf(type) ||
         loop->isAncestor(root.getParentBlock()->getParentOp()) ||
-        spans.contains({root, 0}))
+        spans.contains({root, 0}) ||
+        (readsUnshared && !add->hasAttr(onlySharedAttrName)))
       return;
     adds.push_back(add);
     if (mayScatter && isScattered(add))
@@ -274,6 +280,8 @@ void Nest::redirect(int64_t index, AccumulateOp add) {
   }
   b.setInsertionPoint(add);
   add.getShadowMutable().assign(rebase(b, add.getShadow(), moved));
+  // The buffer is only aligned as `calloc` does it.
+  add.setAlignment(sizeOf(add.getValue().getType()));
 }
 
 Value Nest::emitLimit(const Span &span) {

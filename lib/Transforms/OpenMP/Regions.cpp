@@ -93,6 +93,10 @@ static void markSharing(const Derivation &derivation, const Functions &code) {
              return shared.contains(to.object);
            });
   };
+  auto isOnlyShared = [&](Value pointer) {
+    return llvm::all_of(pointsTo.targets(pointer),
+                        [&](Target to) { return shared.contains(to.object); });
+  };
   auto leadsToShadow = [&](Value pointer) {
     return llvm::any_of(
         pointsTo.reachableFrom(pointsTo.targets(pointer)), [&](ObjectId id) {
@@ -102,6 +106,7 @@ static void markSharing(const Derivation &derivation, const Functions &code) {
   auto unit = UnitAttr::get(derivation.program.request().getContext());
   for (Operation *op : opsIn(code, derivation.program)) {
     op->removeDiscardableAttr(unsharedAttrName);
+    op->removeDiscardableAttr(onlySharedAttrName);
     op->removeDiscardableAttr(exclusiveAttrName);
     const Behavior &behavior = derivation.program.behavior(op);
     if (!derivation.involves(op) || op->hasAttr(unorderedAttrName))
@@ -111,9 +116,12 @@ static void markSharing(const Derivation &derivation, const Functions &code) {
         op->setDiscardableAttr(exclusiveAttrName, unit);
     } else if (llvm::is_contained(
                    {Kind::Load, Kind::Store, Kind::Copy, Kind::Fill},
-                   behavior.kind) &&
-               !isShared(behavior.address) && !isShared(behavior.source)) {
-      op->setDiscardableAttr(unsharedAttrName, unit);
+                   behavior.kind)) {
+      if (!isShared(behavior.address) && !isShared(behavior.source))
+        op->setDiscardableAttr(unsharedAttrName, unit);
+      else if (isOnlyShared(behavior.source ? behavior.source
+                                            : behavior.address))
+        op->setDiscardableAttr(onlySharedAttrName, unit);
     }
   }
 }
@@ -216,7 +224,9 @@ void openmp::emitAmongThreads(Operation *op, Emitter &b,
     openmp::callRuntime(b, "admitOthers");
     return;
   }
-  if (!op->hasAttr(unsharedAttrName))
+  StringRef mark =
+      op->hasAttr(unsharedAttrName) ? unsharedAttrName : onlySharedAttrName;
+  if (!op->hasAttr(mark))
     return emit();
   Operation *start = emitBool(b, true).getDefiningOp();
   emit();
@@ -224,7 +234,7 @@ void openmp::emitAmongThreads(Operation *op, Emitter &b,
        llvm::make_range(start->getIterator(), b.getInsertionPoint()))
     emitted.walk([&](Operation *each) {
       if (each->getNumRegions() == 0 && !isMemoryEffectFree(each))
-        each->setDiscardableAttr(unsharedAttrName, b.getUnitAttr());
+        each->setDiscardableAttr(mark, b.getUnitAttr());
     });
   start->erase();
 }

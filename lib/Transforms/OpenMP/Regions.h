@@ -12,6 +12,9 @@ namespace mlir::autodiff::openmp {
 /// On an access: no other thread can reach its memory.
 constexpr StringLiteral unsharedAttrName = "autodiff.unshared";
 
+/// On an access: the memory that it reads is none of that.
+constexpr StringLiteral onlySharedAttrName = "autodiff.only_shared";
+
 /// On a primal op: its adjoint adds to shadows in a way of its own, as BLAS
 /// does.
 constexpr StringLiteral exclusiveAttrName = "autodiff.exclusive";

@@ -124,6 +124,29 @@ static SetVector<Operation *> findShared(Operation *function) {
   return shared;
 }
 
+/// LLVM may make a load at a fixed place where the source does not, even while
+/// another thread writes there. That thread takes no lock for the shadow, so
+/// adding the zero that comes of such a load could undo its work.
+static void skipZeroAtFixedPlace(AccumulateOp add) {
+  Value root = add.getShadow(), term = add.getValue();
+  while (auto step = root.getDefiningOp<LLVM::GEPOp>()) {
+    if (!llvm::all_of(step.getDynamicIndices(), [](Value index) {
+          return getConstantIntValue(index).has_value();
+        }))
+      return;
+    root = step.getBase();
+  }
+  auto loop = add->getParentOfType<LoopLikeOpInterface>();
+  if (!isa<FloatType>(term.getType()) || !add.getIndices().empty() ||
+      (loop && !loop.isDefinedOutsideOfLoop(root)))
+    return;
+  Emitter b(add.getLoc(), add);
+  auto test = scf::IfOp::create(
+      b, arith::CmpFOp::create(b, arith::CmpFPredicate::UNE, term,
+                               emitZero(b, term.getType())));
+  add->moveBefore(test.thenYield());
+}
+
 static void holdElement(Operation *add) {
   Emitter b(add->getLoc(), add);
   if (isa<MemRefType>(cast<AccumulateOp>(add).getShadow().getType())) {
@@ -255,7 +278,7 @@ static bool hasSums(Operation *function) {
       .wasInterrupted();
 }
 
-void openmp::shareSums(Operation *function, bool mayBuffer, bool remarks) {
+void openmp::shareSums(Operation *function, bool isFinal, bool remarks) {
   if (!hasSums(function))
     return;
   auto report = [&](ArrayRef<Operation *> adds, StringRef how) {
@@ -269,13 +292,16 @@ void openmp::shareSums(Operation *function, bool mayBuffer, bool remarks) {
       report(add.getOperation(), "plainly: one thread owns the address");
   });
   SmallVector<Operation *> own;
-  if (mayBuffer)
+  if (isFinal)
     own = addOwnSums(function, shared);
   report(own, "to a sum of each thread's own");
   shared.set_subtract(own);
   llvm::MapVector<Operation *, SmallVector<Operation *>> byLoop;
-  for (Operation *add : shared)
+  for (Operation *add : shared) {
+    if (isFinal)
+      skipZeroAtFixedPlace(cast<AccumulateOp>(add));
     byLoop[innermostLoopOf(add)].push_back(add);
+  }
   for (auto &[loop, adds] : byLoop) {
     bool isBounded = loop && holdInLoop(cast<scf::ForOp>(loop), adds);
     report(adds, isBounded ? "under one lock for a stretch of its loop"
@@ -295,7 +321,7 @@ struct ShareSums : autodiff::impl::ShareSumsPassBase<ShareSums> {
 
   void runOnOperation() override {
     for (Operation *function : findRegionCode(getOperation()))
-      shareSums(function, /*mayBuffer=*/true, remarks);
+      shareSums(function, /*isFinal=*/true, remarks);
   }
 };
 } // namespace

@@ -11,7 +11,8 @@
 //   in each iteration, or scatters through an array. Pointers have no extents,
 //   so the buffer grows with the span that the nest has reached. It is added to
 //   the shadow after the nest. Should the nest read a shadow in that span, it
-//   goes on without buffers.
+//   goes on without buffers. Reads of the thread's own memory are not watched,
+//   so beside them only sums that cannot go there get a buffer.
 // - A plain add, while the thread holds the pages that a stretch of the
 //   innermost loop can reach. A stencil waits only at the edges of its rows.
 // - The same for one element at a time.
@@ -25,7 +26,8 @@
 namespace mlir::autodiff::openmp {
 
 /// Makes the accumulations of `function`, which a region reaches, safe.
-void shareSums(Operation *function, bool mayBuffer, bool remarks = false);
+/// Unless it `isFinal`, another request will differentiate the result.
+void shareSums(Operation *function, bool isFinal, bool remarks = false);
 
 /// Reports a result of a region's reverse sweep that `emitTotal` cannot add.
 LogicalResult checkTotals(Location loc, TypeRange adjoints);
