@@ -1,5 +1,5 @@
 // Whole kernels, and reads whose sums must not go the usual way.
-// RUN: %check-openmp %s O2 -- -march=native
+// RUN: %check-openmp %s O2
 
 #include "check.h"
 
@@ -90,35 +90,32 @@ static double allocators(double *x, int n) {
   return total;
 }
 
-constexpr int steps = 200000;
-static double cells[2];
+double cell, dcell;
+void *__enzyme_shadow_global_cell[] = {&cell, &dcell};
 
-static double pick(bool isOwner, const double &cell, double other) {
-  return isOwner ? cell : other;
+NOINLINE static double pickCell(bool isWanted, double other) {
+  return isWanted ? cell : other;
 }
 
-/// An optimizer would have every thread read what only one may. The result is
-/// `2 * steps * x[0]`.
-static double guarded(double *x, int one) {
-  cells[0] = x[1] = 0;
-#pragma omp parallel
-  {
-    bool isOwner = omp_get_thread_num() == 0;
-    double own[2] = {};
-    for (int step = 0; step < steps; ++step) {
-      double first = isOwner ? cells[0] : own[0];
-      double second = pick(isOwner, x[1 + step % one], own[1]);
-      own[0] = first + x[0];
-      own[1] = second + x[0];
-      if (isOwner) {
-        cells[step % one] = own[0];
-        x[1 + step % one] = own[1];
-      }
-    }
-#pragma omp critical
-    x[2] += 1e-300 * own[0] * own[1];
-  }
-  return cells[0] + x[1];
+static double pick(bool isWanted, const double &value, double other) {
+  return isWanted ? value : other;
+}
+
+static void guarded(double *x, int wanted) {
+#pragma omp parallel for
+  for (int i = 0; i < size; i += 2)
+    x[i] = pickCell(i == wanted, pick(i + 1 == wanted, x[i + 1], x[i]));
+}
+
+/// What the source does not read may be another thread's, so not even a zero
+/// may be added to its shadow. That would change the sign of this one.
+static void checkGuarded() {
+  double x[size] = {1, 1}, dx[size] = {1, -0.0};
+  dcell = -0.0;
+  __enzyme_autodiff((void *)guarded, x, dx, opaqueInt(-2));
+  EXPECT(dx[0], 1);
+  EXPECT(std::copysign(1, dx[1]), -1);
+  EXPECT(std::copysign(1, dcell), -1);
 }
 
 int main() {
@@ -126,7 +123,5 @@ int main() {
   CHECK_DERIVATIVES(either, size);
   CHECK_DERIVATIVES(teamSizes, 2);
   CHECK_DERIVATIVES(allocators, size);
-  double x[3] = {1}, dx[3] = {};
-  __enzyme_autodiff((void *)guarded, x, dx, opaqueInt(1));
-  EXPECT(dx[0] - 2 * steps, 0);
+  checkGuarded();
 }
