@@ -15,6 +15,7 @@
 #include "LTO/Originals.h"
 #include "LTO/Unprotected.h"
 #include "Names.h"
+#include "OpenMP/OpenMP.h"
 #include "Registrations/Registrations.h"
 #include "Registrations/RuleAdapters.h"
 #include "Requests/Builtins.h"
@@ -359,6 +360,7 @@ static void expandRequests(Module &module, BuildStage stage,
   bool canWait = stage == BuildStage::BeforeLink;
   fortran::readRequests(module, reporter);
   readRegistrations(module, reporter);
+  enzyme_mlir::openmp::markAllocators(module);
   if (reporter.isInLinker())
     checkLateRegistrations(module, reporter);
   exposeRequests(module);

@@ -1,1 +1,1 @@
-target_sources(EnzymeMLIR PRIVATE Atomics.cpp Captures.cpp Constructs.cpp RegionCode.cpp)
+target_sources(EnzymeMLIR PRIVATE Allocators.cpp Atomics.cpp Captures.cpp Constructs.cpp RegionCode.cpp)

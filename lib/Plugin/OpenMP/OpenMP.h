@@ -16,6 +16,9 @@ inline bool isRegion(const llvm::Function &function) {
   return function.hasFnAttribute(regionAttrName);
 }
 
+/// Registers those allocators of libomp that the host declares.
+void markAllocators(llvm::Module &host);
+
 /// The regions of `module`, and the functions that they call.
 llvm::SmallVector<llvm::Function *> findRegionCode(llvm::Module &module);
 

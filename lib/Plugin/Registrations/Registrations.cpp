@@ -332,27 +332,7 @@ static StringRef findProblem(const GlobalObject &object) {
   return "";
 }
 
-/// OpenMP's allocators take a handle besides, as a user's pool does.
-static void markOpenMPAllocators(Module &module) {
-  struct Mark {
-    StringLiteral function, key;
-    unsigned parameter;
-  };
-  for (auto [name, key, parameter] :
-       {Mark{"omp_alloc", allocatorKey, 0},
-        Mark{"omp_aligned_alloc", allocatorKey, 1},
-        Mark{"omp_free", deallocatorKey, 0},
-        Mark{"__kmpc_alloc", allocatorKey, 1},
-        Mark{"__kmpc_aligned_alloc", allocatorKey, 2},
-        Mark{"__kmpc_free", deallocatorKey, 1}})
-    if (Function *function = module.getFunction(name);
-        function && function->isDeclaration() &&
-        parameter + 1 < function->arg_size())
-      function->addFnAttr(key, utostr(parameter));
-}
-
 void readRegistrations(Module &module, Reporter &reporter) {
-  markOpenMPAllocators(module);
   for (GlobalVariable &global : module.globals()) {
     // The sanitizer names its records after what they describe.
     if (!global.hasInitializer() || global.getName().contains("_asan_"))
