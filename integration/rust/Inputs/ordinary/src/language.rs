@@ -213,7 +213,7 @@ pub fn text(x: &[f64]) -> f64 {
     use std::fmt::Write;
     let squares: Vec<f64> = x.iter().map(|v| v * v).collect();
     println!("{:.3} {squares:.1?}", x[0] * x[1]);
-    let mut labels: Vec<(String, f64)> = 
+    let mut labels: Vec<(String, f64)> =
         vec![(Sorted(squares.clone().into(), 0.into()).to_string(), x[0])];
     for (i, square) in squares.iter().enumerate() {
         let mut label = format!("{i}: {square:.2}");
