@@ -1,5 +1,6 @@
 """Configures and builds the project in build/."""
 
+import re
 from pathlib import Path
 
 from . import toolchain
@@ -51,11 +52,16 @@ def configure() -> None:
     run("cmake", "-S", ROOT, "-B", BUILD, "-G", "Ninja", "--log-level=WARNING", *definitions)
 
 
-def build(*targets: str) -> None:
-    """Builds `targets`, or everything. A configured build/ is used as it is."""
+def prepare() -> None:
+    """A configured build/ is used as it is."""
     toolchain.require_build_tools()
     if not any((BUILD / file).exists() for file in ("build.ninja", "Makefile")):
         configure()
+
+
+def build(*targets: str) -> None:
+    """Builds `targets`, or everything."""
+    prepare()
     if toolchain.cmake_setting("ENZYME_MLIR_PCH_FILE") and not PRECOMPILED.exists():
         precompile()
     selection = ["--target", *targets] if targets else []
@@ -63,6 +69,7 @@ def build(*targets: str) -> None:
 
 
 def generate() -> None:
-    """Builds only the generated headers and references."""
-    parts = ("Dialect", "Passes", "Models", "Checkpoint", "OpenMP")
-    build(*(f"EnzymeMLIR{name}Gen" for name in parts), "ToyGen")
+    """Builds only the generated headers and references, whose targets end in Gen."""
+    prepare()
+    targets = capture("cmake", "--build", BUILD, "--target", "help").stdout
+    build(*sorted(set(re.findall(r"\b(?:EnzymeMLIR|Toy)\w*Gen\b", targets))))

@@ -23,7 +23,6 @@ def run_tests(paths: list[Path], everything: bool) -> None:
     """Only with `everything` do the tests run that need another language's toolchain."""
     selection = [lit_path(path) for path in paths] or [BUILD / suite for suite in SUITES]
     toolchain.require_test_libraries()
-    toolchain.require_test_compilers()
     libomp.require()
     if everything:
         julia.require_julia()

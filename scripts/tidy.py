@@ -8,7 +8,7 @@ import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import build, toolchain
+from . import build, libomp, toolchain
 from .shell import BUILD, CACHE, JOBS, ROOT, capture
 
 PASSED = CACHE / "clang-tidy"
@@ -84,8 +84,10 @@ def check(files: list[Path]) -> bool:
     build.generate()
     PASSED.mkdir(parents=True, exist_ok=True)
     flags = read_compile_flags()
+    omp = libomp.require()
+    others = TEST_FLAGS + ([f"-idirafter{omp.headers}"] if omp else [])
     about = capture(toolchain.llvm_tool("clang-tidy"), "--version").stdout
     version = "".join(line for line in about.splitlines() if "version" in line)
     with ThreadPoolExecutor(JOBS) as pool:
-        jobs = [pool.submit(check_file, f, flags.get(ROOT / f, TEST_FLAGS), version) for f in files]
+        jobs = [pool.submit(check_file, f, flags.get(ROOT / f, others), version) for f in files]
     return all(job.result() for job in jobs)

@@ -23,8 +23,8 @@ LLVM_FOR_BUILD = {
     "libclang-22-dev": "include/clang/Basic/ParsedAttrInfo.h",
     "libclang-rt-22-dev": "lib/clang/22/include/sanitizer/asan_interface.h",
 }
-LLVM_FOR_FIR = {"libflang-22-dev": "lib/libFIRDialect.a"}
-LLVM_FOR_TESTS = {"flang-22": "bin/flang"}
+# CMake looks for these once, so they must be there before the first build.
+LLVM_FOR_FORTRAN = {"flang-22": "bin/flang", "libflang-22-dev": "lib/libFIRDialect.a"}
 LLVM_FOR_LINT = {"clang-format-22": "bin/clang-format", "clang-tidy-22": "bin/clang-tidy"}
 
 # Each Debian package, with its program.
@@ -99,7 +99,7 @@ def require_build_tools() -> None:
     missing += [name for name, program in PROGRAMS_FOR_BUILD.items() if not shutil.which(program)]
     # These are optional, so an LLVM from elsewhere may lack them.
     if shutil.which("apt-get") and llvm_prefix() == DEBIAN_LLVM:
-        missing += missing_llvm_packages(LLVM_FOR_FIR)
+        missing += missing_llvm_packages(LLVM_FOR_FORTRAN)
     install(missing)
 
 
@@ -107,12 +107,6 @@ def require_test_libraries() -> None:
     """Without apt-get, the tests that need them are skipped."""
     if shutil.which("apt-get"):
         install([name for name, header in LIBRARIES_FOR_TESTS.items() if not header.exists()])
-
-
-def require_test_compilers() -> None:
-    """With an LLVM from elsewhere, the tests that need what it lacks are skipped."""
-    if shutil.which("apt-get") and llvm_prefix() == DEBIAN_LLVM:
-        install(missing_llvm_packages(LLVM_FOR_TESTS))
 
 
 def require_adolc() -> None:

@@ -171,7 +171,7 @@ static void handles(double *x) {
     MPI_Info hints;
     MPI_Comm own;
     MPI_Request barrier;
-  } domain{{x[0] * x[1]}};
+  } domain{{x[0] * x[1]}, {}, {}, {}};
   MPI_Info_create(&domain.hints);
   MPI_Comm_dup_with_info(comm, domain.hints, &domain.own);
   MPI_Info_free(&domain.hints);
