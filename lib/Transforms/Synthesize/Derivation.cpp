@@ -428,7 +428,8 @@ LogicalResult Derivation::emitAll(func::FuncOp request) {
 
 FailureOr<func::FuncOp> Derivation::run() {
   DiffOp diff = program.request();
-  if (failed(checkDerivable(*this)) || failed(checkOnDevice(*this)) ||
+  if (failed(checkAtomicsOnDevice(*this)) || failed(checkDerivable(*this)) ||
+      failed(checkOnDevice(*this)) ||
       (diff.getSplit() && !isReverse() && failed(checkForwardHalf(*this))))
     return failure();
   warnOfSurprises(*this);

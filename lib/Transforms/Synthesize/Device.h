@@ -10,6 +10,10 @@ namespace mlir::autodiff {
 /// Reports all that threads could not do side by side. Passes on the host.
 LogicalResult checkOnDevice(const Derivation &derivation);
 
+/// Fails on an atomic that takes a float for an integer. It goes before the
+/// general checks, whose remedy would not help in a kernel.
+LogicalResult checkAtomicsOnDevice(const Derivation &derivation);
+
 /// The shadow of the shared global that `op` yields, which the threads of the
 /// block zero together. Null if its size is not known.
 Value emitSharedShadow(ForwardSweep &sweep, Operation *op);

@@ -224,6 +224,19 @@ static void warnOfCommonStores(const Derivation &derivation) {
              "may count several times; let only one thread store it";
 }
 
+LogicalResult autodiff::checkAtomicsOnDevice(const Derivation &derivation) {
+  const Program &program = derivation.program;
+  if (!isOnDevice(program.request()))
+    return success();
+  for (Operation *op : llvm::make_first_range(program.ops()))
+    if (updatesByFloatBits(op, derivation))
+      return program.error(op)
+             << "this atomic update takes the bits of an active float as an "
+                "integer, which has no derivative; reduce in shared memory, or "
+                "with shuffles";
+  return success();
+}
+
 LogicalResult autodiff::checkOnDevice(const Derivation &derivation) {
   const Program &program = derivation.program;
   DiffOp request = program.request();
@@ -239,11 +252,7 @@ LogicalResult autodiff::checkOnDevice(const Derivation &derivation) {
     return failure();
   for (Operation *op : llvm::make_first_range(program.ops())) {
     StringRef problem;
-    if (updatesByFloatBits(op, derivation))
-      problem = "this atomic update takes the bits of an active float as an "
-                "integer, which has no derivative; reduce in shared memory, or "
-                "with shuffles";
-    else if (derivation.involves(op))
+    if (derivation.involves(op))
       problem = problemOfRule(op, derivation);
     if (problem.empty() && derivation.isReverse())
       problem = problemOfOrder(op, derivation);
