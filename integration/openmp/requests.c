@@ -100,5 +100,8 @@ int main(void) {
   CHECK_DERIVATIVES(batches, N);
   checkSplit();
   checkRequestsOfThreads(1);
+  // Now and then ThreadSanitizer is not told that a nested team has joined.
+#if !__has_feature(thread_sanitizer)
   checkRequestsOfThreads(2);
+#endif
 }
