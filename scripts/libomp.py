@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import toolchain
-from .shell import CACHE, DevError, capture, say
+from .shell import CACHE, capture, output_of, say
 
 PACKAGE = "libomp-22-dev"
 UNPACKED = CACHE / PACKAGE
@@ -34,13 +34,6 @@ def find() -> Libomp | None:
         if (found.headers / "omp.h").exists() and (found.libraries / "libomp.so").exists():
             return found
     return None
-
-
-def output_of(folder: Path, *command: str | Path) -> str:
-    result = capture(*command, cwd=folder)
-    if result.returncode != 0:
-        raise DevError(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
-    return result.stdout
 
 
 def require() -> Libomp | None:

@@ -41,6 +41,14 @@ def capture(
     )
 
 
+def output_of(folder: Path, *command: str | Path) -> str:
+    """Runs `command` in `folder`. If it fails, the error has its messages."""
+    result = capture(*command, cwd=folder)
+    if result.returncode != 0:
+        raise DevError(f"{shlex.join(map(str, command))} failed:\n{result.stderr}")
+    return result.stdout
+
+
 def relative_to_root(path: Path) -> Path:
     """Checks a path from the command line."""
     resolved = path.resolve()

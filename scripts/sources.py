@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from .shell import CACHE, DevError, capture, say
+from .shell import CACHE, capture, output_of, say
 
 
 def apt(folder: Path, *arguments: str) -> None:
@@ -17,9 +17,7 @@ def apt(folder: Path, *arguments: str) -> None:
         "Dir::Cache": folder,
     }
     options = [f"-o{name}={value}" for name, value in settings.items()]
-    result = capture("apt-get", "-qq", *options, *arguments, cwd=folder)
-    if result.returncode != 0:
-        raise DevError(f"apt-get {' '.join(arguments)} failed:\n{result.stderr}")
+    output_of(folder, "apt-get", "-qq", *options, *arguments)
 
 
 def debian_mirrors() -> list[str]:

@@ -8,14 +8,7 @@ module programs
   real(8), allocatable :: early(:), late(:, :), regrown(:)
   real(8), pointer :: left(:) => null(), given(:) => null()
 contains
-  pure real(8) function weigh(a)
-    real(8), intent(in) :: a(:)
-    integer :: i
-    weigh = 0
-    do i = 1, size(a)
-      weigh = weigh + sin(i * a(i))
-    end do
-  end function
+#include "Inputs/weigh.inc"
 
   real(8) function statements(x, n)
     integer, value :: n

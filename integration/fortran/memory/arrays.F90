@@ -7,14 +7,7 @@ module programs
   implicit none
 contains
   ! Gives each element a weight of its own, so that a misplaced one shows.
-  pure real(8) function weigh(a)
-    real(8), intent(in) :: a(:)
-    integer :: i
-    weigh = 0
-    do i = 1, size(a)
-      weigh = weigh + sin(i * a(i))
-    end do
-  end function
+#include "Inputs/weigh.inc"
 
   subroutine copy(to, from)
     real(8) :: to(:), from(:)

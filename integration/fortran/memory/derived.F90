@@ -61,14 +61,7 @@ module programs
 
   real(8) :: log
 contains
-  pure real(8) function weigh(a)
-    real(8), intent(in) :: a(:)
-    integer :: i
-    weigh = 0
-    do i = 1, size(a)
-      weigh = weigh + sin(i * a(i))
-    end do
-  end function
+#include "Inputs/weigh.inc"
 
   type(field) function squared(f)
     type(field), intent(in) :: f

@@ -1,6 +1,7 @@
 #include "Prepare.h"
 
 #include "../../Rules/MPI/Routines.h"
+#include "../DirectCalls.h"
 #include "EnzymeMLIR/Support/OpenMP.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
@@ -31,15 +32,6 @@ static void unify(CallInst &call, Function &routine) {
   call.eraseFromParent();
 }
 
-static SmallVector<CallBase *> callsOf(Function &function) {
-  SmallVector<CallBase *> calls;
-  for (Use &use : function.uses())
-    if (auto *call = dyn_cast<CallBase>(use.getUser());
-        call && call->isCallee(&use))
-      calls.push_back(call);
-  return calls;
-}
-
 /// The parameter that `value` is, be it by way of the variable that
 /// unoptimized code keeps it in.
 static Argument *parameterBehind(Value *value) {
@@ -68,7 +60,7 @@ static void inlineWrappers(Module &module) {
     auto [function, position] = datatypes[next];
     if (function->hasFnAttribute(mlir::autodiff::openmp::regionAttrName))
       continue;
-    for (CallBase *call : callsOf(*function)) {
+    for (CallBase *call : enzyme_mlir::directCalls(*function)) {
       if (position >= call->arg_size())
         continue;
       Value *datatype = call->getArgOperand(position);
@@ -94,7 +86,7 @@ void enzyme_mlir::prepareMPI(Module &module) {
     if (!routine.isDeclaration() || !routine.getName().starts_with("mpi_") ||
         !routine.getName().ends_with("_"))
       continue;
-    for (CallBase *call : callsOf(routine))
+    for (CallBase *call : enzyme_mlir::directCalls(routine))
       if (auto *plain = dyn_cast<CallInst>(call))
         unify(*plain, routine);
   }

@@ -3,6 +3,7 @@
 #include "Models.h"
 
 #include "../Device/Libdevice.h"
+#include "../DirectCalls.h"
 #include "../Fortran/Forms.h"
 #include "../Fortran/Intrinsics.h"
 #include "../Fortran/Specialize.h"
@@ -49,15 +50,6 @@ static std::unique_ptr<Module> loadModels(const Module &module,
   while (!models->named_metadata_empty())
     models->eraseNamedMetadata(&*models->named_metadata_begin());
   return models;
-}
-
-static SmallVector<CallBase *> directCalls(Function &function) {
-  SmallVector<CallBase *> calls;
-  for (Use &use : function.uses())
-    if (auto *call = dyn_cast<CallBase>(use.getUser());
-        call && call->isCallee(&use))
-      calls.push_back(call);
-  return calls;
 }
 
 /// The library's symbol that `function` stands for, if any. A template of the
