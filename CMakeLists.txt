@@ -67,6 +67,9 @@ add_subdirectory(include/EnzymeMLIR)
 add_subdirectory(lib)
 add_subdirectory(tools/enzyme-mlir-opt)
 include(cmake/FortranModule.cmake)
+if(is_top_level)
+  add_subdirectory(python)
+endif()
 
 include(cmake/EnzymeMLIRDifferentiate.cmake)
 _enzyme_mlir_add_user_targets(${PROJECT_BINARY_DIR}/lib/EnzymeMLIRPlugin.so

@@ -14,6 +14,7 @@ SOURCE_FOLDERS = (
     "integration",
     "julia",
     "lib",
+    "python",
     "runtime",
     "rust",
     "scripts",

@@ -1,0 +1,9 @@
+import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def empty_cache(tmp_path_factory):
+    """Everything is compiled afresh, and the user's cache is left alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ENZYME_MLIR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

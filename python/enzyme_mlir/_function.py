@@ -1,0 +1,254 @@
+"""A loaded function, and its derivatives on NumPy's arrays."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._declaration import FLOATS, Parameter
+from ._jacobian import jacobian
+from ._kernel import Kernel, Sizes, remember
+from ._signature import Signature, one_or_tuple
+
+Arrays = list[NDArray[Any]]
+
+
+class Function:
+    """What `load` returns. Calling it gives the outputs: one value, or a tuple of several.
+
+    Its arguments are the inputs and constants, and the sizes that no shape reveals. Derivatives are
+    with respect to every `in` and `inout` argument, unless `wrt` selects some. Tangents, seeds and
+    gradients come as outputs do: one value, or a tuple. Integer outputs have none.
+    """
+
+    def __init__(self, kernel: Kernel, reload: Callable[[], "Function"]) -> None:
+        self._kernel, self._reload = kernel, reload
+        self._signature = signature = Signature(kernel.program.declaration)
+        self._active_outputs = [signature.outputs[i] for i in kernel.source.active_outputs]
+        self._slots = [
+            (position, p, np.dtype(p.dtype))
+            for position, p in zip(signature.input_positions, signature.inputs, strict=True)
+        ]
+        self._known_sizes: dict[tuple[Any, ...], Sizes] = {}
+        self._select(tuple(index for index, array in enumerate(kernel.inputs) if array.active))
+
+    def _select(self, wrt: tuple[int, ...]) -> None:
+        self._wrt = wrt
+        self._varied = [self._signature.inputs[index] for index in wrt]
+        self._unit_seed: Arrays = []
+
+    @property
+    def declaration(self) -> str:
+        """With the types that the source has."""
+        return str(self._signature.declaration)
+
+    def __repr__(self) -> str:
+        return f"<enzyme_mlir.Function {self.declaration}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (self._reload, self._wrt)
+
+    def __copy__(self) -> "Function":
+        twin = object.__new__(Function)
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Function":
+        return self
+
+    def wrt(self, *names: str) -> "Function":
+        """The same function, whose derivatives are with respect to these inputs, in this order."""
+        active = {a.name: index for index, a in enumerate(self._kernel.inputs) if a.active}
+        if not names or len(set(names)) < len(names) or not all(name in active for name in names):
+            raise ValueError(
+                f"{self._signature.function}: wrt takes one or more of ({', '.join(active)}), "
+                f"each once, but got {names}"
+            )
+        selection = copy.copy(self)
+        selection._select(tuple(active[name] for name in names))
+        return selection
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return present(self._kernel(*self._bind(args, kwargs)), self._signature.outputs)
+
+    def grad(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The gradient of a function with one real output, which is a scalar."""
+        seed = self._scalar_seed("grad")
+        sizes, inputs = self._bind(args, kwargs)
+        return present(self._kernel.vjp(self._wrt)(sizes, inputs + seed), self._varied)
+
+    def value_and_grad(self, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        """Both from one run, as `scipy.optimize.minimize(..., jac=True)` wants them."""
+        seed = self._scalar_seed("value_and_grad")
+        sizes, inputs = self._bind(args, kwargs)
+        return self._split(self._kernel.vjp(self._wrt, True)(sizes, inputs + seed), self._varied)
+
+    def jvp(self, /, *args: Any, tangents: Any, **kwargs: Any) -> tuple[Any, Any]:
+        """The outputs, and their tangents in the direction `tangents`. Uses forward mode."""
+        self._require_derivative()
+        sizes, inputs = self._bind(args, kwargs)
+        inputs += self._tangents(tangents, inputs)
+        return self._split(self._kernel.jvp(self._wrt, True)(sizes, inputs), self._active_outputs)
+
+    def vjp(self, /, *args: Any, seeds: Any, **kwargs: Any) -> tuple[Any, Any]:
+        """The outputs, and the gradient of their inner product with `seeds`. Uses reverse mode."""
+        self._require_derivative()
+        sizes, inputs = self._bind(args, kwargs)
+        inputs += self._seeds(seeds, sizes)
+        return self._split(self._kernel.vjp(self._wrt, True)(sizes, inputs), self._varied)
+
+    def pullback(self, /, *args: Any, **kwargs: Any) -> tuple[Any, Callable[[Any], Any]]:
+        """The outputs, and a function from seeds to gradients, whose first call uses their tape."""
+        self._require_derivative()
+        sizes, inputs = self._bind(args, kwargs)
+        # The caller may change the arguments before the sweep.
+        inputs = [array.copy() for array in inputs]
+        outputs, recorder = self._kernel.new_outputs(sizes), self._kernel.recorder(self._wrt)
+        tape = recorder.record(sizes, inputs, outputs, inputs) if recorder else None
+        if not tape:
+            self._kernel.run(sizes, inputs, outputs)
+
+        def pull(seeds: Any) -> Any:
+            arrays, again = self._seeds(seeds, sizes), self._kernel.vjp(self._wrt)
+            gradients = again.new_outputs(sizes)
+            if not (tape and tape.sweep(arrays, gradients)):
+                again.run(sizes, inputs + arrays, gradients)
+            return present(gradients, self._varied)
+
+        return present(outputs, self._signature.outputs), pull
+
+    def jacobian(
+        self, /, *args: Any, mode: Literal["forward", "reverse"] | None = None, **kwargs: Any
+    ) -> Any:
+        """Has the axes of the output, then those of the input. Several are `[output][input]`."""
+        self._require_derivative()
+        if mode not in ("forward", "reverse", None):
+            raise ValueError(f"mode must be 'forward' or 'reverse', but is {mode!r}")
+        blocks = jacobian(self._kernel, *self._bind(args, kwargs), self._wrt, mode)
+        return present_blocks(blocks, self._active_outputs, self._varied)
+
+    def hessian(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The Jacobian of the gradient."""
+        seed = self._scalar_seed("hessian")
+        sizes, inputs = self._bind(args, kwargs)
+        blocks = jacobian(self._kernel.vjp(self._wrt), sizes, inputs + seed, self._wrt, None)
+        return present_blocks(blocks, self._varied, self._varied)
+
+    def hvp(self, first: Any, direction: Any, /, *rest: Any, **kwargs: Any) -> Any:
+        """The Hessian times `direction`, which follows the first argument as in SciPy's `hessp`."""
+        seed = self._scalar_seed("hvp")
+        sizes, inputs = self._bind((first, *rest), kwargs)
+        inputs += self._tangents(direction, inputs)
+        # Reverse over forward is the faster order, by up to four times.
+        kernel = self._kernel.jvp(self._wrt).vjp(self._wrt)
+        return present(kernel(sizes, inputs + seed), self._varied)
+
+    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Sizes, Arrays]:
+        """Does what `Signature.bind` does, in the few microseconds that a call may take."""
+        signature = self._signature
+        values = signature.arrange(args, kwargs)
+        arrays: Arrays = []
+        key: list[Any] = []
+        for position, parameter, dtype in self._slots:
+            array = values[position]
+            if type(array) is float and parameter.dtype in FLOATS:
+                array = np.array(array, dtype)
+            elif type(array) is not np.ndarray or array.dtype != dtype:
+                array = signature.from_python(array, parameter)
+            key.append(array.shape)
+            arrays.append(stored(array, parameter))
+        for position in signature.size_positions:
+            key.append(signature.integer(values[position], signature.names[position]))
+        sizes = self._known_sizes.get(tuple(key))
+        if sizes is None:
+            sizes = signature.sizes_for(key[: len(arrays)], key[len(arrays) :])
+            remember(self._known_sizes, tuple(key), sizes)
+        return sizes, arrays
+
+    def _split(self, arrays: Arrays, derived: list[Parameter]) -> tuple[Any, Any]:
+        outputs = self._signature.outputs
+        return present(arrays[: len(outputs)], outputs), present(arrays[len(outputs) :], derived)
+
+    def _require_derivative(self) -> None:
+        if not self._wrt or not self._active_outputs:
+            lack = "real output" if self._wrt else "parameter that is declared as 'in' or 'inout'"
+            raise TypeError(f"{self._signature.function} has no derivative: it has no {lack}")
+
+    def _scalar_seed(self, method: str) -> Arrays:
+        if not self._unit_seed:
+            self._require_derivative()
+            output, *others = self._active_outputs
+            if others or output.shape:
+                raise TypeError(
+                    f"{method} needs one real output that is a scalar, unlike {self.declaration}; "
+                    "use vjp or jacobian"
+                )
+            self._unit_seed = [np.ones((), output.dtype)]
+        return self._unit_seed
+
+    def _tangents(self, given: Any, inputs: Arrays) -> Arrays:
+        return self._like(given, "tangent", self._varied, [inputs[i].shape for i in self._wrt])
+
+    def _seeds(self, given: Any, sizes: Sizes) -> Arrays:
+        shapes = self._kernel.output_shapes(sizes)
+        active = [shapes[index] for index in self._kernel.source.active_outputs]
+        return self._like(given, "seed", self._active_outputs, active)
+
+    def _like(self, given: Any, kind: str, owners: list[Parameter], shapes: list[Sizes]) -> Arrays:
+        """Checks a tangent or seed for each of `owners`, whose stored shapes are `shapes`."""
+        if len(owners) == 1:
+            given = [given]
+        elif not isinstance(given, tuple | list) or len(given) != len(owners):
+            names = ", ".join(owner.name for owner in owners)
+            raise TypeError(f"{self._signature.function} needs a tuple of {kind}s for ({names})")
+        arrays = []
+        for value, owner, shape in zip(given, owners, shapes, strict=True):
+            name = f"{kind} of {owner.name}"
+            # SciPy tries its operators on integers, and those convert exactly.
+            if isinstance(value, np.ndarray) and value.dtype.kind in "biu":
+                value = value.astype(owner.dtype)
+            if type(value) is not np.ndarray or value.dtype != owner.dtype:
+                value = self._signature.from_python(value, replace(owner, name=name))
+            arrays.append(stored(value, owner))
+            if arrays[-1].shape != shape:
+                wanted = shape[::-1] if owner.column_major else shape
+                about = self._signature.about(name)
+                raise ValueError(f"{about} has the shape {value.shape}, but must have {wanted}")
+        return arrays
+
+
+def restore(reload: Callable[[], Function], wrt: tuple[int, ...]) -> Function:
+    function = reload()
+    function._select(wrt)
+    return function
+
+
+def stored(array: NDArray[Any], parameter: Parameter) -> NDArray[Any]:
+    """Copies only an array whose elements are not in the function's order."""
+    if parameter.column_major:
+        array = array.T
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy()
+
+
+def present(arrays: Arrays, parameters: Sequence[Parameter]) -> Any:
+    values = [
+        array.T if parameter.column_major else array if parameter.shape else array[()]
+        for array, parameter in zip(arrays, parameters)  # noqa: B905, as strict is slow
+    ]
+    return one_or_tuple(values)
+
+
+def present_blocks(blocks: list[Arrays], rows: list[Parameter], columns: list[Parameter]) -> Any:
+    def axes(parameter: Parameter, first: int) -> list[int]:
+        order = list(range(first, first + len(parameter.shape)))
+        return order[::-1] if parameter.column_major else order
+
+    def present_row(line: Arrays, row: Parameter) -> Any:
+        orders = [axes(row, 0) + axes(column, len(row.shape)) for column in columns]
+        return one_or_tuple([b.transpose(order)[()] for b, order in zip(line, orders, strict=True)])
+
+    return one_or_tuple([present_row(*pair) for pair in zip(blocks, rows, strict=True)])

@@ -1,0 +1,152 @@
+"""Functions from arrays to arrays whose derivatives and batched forms are such functions too.
+
+A framework therefore needs one operator, and one rule for each transformation, for every order.
+Nothing is compiled until it is needed, and nothing here checks a dtype.
+"""
+
+import functools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core, _extent, _generate
+from ._generate import Source
+from ._program import Library, Program
+from .errors import CompileError
+
+Sizes = tuple[int, ...]
+Buffers = list[Any]
+"""Aligned and C-contiguous arrays, or pairs of an address and a number of bytes."""
+Step = tuple[Any, ...]
+"""The name of a transformation, and its arguments."""
+
+TRANSFORMATIONS: dict[str, Callable[..., Source]] = {
+    "jvp": _generate.jvp,
+    "vjp": _generate.vjp,
+    "batched": _generate.batched,
+}
+
+
+class Kernel:
+    def __init__(self, program: Program, source: Source, steps: tuple[Step, ...] = ()) -> None:
+        self.program, self.source = program, source
+        self.steps = steps
+        """With the program's key, they identify the kernel in any process."""
+        self.inputs, self.outputs = source.inputs, source.outputs
+        self.derived: dict[Step, Kernel] = {}
+        self.recorders: dict[tuple[int, ...], Recorder | None] = {}
+        self.layouts: dict[Sizes, list[tuple[Sizes, np.dtype[Any]]]] = {}
+
+    @staticmethod
+    def of(program: Program) -> "Kernel":
+        return Kernel(program, _generate.target(program.declaration, program.may_throw))
+
+    def derive(self, step: Step) -> "Kernel":
+        if step not in self.derived:
+            source = TRANSFORMATIONS[step[0]](self.source, *step[1:])
+            self.derived.setdefault(step, Kernel(self.program, source, (*self.steps, step)))
+        return self.derived[step]
+
+    def jvp(self, wrt: tuple[int, ...], with_value: bool = False, width: int = 1) -> "Kernel":
+        """See `_generate.jvp`. A width above 1 is the first extent of each tangent."""
+        return self.derive(("jvp", wrt, with_value, width))
+
+    def vjp(self, wrt: tuple[int, ...], with_value: bool = False, width: int = 1) -> "Kernel":
+        """See `_generate.vjp`. A width above 1 is the first extent of each seed and gradient."""
+        return self.derive(("vjp", wrt, with_value, width))
+
+    def batched(self, mapped: tuple[int, ...]) -> "Kernel":
+        """See `_generate.batched`."""
+        return self.derive(("batched", mapped))
+
+    @property
+    def task(self) -> str:
+        """For messages."""
+        modes = {"jvp": "forward", "vjp": "reverse"}
+        used = [modes[step[0]] for step in reversed(self.steps) if step[0] in modes]
+        name = self.program.declaration.function
+        return f"differentiate {name} in {' over '.join(used)} mode" if used else f"link {name}"
+
+    @functools.cached_property
+    def library(self) -> Library:
+        return self.program.link(_generate.runner(self.source, self.program.is_serial), self.task)
+
+    @functools.cached_property
+    def entry(self) -> int:
+        """The address of its EnzymeEntry."""
+        return self.library.address("enzyme_mlir_run")
+
+    def recorder(self, wrt: tuple[int, ...]) -> "Recorder | None":
+        """None if the sweeps cannot be separate calls, as with checkpoints. Then use `vjp`."""
+        if wrt not in self.recorders:
+            code = _generate.recorder(self.source, wrt, self.program.is_serial)
+            try:
+                self.recorders[wrt] = Recorder(self.program.link(code, self.vjp(wrt).task))
+            except CompileError:
+                self.recorders[wrt] = None
+        return self.recorders[wrt]
+
+    def output_shapes(self, sizes: Sequence[Any]) -> list[tuple[Any, ...]]:
+        known = dict(zip(self.source.sizes, sizes, strict=True))
+        return [tuple(_extent.evaluate(e, known) for e in array.shape) for array in self.outputs]
+
+    def new_outputs(self, sizes: Sizes) -> list[NDArray[Any]]:
+        layouts = self.layouts.get(sizes)
+        if layouts is None:
+            dtypes = [np.dtype(array.dtype) for array in self.outputs]
+            layouts = list(zip(self.output_shapes(sizes), dtypes, strict=True))
+            remember(self.layouts, sizes, layouts)
+        return [np.empty(shape, dtype) for shape, dtype in layouts]
+
+    def run(self, sizes: Sizes, inputs: Buffers, outputs: Buffers) -> None:
+        _core.call(self.entry, sizes, inputs, outputs, 0)
+
+    def __call__(self, sizes: Sizes, inputs: Buffers) -> list[NDArray[Any]]:
+        outputs = self.new_outputs(sizes)
+        _core.call(self.entry, sizes, inputs, outputs, 0)
+        return outputs
+
+
+def remember(table: dict[Any, Any], key: object, value: object) -> None:
+    """Keeps a table small even if each call has other shapes."""
+    if len(table) >= 256:
+        table.clear()
+    table[key] = value
+
+
+class Recorder:
+    """Runs a kernel so that its vjp need not run it again."""
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.record_entry, self.sweep_entry, self.release_entry = (
+            library.address(f"enzyme_mlir_{name}") for name in ("record", "sweep", "release")
+        )
+
+    def record(self, sizes: Sizes, inputs: Buffers, outputs: Buffers, owner: object) -> "Tape":
+        """The tape holds `owner`, which keeps the inputs in place. They must stay unchanged."""
+        return Tape(self, _core.call(self.record_entry, sizes, inputs, outputs, 0), sizes, owner)
+
+
+class Tape:
+    """Is freed by its one sweep, or with this object."""
+
+    def __init__(self, recorder: Recorder, address: int, sizes: Sizes, owner: object) -> None:
+        self.recorder, self.address, self.sizes, self.owner = recorder, address, sizes, owner
+        self.release = weakref.finalize(
+            self, _core.call, recorder.release_entry, (), [], [], address
+        )
+        self.release.atexit = False
+
+    def sweep(self, seeds: Buffers, gradients: Buffers) -> bool:
+        """Does nothing and returns False if the tape is used up."""
+        if not self.release.detach():
+            return False
+        try:
+            _core.call(self.recorder.sweep_entry, self.sizes, seeds, gradients, self.address)
+        finally:
+            self.owner = None
+        return True

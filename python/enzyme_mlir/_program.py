@@ -1,0 +1,209 @@
+"""A foreign function as bitcode, and the libraries that are linked from it."""
+
+import ctypes
+import os
+import re
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from . import _cache, _declaration, _toolchain, languages
+from ._build import SEARCH_VARIABLES, Build, Options, is_system_file, search_folders
+from ._cache import Product
+from ._declaration import Declaration
+from ._toolchain import PLUGIN, RUNTIME, Toolchain
+from .errors import CompileError, CompileWarning
+from .languages.matching import ADAPTER
+
+WRAPPED = ("abort", "exit", "dprintf", "__assert_fail")
+ENTRIES = ("enzyme_mlir_run", "enzyme_mlir_record", "enzyme_mlir_sweep", "enzyme_mlir_release")
+
+
+@dataclass(frozen=True)
+class Library:
+    """A loaded shared library. It is never unloaded, since its threads and tapes may outlive it."""
+
+    path: Path
+    """Named by its contents."""
+    handle: ctypes.CDLL
+
+    def address(self, entry: str) -> int:
+        return ctypes.cast(self.handle[entry], ctypes.c_void_p).value or 0
+
+
+@dataclass(frozen=True)
+class Program:
+    """It holds its objects, so a derivative that is linked later is of the code that was loaded."""
+
+    key: str
+    """The same in all processes, and different for different code."""
+    declaration: Declaration
+    toolchain: Toolchain
+    options: Options
+    objects: tuple[bytes, ...]
+    link_flags: tuple[str, ...]
+    archives: dict[str, str]
+    """The hash of each static library or object of the user's that the link reads."""
+    may_throw: bool
+    is_serial: bool
+
+    def link(self, code: str, task: str) -> Library:
+        """Links the program with `code`, which is C++ that defines entry points."""
+        product = _cache.fetch([self.key, code], lambda folder: self.make(folder, code, task))
+        warn(product)
+        try:
+            return Library(product.files[0], ctypes.CDLL(str(product.files[0])))
+        except OSError as error:
+            remedy = "name the folders of shared libraries in library_dirs"
+            raise CompileError(f"cannot {task}: {error}; {remedy}") from None
+
+    def make(self, folder: Path, code: str, task: str) -> Product:
+        for file, state in self.archives.items():
+            if _cache.hash_of_file(Path(file)) != state:
+                raise CompileError(f"cannot {task}: {file} has changed; load the function again")
+        build = Build(self.toolchain, self.options, folder, link_flags=list(self.link_flags))
+        for data in self.objects:
+            build.new_object().write_bytes(data)
+        command = [*build.clang(code_flags(self.options)), f"-I{RUNTIME}", "-std=c++17"]
+        source = build.write("kernel.cpp", code)
+        build.run([*command, "-g0", "-c", source, "-o", build.new_object()], task)
+        library = folder / "kernel.so"
+        build.run([*link_command(build, ENTRIES), "-Wl,-z,defs", "-o", library], task)
+        return Product([library], {"warnings": build.warnings})
+
+
+def warn(product: Product) -> None:
+    for message in product.facts["warnings"]:
+        warnings.warn(message, CompileWarning, stacklevel=1)
+
+
+def code_flags(options: Options) -> list[str]:
+    """The user's flags that generated code needs too: those of the processor and the plugin."""
+    flags = options.flags["link"]
+    return [
+        flag
+        for previous, flag in zip(("", *flags), flags, strict=False)
+        if flag.startswith(("-m", "-O", "-Rpass")) or previous == "-mllvm"
+    ]
+
+
+def guard_object(build: Build) -> Path:
+    def make(folder: Path) -> Product:
+        flags = ["-std=c++17", "-O2", "-fPIC", "-U_FORTIFY_SOURCE", "-c", RUNTIME / "guard.cpp"]
+        clang, output = build.toolchain.program("clang"), folder / "guard.o"
+        build.run([clang, *flags, "-o", output], "compile the package's own run time")
+        return Product([output])
+
+    return _cache.fetch(["guard", _toolchain.fingerprint(build.toolchain)], make).files[0]
+
+
+def link_command(build: Build, exported: tuple[str, ...]) -> list[str | Path]:
+    options = build.options
+    script = build.write("exports", f"{{ global: {'; '.join(exported)}; local: *; }};\n")
+    files = [library for library in options.libraries if isinstance(library, Path)]
+    folders = [*options.library_dirs, *(file.parent for file in files if ".so" in file.suffixes)]
+    linker = [f"--load-pass-plugin={PLUGIN}", f"--version-script={script}", "--undefined-version"]
+    linker += [f"--wrap={name}" for name in WRAPPED] + [f"-rpath={folder}" for folder in folders]
+    return [
+        build.toolchain.program("clang"),
+        *("--driver-mode=g++", "-shared", "-flto", "-O3", "-march=native", "-fuse-ld=lld"),
+        *(f"--ld-path={build.toolchain.program('ld.lld')}", "-Wno-unused-command-line-argument"),
+        *(word for flag in linker for word in ("-Xlinker", flag)),
+        *build.objects,
+        guard_object(build),
+        *(f"-L{folder}" for folder in options.library_dirs),
+        *(name if isinstance(name, Path) else f"-l{name}" for name in options.libraries),
+        *options.flags["link"],
+        *build.link_flags,
+    ]
+
+
+def survey(build: Build, task: str) -> tuple[str, dict[str, str]]:
+    """The whole program as optimized LLVM text, and its archives."""
+    linked = build.folder / "linked.bc"
+    command = link_command(build, (ADAPTER,))
+    # Each library repeats the warnings of this link.
+    earlier = list(build.warnings)
+    trace = build.run([*command, "-Wl,--lto-emit-llvm,--trace", "-o", linked], task)
+    build.warnings = earlier
+    # A member of an archive is listed as `archive(member)`.
+    names = {re.sub(r"\([^()/]*\)$", "", line) for line in trace.splitlines()}
+    read = sorted(build.options.directory / name for name in names)
+    ours = (build.folder, guard_object(build).parent, build.toolchain.prefix)
+    files = [f for f in read if not is_system_file(f) and not any(map(f.is_relative_to, ours))]
+    build.depend(files, search_folders(command, "-L"))
+    show = [build.toolchain.program("clang"), "-w", "-S", "-emit-llvm", "-o-", linked]
+    text = build.run([*show, "-Xclang", "-disable-llvm-passes"], task)
+    static = [file for file in files if ".so" not in file.suffixes]
+    return text, {str(file): _cache.hash_of_file(file) or "" for file in static}
+
+
+def proved_read_only(text: str, declaration: Declaration) -> list[bool]:
+    """For each of `everything`: whether LLVM has found that nothing is written through it."""
+    line = re.search(rf"^define .*@{ADAPTER}\((.*)", text, re.MULTILINE)
+    arguments = re.split(r", (?=ptr|i64)", line[1]) if line else []
+    proved, position = [], 0
+    for parameter in declaration.everything:
+        attributes = arguments[position].partition("%")[0].split() if arguments else []
+        proved.append("readonly" in attributes or "readnone" in attributes)
+        position += 1 + len(parameter.shape)
+    return proved
+
+
+def has_state(text: str) -> bool:
+    """Whether two calls at once could race on a global variable."""
+    variables = re.findall(r"^@(\S+) = ((?:[\w()]+ )*?)global ", text, re.MULTILINE)
+    harmless = ("llvm.", "_ZStL8__ioinit", ".gomp_critical", "enzyme_")
+    return any(
+        not name.startswith(harmless) and not re.search("thread_local|extern", kind)
+        for name, kind in variables
+    )
+
+
+def compile_program(build: Build, sources: list[Path], declared: Declaration) -> Product:
+    build.depend(sources, [])
+    declaration = languages.compile_all(build, sources, declared)
+    text, archives = survey(build, f"link {declared.function}")
+    pairs = list(zip(declaration.everything, proved_read_only(text, declaration), strict=True))
+    facts = {
+        "declaration": str(declaration),
+        "read_only": [parameter.read_only or proved for parameter, proved in pairs],
+        "column_major": [p.column_major and len(p.shape) > 1 for p in declaration.everything],
+        "link_flags": build.link_flags,
+        "archives": archives,
+        "may_throw": build.may_throw,
+        "has_state": has_state(text) or bool(archives),
+        "warnings": build.warnings,
+    }
+    return Product(build.objects, facts, build.dependencies)
+
+
+def load(
+    sources: list[Path], declared: Declaration, options: Options, thread_safe: bool | None
+) -> Program:
+    toolchain = _toolchain.find()
+    # Only flags can hold relative paths.
+    portable = options if any(options.flags.values()) else replace(options, directory=Path())
+    environment = [os.environ.get(name) for name in SEARCH_VARIABLES]
+    settings = [_toolchain.fingerprint(toolchain), portable, environment]
+    product = _cache.fetch(
+        [settings, sources, declared],
+        lambda folder: compile_program(Build(toolchain, options, folder), sources, declared),
+    )
+    warn(product)
+    facts = product.facts
+    declaration = _declaration.parse(facts["declaration"])
+    found = zip(declaration.everything, facts["read_only"], facts["column_major"], strict=True)
+    parameters = [replace(p, read_only=flag, column_major=order) for p, flag, order in found]
+    is_serial = facts["has_state"] if thread_safe is None else not thread_safe
+    return Program(
+        _cache.hash_of_value([settings, [file.name for file in product.files], facts, is_serial]),
+        declaration.with_everything(parameters),
+        toolchain,
+        options,
+        tuple(file.read_bytes() for file in product.files),
+        tuple(facts["link_flags"]),
+        facts["archives"],
+        facts["may_throw"],
+        is_serial,
+    )

@@ -1,0 +1,134 @@
+"""Checks a declaration against what the source says of a function, and fills in its types."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .. import _extent
+from .._declaration import FLOATS, INTEGERS, Declaration, Parameter, format_shape, result_name
+
+ADAPTER = "enzyme_mlir_target"
+
+
+@dataclass(frozen=True)
+class Actual:
+    """A parameter or a result, as the source has it."""
+
+    text: str
+    """Its type, for messages."""
+    dtype: str | None
+    """Of its scalars. Empty if the source does not tell; None if Python cannot pass it."""
+    name: str = ""
+    by_value: bool = False
+    """What the function writes to it is lost."""
+    count: int = 1
+    """The scalars in one of its elements."""
+    is_array: bool = True
+    """It may have any number of elements, and not just one."""
+    read_only: bool = False
+
+
+def resolve(
+    declaration: Declaration, parameters: Sequence[Actual], results: Sequence[Actual]
+) -> Declaration:
+    check_order(declaration, parameters)
+    pairs = [*zip(declaration.parameters, parameters, strict=True)]
+    pairs += pair_results(declaration, results)
+    resolved = declaration.with_everything([match(declaration, *pair) for pair in pairs])
+    if not resolved.outputs:
+        declaration.fail("it has no result, and no parameter is declared as 'out' or 'inout'")
+    return resolved
+
+
+def check_order(declaration: Declaration, actuals: Sequence[Actual]) -> None:
+    listed = ", ".join(f"{actual.text} {actual.name}".strip() for actual in actuals)
+    if len(actuals) != len(declaration.parameters):
+        declaration.fail(
+            f"the declaration has {len(declaration.parameters)} parameters, "
+            f"but the function takes {len(actuals)}: ({listed})"
+        )
+    names = [actual.name for actual in actuals]
+    for index, parameter in enumerate(declaration.parameters):
+        if parameter.name in names and names[index] != parameter.name:
+            declaration.fail(
+                f"'{parameter.name}' is declared in the place of '{names[index]}'; "
+                f"follow the order of the function: ({listed})"
+            )
+
+
+def pair_results(
+    declaration: Declaration, actuals: Sequence[Actual]
+) -> list[tuple[Parameter, Actual]]:
+    declared = declaration.results
+    if declared is None:
+        declared = tuple(
+            Parameter("out", result_name(index), (actual.count,) if actual.count > 1 else ())
+            for index, actual in enumerate(actuals)
+        )
+    if not declared:
+        return []
+    if len(declared) != len(actuals):
+        returned = ", ".join(actual.text for actual in actuals) or "nothing"
+        declaration.fail(f"the declaration has {len(declared)} results, but it returns {returned}")
+    return [(p, replace(a, by_value=False)) for p, a in zip(declared, actuals, strict=True)]
+
+
+def match(declaration: Declaration, parameter: Parameter, actual: Actual) -> Parameter:
+    dtype = actual.dtype or parameter.dtype
+    if problem := type_problem(parameter, actual, dtype) or shape_problem(parameter, actual):
+        declaration.fail(f"'{parameter.name}' has the type '{actual.text}', {problem}")
+    return replace(parameter, dtype=dtype, read_only=actual.read_only or actual.by_value)
+
+
+def type_problem(parameter: Parameter, actual: Actual, dtype: str) -> str | None:
+    role, name = parameter.role, parameter.name
+    if actual.dtype is None:
+        return "which is not made of one kind of number; load a small function that builds it"
+    if not dtype:
+        return f"which does not tell its dtype; declare it like '{role} float64 {name}'"
+    if parameter.dtype and parameter.dtype != dtype:
+        return f"which holds {dtype}, but is declared as {parameter.dtype}"
+    if role == "size" and dtype not in INTEGERS:
+        return "but a size is an integer; declare it as 'in' or 'const'"
+    if role == "in" and dtype not in FLOATS:
+        return "which has no derivative; declare it as 'const' or 'size'"
+    if role in ("out", "inout") and (actual.by_value or actual.read_only):
+        return f"through which the function cannot return anything, but is declared as '{role}'"
+    if role != "size" and isinstance(parameter.default, float) and dtype not in FLOATS:
+        return f"but its default is {parameter.default}"
+    return None
+
+
+def shape_problem(parameter: Parameter, actual: Actual) -> str | None:
+    """Sizes that are large primes show what holds for all sizes."""
+    names = [name for extent in parameter.shape for name in _extent.names(extent)]
+    sizes = dict.fromkeys(names, 1_000_003)
+    try:
+        count = math.prod(_extent.evaluate(extent, sizes) for extent in parameter.shape)
+    except ZeroDivisionError:
+        return None
+    declared = format_shape(parameter.shape) or "a scalar"
+    if not actual.is_array and count != actual.count:
+        numbers = f"{actual.count} numbers" if actual.count > 1 else "one number"
+        return f"which is {numbers}, but is declared as {declared}"
+    if count % actual.count:
+        return (
+            f"whose elements are {actual.count} numbers each, but is declared as {declared}; "
+            f"end its shape in {actual.count}"
+        )
+    return None
+
+
+def variable(index: int) -> str:
+    """The adapter's name for one of `everything`. Its first extent has the suffix `_0`."""
+    return f"enzyme_mlir_{index}"
+
+
+def adapter_parameters(declaration: Declaration) -> str:
+    """In C or C++, with no header."""
+    words = []
+    for index, parameter in enumerate(declaration.everything):
+        name = variable(index)
+        words.append(f"__INT64_TYPE__ {name}" if parameter.role == "size" else f"void *{name}")
+        words += [f"__INT64_TYPE__ {name}_{axis}" for axis in range(len(parameter.shape))]
+    return ", ".join(words)
