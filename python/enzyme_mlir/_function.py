@@ -1,8 +1,11 @@
 """A loaded function, and its derivatives on NumPy's arrays."""
 
 import copy
+import importlib
+import importlib.util
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
@@ -145,6 +148,29 @@ class Function:
         # Reverse over forward is the faster order, by up to four times.
         kernel = self._kernel.jvp(self._wrt).vjp(self._wrt)
         return present(kernel(sizes, inputs + seed), self._varied)
+
+    def torch(self, *, tape: bool = True) -> Any:
+        """A `torch.nn.Module`. Without `tape`, backward runs the function again instead."""
+        return self._support("torch").wrap(self, tape=tape)
+
+    def jax(self) -> Any:
+        """A function for JAX's transformations."""
+        return self._support("jax").wrap(self)
+
+    def tensorflow(self, *, tape: bool = True) -> Any:
+        """A function of tensors. Without `tape`, backward runs the function again instead."""
+        return self._support("tensorflow").wrap(self, tape=tape)
+
+    def mindspore(self, *, tape: bool = True) -> Any:
+        """A `mindspore.nn.Cell`. Without `tape`, backward runs the function again instead."""
+        return self._support("mindspore").wrap(self, tape=tape)
+
+    @staticmethod
+    def _support(framework: str) -> ModuleType:
+        if not importlib.util.find_spec(framework):
+            remedy = f"pip install 'enzyme-mlir[{framework}]'"
+            raise ModuleNotFoundError(f"{framework} is missing; run: {remedy}", name=framework)
+        return importlib.import_module(f"enzyme_mlir._{framework}")
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Sizes, Arrays]:
         """Does what `Signature.bind` does, in the few microseconds that a call may take."""
