@@ -1,0 +1,35 @@
+"""Loaded functions in JAX: one primitive, with a rule for each of its transformations."""
+
+import contextlib
+from typing import Any
+
+from jax.interpreters import ad, mlir, partial_eval
+from jax.interpreters import batching as jax_batching
+
+from .._function import Function
+from . import batching, derivatives, lowering
+from .call import primitive
+from .layer import Layer
+
+ad.primitive_jvps[primitive] = derivatives.jvp
+ad.primitive_transposes[primitive] = derivatives.transpose
+partial_eval.dce_rules[primitive] = derivatives.prune
+jax_batching.fancy_primitive_batchers[primitive] = batching.batch
+mlir.register_lowering(primitive, lowering.refuse)
+mlir.register_lowering(primitive, lowering.lower, platform="cpu")
+
+# No public rule learns that it serves reverse mode. Without this one, a scalar's value and its
+# gradient are two runs.
+with contextlib.suppress(ImportError):
+    from jax._src.interpreters.ad import fallback_linearize_rule, primitive_linearizations
+
+    def linearize(is_vjp: Any, /, *args: Any, **params: Any) -> Any:
+        return fallback_linearize_rule(
+            primitive, is_vjp, *args, **params, is_reverse=is_vjp is True
+        )
+
+    primitive_linearizations[primitive] = linearize
+
+
+def wrap(function: Function) -> Layer:
+    return Layer(function)
