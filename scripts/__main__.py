@@ -73,7 +73,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("build", "build the tool and the plugin into build/", lambda _: build.build())
 
     command = add("test", "run the tests", lambda args: suites.run_tests(args.paths, args.all))
-    command.add_argument("--all", action="store_true", help="also install and test Rust and Julia")
+    command.add_argument("--all", action="store_true", help="add Rust, Julia and the frameworks")
     command.add_argument("paths", nargs="*", type=Path, help="test files or folders (default: all)")
 
     command = add("demo", "differentiate a Gaussian mixture model and check the gradient", demo)

@@ -1,6 +1,7 @@
 """Configures and builds the project in build/."""
 
 import re
+import sys
 from pathlib import Path
 
 from . import toolchain
@@ -45,6 +46,7 @@ def configure() -> None:
         "CMAKE_BUILD_TYPE": "Release",
         "CMAKE_CXX_FLAGS_RELEASE": OPTIMIZATION,
         **{f"CMAKE_{kind}_LINKER_FLAGS": "-fuse-ld=lld" for kind in ("EXE", "MODULE", "SHARED")},
+        "Python_EXECUTABLE": sys.executable,
         "ENZYME_MLIR_WERROR": "ON",
         "ENZYME_MLIR_PCH_FILE": PRECOMPILED,
     }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from . import docs, rust, tidy, toolchain
+from . import docs, environments, rust, tidy, toolchain
 from .shell import ROOT, DevError, relative_to_root, run, say, succeeds
 
 SOURCE_FOLDERS = (
@@ -22,6 +22,8 @@ SOURCE_FOLDERS = (
     "tools",
 )
 C_FAMILY = (".c", ".cpp", ".cu", ".h")
+PYTHON = (".py", ".pyi")
+FOLDERS_WITH_FRAMEWORKS = ("benchmarks", "examples", "python")
 
 
 def find_sources(paths: list[Path], *suffixes: str) -> list[Path]:
@@ -41,24 +43,33 @@ def clang_format(files: list[Path]) -> bool:
 
 
 def ruff(files: list[Path]) -> bool:
-    program = toolchain.require_python_linters() / "ruff"
+    program = environments.require_linters() / "ruff"
     formatted = succeeds(program, "format", "--quiet", "--diff", *files)
     return succeeds(program, "check", "--quiet", *files) and formatted
 
 
 def mypy(files: list[Path]) -> bool:
-    return succeeds(toolchain.require_python_linters() / "mypy", "--no-error-summary", *files)
+    programs = environments.require_linters()
+    needs_frameworks = any(file.parts[0] in FOLDERS_WITH_FRAMEWORKS for file in files)
+    python = environments.require_frameworks() if needs_frameworks else programs / "python"
+    # Reading the frameworks is slow, so all checkouts share what mypy has learnt of them.
+    settings = [f"--python-executable={python}", f"--cache-dir={python.parent.parent / 'mypy'}"]
+    with environments.locked("mypy"):
+        return succeeds(programs / "mypy", "--no-error-summary", *settings, *files)
+
+
+def is_typed(file: Path) -> bool:
+    """lit injects the names that its configuration uses, and pytest the arguments of tests."""
+    return not file.name.endswith(".cfg.py") and not file.is_relative_to("integration/python")
 
 
 def lint(paths: list[Path]) -> None:
-    python = find_sources(paths, ".py")
+    python = find_sources(paths, *PYTHON)
     rust_files = find_sources(paths, ".rs")
-    # lit injects the names that its configuration uses.
-    typed_python = [file for file in python if not file.name.endswith(".cfg.py")]
     checks: list[tuple[str, Callable[[list[Path]], bool], list[Path]]] = [
         ("clang-format", clang_format, find_sources(paths, *C_FAMILY)),
         ("ruff", ruff, python),
-        ("mypy", mypy, typed_python),
+        ("mypy", mypy, list(filter(is_typed, python))),
         ("rustfmt", lambda files: rust.rustfmt(files, "--check"), rust_files),
         ("clippy", lambda _: rust.clippy(), [f for f in rust_files if f.is_relative_to("rust")]),
         ("generated docs", lambda _: docs.check(), [] if paths else list(docs.PAGES)),
@@ -83,7 +94,7 @@ def reformat(paths: list[Path]) -> None:
         run(toolchain.llvm_tool("clang-format"), "-i", *files)
     if (files := find_sources(paths, ".rs")) and not rust.rustfmt(files):
         raise DevError("rustfmt failed")
-    if files := find_sources(paths, ".py"):
-        program = toolchain.require_python_linters() / "ruff"
+    if files := find_sources(paths, *PYTHON):
+        program = environments.require_linters() / "ruff"
         run(program, "check", "--quiet", "--select=I", "--fix", *files)
         run(program, "format", "--quiet", *files)

@@ -5,10 +5,11 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from . import build, julia, libomp, rust, sources, toolchain
-from .shell import BUILD, JOBS, DevError, relative_to_root, succeeds
+from . import build, environments, julia, libomp, rust, sources, toolchain
+from .shell import BUILD, JOBS, DevError, relative_to_root, say, succeeds
 
 SUITES = ("test", "integration")
+PYTHON_TESTS = BUILD / "integration/python"
 
 
 def lit_path(path: Path) -> Path:
@@ -19,8 +20,19 @@ def lit_path(path: Path) -> Path:
     return BUILD / relative
 
 
+def python_parameters(everything: bool) -> list[str]:
+    if not (BUILD / "python/enzyme_mlir/_core.abi3.so").exists():
+        problem = "build/ was configured without Python 3.11 or its headers"
+        if everything:
+            raise DevError(f"{problem}; install them, delete build/ and try again")
+        say(f"the Python tests are skipped: {problem}")
+        return []
+    python = environments.require_frameworks() if everything else environments.require_numpy()
+    return [f"--param=python={python}"]
+
+
 def run_tests(paths: list[Path], everything: bool) -> None:
-    """Only with `everything` do the tests run that need another language's toolchain."""
+    """Only with `everything` do the tests run that need Rust, Julia or Python's frameworks."""
     selection = [lit_path(path) for path in paths] or [BUILD / suite for suite in SUITES]
     toolchain.require_test_libraries()
     libomp.require()
@@ -33,6 +45,8 @@ def run_tests(paths: list[Path], everything: bool) -> None:
     lit = toolchain.cmake_setting("ENZYME_MLIR_LIT") or toolchain.llvm_tool("lit")
     progress = [] if sys.stdout.isatty() else ["--no-progress-bar"]
     parameters = ["--param=all=1"] if everything else []
+    if any(path.is_relative_to(PYTHON_TESTS) or path == PYTHON_TESTS.parent for path in selection):
+        parameters += python_parameters(everything)
     if minpack := sources.require_source("minpack"):
         parameters.append(f"--param=minpack={minpack}")
     ok = succeeds(lit, "-sv", *progress, *parameters, f"-j{JOBS}", "-o", results, *selection)

@@ -8,7 +8,7 @@ import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import build, libomp, toolchain
+from . import build, environments, libomp, toolchain
 from .shell import BUILD, CACHE, JOBS, ROOT, capture
 
 PASSED = CACHE / "clang-tidy"
@@ -26,6 +26,11 @@ TEST_FLAGS = [
     f"-isystem{toolchain.LIBRARIES_FOR_TESTS['libmpich-dev'].parent}",
     "-DMPICH_SKIP_MPICXX",
 ]
+
+# The Python package compiles these files on the user's machine.
+PYTHON_PACKAGE = Path("python/enzyme_mlir")
+# Each framework's folder in an #include, and where it has its headers. TensorFlow has `xla` too.
+FRAMEWORK_HEADERS = {"tensorflow": "tensorflow/include", "xla": "jaxlib/include"}
 
 
 def parsing_flags(command: str) -> list[str]:
@@ -46,6 +51,15 @@ def parsing_flags(command: str) -> list[str]:
 def read_compile_flags() -> dict[Path, list[str]]:
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     return {Path(entry["file"]).resolve(): parsing_flags(entry["command"]) for entry in entries}
+
+
+def package_flags(file: Path) -> list[str]:
+    included = re.findall(r'^#include ["<](\w+)/', (ROOT / file).read_text(), re.MULTILINE)
+    return [f"-I{ROOT / PYTHON_PACKAGE}/runtime"] + [
+        f"-isystem{environments.site_packages(environments.require_frameworks()) / headers}"
+        for name, headers in FRAMEWORK_HEADERS.items()
+        if name in included
+    ]
 
 
 @functools.cache
@@ -86,6 +100,9 @@ def check(files: list[Path]) -> bool:
     flags = read_compile_flags()
     omp = libomp.require()
     others = TEST_FLAGS + ([f"-idirafter{omp.headers}"] if omp else [])
+    for file in files:
+        if file.is_relative_to(PYTHON_PACKAGE):
+            flags[ROOT / file] = others + package_flags(file)
     about = capture(toolchain.llvm_tool("clang-tidy"), "--version").stdout
     version = "".join(line for line in about.splitlines() if "version" in line)
     with ThreadPoolExecutor(JOBS) as pool:

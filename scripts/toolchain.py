@@ -1,13 +1,13 @@
 """Finds the tools that the commands need, and installs the missing ones."""
 
-import hashlib
 import os
 import platform
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
-from .shell import BUILD, CACHE, ROOT, DevError, capture, run, say
+from .shell import BUILD, DevError, run, say
 
 DEBIAN_LLVM = Path("/usr/lib/llvm-22")
 
@@ -94,12 +94,20 @@ def missing_llvm_packages(needed: dict[str, str]) -> list[str]:
     return missing
 
 
+def can_build_python_package() -> bool:
+    headers = Path(sysconfig.get_path("include"))
+    return sys.version_info >= (3, 11) and (headers / "Python.h").exists()
+
+
 def require_build_tools() -> None:
     missing = missing_llvm_packages(LLVM_FOR_BUILD)
     missing += [name for name, program in PROGRAMS_FOR_BUILD.items() if not shutil.which(program)]
     # These are optional, so an LLVM from elsewhere may lack them.
     if shutil.which("apt-get") and llvm_prefix() == DEBIAN_LLVM:
         missing += missing_llvm_packages(LLVM_FOR_FORTRAN)
+    is_debians_python = shutil.which("apt-get") and sys.base_prefix == "/usr"
+    if is_debians_python and sys.version_info >= (3, 11) and not can_build_python_package():
+        missing.append("python3-dev")
     install(missing)
 
 
@@ -127,17 +135,7 @@ def require_clang_linters() -> None:
     install(missing_llvm_packages(LLVM_FOR_LINT))
 
 
-def require_python_linters() -> Path:
-    """Returns the folder that holds the pinned ruff and mypy."""
-    requirements = ROOT / "scripts" / "lint-requirements.txt"
-    key = hashlib.sha256(requirements.read_bytes() + sys.version.encode()).hexdigest()[:16]
-    venv = CACHE / f"venv-{key}"
-    complete = venv / "complete"
-    if not complete.exists():
-        if capture(sys.executable, "-m", "ensurepip", "--version").returncode != 0:
-            install(["python3-venv"])
-        say(f"installing {' '.join(requirements.read_text().split())} into {venv}")
-        run(sys.executable, "-m", "venv", "--clear", venv)
-        run(venv / "bin/pip", "install", "-q", "--disable-pip-version-check", "-r", requirements)
-        complete.touch()
-    return venv / "bin"
+def require_framework_tools() -> None:
+    """torch.compile runs g++."""
+    if shutil.which("apt-get") and not shutil.which("g++"):
+        install(["g++"])
