@@ -208,6 +208,16 @@ def batched(inner: Source, mapped: Sequence[int]) -> Source:
     return source.with_body([loop, f"  {inner.function}({', '.join(arguments)});"])
 
 
+def selected(inner: Source, kept: Sequence[int]) -> Source:
+    """Has only the outputs `kept`. Unlike a zero seed, that hides an infinite slope of another."""
+    source = Source(inner.sizes, inner.inputs, (*(inner.outputs[i] for i in kept),)).after(inner)
+    values, lines = places_of_values(inner, with_value=False)
+    body = [line for index, line in enumerate(lines) if index not in kept]
+    arguments = inner.size_variables + [f"in{index}" for index in range(len(inner.inputs))]
+    arguments += [f"out{kept.index(i)}" if i in kept else value for i, value in enumerate(values)]
+    return source.with_body([*body, f"{inner.function}({', '.join(arguments)});"])
+
+
 def unpack(source: Source) -> Iterator[str]:
     """Declares the parameters of a kernel from `call`."""
     arrays = [(f"in{index}", array) for index, array in enumerate(source.inputs)]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _extent, _generate
-from ._generate import Source
+from ._generate import Array, Source
 from ._program import Library, Program
 from .errors import CompileError
 
@@ -27,6 +27,7 @@ TRANSFORMATIONS: dict[str, Callable[..., Source]] = {
     "jvp": _generate.jvp,
     "vjp": _generate.vjp,
     "batched": _generate.batched,
+    "selected": _generate.selected,
 }
 
 
@@ -62,6 +63,10 @@ class Kernel:
         """See `_generate.batched`."""
         return self.derive(("batched", mapped))
 
+    def selected(self, kept: tuple[int, ...]) -> "Kernel":
+        """See `_generate.selected`."""
+        return self.derive(("selected", kept))
+
     @property
     def task(self) -> str:
         """For messages."""
@@ -89,9 +94,15 @@ class Kernel:
                 self.recorders[wrt] = None
         return self.recorders[wrt]
 
+    def input_shapes(self, sizes: Sequence[Any]) -> list[tuple[Any, ...]]:
+        return self.shapes(self.inputs, sizes)
+
     def output_shapes(self, sizes: Sequence[Any]) -> list[tuple[Any, ...]]:
+        return self.shapes(self.outputs, sizes)
+
+    def shapes(self, arrays: Sequence[Array], sizes: Sequence[Any]) -> list[tuple[Any, ...]]:
         known = dict(zip(self.source.sizes, sizes, strict=True))
-        return [tuple(_extent.evaluate(e, known) for e in array.shape) for array in self.outputs]
+        return [tuple(_extent.evaluate(e, known) for e in array.shape) for array in arrays]
 
     def new_outputs(self, sizes: Sizes) -> list[NDArray[Any]]:
         layouts = self.layouts.get(sizes)
