@@ -1,0 +1,135 @@
+"""From the arguments of a Python call to those of the operator. Dynamo traces this file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._declaration import Parameter
+from .._function import Function
+from .._kernel import Sizes, remember
+from .._signature import reorder
+from .operators import call
+from .routine import CPU, Routine
+
+
+class Layer(torch.nn.Module):
+    """Takes the arguments of the function, with tensors for arrays. It has no parameters."""
+
+    def __init__(self, function: Function, tape: bool) -> None:
+        super().__init__()
+        self.function, self.tape = function, tape
+        self._attach()
+
+    def _attach(self) -> None:
+        self._binding = Binding(self.function)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The function is loaded again, and may get another name.
+        return {key: value for key, value in super().__getstate__().items() if key != "_binding"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._attach()
+
+    def extra_repr(self) -> str:
+        return self.function.declaration + ("" if self.tape else ", tape=False")
+
+    def forward(self, /, *args: Any, **kwargs: Any) -> Any:
+        binding = self._binding
+        sizes, inputs = binding.bind(args, kwargs)
+        outputs = call(binding.name, sizes, inputs, self.tape, None)
+        return binding.signature.pack(outputs, transposed)
+
+
+class Binding:
+    def __init__(self, function: Function) -> None:
+        routine, signature = Routine.register(function._kernel), function._signature
+        self.name, self.signature = routine.name, signature
+        self.slots = list(
+            zip(signature.input_positions, signature.inputs, routine.input_dtypes, strict=True)
+        )
+        arrays = enumerate(function._kernel.inputs)
+        self.frozen = [i for i, array in arrays if array.active and i not in function._wrt]
+        self.known_sizes: dict[tuple[Any, ...], Sizes] = {}
+
+    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Sizes, list[Tensor]]:
+        signature = self.signature
+        values = signature.arrange(args, kwargs)
+        inputs = [self.convert(values[position], p, dtype) for position, p, dtype in self.slots]
+        for index in self.frozen:
+            inputs[index] = inputs[index].detach()
+        given = [self.size(values[i], signature.names[i]) for i in signature.size_positions]
+        sizes = self.sizes_for([tensor.shape for tensor in inputs], given)
+        return sizes, reorder(inputs, signature.inputs, transposed)
+
+    def size(self, value: Any, name: str) -> Any:
+        is_integer = isinstance(value, (int, torch.SymInt))
+        return value if is_integer else self.signature.integer(value, name)
+
+    def sizes_for(self, shapes: list[torch.Size], given: list[Any]) -> Sizes:
+        if torch.compiler.is_compiling() or torch.jit.is_tracing():
+            return self.symbolic_sizes(shapes, given)
+        key = (*shapes, *given)
+        try:
+            sizes = self.known_sizes.get(key)
+        except TypeError:
+            # Symbols have no hash.
+            return self.symbolic_sizes(shapes, given)
+        if sizes is None:
+            sizes = self.signature.sizes_for(shapes, given)
+            remember(self.known_sizes, key, sizes)
+        return sizes
+
+    def symbolic_sizes(self, shapes: list[torch.Size], given: list[Any]) -> Sizes:
+        """Leaves the checks to the operator, since each comparison would constrain the graph."""
+        known = self.signature.solve(shapes, given)
+        return tuple([known[name] for name in self.signature.sizes])
+
+    def convert(self, value: Any, parameter: Parameter, dtype: torch.dtype) -> Tensor:
+        if not isinstance(value, Tensor):
+            return self.from_python(value, parameter, dtype)
+        if not value.is_cpu:
+            raise self.signature.wrong_device(parameter, value.device)
+        if value.layout != torch.strided or value.is_nested:
+            kind = "nested" if value.is_nested else value.layout
+            raise TypeError(f"{self.signature.about(parameter.name)} is {kind}, but must be dense")
+        if value.dtype == dtype:
+            return value
+        if dtype.is_floating_point and is_autocast(value):
+            return value.to(dtype)
+        raise self.signature.wrong_dtype(parameter, value.dtype)
+
+    def from_python(self, value: Any, parameter: Parameter, dtype: torch.dtype) -> Tensor:
+        # Dynamo cannot trace the general conversion, and would fix a symbol's value.
+        if isinstance(value, (float, torch.SymFloat)) and dtype.is_floating_point:
+            return torch.scalar_tensor(value, dtype=dtype, device=CPU)
+        if isinstance(value, (int, torch.SymInt)) and fits(value, dtype):
+            return torch.scalar_tensor(value, dtype=dtype, device=CPU)
+        if holds_tensor(value):
+            raise TypeError(
+                f"{self.signature.about(parameter.name)} is a list of tensors; use torch.stack"
+            )
+        array = self.signature.from_python(value, parameter)
+        return torch.from_numpy(array.copy())
+
+
+def is_autocast(tensor: Tensor) -> bool:
+    return torch.is_autocast_enabled("cpu") and tensor.dtype == torch.get_autocast_dtype("cpu")
+
+
+def fits(value: Any, dtype: torch.dtype) -> bool:
+    if dtype == torch.bool:
+        return bool(0 <= value <= 1)
+    limits = torch.iinfo(torch.int64 if dtype.is_floating_point else dtype)
+    return bool(limits.min <= value <= limits.max)
+
+
+def holds_tensor(value: Any) -> bool:
+    is_list = isinstance(value, (list, tuple))
+    return any(holds_tensor(item) for item in value) if is_list else isinstance(value, Tensor)
+
+
+def transposed(tensor: Tensor) -> Tensor:
+    return tensor.permute(*range(tensor.dim() - 1, -1, -1))
