@@ -31,6 +31,15 @@ def lower_triangle(d: int) -> list[tuple[int, int]]:
     return [(row, column) for column in range(d) for row in range(column + 1, d)]
 
 
+def wishart_constant(d: int, gamma: float, m: int) -> float:
+    w = d + m + 1
+    return (
+        w * d * (math.log(gamma) - math.log(2) / 2)
+        - d * (d - 1) * math.log(math.pi) / 4
+        - sum(math.lgamma((w - j) / 2) for j in range(d))
+    )
+
+
 class Component:
     """One Gaussian, applied to all points."""
 
@@ -74,13 +83,7 @@ class Gmm:
         return 1 + len(self.weights) * (1 + len(self.means[0]) + len(self.rows[0]))
 
     def log_prior(self, component: Component) -> float:
-        d = len(component.q)
-        w = d + self.m + 1
-        constant = (
-            w * d * (math.log(self.gamma) - math.log(2) / 2)
-            - d * (d - 1) * math.log(math.pi) / 4
-            - sum(math.lgamma((w - j) / 2) for j in range(d))
-        )
+        constant = wishart_constant(len(component.q), self.gamma, self.m)
         frobenius = sum(dot(row, row) for row in component.q)
         return self.gamma**2 * frobenius / 2 - self.m * component.log_det - constant
 
