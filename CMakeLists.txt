@@ -1,4 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
+
+# SKBUILD is also set inside another project that pip builds.
+if(SKBUILD AND CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  set(is_wheel ON)
+  include(python/WheelSettings.cmake)
+endif()
+
 project(EnzymeMLIR VERSION 0.1.0 LANGUAGES C CXX)
 
 # Inside another project, EnzymeMLIR changes no setting and builds on demand.
@@ -79,6 +86,6 @@ add_dependencies(EnzymeMLIR::Differentiate EnzymeMLIRPlugin)
 if(ENZYME_MLIR_INSTALL)
   include(cmake/Install.cmake)
 endif()
-if(is_top_level)
+if(is_top_level AND NOT is_wheel)
   add_subdirectory(test)
 endif()

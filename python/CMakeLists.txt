@@ -1,6 +1,10 @@
-# The Python package's extension, and a copy of the package in build/python that needs no install.
+# The Python package's extension, a copy of the package in build/python that needs no install, and
+# what a wheel holds besides the files of enzyme_mlir/.
 
-find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(is_wheel)
+  set(required REQUIRED)
+endif()
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module ${required})
 if(NOT Python_FOUND)
   message(STATUS "Python 3.11 or its headers are missing, so the Python package is left out")
   return()
@@ -11,7 +15,14 @@ add_library(EnzymeMLIRPython MODULE Core.cpp)
 target_link_libraries(EnzymeMLIRPython PRIVATE Python::Module)
 set_target_properties(EnzymeMLIRPython PROPERTIES
   PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY $<1:${package}>)
+file(CONFIGURE OUTPUT ${package}/_version.py CONTENT "__version__ = \"${PROJECT_VERSION}\"\n")
 
+file(GLOB staged ${package}/*)
+foreach(link ${staged})
+  if(NOT EXISTS ${link})
+    file(REMOVE ${link})
+  endif()
+endforeach()
 file(MAKE_DIRECTORY ${package}/include)
 file(GLOB entries CONFIGURE_DEPENDS enzyme_mlir/*)
 list(FILTER entries EXCLUDE REGEX "__pycache__$")
@@ -21,3 +32,20 @@ foreach(entry ${entries} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
 endforeach()
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/enzyme ${package}/include/enzyme SYMBOLIC)
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/include/enzyme.mod ${package}/include/enzyme.mod SYMBOLIC)
+
+set(programs enzyme-mlir-opt)
+if(TARGET enzyme-mlir-lower-fir)
+  list(APPEND programs enzyme-mlir-lower-fir)
+endif()
+add_custom_target(EnzymeMLIRWheel)
+add_dependencies(EnzymeMLIRWheel EnzymeMLIRPython EnzymeMLIRPlugin ${programs})
+
+if(ENZYME_MLIR_INSTALL)
+  set(wheel_only COMPONENT python EXCLUDE_FROM_ALL)
+  install(TARGETS EnzymeMLIRPython DESTINATION . ${wheel_only})
+  install(FILES ${package}/_version.py DESTINATION . ${wheel_only})
+  install(TARGETS ${programs} DESTINATION bin ${wheel_only})
+  install(TARGETS EnzymeMLIRPlugin DESTINATION lib ${wheel_only})
+  install(DIRECTORY ../include/enzyme DESTINATION include ${wheel_only})
+  install(FILES ${ENZYME_MLIR_FORTRAN_MODULE} DESTINATION include ${wheel_only})
+endif()

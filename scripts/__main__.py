@@ -14,7 +14,7 @@ from fuzz.mutation import campaign as mutations
 from fuzz.mutation.tools import Tools as MutationTools
 from fuzz.planted import PlantError
 
-from . import build, docs, libomp, lint, rust, suites, toolchain
+from . import build, docs, libomp, lint, rust, suites, toolchain, wheel
 from .shell import BUILD, DevError
 
 Action = Callable[[argparse.Namespace], object]
@@ -75,6 +75,8 @@ def make_parser() -> argparse.ArgumentParser:
     command = add("test", "run the tests", lambda args: suites.run_tests(args.paths, args.all))
     command.add_argument("--all", action="store_true", help="add Rust, Julia and the frameworks")
     command.add_argument("paths", nargs="*", type=Path, help="test files or folders (default: all)")
+
+    add("wheel", "write the Python package's wheel and sdist to build/dist", lambda _: wheel.make())
 
     command = add("demo", "differentiate a Gaussian mixture model and check the gradient", demo)
     command.add_argument("file", nargs="?", type=Path, help="a GMM input in ADBench's format")

@@ -10,6 +10,7 @@ from .shell import BUILD, JOBS, ROOT, DevError, capture, run
 PRECOMPILED = BUILD / "mlir.pch"
 # Quick to compile, and keeps assertions on.
 OPTIMIZATION = "-O1"
+NO_PYTHON = "build/ was configured without Python 3.11 or its headers"
 
 # The first two let checkouts in different folders share objects. The others serve the
 # precompiled header.
@@ -68,6 +69,15 @@ def build(*targets: str) -> None:
         precompile()
     selection = ["--target", *targets] if targets else []
     run("cmake", "--build", BUILD, "--parallel", str(JOBS), *selection, env=CCACHE_SETTINGS)
+
+
+def has_python_package() -> bool:
+    return (BUILD / "python/enzyme_mlir/_core.abi3.so").exists()
+
+
+def require_python_package() -> None:
+    if not has_python_package():
+        raise DevError(f"{NO_PYTHON}; install them, delete build/ and try again")
 
 
 def generate() -> None:

@@ -38,6 +38,11 @@ def require_frameworks() -> Path:
     return require("frameworks", "numpy", "frameworks") / "bin/python"
 
 
+def require_wheel_builder() -> Path:
+    """A Python with scikit-build-core."""
+    return require("wheel", "wheel") / "bin/python"
+
+
 def package_variables() -> dict[str, str]:
     """With these in its environment, such a Python imports enzyme_mlir from the build."""
     return {"PYTHONPATH": str(BUILD / "python"), "LLVM_PREFIX": str(toolchain.llvm_prefix())}

@@ -21,14 +21,14 @@ def lit_path(path: Path) -> Path:
 
 
 def python_parameters(everything: bool) -> list[str]:
-    if not (BUILD / "python/enzyme_mlir/_core.abi3.so").exists():
-        problem = "build/ was configured without Python 3.11 or its headers"
-        if everything:
-            raise DevError(f"{problem}; install them, delete build/ and try again")
-        say(f"the Python tests are skipped: {problem}")
-        return []
-    python = environments.require_frameworks() if everything else environments.require_numpy()
-    return [f"--param=python={python}"]
+    if everything:
+        build.require_python_package()
+        environments.require_wheel_builder()
+        return [f"--param=python={environments.require_frameworks()}"]
+    if build.has_python_package():
+        return [f"--param=python={environments.require_numpy()}"]
+    say(f"the Python tests are skipped: {build.NO_PYTHON}")
+    return []
 
 
 def run_tests(paths: list[Path], everything: bool) -> None:

@@ -2,6 +2,7 @@
 
 from ._function import Function
 from ._load import Code, load
+from ._version import __version__
 from .errors import (
     CompileError,
     CompileWarning,
@@ -20,5 +21,6 @@ __all__ = [
     "ExecutionError",
     "Function",
     "ToolchainError",
+    "__version__",
     "load",
 ]

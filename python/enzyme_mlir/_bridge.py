@@ -23,7 +23,7 @@ def library(source: str, framework: str, flags: Sequence[str]) -> Path:
             toolchain.program("clang"),
             *("--driver-mode=g++", "-std=c++17", "-O1", "-shared", "-fPIC", "-fuse-ld=lld"),
             f"--ld-path={toolchain.program('ld.lld')}",
-            *("-MD", "-MF", rule, RUNTIME / source, *flags, "-o", output),
+            *("-MD", f"-MF{rule}", f"{RUNTIME / source}", *flags, f"-o{output}"),
         ]
         build.run(command, f"compile the bridge to {framework}")
         return Product([output], {}, {f for f in read_rule(rule) if not is_system_file(f)})

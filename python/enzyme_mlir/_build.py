@@ -45,15 +45,19 @@ class Build:
 
     def attempt(self, command: Command) -> subprocess.CompletedProcess[str]:
         directory = self.options.directory
-        return subprocess.run(
+        result = subprocess.run(
             command,
             cwd=directory if directory.is_dir() else self.folder,
+            env=self.toolchain.environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
             check=False,
         )
+        if result.returncode != 0:
+            self.toolchain.check_failure(result.stderr)
+        return result
 
     def run(self, command: Command, task: str) -> str:
         """Returns the output. `task` completes the words "cannot ..."."""

@@ -62,7 +62,12 @@ def stand_in(wanted: Path) -> Path:
     message = f"cannot write to {wanted}, so nothing is kept; set ENZYME_MLIR_CACHE to a folder"
     warnings.warn(message, stacklevel=1)
     folder, owner = Path(tempfile.mkdtemp(prefix="enzyme-mlir-")), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
     return folder
 
 

@@ -89,7 +89,7 @@ def code_flags(options: Options) -> list[str]:
 
 def guard_object(build: Build) -> Path:
     def make(folder: Path) -> Product:
-        flags = ["-std=c++17", "-O2", "-fPIC", "-U_FORTIFY_SOURCE", "-c", RUNTIME / "guard.cpp"]
+        flags = ["-std=c++17", "-O2", "-fPIC", "-U_FORTIFY_SOURCE", "-c", f"{RUNTIME}/guard.cpp"]
         clang, output = build.toolchain.program("clang"), folder / "guard.o"
         build.run([clang, *flags, "-o", output], "compile the package's own run time")
         return Product([output])
@@ -102,6 +102,7 @@ def link_command(build: Build, exported: tuple[str, ...]) -> list[str | Path]:
     script = build.write("exports", f"{{ global: {'; '.join(exported)}; local: *; }};\n")
     files = [library for library in options.libraries if isinstance(library, Path)]
     folders = [*options.library_dirs, *(file.parent for file in files if ".so" in file.suffixes)]
+    folders += build.toolchain.library_folders()
     linker = [f"--load-pass-plugin={PLUGIN}", f"--version-script={script}", "--undefined-version"]
     linker += [f"--wrap={name}" for name in WRAPPED] + [f"-rpath={folder}" for folder in folders]
     return [
@@ -132,8 +133,8 @@ def survey(build: Build, task: str) -> tuple[str, dict[str, str]]:
     ours = (build.folder, guard_object(build).parent, build.toolchain.prefix)
     files = [f for f in read if not is_system_file(f) and not any(map(f.is_relative_to, ours))]
     build.depend(files, search_folders(command, "-L"))
-    show = [build.toolchain.program("clang"), "-w", "-S", "-emit-llvm", "-o-", linked]
-    text = build.run([*show, "-Xclang", "-disable-llvm-passes"], task)
+    show = ["-w", "-S", "-emit-llvm", "-o-", "-Xclang", "-disable-llvm-passes"]
+    text = build.run([build.toolchain.program("clang"), *show, linked], task)
     static = [file for file in files if ".so" not in file.suffixes]
     return text, {str(file): _cache.hash_of_file(file) or "" for file in static}
 
