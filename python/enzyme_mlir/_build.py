@@ -42,6 +42,8 @@ class Build:
     may_throw: bool = False
     dependencies: set[Path] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
+    suggestions: list[str] = field(default_factory=list)
+    """Names that may have been meant, if no language finds the function."""
 
     def attempt(self, command: Command) -> subprocess.CompletedProcess[str]:
         directory = self.options.directory

@@ -11,7 +11,8 @@ from pathlib import Path
 from .._build import Build
 from .._declaration import Declaration
 from ..errors import DeclarationError
-from . import c
+from . import c, cpp
+from .homes import looks_like_cpp, rank
 
 Language = Callable[[Build, list[Path], Declaration | None], Declaration | None]
 """Adds the objects of all its sources. If it is given a declaration and finds the function, it adds
@@ -20,23 +21,31 @@ the adapter too, and returns the declaration with its types and results filled i
 BY_SUFFIX: dict[str, Language] = {
     ".c": c.build,
     ".h": c.build,
+    **dict.fromkeys(cpp.SOURCES + cpp.HEADERS, cpp.build),
 }
 
 
-def language_of(source: Path) -> Language:
+def language_of(source: Path, sources: list[Path]) -> Language:
     if source.suffix not in BY_SUFFIX:
         raise ValueError(f"{source}: a source must end in one of {' '.join(BY_SUFFIX)}")
+    if source.suffix == ".h":
+        suffixes = {other.suffix for other in sources}
+        if looks_like_cpp(source) or (".c" not in suffixes and suffixes & set(cpp.SOURCES)):
+            return cpp.build
     return BY_SUFFIX[source.suffix]
 
 
 def compile_all(build: Build, sources: list[Path], declaration: Declaration) -> Declaration:
     groups: dict[Language, list[Path]] = {}
     for source in sources:
-        groups.setdefault(language_of(source), []).append(source)
+        groups.setdefault(language_of(source, sources), []).append(source)
     resolved = None
-    for language, group in groups.items():
+    # One language may only declare what another defines, and not know its linkage.
+    ranks = {source: rank(source, declaration.function) for source in sources}
+    for language, group in sorted(groups.items(), key=lambda item: min(ranks[s] for s in item[1])):
         resolved = language(build, group, None if resolved else declaration) or resolved
     if not resolved:
         files = ", ".join(map(str, sources))
-        raise DeclarationError(f"there is no function '{declaration.function}' in {files}")
+        hint = "".join(f"; did you mean '{name}'?" for name in build.suggestions[:1])
+        raise DeclarationError(f"there is no function '{declaration.function}' in {files}{hint}")
     return resolved

@@ -1,12 +1,12 @@
 """C. The adapter is compiled together with the function's file, so the function may be static."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from .._build import Build, failure
 from .._declaration import Declaration, Parameter
 from .debug_types import Metadata, Typed
+from .homes import likely_homes
 from .matching import ADAPTER, adapter_parameters, resolve, variable
 
 PROBE = "enzyme_mlir_probe"
@@ -29,16 +29,6 @@ def build(build: Build, sources: list[Path], declaration: Declaration | None) ->
         if source != home and source.suffix != ".h":
             build.compile(command, source, f"compile {source}")
     return resolved
-
-
-def likely_homes(sources: list[Path], name: str) -> list[Path]:
-    """A file that defines the function comes first, since it names the parameters."""
-
-    def rank(source: Path) -> int:
-        text, word = source.read_text(errors="replace"), rf"\b{re.escape(name)}\s*\("
-        return 0 if re.search(word + r"[^;{]*\{", text) else 1 if re.search(word, text) else 2
-
-    return sorted(sources, key=rank)
 
 
 def adapt(

@@ -8,8 +8,9 @@ from .matching import Actual
 
 Node = dict[str, str]
 
-TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type", "member")
-POINTERS = ("pointer_type", "reference_type")
+TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type", "member", "inheritance")
+POINTERS = ("pointer_type", "reference_type", "rvalue_reference_type")
+RECORDS = ("structure_type", "class_type", "union_type")
 KINDS = {"float": "float", "signed": "int", "signed_char": "int"}
 KINDS |= {"unsigned": "uint", "unsigned_char": "uint"}
 
@@ -62,6 +63,7 @@ class Metadata:
             return tag.removesuffix("_type")
         forms = {"pointer_type": "{} *", "reference_type": "{} &", "array_type": "{}[]"}
         is_pointer = self.node(base).get("tag") == "pointer_type"
+        forms["rvalue_reference_type"] = "{} &&"
         forms["const_type"] = "{}const" if is_pointer else "const {}"
         return forms.get(tag, "{}").format(self.spell(base))
 
@@ -78,23 +80,32 @@ class Metadata:
             counts = [self.node(item).get("count", "") for item in self.items(node.get("elements"))]
             fixed = math.prod(int(count) for count in counts if count.isdigit())
             return element and (element[0], element[1] * fixed)
-        if tag in ("structure_type", "class_type"):
+        if tag in RECORDS:
             return self.member_scalars(node)
         return None
 
     def member_scalars(self, record: Node) -> tuple[str, int] | None:
-        members = [m for m in self.items(record.get("elements")) if self.is_field(m)]
+        members = self.fields(record)
         parts = [self.scalars(member) for member in members]
         dtypes = {part[0] if part else "" for part in parts}
         if len(dtypes) != 1 or "" in dtypes:
             return None
-        dtype, count = dtypes.pop(), sum(part[1] for part in parts if part)
+        counts = [part[1] for part in parts if part]
+        dtype, count = dtypes.pop(), max(counts) if record["tag"] == "union_type" else sum(counts)
         has_bits = any("BitField" in self.node(member).get("flags", "") for member in members)
-        bits = 8 if dtype == "bool" else int(re.sub(r"\D", "", dtype))
+        bits = bits_of(dtype)
         return (dtype, count) if not has_bits and int(record["size"]) == bits * count else None
 
+    def fields(self, record: Node) -> list[str]:
+        """Its members and base classes, but for those that take no memory in it."""
+        return [item for item in self.items(record.get("elements")) if self.is_field(item)]
+
     def is_field(self, reference: str) -> bool:
-        return self.node(reference).get("tag") == "member"
+        node = self.node(reference)
+        if node.get("tag") == "inheritance":
+            base, _ = self.strip(reference)
+            return "elements" not in base or bool(self.fields(base))
+        return node.get("tag") == "member" and "StaticMember" not in node.get("flags", "")
 
     def typed(self, reference: str, name: str = "") -> Typed:
         text, pointers, target = self.spell(reference), 0, reference
@@ -126,6 +137,11 @@ class Metadata:
         variables = map(self.node, self.find("DILocalVariable", scope=subprogram))
         named = {int(v["arg"]): v.get("name", "") for v in variables if "arg" in v}
         return [named[position] for position in sorted(named)]
+
+
+def bits_of(dtype: str) -> int:
+    """In memory."""
+    return 8 if dtype == "bool" else int(re.sub(r"\D", "", dtype))
 
 
 def basic_scalars(encoding: str, bits: int) -> tuple[str, int] | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from .. import _extent
 from .._declaration import FLOATS, INTEGERS, Declaration, Parameter, format_shape, result_name
+from .._extent import Extent
 
 ADAPTER = "enzyme_mlir_target"
 
@@ -26,6 +27,12 @@ class Actual:
     is_array: bool = True
     """It may have any number of elements, and not just one."""
     read_only: bool = False
+    shape: tuple[int, ...] | None = None
+    """Of a result that is not declared, if `count` does not say all."""
+
+    @property
+    def implied_shape(self) -> tuple[int, ...]:
+        return self.shape if self.shape is not None else (self.count,) if self.count > 1 else ()
 
 
 def resolve(
@@ -62,7 +69,7 @@ def pair_results(
     declared = declaration.results
     if declared is None:
         declared = tuple(
-            Parameter("out", result_name(index), (actual.count,) if actual.count > 1 else ())
+            Parameter("out", result_name(index), actual.implied_shape)
             for index, actual in enumerate(actuals)
         )
     if not declared:
@@ -99,13 +106,18 @@ def type_problem(parameter: Parameter, actual: Actual, dtype: str) -> str | None
     return None
 
 
-def shape_problem(parameter: Parameter, actual: Actual) -> str | None:
-    """Sizes that are large primes show what holds for all sizes."""
-    names = [name for extent in parameter.shape for name in _extent.names(extent)]
-    sizes = dict.fromkeys(names, 1_000_003)
+def generic_count(shape: Sequence[Extent]) -> int | None:
+    """Its elements where all sizes are a large prime, which shows what holds for all sizes."""
+    sizes = dict.fromkeys((name for extent in shape for name in _extent.names(extent)), 1_000_003)
     try:
-        count = math.prod(_extent.evaluate(extent, sizes) for extent in parameter.shape)
+        return int(math.prod(_extent.evaluate(extent, sizes) for extent in shape))
     except ZeroDivisionError:
+        return None
+
+
+def shape_problem(parameter: Parameter, actual: Actual) -> str | None:
+    count = generic_count(parameter.shape)
+    if count is None:
         return None
     declared = format_shape(parameter.shape) or "a scalar"
     if not actual.is_array and count != actual.count:

@@ -2,6 +2,7 @@
 // interpreter lives on. The linker sends calls of `f` to `__wrap_f`.
 
 #include "guard.h"
+#include "refuse.h"
 
 #include <cxxabi.h>
 #include <exception>
@@ -33,6 +34,9 @@ struct Thread {
   /// Stands in for empty arrays, since a shadow must differ from its value.
   long double spare[spareCount];
 };
+
+/// Is thrown once the thread has its message.
+struct Refusal {};
 
 } // namespace
 
@@ -70,6 +74,8 @@ static bool succeeds(void (*body)(EnzymeCall *), EnzymeCall *call) {
   try {
     body(call);
     return true;
+  } catch (Refusal) {
+    return false;
   } catch (const std::exception &exception) {
     describeException(exception.what());
   } catch (const char *text) {
@@ -108,6 +114,24 @@ void *enzyme_mlir::memoryOf(const EnzymeCall *call, int64_t index,
     fail("'%s' has %ld bytes, but its declared shape has %ld", name,
          buffer.bytes, bytes);
   return bytes ? buffer.data : &thread.spare[index % spareCount];
+}
+
+void enzyme_mlir_refuse(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(thread.message, messageSize, format, arguments);
+  va_end(arguments);
+  throw Refusal();
+}
+
+void enzyme_mlir_refuse_extent(const char *name, const char *unit, long actual,
+                               long declared) {
+  bool wasAppendedTo = actual == 2 * declared && strncmp(name, "result", 6) != 0;
+  enzyme_mlir_refuse(
+      "'%s' ended with %ld %s, but its declared shape has %ld%s", name, actual,
+      unit, declared,
+      wasAppendedTo ? "; it starts with those, so clear it before appending"
+                    : "");
 }
 
 // NOLINTBEGIN(readability-identifier-naming): the linker fixes these names.

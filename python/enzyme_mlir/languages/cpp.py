@@ -1,0 +1,163 @@
+"""C++. The adapter is compiled with the function's file, and calls it by name as C++ would."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._build import Build, Command
+from .._declaration import Declaration, Parameter
+from ..errors import DeclarationError
+from . import c
+from .cpp_arguments import Argument, argument, fit, results
+from .cpp_probe import HEADER, Overload, Probe, split_parameter
+from .homes import ABSENT, DEFINED, likely_homes, rank, split_name
+from .matching import ADAPTER, adapter_parameters, variable
+
+SOURCES = (".cpp", ".cc", ".cxx", ".c++", ".C")
+HEADERS = (".hpp", ".hh", ".hxx")
+SCALARS = c.TYPES | {"bool": "bool"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An overload that fits the declaration."""
+
+    declaration: Declaration
+    overload: Overload
+    selector: str
+    arguments: list[Argument]
+    results: list[Argument]
+
+
+def build(build: Build, sources: list[Path], declaration: Declaration | None) -> Declaration | None:
+    defaults = ["-std=gnu++20", "-idirafter", "/usr/include/eigen3"]
+    command = [*build.clang([*defaults, *build.options.flags["c++"]]), "-xc++"]
+    build.may_throw = True
+    found = find(build, command, sources, declaration) if declaration else None
+    if found:
+        probe, choice = found
+        adapter = build.write("adapter.cpp", "\n".join(adapter_lines(probe.function, choice)))
+        with_source = [*command, *HEADER, "-include", probe.source]
+        build.compile(with_source, adapter, f"compile {probe.source}")
+    for source in sources:
+        if source.suffix in SOURCES and not (found and source == found[0].source):
+            build.compile(command, source, f"compile {source}")
+    return found[1].declaration if found else None
+
+
+def find(
+    build: Build, command: Command, sources: list[Path], declaration: Declaration
+) -> tuple[Probe, Choice] | None:
+    """Overloads may be in several files, so a misfit is an error only if no other file has one."""
+    function, misfit = declaration.function, None
+    if not split_name(function)[1].isidentifier():
+        return None
+    for source in likely_homes(sources, function):
+        if misfit and rank(source, function) != DEFINED:
+            break
+        probe = Probe(build, command, source, function)
+        if overloads := probe.overloads():
+            try:
+                return probe, choose(probe, overloads, declaration)
+            except DeclarationError as error:
+                misfit = misfit or error
+        elif rank(source, function) != ABSENT:
+            build.suggestions += probe.suggestions()
+    if misfit:
+        raise misfit
+    return None
+
+
+def choose(probe: Probe, overloads: list[Overload], declaration: Declaration) -> Choice:
+    if len(overloads) == 1:
+        return examine(probe, overloads[0], declaration, is_alone=True)
+    count = len(declaration.parameters)
+    fitting: dict[str, Choice] = {}
+    reasons = dict.fromkeys(overloads, f"it does not take {count} parameters")
+    for overload in (overload for overload in overloads if overload.takes(count)):
+        try:
+            choice = examine(probe, overload, declaration, is_alone=False)
+            fitting.setdefault(choice.selector, choice)
+        except DeclarationError as error:
+            reasons[overload] = str(error).removeprefix(f"{declaration.function}: ")
+    if len(fitting) == 1:
+        return fitting.popitem()[1]
+    if fitting:
+        listed = "".join(f"\n  {probe.name}{choice.overload}" for choice in fitting.values())
+        remedy = "declare dtypes as in 'in float64 x', or load a small function that calls one"
+        declaration.fail(f"several overloads fit; {remedy}:{listed}")
+    listed = "".join(f"\n  {probe.name}{overload}: {why}" for overload, why in reasons.items())
+    declaration.fail(f"no overload fits:{listed}")
+
+
+def examine(probe: Probe, overload: Overload, declaration: Declaration, is_alone: bool) -> Choice:
+    for selector in probe.selectors(overload, is_alone):
+        if not isinstance(described := probe.describe(selector), str):
+            break
+    if isinstance(described, str):
+        declaration.fail(explain(probe, overload, described))
+    types, (result, *references) = described
+    written = [split_parameter(text) for text in overload.parameters]
+    if overload.is_variadic or len(written) != len(references):
+        written = [(types.spell(types.canonical(reference)), "") for reference in references]
+    elif overload.takes(count := len(declaration.parameters)):
+        references, written = references[:count], written[:count]
+    pairs = zip(references, written, strict=True)
+    arguments = [argument(types, reference, *words) for reference, words in pairs]
+    found = results(types, result)
+    return Choice(fit(declaration, arguments, found), overload, selector, arguments, found)
+
+
+def explain(probe: Probe, overload: Overload, complaint: str) -> str:
+    """Why the compiler cannot tell the type of a function."""
+    wrap = "load a small function that calls it"
+    if "non-static member" in complaint:
+        return f"it is a method, which needs an object; {wrap}"
+    if any(parameter.endswith((", ...", "(...")) for parameter in overload.parameters):
+        return f"it takes a variable number of arguments; {wrap}"
+    if probe.arguments:
+        return f"these template arguments do not select one function; give all of them, or {wrap}"
+    if re.search("no matching function|overloaded function", complaint):
+        return f"it is a template; name an instance like '{probe.name}<double>', or {wrap}"
+    return f"its type cannot be read ({complaint}); {wrap}"
+
+
+def adapter_lines(function: str, choice: Choice) -> Iterator[str]:
+    declaration = choice.declaration
+    parameters = list(enumerate(declaration.parameters))
+    yield '#pragma clang diagnostic ignored "-Weverything"'
+    yield choice.selector
+    yield 'extern "C" __attribute__((visibility("default")))'
+    yield f"void {ADAPTER}({adapter_parameters(declaration)}) {{"
+    for (index, parameter), actual in zip(parameters, choice.arguments, strict=True):
+        yield f"  {holder(index, parameter, actual)};"
+    call = f"{function}({', '.join(f'{variable(index)}_held.get()' for index, _ in parameters)})"
+    if declaration.results:
+        yield f"  const enzyme_mlir_signature::Result &enzyme_mlir_result = {call};"
+        pairs = zip(declaration.results, choice.results, strict=True)
+        for index, (parameter, result) in enumerate(pairs, len(parameters)):
+            value = result.access.format("enzyme_mlir_result")
+            yield f"  {result.layout.code}::store({value}, {slice_of(index, parameter)});"
+    else:
+        yield f"  {call};"
+    yield from (f"  {variable(index)}_held.finish();" for index, p in parameters if p.is_output)
+    yield "}\n"
+
+
+def holder(index: int, parameter: Parameter, actual: Argument) -> str:
+    name, scalar = variable(index), SCALARS[parameter.dtype]
+    type_ = f"enzyme_mlir_signature::Parameter<{index}>"
+    if parameter.role == "size":
+        return f"::enzyme_mlir::Integer<{type_}, {scalar}> {name}_held({name})"
+    arguments = f"{type_}, {actual.layout.code}, {scalar}, {len(parameter.shape)}"
+    kind = f"::enzyme_mlir::{actual.holder_for(parameter)}<{arguments}>"
+    return f"{kind} {name}_held({slice_of(index, parameter)})"
+
+
+def slice_of(index: int, parameter: Parameter) -> str:
+    name, scalar, axes = variable(index), SCALARS[parameter.dtype], len(parameter.shape)
+    shape = "".join(f"{{{name}_{axis}, " for axis in range(axes)) + "{}" + "}" * axes
+    fields = f"({scalar} *){name}, {json.dumps(parameter.name, ensure_ascii=False)}, {shape}"
+    return f"::enzyme_mlir::Slice<{scalar}, {axes}>{{{fields}}}"
