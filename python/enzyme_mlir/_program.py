@@ -11,6 +11,7 @@ from . import _cache, _declaration, _toolchain, languages
 from ._build import SEARCH_VARIABLES, Build, Options, is_system_file, search_folders
 from ._cache import Product
 from ._declaration import Declaration
+from ._state import has_state
 from ._toolchain import PLUGIN, RUNTIME, Toolchain
 from .errors import CompileError, CompileWarning
 from .languages.matching import ADAPTER
@@ -149,16 +150,6 @@ def proved_read_only(text: str, declaration: Declaration) -> list[bool]:
         proved.append("readonly" in attributes or "readnone" in attributes)
         position += 1 + len(parameter.shape)
     return proved
-
-
-def has_state(text: str) -> bool:
-    """Whether two calls at once could race on a global variable."""
-    variables = re.findall(r"^@(\S+) = ((?:[\w()]+ )*?)global ", text, re.MULTILINE)
-    harmless = ("llvm.", "_ZStL8__ioinit", ".gomp_critical", "enzyme_")
-    return any(
-        not name.startswith(harmless) and not re.search("thread_local|extern", kind)
-        for name, kind in variables
-    )
 
 
 def compile_program(build: Build, sources: list[Path], declared: Declaration) -> Product:
