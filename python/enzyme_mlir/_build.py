@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ._toolchain import INCLUDE, PLUGIN, Toolchain
+from . import _cache, _toolchain
+from ._toolchain import INCLUDE, PLUGIN, RUNTIME, Toolchain
 from .errors import CompileError
 
 Command = Sequence[str | Path]
@@ -29,6 +30,7 @@ class Options:
     libraries: tuple[str | Path, ...]
     library_dirs: tuple[Path, ...]
     directory: Path
+    setup: str | None = None
 
 
 @dataclass
@@ -101,6 +103,18 @@ class Build:
         self.run([*command, "-MD", "-MF", rule, "-c", source, "-o", self.new_object()], task)
         self.depend(read_rule(rule), search_folders(command, "-I", "-iquote", "-isystem"))
 
+    def runtime_object(self, name: str) -> Path:
+        """A file of the package's run time as machine code, which the differentiator never sees."""
+
+        def make(folder: Path) -> _cache.Product:
+            flags = ["-std=c++17", "-O2", "-fPIC", "-U_FORTIFY_SOURCE", "-c"]
+            clang, output = self.toolchain.program("clang"), folder / "runtime.o"
+            command: Command = [clang, *flags, RUNTIME / name, "-o", output]
+            self.run(command, "compile the package's own run time")
+            return _cache.Product([output])
+
+        return _cache.fetch([name, _toolchain.fingerprint(self.toolchain)], make).files[0]
+
     def depend(self, files: Sequence[Path], folders: Sequence[Path]) -> None:
         """Notes `files`, and the places in `folders` where a new file would hide one of them."""
         files = [self.options.directory / file for file in files]
@@ -112,6 +126,16 @@ class Build:
         names = {Path(*file.parts[-count:]) for file in files for count in (1, 2)}
         places = {folder / name for folder in set(folders) for name in names}
         self.dependencies.update(place for place in places if not place.exists())
+
+
+def code_flags(options: Options) -> list[str]:
+    """The user's flags that generated code needs too: those of the processor and the plugin."""
+    flags = options.flags["link"]
+    return [
+        flag
+        for previous, flag in zip(("", *flags), flags, strict=False)
+        if flag.startswith(("-m", "-O", "-Rpass")) or previous == "-mllvm"
+    ]
 
 
 def is_system_file(file: Path) -> bool:

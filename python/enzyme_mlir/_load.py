@@ -1,6 +1,7 @@
 """Checks the arguments of `load`."""
 
 import functools
+import itertools
 import os
 import shlex
 from collections.abc import Iterable, Mapping
@@ -11,6 +12,7 @@ from . import _cache, _declaration, _program
 from ._build import LANGUAGES, Options
 from ._function import Function
 from ._kernel import Kernel
+from .languages.fortran.flags import FLANG_FLAGS, FLANG_FLAGS_WITH_VALUE
 
 PathLike = str | os.PathLike[str]
 Flags = str | Iterable[str]
@@ -33,6 +35,7 @@ def load(
     libraries: PathLike | Iterable[PathLike] = (),
     library_dirs: PathLike | Iterable[PathLike] = (),
     thread_safe: bool | None = None,
+    setup: str | None = None,
 ) -> Function:
     """Compiles a function, or takes it from the cache. Derivatives are compiled at their first use.
 
@@ -45,6 +48,8 @@ def load(
         libraries: Names such as "openblas", or paths.
         library_dirs: Where those names are, at the link and when the function runs.
         thread_safe: Whether calls may run at once. By default, if it has no global variables.
+        setup: A procedure without arguments that sets the global variables. The function and each
+            derivative have their own, so it runs before the first call of each.
     """
     listed = [sources] if isinstance(sources, str | os.PathLike | Code) else list(sources)
     if not listed:
@@ -55,6 +60,7 @@ def load(
         tuple(map(library, as_list(libraries))),
         tuple(map(existing_folder, as_list(library_dirs))),
         Path.cwd(),
+        setup,
     )
     fixed = [source if isinstance(source, Code) else Path(source).absolute() for source in listed]
     return load_fixed(list(dict.fromkeys(fixed)), declaration, options, thread_safe)
@@ -110,10 +116,17 @@ def flags_by_language(flags: Flags | Mapping[str, Flags]) -> dict[str, tuple[str
             raise ValueError(f"flags has the key {unknown.pop()!r}; use {', '.join(LANGUAGES)}")
         return {language: words(flags.get(language, ())) for language in LANGUAGES}
     common = words(flags)
+    pairs = [(b, only_language(a, b)) for a, b in itertools.pairwise(("", *common))]
     return {
-        language: tuple(flag for flag in common if standard_of(flag) in (None, language))
+        language: tuple(flag for flag, only in pairs if only in (None, language))
         for language in LANGUAGES
     }
+
+
+def only_language(previous: str, flag: str) -> str | None:
+    """The one language that a flag is for, if any."""
+    is_flangs = flag.startswith(FLANG_FLAGS) or previous in FLANG_FLAGS_WITH_VALUE
+    return "fortran" if is_flangs else standard_of(flag)
 
 
 def standard_of(flag: str) -> str | None:

@@ -7,8 +7,8 @@ import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import _cache, _declaration, _toolchain, languages
-from ._build import SEARCH_VARIABLES, Build, Options, is_system_file, search_folders
+from . import _cache, _declaration, _setup, _toolchain, languages
+from ._build import SEARCH_VARIABLES, Build, Options, code_flags, is_system_file, search_folders
 from ._cache import Product
 from ._declaration import Declaration
 from ._state import has_state
@@ -47,6 +47,7 @@ class Program:
     """The hash of each static library or object of the user's that the link reads."""
     may_throw: bool
     is_serial: bool
+    setup_code: str
 
     def link(self, code: str, task: str) -> Library:
         """Links the program with `code`, which is C++ that defines entry points."""
@@ -66,7 +67,7 @@ class Program:
         for data in self.objects:
             build.new_object().write_bytes(data)
         command = [*build.clang(code_flags(self.options)), f"-I{RUNTIME}", "-std=c++17"]
-        source = build.write("kernel.cpp", code)
+        source = build.write("kernel.cpp", code + self.setup_code)
         build.run([*command, "-g0", "-c", source, "-o", build.new_object()], task)
         library = folder / "kernel.so"
         build.run([*link_command(build, ENTRIES), "-Wl,-z,defs", "-o", library], task)
@@ -76,26 +77,6 @@ class Program:
 def warn(product: Product) -> None:
     for message in product.facts["warnings"]:
         warnings.warn(message, CompileWarning, stacklevel=1)
-
-
-def code_flags(options: Options) -> list[str]:
-    """The user's flags that generated code needs too: those of the processor and the plugin."""
-    flags = options.flags["link"]
-    return [
-        flag
-        for previous, flag in zip(("", *flags), flags, strict=False)
-        if flag.startswith(("-m", "-O", "-Rpass")) or previous == "-mllvm"
-    ]
-
-
-def guard_object(build: Build) -> Path:
-    def make(folder: Path) -> Product:
-        flags = ["-std=c++17", "-O2", "-fPIC", "-U_FORTIFY_SOURCE", "-c", f"{RUNTIME}/guard.cpp"]
-        clang, output = build.toolchain.program("clang"), folder / "guard.o"
-        build.run([clang, *flags, "-o", output], "compile the package's own run time")
-        return Product([output])
-
-    return _cache.fetch(["guard", _toolchain.fingerprint(build.toolchain)], make).files[0]
 
 
 def link_command(build: Build, exported: tuple[str, ...]) -> list[str | Path]:
@@ -112,7 +93,7 @@ def link_command(build: Build, exported: tuple[str, ...]) -> list[str | Path]:
         *(f"--ld-path={build.toolchain.program('ld.lld')}", "-Wno-unused-command-line-argument"),
         *(word for flag in linker for word in ("-Xlinker", flag)),
         *build.objects,
-        guard_object(build),
+        build.runtime_object("guard.cpp"),
         *(f"-L{folder}" for folder in options.library_dirs),
         *(name if isinstance(name, Path) else f"-l{name}" for name in options.libraries),
         *options.flags["link"],
@@ -123,7 +104,7 @@ def link_command(build: Build, exported: tuple[str, ...]) -> list[str | Path]:
 def survey(build: Build, task: str) -> tuple[str, dict[str, str]]:
     """The whole program as optimized LLVM text, and its archives."""
     linked = build.folder / "linked.bc"
-    command = link_command(build, (ADAPTER,))
+    command = link_command(build, (ADAPTER, *_setup.patterns(build.options.setup)))
     # Each library repeats the warnings of this link.
     earlier = list(build.warnings)
     trace = build.run([*command, "-Wl,--lto-emit-llvm,--trace", "-o", linked], task)
@@ -131,7 +112,7 @@ def survey(build: Build, task: str) -> tuple[str, dict[str, str]]:
     # A member of an archive is listed as `archive(member)`.
     names = {re.sub(r"\([^()/]*\)$", "", line) for line in trace.splitlines()}
     read = sorted(build.options.directory / name for name in names)
-    ours = (build.folder, guard_object(build).parent, build.toolchain.prefix)
+    ours = (build.folder, build.runtime_object("guard.cpp").parent, build.toolchain.prefix)
     files = [f for f in read if not is_system_file(f) and not any(map(f.is_relative_to, ours))]
     build.depend(files, search_folders(command, "-L"))
     show = ["-w", "-S", "-emit-llvm", "-o-", "-Xclang", "-disable-llvm-passes"]
@@ -165,6 +146,7 @@ def compile_program(build: Build, sources: list[Path], declared: Declaration) ->
         "archives": archives,
         "may_throw": build.may_throw,
         "has_state": has_state(text) or bool(archives),
+        "setup_code": _setup.code(build.options.setup, text, declaration),
         "warnings": build.warnings,
     }
     return Product(build.objects, facts, build.dependencies)
@@ -198,4 +180,5 @@ def load(
         facts["archives"],
         facts["may_throw"],
         is_serial,
+        facts["setup_code"],
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from .._build import Build
 from .._declaration import Declaration
 from ..errors import DeclarationError
-from . import c, cpp
+from . import c, cpp, fortran
 from .homes import looks_like_cpp, rank
 
 Language = Callable[[Build, list[Path], Declaration | None], Declaration | None]
@@ -22,6 +22,7 @@ BY_SUFFIX: dict[str, Language] = {
     ".c": c.build,
     ".h": c.build,
     **dict.fromkeys(cpp.SOURCES + cpp.HEADERS, cpp.build),
+    **dict.fromkeys(fortran.SUFFIXES, fortran.build),
 }
 
 

@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
-DEFINED, MENTIONED, ABSENT = range(3)
+from .fortran import SUFFIXES
+
+DEFINED, IN_FORTRAN, MENTIONED, ABSENT = range(4)
 
 
 def split_name(function: str) -> tuple[str, str, str]:
@@ -17,6 +19,9 @@ def split_name(function: str) -> tuple[str, str, str]:
 
 
 def rank(source: Path, function: str) -> int:
+    # Flang finds only definitions, and knows more of them than a prototype in C tells.
+    if source.suffix in SUFFIXES:
+        return IN_FORTRAN
     text = source.read_text(errors="replace")
     word = rf"\b{re.escape(split_name(function)[1])}\s*\("
     if re.search(word + r"[^;{]*\{", text):

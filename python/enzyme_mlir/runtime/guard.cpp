@@ -14,6 +14,8 @@
 #include <string.h>
 #include <typeinfo>
 
+using enzyme_mlir::fail;
+
 // NOLINTBEGIN(readability-identifier-naming): others fix these names.
 extern "C" {
 [[noreturn]] void __real_abort();
@@ -43,12 +45,13 @@ struct Refusal {};
 static thread_local Thread thread;
 static pthread_mutex_t serial = PTHREAD_MUTEX_INITIALIZER;
 
-[[noreturn]] __attribute__((format(printf, 1, 2))) static void
-fail(const char *format, ...) {
+void enzyme_mlir::fail(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(thread.message, messageSize, format, arguments);
   va_end(arguments);
+  if (releaseLocks)
+    releaseLocks();
   // No thread can leave a parallel region alone.
   if (thread.escape && !(omp_get_level && omp_get_level() > 0))
     _longjmp(*thread.escape, 1);
@@ -88,12 +91,25 @@ static bool succeeds(void (*body)(EnzymeCall *), EnzymeCall *call) {
   return false;
 }
 
+static bool isSetUp() {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  static bool done;
+  if (!enzyme_mlir::setUp || __atomic_load_n(&done, __ATOMIC_ACQUIRE))
+    return true;
+  pthread_mutex_lock(&mutex);
+  bool ok =
+      done || succeeds([](EnzymeCall *) { enzyme_mlir::setUp(); }, nullptr);
+  __atomic_store_n(&done, ok, __ATOMIC_RELEASE);
+  pthread_mutex_unlock(&mutex);
+  return ok;
+}
+
 const char *enzyme_mlir::guard(void (*body)(EnzymeCall *), EnzymeCall *call,
                                bool isSerial) {
   if (isSerial)
     pthread_mutex_lock(&serial);
   thread.printed[0] = '\0';
-  bool ok = succeeds(body, call);
+  bool ok = isSetUp() && succeeds(body, call);
   thread.escape = nullptr;
   if (isSerial)
     pthread_mutex_unlock(&serial);
@@ -126,7 +142,8 @@ void enzyme_mlir_refuse(const char *format, ...) {
 
 void enzyme_mlir_refuse_extent(const char *name, const char *unit, long actual,
                                long declared) {
-  bool wasAppendedTo = actual == 2 * declared && strncmp(name, "result", 6) != 0;
+  bool wasAppendedTo =
+      actual == 2 * declared && strncmp(name, "result", 6) != 0;
   enzyme_mlir_refuse(
       "'%s' ended with %ld %s, but its declared shape has %ld%s", name, actual,
       unit, declared,

@@ -12,6 +12,17 @@ namespace enzyme_mlir {
 /// `isSerial` lets one thread at a time into this library.
 const char *guard(void (*body)(EnzymeCall *), EnzymeCall *call, bool isSerial);
 
+/// Ends the guarded call with this message.
+[[noreturn]] __attribute__((format(printf, 1, 2))) void fail(const char *format,
+                                                             ...);
+
+/// A language's run time may define this. `fail` calls it before it leaves.
+__attribute__((weak)) void releaseLocks();
+
+/// A library may define this. It runs before the first guarded call, and again
+/// before the next if it has failed.
+__attribute__((weak)) void setUp();
+
 /// Ends the guarded call unless it has this many sizes and buffers.
 void expectCounts(const EnzymeCall *call, int64_t sizes, int64_t buffers);
 
