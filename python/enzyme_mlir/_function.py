@@ -153,9 +153,9 @@ class Function:
         """A `torch.nn.Module`. Without `tape`, backward runs the function again instead."""
         return self._support("torch").wrap(self, tape=tape)
 
-    def jax(self) -> Any:
-        """A function for JAX's transformations."""
-        return self._support("jax").wrap(self)
+    def jax(self, *, tape: bool = True) -> Any:
+        """A function for JAX's transformations. Without `tape`, a gradient runs it again."""
+        return self._support("jax").wrap(self, tape=tape)
 
     def tensorflow(self, *, tape: bool = True) -> Any:
         """A function of tensors. Without `tape`, backward runs the function again instead."""

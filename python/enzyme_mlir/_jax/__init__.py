@@ -7,16 +7,17 @@ from jax.interpreters import ad, mlir, partial_eval
 from jax.interpreters import batching as jax_batching
 
 from .._function import Function
-from . import batching, derivatives, lowering
+from . import batching, derivatives, lowering, pruning, transposition
 from .call import primitive
 from .layer import Layer
 
 ad.primitive_jvps[primitive] = derivatives.jvp
-ad.primitive_transposes[primitive] = derivatives.transpose
-partial_eval.dce_rules[primitive] = derivatives.prune
+ad.primitive_transposes[primitive] = transposition.transpose
+partial_eval.dce_rules[primitive] = pruning.prune
 jax_batching.fancy_primitive_batchers[primitive] = batching.batch
 mlir.register_lowering(primitive, lowering.refuse)
-mlir.register_lowering(primitive, lowering.lower, platform="cpu")
+# A cached rule would not see the operations around it.
+mlir.register_lowering(primitive, lowering.lower, platform="cpu", cacheable=False)
 
 # No public rule learns that it serves reverse mode. Without this one, a scalar's value and its
 # gradient are two runs.
@@ -31,5 +32,5 @@ with contextlib.suppress(ImportError):
     primitive_linearizations[primitive] = linearize
 
 
-def wrap(function: Function) -> Layer:
-    return Layer(function)
+def wrap(function: Function, *, tape: bool) -> Layer:
+    return Layer(function, tape)

@@ -1,7 +1,7 @@
 """The one primitive, which calls any kernel, and the types of its operands and results."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from .._kernel import Kernel, Sizes, Step
 
 Arrays = Sequence[Any]
+MODES = ("jvp", "vjp")
 
 primitive = Primitive("enzyme_mlir")
 primitive.multiple_results = True
@@ -26,6 +27,8 @@ class Call:
 
     function: Kernel
     sizes: Sizes
+    tape: bool
+    """A vjp may use the tape of an earlier call."""
     steps: tuple[Step, ...] = ()
 
     @property
@@ -45,7 +48,7 @@ class Call:
     def inner(self) -> "Call":
         """Without the last step."""
         sizes = self.sizes[:-1] if self.last == "batched" else self.sizes
-        return Call(self.function, sizes, self.steps[:-1])
+        return replace(self, sizes=sizes, steps=self.steps[:-1])
 
     @property
     def unbatched(self) -> "Call":
@@ -54,17 +57,16 @@ class Call:
 
     @property
     def linear_operands(self) -> range:
-        """The tangents or seeds, if the results are only derivatives. Otherwise it is empty."""
+        """The tangents or seeds, if all results are derivatives. Otherwise it is empty."""
         call = self.unbatched
-        end = len(call.kernel.inputs)
-        return range(
-            len(call.inner.kernel.inputs) if call.steps and not call.has_value else end, end
-        )
+        if call.last not in MODES or call.has_value:
+            return range(0)
+        return range(len(call.inner.kernel.inputs), len(call.kernel.inputs))
 
     @property
     def has_value(self) -> bool:
         """The last step is a derivative that also gives the results of `inner`."""
-        return self.last in ("jvp", "vjp") and self.steps[-1][2]
+        return self.last in MODES and self.steps[-1][2]
 
     def derived(
         self, mode: str, wrt: Sequence[int], with_value: bool = False, width: int = 1
@@ -72,7 +74,25 @@ class Call:
         return replace(self, steps=(*self.steps, (mode, tuple(wrt), with_value, width)))
 
     def batched(self, mapped: Sequence[int], size: int) -> "Call":
-        return Call(self.function, (*self.sizes, size), (*self.steps, ("batched", tuple(mapped))))
+        steps = (*self.steps, ("batched", tuple(mapped)))
+        return replace(self, sizes=(*self.sizes, size), steps=steps)
+
+    def keeping(self, wanted: Collection[int]) -> "Call":
+        """Without the real outputs that are not `wanted`."""
+        outputs = self.kernel.outputs
+        kept = tuple(i for i, array in enumerate(outputs) if i in wanted or not array.active)
+        if len(kept) == len(outputs):
+            return self
+        return replace(self, steps=(*self.steps, ("selected", kept)))
+
+    def require_active(self, wrt: Sequence[int]) -> None:
+        for array in (self.kernel.inputs[index] for index in wrt):
+            if not array.active:
+                raise TypeError(
+                    f"{self.name}: argument '{array.name}' is being differentiated, but is "
+                    f"declared as 'const'; declare it as 'in {array.name}', or pass "
+                    f"jax.lax.stop_gradient({array.name})"
+                )
 
     def __call__(self, *operands: Any) -> Arrays:
         results: Arrays = primitive.bind(*placed_alike(operands), call=self)

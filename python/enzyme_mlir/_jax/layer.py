@@ -17,8 +17,8 @@ from .call import Call
 class Layer:
     """What `Function.jax` returns. It takes the function's arguments, and gives JAX's arrays."""
 
-    def __init__(self, function: Function) -> None:
-        self._function, self._signature = function, function._signature
+    def __init__(self, function: Function, tape: bool) -> None:
+        self._function, self._signature, self._tape = function, function._signature, tape
         kernel = function._kernel
         self._held = [i for i, a in enumerate(kernel.inputs) if a.active and i not in function._wrt]
         self._wide = [a for a in (*kernel.inputs, *kernel.outputs) if a.dtype.endswith("64")]
@@ -31,7 +31,7 @@ class Layer:
         return f"<enzyme_mlir function for JAX {self._function.declaration}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Layer, (self._function,)
+        return Layer, (self._function, self._tape)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         signature = self._signature
@@ -43,7 +43,8 @@ class Layer:
         sizes, operands = signature.bind(values, {}, self._convert, jnp.transpose)
         for index in self._held:
             operands[index] = jax.lax.stop_gradient(operands[index])
-        return signature.pack(Call(self._function._kernel, sizes)(*operands), jnp.transpose)
+        call = Call(self._function._kernel, sizes, self._tape)
+        return signature.pack(call(*operands), jnp.transpose)
 
     def _require_64_bits(self) -> None:
         if self._wide and jax.dtypes.canonicalize_dtype(np.float64) != np.float64:

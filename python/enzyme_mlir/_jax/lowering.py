@@ -1,54 +1,40 @@
-"""Turns the primitive into a call of XLA's foreign function interface, and compiles its kernel."""
+"""Turns the primitive into calls of XLA's foreign function interface.
 
-import ctypes
-import functools
-import threading
-from collections.abc import Callable
+What is decided here needs no rule for any transformation, since none follows.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+from jax.core import ShapedArray
+from jax.extend.mlir import ir
 from jax.interpreters import mlir
 
-from .. import _bridge, _cache
-from .._jacobian import widest
-from .._kernel import Kernel
+from . import handlers
 from .call import Arrays, Call
+from .vector_mode import in_vector_mode
 
-TARGET = "enzyme_mlir"
-LOADING = threading.Lock()
+Context = mlir.LoweringRuleContext
 
-
-@functools.cache
-def bridge() -> ctypes.PyDLL:
-    path = _bridge.library("xla.cpp", f"JAX {jax.__version__}", [f"-I{jax.ffi.include_dir()}"])
-    # A PyDLL keeps the GIL, which enzymeAddKernel relies on.
-    library = ctypes.PyDLL(str(path))
-    library.enzymeAddKernel.argtypes = (ctypes.c_char_p, ctypes.c_void_p)
-    library.enzymeAddKernel.restype = None
-    jax.ffi.register_ffi_target(TARGET, jax.ffi.pycapsule(library.enzymeHandle), platform="cpu")
-    return library
+# The last result of every call, so that any of them can still be made to leave a tape.
+TICKET = ShapedArray((), np.dtype(np.uint64))
+ATTRIBUTES = "mhlo.backend_config"
 
 
-def register(kernel: Kernel) -> str:
-    """Makes the kernel known to the handler, under a name that all processes agree on."""
-    program, entry = kernel.program, kernel.entry
-    name = f"{program.declaration.function} {_cache.hash_of_value([program.key, kernel.steps])}"
-    with LOADING:
-        bridge().enzymeAddKernel(name.encode(), entry)
-    return name
-
-
-def lower(context: mlir.LoweringRuleContext, *operands: Any, call: Call) -> Any:
+def lower(context: Context, *operands: Any, call: Call) -> Any:
     if faster := in_vector_mode(call):
         return mlir.lower_fun(faster)(context, *operands)
-    sizes = mlir.dense_int_array(np.array(call.sizes, np.int64))
-    rule = jax.ffi.ffi_lowering(TARGET, backend_config={"sizes": sizes})
-    return rule(context, *operands, kernel=register(call.kernel))
+    if gradients := from_tape(context, operands, call):
+        return gradients
+    name = handlers.add_kernel(call.kernel)
+    return emit(context, handlers.RUN, operands, attributes(name, call))
 
 
-def refuse(context: mlir.LoweringRuleContext, *operands: Any, call: Call) -> Any:
+def refuse(context: Context, *operands: Any, call: Call) -> Any:
     platforms = ", ".join(context.platforms or context.module_context.platforms)
     raise ValueError(
         f"{call.name} runs only on the CPU, but is being compiled for {platforms}; move its "
@@ -56,37 +42,69 @@ def refuse(context: mlir.LoweringRuleContext, *operands: Any, call: Call) -> Any
     )
 
 
-def in_vector_mode(call: Call) -> Callable[..., Arrays] | None:
-    """A batch of directions at one point, as in a Jacobian, can share runs of the function.
+def integers(values: Sequence[int]) -> Any:
+    return ir.DenseI64ArrayAttr.get(list(values))
 
-    This waits until lowering, so that no further derivative is taken of vector mode.
+
+def attributes(name: str, call: Call) -> dict[str, Any]:
+    return {"kernel": ir.StringAttr.get(name), "sizes": integers(call.sizes)}
+
+
+def emit(context: Context, target: str, operands: Arrays, given: dict[str, Any]) -> Arrays:
+    rule = jax.ffi.ffi_lowering(target, backend_config=given)
+    return list(rule(context.replace(avals_out=[*context.avals_out, TICKET]), *operands))[:-1]
+
+
+def from_tape(context: Context, operands: Arrays, call: Call) -> Arrays | None:
+    """Lowers a vjp to a sweep, if its function was called earlier in the same block.
+
+    Only then does one sweep follow each call. A tape that left the block could not be freed.
     """
-    if call.last != "batched":
+    if not call.tape or call.last != "vjp" or call.has_value or call.steps[-1][3] > 1:
         return None
-    mapped, size = call.steps[-1][1], call.sizes[-1]
-    inner, linear = call.inner, call.linear_operands
-    if inner.last == "batched":
-        axes = [0 if index in mapped else None for index in range(linear.stop)]
-        faster = in_vector_mode(inner)
-        return faster and jax.vmap(faster, axes)
-    if not all(index in linear for index in mapped) or inner.steps[-1][3] > 1:
+    forward, wrt = call.inner, call.steps[-1][1]
+    kernel, count = forward.kernel, len(forward.kernel.inputs)
+    earlier = find(forward, operands[:count])
+    recorder = kernel.recorder(wrt) if earlier else None
+    if not earlier or not recorder:
         return None
+    given = attributes(handlers.add_recorder(kernel, wrt, recorder), forward)
+    earlier.attributes["call_target_name"] = ir.StringAttr.get(handlers.RECORD)
+    earlier.attributes[ATTRIBUTES] = ir.DictAttr.get(given)
+    outputs = zip(kernel.output_shapes(call.sizes), kernel.outputs, strict=True)
+    lengths = [math.prod(shape) * np.dtype(array.dtype).itemsize for shape, array in outputs]
+    # The inputs are operands again, so that XLA keeps them.
+    return emit(
+        context.replace(avals_in=[*context.avals_in, TICKET]),
+        handlers.SWEEP,
+        [*earlier.operands, *operands[count:], earlier.results[-1]],
+        given | {"lengths": integers(lengths)},
+    )
 
-    def chunked(width: int) -> Call:
-        wide = inner.inner.derived(*inner.steps[-1][:2], width=width)
-        return wide.batched(linear, -(-size // width))
 
-    width = widest(lambda width: chunked(width).kernel, size) if size > 1 else 1
-    return None if width == 1 else functools.partial(run_chunks, chunked(width), call, width)
+def find(call: Call, operands: Arrays) -> Any:
+    """The operation in the current block that does `call`, if any."""
+    wanted = ir.DictAttr.get(attributes(handlers.name_of(call.kernel), call))
+    uses = [operand.uses for operand in operands if literal(operand) is None]
+    # It is among the uses of each operand, so the shortest list ends the search.
+    for use in itertools.chain.from_iterable(zip(*uses, strict=False)):
+        user = use.owner.operation
+        if (
+            ATTRIBUTES in user.attributes
+            and user.attributes[ATTRIBUTES] == wanted
+            and user.block == ir.InsertionPoint.current.block
+            and all(map(is_same, user.operands, operands))
+        ):
+            return user
+    return None
 
 
-def run_chunks(wide: Call, call: Call, width: int, *operands: Any) -> Arrays:
-    """Does what `call` does, `width` directions at a time. The last chunk is padded with zeros."""
-    mapped, size, chunks = call.steps[-1][1], call.sizes[-1], wide.sizes[-1]
-    arrays = list(operands)
-    for index in call.linear_operands:
-        shape = arrays[index].shape[index in mapped :]
-        directions = jnp.broadcast_to(arrays[index], (size, *shape))
-        padded = jnp.pad(directions, [(0, chunks * width - size)] + [(0, 0)] * len(shape))
-        arrays[index] = padded.reshape(chunks, width, *shape)
-    return [result.reshape(chunks * width, *result.shape[2:])[:size] for result in wide(*arrays)]
+def is_same(first: Any, second: Any) -> bool:
+    """Each use of a Python number is a constant of its own."""
+    value = literal(first)
+    return bool(first == second or (value is not None and value == literal(second)))
+
+
+def literal(value: Any) -> Any:
+    is_constant = getattr(value.owner, "name", None) == "stablehlo.constant"
+    return value.owner.attributes["value"] if is_constant else None

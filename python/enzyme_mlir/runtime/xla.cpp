@@ -1,49 +1,72 @@
-// The handler through which XLA calls every kernel. It uses XLA's C interface,
+// The handlers through which XLA calls kernels. They use XLA's C interface,
 // whose header compiles much faster than that of C++.
+//
+//   run, record   inputs                  -> outputs, ticket
+//   sweep         inputs, seeds, ticket   -> gradients, ticket
+//
+// Only the ticket of `record` means anything. The attributes are `kernel`, a
+// name; for `sweep`, `lengths`, the bytes of each output of `record`; `sizes`.
 
-#include "call.h"
+#include "xla_tapes.h"
 
-#include <fenv.h>
-#include <stdio.h>
-#include <string.h>
+#include <atomic>
+#include <cfenv>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <string_view>
 #include <xla/ffi/api/c_api.h>
+
+using namespace enzyme_mlir;
 
 namespace {
 
+using Buffers = std::vector<EnzymeBuffer>;
+
 /// A program names its kernels, since it may be cached for other processes.
 struct Kernel {
-  const char *name;
-  EnzymeEntry entry;
+  std::string name;
+  size_t inputCount;
+  /// For a recorder, `run` is enzyme_mlir_record.
+  EnzymeEntry run, sweep, release;
   const Kernel *next;
 };
 
-/// XLA's threads flush subnormal numbers to zero, which the function does not
-/// expect.
-class DefaultArithmetic {
+/// One call of a handler. Its methods return why it failed, if it did.
+class Execution {
 public:
-  DefaultArithmetic() {
-    fegetenv(&saved);
-    fesetenv(FE_DFL_ENV);
-  }
-  DefaultArithmetic(const DefaultArithmetic &) = delete;
-  DefaultArithmetic &operator=(const DefaultArithmetic &) = delete;
-  ~DefaultArithmetic() { fesetenv(&saved); }
+  Execution(const XLA_FFI_CallFrame &frame, const Kernel &kernel);
+
+  const char *run();
+  const char *record();
+  const char *sweep();
 
 private:
-  fenv_t saved;
-};
+  const char *call(EnzymeEntry entry, Buffers reads, const Buffers &writes,
+                   void *&tape) const;
+  const char *recordAndSweep(const Buffers &seeds);
+  std::vector<void *> inputAddresses() const;
 
-constexpr int messageSize = 4096;
+  const XLA_FFI_CallFrame &frame;
+  const Kernel &kernel;
+  Buffers inputs, outputs;
+  uint64_t *ticket;
+};
 
 } // namespace
 
 /// Only grows, at its head, so a reader needs no lock.
-static const Kernel *kernels;
+static std::atomic<const Kernel *> kernels;
 
-static const Kernel *findKernel(XLA_FFI_ByteSpan name) {
-  const Kernel *kernel = __atomic_load_n(&kernels, __ATOMIC_ACQUIRE);
-  while (kernel && (strncmp(kernel->name, name.ptr, name.len) != 0 ||
-                    kernel->name[name.len] != '\0'))
+/// Never destroyed, since XLA's threads may still run at exit.
+static TapeTable &tapes() {
+  static auto *table = new TapeTable;
+  return *table;
+}
+
+static const Kernel *findKernel(std::string_view name) {
+  const Kernel *kernel = kernels;
+  while (kernel && kernel->name != name)
     kernel = kernel->next;
   return kernel;
 }
@@ -66,41 +89,125 @@ static int64_t bytesOf(XLA_FFI_DataType type) {
   }
 }
 
-static EnzymeBuffer convert(const void *argument) {
-  const auto *buffer = static_cast<const XLA_FFI_Buffer *>(argument);
-  int64_t bytes = bytesOf(buffer->dtype);
-  for (int64_t axis = 0; axis < buffer->rank; ++axis)
-    bytes *= buffer->dims[axis];
-  return {buffer->data, bytes};
-}
-
-/// Returns why the kernel failed, if it did.
-static const char *run(const Kernel &kernel, const XLA_FFI_Array &sizes,
-                       const XLA_FFI_Args &inputs,
-                       const XLA_FFI_Rets &outputs) {
-  int64_t count = inputs.size + outputs.size;
-  auto *buffers = static_cast<EnzymeBuffer *>(
-      __builtin_alloca(count * sizeof(EnzymeBuffer)));
-  for (int64_t i = 0; i < count; ++i)
-    buffers[i] = convert(i < inputs.size ? inputs.args[i]
-                                         : outputs.rets[i - inputs.size]);
-  EnzymeCall call{static_cast<const int64_t *>(sizes.data),
-                  static_cast<int64_t>(sizes.size), buffers, count, nullptr};
-  DefaultArithmetic arithmetic;
-  return kernel.entry(&call);
-}
-
-/// `kernel` is a function's name, and after a space what sets it apart.
-static XLA_FFI_Error *fail(const XLA_FFI_Api &api, XLA_FFI_ByteSpan kernel,
-                           const char *reason) {
-  int length = kernel.len;
-  while (length && kernel.ptr[--length] != ' ') {
+static Buffers convert(void *const *arrays, int64_t count) {
+  Buffers buffers;
+  buffers.reserve(count);
+  for (int64_t i = 0; i < count; ++i) {
+    const auto *array = static_cast<const XLA_FFI_Buffer *>(arrays[i]);
+    int64_t bytes = bytesOf(array->dtype);
+    for (int64_t axis = 0; axis < array->rank; ++axis)
+      bytes *= array->dims[axis];
+    buffers.push_back({array->data, bytes});
   }
-  char message[messageSize];
-  snprintf(message, messageSize, "%.*s: %s", length, kernel.ptr, reason);
+  return buffers;
+}
+
+/// Attributes are sorted by name.
+template <typename T>
+static const T &attribute(const XLA_FFI_CallFrame &frame, int64_t index) {
+  return *static_cast<const T *>(frame.attrs.attrs[index]);
+}
+
+static int64_t runOf(const XLA_FFI_CallFrame &frame) {
+  XLA_FFI_RunId_Get_Args query{XLA_FFI_RunId_Get_Args_STRUCT_SIZE, nullptr,
+                               frame.ctx, 0};
+  frame.api->XLA_FFI_RunId_Get(&query);
+  return query.run_id;
+}
+
+Execution::Execution(const XLA_FFI_CallFrame &frame, const Kernel &kernel)
+    : frame(frame), kernel(kernel),
+      inputs(convert(frame.args.args, frame.args.size)),
+      outputs(convert(frame.rets.rets, frame.rets.size)),
+      ticket(static_cast<uint64_t *>(outputs.back().data)) {
+  outputs.pop_back();
+  *ticket = 0;
+}
+
+const char *Execution::call(EnzymeEntry entry, Buffers reads,
+                            const Buffers &writes, void *&tape) const {
+  const auto &sizes = attribute<XLA_FFI_Array>(frame, frame.attrs.size - 1);
+  reads.insert(reads.end(), writes.begin(), writes.end());
+  EnzymeCall request{static_cast<const int64_t *>(sizes.data),
+                     static_cast<int64_t>(sizes.size), reads.data(),
+                     static_cast<int64_t>(reads.size()), tape};
+  // XLA's threads flush subnormal numbers to zero, which the function does not
+  // expect.
+  std::fenv_t saved;
+  std::fegetenv(&saved);
+  std::fesetenv(FE_DFL_ENV);
+  const char *failure = entry(&request);
+  std::fesetenv(&saved);
+  tape = request.tape;
+  return failure;
+}
+
+std::vector<void *> Execution::inputAddresses() const {
+  std::vector<void *> addresses;
+  for (const EnzymeBuffer &input : inputs)
+    addresses.push_back(input.bytes ? input.data : nullptr);
+  return addresses;
+}
+
+const char *Execution::run() {
+  void *none = nullptr;
+  return call(kernel.run, std::move(inputs), outputs, none);
+}
+
+const char *Execution::record() {
+  TapeList made;
+  Tape &tape = made.emplace_back(kernel.release);
+  if (const char *failure = call(kernel.run, inputs, outputs, tape.address))
+    return failure;
+  tape.inputs = inputAddresses();
+  tape.run = runOf(frame);
+  tape.ticket = ticket;
+  tapes().add(made);
+  return nullptr;
+}
+
+const char *Execution::sweep() {
+  uint64_t number = *static_cast<const uint64_t *>(inputs.back().data);
+  Buffers seeds(inputs.begin() + kernel.inputCount, inputs.end() - 1);
+  inputs.resize(kernel.inputCount);
+  TapeList taken =
+      tapes().take([&](const Tape &tape) { return tape.number == number; });
+  // XLA is free to move the inputs. A tape of thread-local data refuses another
+  // thread, and any other failure will repeat itself.
+  if (!taken.empty() && taken.front().inputs == inputAddresses() &&
+      !call(kernel.sweep, seeds, outputs, taken.front().address))
+    return nullptr;
+  taken.clear();
+  return recordAndSweep(seeds);
+}
+
+const char *Execution::recordAndSweep(const Buffers &seeds) {
+  const auto &lengths = attribute<XLA_FFI_Array>(frame, 1);
+  std::vector<std::unique_ptr<void, void (*)(void *)>> memory;
+  Buffers values;
+  for (size_t i = 0; i < lengths.size; ++i) {
+    int64_t bytes = static_cast<const int64_t *>(lengths.data)[i];
+    if (!memory.emplace_back(std::malloc(bytes + 1), std::free))
+      return "out of memory for a copy of an output";
+    values.push_back({memory.back().get(), bytes});
+  }
+  void *tape = nullptr;
+  const char *failure = call(kernel.run, inputs, values, tape);
+  return failure ? failure : call(kernel.sweep, seeds, outputs, tape);
+}
+
+/// `name` is the function's, and after a space what sets the kernel apart.
+static XLA_FFI_Error *fail(const XLA_FFI_CallFrame &frame,
+                           std::string_view name, const char *reason) {
+  std::string message(name.substr(0, name.rfind(' ')));
+  message.append(": ").append(reason);
+  // The run ends here.
+  int64_t run = runOf(frame);
+  tapes().take([&](const Tape &tape) { return tape.run == run; });
   XLA_FFI_Error_Create_Args error{XLA_FFI_Error_Create_Args_STRUCT_SIZE,
-                                  nullptr, message, XLA_FFI_Error_Code_ABORTED};
-  return api.XLA_FFI_Error_Create(&error);
+                                  nullptr, message.c_str(),
+                                  XLA_FFI_Error_Code_ABORTED};
+  return frame.api->XLA_FFI_Error_Create(&error);
 }
 
 /// XLA calls a handler once to ask for its version.
@@ -115,23 +222,38 @@ static bool answerQuery(XLA_FFI_Extension_Base *extension) {
   return true;
 }
 
-/// Callers hold the GIL, so there is one at a time.
-extern "C" void enzymeAddKernel(const char *name, EnzymeEntry entry) {
-  if (!findKernel({name, strlen(name)}))
-    __atomic_store_n(&kernels, new Kernel{strdup(name), entry, kernels},
-                     __ATOMIC_RELEASE);
-}
-
-extern "C" XLA_FFI_Error *enzymeHandle(XLA_FFI_CallFrame *frame) {
-  if (answerQuery(frame->extension_start))
+static XLA_FFI_Error *handle(const XLA_FFI_CallFrame &frame,
+                             const char *(Execution::*method)()) {
+  if (answerQuery(frame.extension_start))
     return nullptr;
-  // Attributes are sorted by name: "kernel", then "sizes".
-  auto name = *static_cast<const XLA_FFI_ByteSpan *>(frame->attrs.attrs[0]);
-  auto sizes = *static_cast<const XLA_FFI_Array *>(frame->attrs.attrs[1]);
+  const auto &span = attribute<XLA_FFI_ByteSpan>(frame, 0);
+  std::string_view name(span.ptr, span.len);
   const Kernel *kernel = findKernel(name);
   const char *failure =
-      kernel ? run(*kernel, sizes, frame->args, frame->rets)
-             : "this process has not loaded the code that the saved program "
-               "calls; load it, and lower the program's function once";
-  return failure ? fail(*frame->api, name, failure) : nullptr;
+      kernel ? (Execution(frame, *kernel).*method)()
+             : "the saved program calls code that this process has not "
+               "loaded; lower the function that it was made from once";
+  return failure ? fail(frame, name, failure) : nullptr;
+}
+
+extern "C" {
+
+/// For one thread at a time.
+void enzymeAddKernel(const char *name, size_t inputCount, EnzymeEntry run,
+                     EnzymeEntry sweep, EnzymeEntry release) {
+  if (!findKernel(name))
+    kernels = new Kernel{name, inputCount, run, sweep, release, kernels};
+}
+
+XLA_FFI_Error *enzymeRun(XLA_FFI_CallFrame *frame) {
+  return handle(*frame, &Execution::run);
+}
+
+XLA_FFI_Error *enzymeRecord(XLA_FFI_CallFrame *frame) {
+  return handle(*frame, &Execution::record);
+}
+
+XLA_FFI_Error *enzymeSweep(XLA_FFI_CallFrame *frame) {
+  return handle(*frame, &Execution::sweep);
+}
 }
