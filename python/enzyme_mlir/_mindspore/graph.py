@@ -1,0 +1,239 @@
+"""Calls in compiled graphs, through `ops.Custom` and runtime/mindspore.cpp.
+
+MindSpore compiles the inner functions of this file from their source, so they use little Python.
+"""
+
+import functools
+import json
+import linecache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import ops
+from mindspore.common.dtype import TensorType
+from mindspore.ops._vmap.vmap_base import vmap_rules_getters
+
+from .. import _bridge, _operation
+from .._declaration import FLOATS, Parameter
+from .._operation import Operation
+from .._signature import Signature
+from . import arguments, eager
+from .arguments import missing_gradient, transpose
+
+Graph = Callable[..., Any]
+
+
+@functools.cache
+def bridge() -> Path:
+    path = _bridge.library("mindspore.cpp", "MindSpore", ["-fvisibility=hidden"])
+    _operation.connect(path)
+    return path
+
+
+def known_shape(shape: Sequence[int]) -> list[int | None] | None:
+    """MindSpore writes -1 for an unknown extent, and [-2] for an unknown rank."""
+    return None if -2 in shape else [None if extent < 0 else extent for extent in shape]
+
+
+class KernelOp(ops.Custom):  # type: ignore[misc]
+    """Takes `label` and the kernel's inputs, and returns a tuple."""
+
+    def __init__(self, operation: Operation, given: tuple[int, ...]) -> None:
+        dtypes = [TensorType(arguments.dtype_of(a.dtype)) for a in operation.kernel.outputs]
+        super().__init__(f"{bridge()}:enzymeMlirRun", self.shapes, tuple(dtypes), "aot")
+        self.operation, self.given = operation, given
+        text = f"{operation.name},{json.dumps(given)}"
+        self.label = ms.Tensor(np.array(list(text.encode()), np.uint8))
+        # MindSpore takes two ops with equal attributes for the same.
+        self.add_prim_attr("subject", text)
+
+    def shapes(self, _: object, *shapes: Sequence[int]) -> tuple[tuple[int, ...], ...]:
+        found = self.operation.partial_shapes(self.given, [*map(known_shape, shapes)])
+        return tuple(tuple(-1 if e is None else e for e in shape) for shape in found)
+
+    def get_bprop(self) -> Graph:
+        return with_parameters(len(self.operation.kernel.inputs))(pullback(self))
+
+
+@functools.cache
+def op_for(operation: Operation, given: tuple[int, ...]) -> KernelOp:
+    return KernelOp(operation, given)
+
+
+@functools.cache
+def with_parameters(count: int) -> Callable[[Graph], Graph]:
+    """MindSpore reads the source of a bprop, which must name each input."""
+    names = "".join(f"a{index}, " for index in range(count))
+    source = (
+        "def adapt(pull):\n"
+        f"    def bprop(label, {names}out, dout):\n"
+        f"        return pull(label, ({names}), dout)\n"
+        "    return bprop\n"
+    )
+    file = f"<enzyme_mlir bprop {count}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    scope: dict[str, Any] = {"__name__": __name__}
+    exec(compile(source, file, "exec"), scope)
+    adapt: Callable[[Graph], Graph] = scope["adapt"]
+    return adapt
+
+
+def pullback(op: KernelOp) -> Graph:
+    operation = op.operation
+    active = tuple(operation.kernel.source.active_outputs)
+    wrt, constants = (operation.varied, operation.constants) if active else ((), ())
+    vjp = op_for(operation.vjp(wrt), op.given) if wrt else None
+    vjp_label, count = vjp.label if vjp else None, len(operation.kernel.inputs)
+    places = tuple(wrt.index(index) if index in wrt else -1 for index in range(count))
+    is_constant = tuple(index in constants for index in range(count))
+
+    def pull(label: Any, inputs: Any, dout: Any) -> Any:
+        seeds: Any = ()
+        for index in active:
+            seeds = seeds + (dout[index],)
+        found = () if vjp is None else vjp(vjp_label, *inputs, *seeds)
+        gradients: Any = (ops.zeros_like(label),)
+        for index in range(count):
+            if places[index] >= 0:
+                gradients = gradients + (found[places[index]],)
+            elif is_constant[index]:
+                gradients = gradients + (missing_gradient(inputs[index], seeds),)
+            else:
+                gradients = gradients + (ops.zeros_like(inputs[index]),)
+        return gradients
+
+    return pull
+
+
+@ops.constexpr(reuse_result=False)  # type: ignore[untyped-decorator]
+def batched(name: str, given: Sequence[int], axes: Sequence[int | None]) -> tuple[Any, Any]:
+    mapped = tuple(index for index, axis in enumerate(axes) if axis is not None)
+    op = op_for(_operation.named(name).then(("batched", mapped)), tuple(given))
+    return op, op.label
+
+
+def vmap_rule(op: KernelOp, length: int) -> Graph:
+    name, given = op.operation.name, (*op.given, length)
+
+    def rule(label: Any, *pairs: Any) -> Any:
+        arrays: Any = ()
+        axes: Any = ()
+        for array, axis in pairs:
+            arrays = arrays + (array if axis is None else ops.movedim(array, axis, 0),)
+            axes = axes + (axis,)
+        mapped_op, mapped_label = batched(name, given, axes)
+        results: Any = ()
+        for result in mapped_op(mapped_label, *arrays):
+            results = results + ((result, 0),)
+        return results
+
+    return rule
+
+
+def register_vmap_rule() -> None:
+    """All custom ops share one entry, so those of others keep the rule that they had."""
+    earlier = vmap_rules_getters.get("Custom", None)
+
+    def getter(op: Any, length: int) -> Graph | None:
+        if isinstance(op, KernelOp):
+            return vmap_rule(op, length)
+        return earlier(op, length) if earlier else None
+
+    vmap_rules_getters.register("Custom")(getter)
+
+
+register_vmap_rule()
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An argument whose value is not known while the graph is compiled."""
+
+    position: int
+    dtype: Any
+
+
+def variable_or_value(position: int, argument: dict[str, Any]) -> Any:
+    dtype, value = argument["dtype"], argument["value"]
+    # MindSpore can take the gradient for a tensor whose value it knows.
+    is_variable = isinstance(dtype, TensorType) or is_unknown(dtype, value)
+    return Variable(position, dtype) if is_variable else value
+
+
+def is_unknown(dtype: Any, value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(is_unknown(None, element) for element in value)
+    return value is None and not isinstance(dtype, ms.common.dtype.NoneType)
+
+
+def size_of(signature: Signature, value: Any, name: str) -> int:
+    if isinstance(value, Variable):
+        raise TypeError(
+            f"{signature.about(name)} is a size, and in a graph it must be a constant integer"
+        )
+    return signature.integer(value, name)
+
+
+def source_of(signature: Signature, parameter: Parameter, value: Any) -> tuple[Any, ...]:
+    """An input's position or -1, its constant tensor, and the dtype to convert a number to."""
+    if not isinstance(value, Variable):
+        return -1, arguments.tensor_of(signature, parameter, value), None
+    if isinstance(value.dtype, TensorType):
+        arguments.check_dtype(signature, parameter, value.dtype.element_type())
+        return value.position, None, None
+    if isinstance(value.dtype, list | tuple):
+        raise arguments.unstacked(signature, parameter)
+    if parameter.dtype not in FLOATS and value.dtype not in (*ms.dtype.int_type, ms.bool_):
+        raise signature.wrong_dtype(parameter, str(value.dtype).lower())
+    return value.position, None, arguments.dtype_of(parameter.dtype)
+
+
+def specialize(operation: Operation, values: Sequence[Any]) -> Graph:
+    signature = operation.signature
+    inputs = [values[position] for position in signature.input_positions]
+    given = [size_of(signature, values[i], signature.names[i]) for i in signature.size_positions]
+    pairs = zip(signature.inputs, inputs, strict=True)
+    sources = tuple((*source_of(signature, p, value), p.column_major) for p, value in pairs)
+    literals = [index for index, value in enumerate(inputs) if not isinstance(value, Variable)]
+    op = op_for(operation.fixing(literals), tuple(given))
+    label, orders = op.label, tuple(p.column_major for p in signature.outputs)
+
+    def call(keywords: Any, *passed: Any) -> Any:
+        arrays: Any = ()
+        for position, constant, dtype, column_major in sources:
+            array = constant if position < 0 else passed[position]
+            if dtype is not None:
+                array = ops.scalar_to_tensor(array, dtype)
+            arrays = arrays + (transpose(array) if column_major else array,)
+        results: Any = ()
+        for result, column_major in zip(op(label, *arrays), orders):  # noqa: B905
+            results = results + (transpose(result) if column_major else result,)
+        return results[0] if len(orders) == 1 else results
+
+    return call
+
+
+class Dispatch(ops.PrimitiveWithInfer):  # type: ignore[misc]
+    """Takes the keywords and then the values. Runs the call, or gives the compiler its graph."""
+
+    def __init__(self, operation: Operation) -> None:
+        super().__init__("EnzymeDispatch")
+        self.operation = operation
+        self.set_const_prim(True)
+        self.add_prim_attr("operation_name", operation.name)
+        self.add_prim_attr("constexpr_prim", True)
+        self.add_prim_attr("forbid_reuse_result", True)
+
+    def __call__(self, keywords: Sequence[str], *values: Any) -> Any:
+        signature = self.operation.signature
+        return eager.call(self.operation, arguments.arrange(signature, keywords, values))
+
+    def __infer__(self, keywords: dict[str, Any], *passed: dict[str, Any]) -> dict[str, Any]:
+        values = [variable_or_value(*pair) for pair in enumerate(passed)]
+        arranged = arguments.arrange(self.operation.signature, keywords["value"], values)
+        graph = specialize(self.operation, arranged)
+        return {"dtype": None, "shape": None, "value": None, "fn": (graph,)}

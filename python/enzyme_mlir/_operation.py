@@ -1,0 +1,259 @@
+"""Kernels by name, for the frameworks whose graphs hold only text: TensorFlow and MindSpore.
+
+A name means the same in every process that has loaded the function. When a bridge meets a name or
+a shape for the first time it asks `answer`, so a kernel that a graph never runs is never compiled.
+"""
+
+import ctypes
+import functools
+import json
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._declaration import FLOATS
+from ._function import Function
+from ._kernel import Kernel, Sizes, Step
+from ._signature import Shape, Signature
+from .errors import Error
+
+LOADED: dict[str, Function] = {}
+"""By the key of the program. A graph may run at any time, so none is forgotten."""
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A kernel that finds its sizes from its inputs, and from those that the caller has given."""
+
+    function: str
+    key: str
+    fixed: tuple[int, ...]
+    """The function's inputs that are known to need no derivative."""
+    tape: bool
+    steps: tuple[Step, ...] = ()
+
+    @staticmethod
+    def of(function: Function, tape: bool) -> "Operation":
+        kernel = function._kernel
+        LOADED.setdefault(kernel.program.key, function)
+        fixed = [i for i, a in enumerate(kernel.inputs) if a.active and i not in function._wrt]
+        return Operation(function._signature.function, kernel.program.key, (*fixed,), tape)
+
+    @functools.cached_property
+    def name(self) -> str:
+        return json.dumps(astuple(self), separators=(",", ":"))
+
+    @property
+    def loaded(self) -> Function:
+        if self.key not in LOADED:
+            raise Error(
+                f"{self.function} is not loaded as it was when this graph was made. Load it from "
+                "the same sources, with the same options, and hand it to the framework; after a "
+                "change of the code, the compiler or the processor, make the graph again"
+            )
+        return LOADED[self.key]
+
+    @property
+    def signature(self) -> Signature:
+        return self.loaded._signature
+
+    @functools.cached_property
+    def kernel(self) -> Kernel:
+        return functools.reduce(Kernel.derive, self.steps, self.loaded._kernel)
+
+    @functools.cached_property
+    def varied(self) -> tuple[int, ...]:
+        """The inputs that can have a derivative."""
+        inputs = enumerate(self.kernel.inputs)
+        return tuple(i for i, array in inputs if array.active and i not in self.fixed)
+
+    @functools.cached_property
+    def constants(self) -> tuple[int, ...]:
+        """The real inputs that have none, although a framework may ask for it."""
+        reals = [i for i, array in enumerate(self.kernel.inputs) if array.dtype in FLOATS]
+        return tuple(i for i in reals if i not in self.varied + self.fixed)
+
+    @property
+    def records(self) -> bool:
+        """Whether to keep a tape. A derivative is often watched, but seldom differentiated."""
+        return self.tape and all(step[0] == "batched" for step in self.steps)
+
+    def fixing(self, inputs: Sequence[int]) -> "Operation":
+        return shared(replace(self, fixed=tuple(sorted({*self.fixed, *inputs}))))
+
+    def then(self, step: Step) -> "Operation":
+        return shared(replace(self, steps=(*self.steps, step)))
+
+    def vjp(self, wrt: Sequence[int]) -> "Operation":
+        return self.then(("vjp", tuple(wrt), False, 1))
+
+    def transposed(self, wrt: Sequence[int]) -> "Operation | None":
+        """The jvp, if this is a vjp and `wrt` holds only its seeds. That is its gradient."""
+        inner, steps = self.last_derivative
+        if [step[0] for step in steps] != ["vjp"] or min(wrt) not in self.seeds:
+            return None
+        return inner.then(("jvp", *steps[0][1:]))
+
+    @functools.cached_property
+    def last_derivative(self) -> tuple["Operation", tuple[Step, ...]]:
+        """What the last derivative is taken of, and the steps from there. Else itself."""
+        places = [i for i, step in enumerate(self.steps) if step[0] in ("jvp", "vjp")]
+        place = max(places, default=len(self.steps))
+        return shared(replace(self, steps=self.steps[:place])), self.steps[place:]
+
+    @property
+    def seeds(self) -> range:
+        """The inputs that are seeds or tangents of the last derivative."""
+        return range(len(self.last_derivative[0].kernel.inputs), len(self.kernel.inputs))
+
+    def without(self, zeros: Sequence[int]) -> "Operation":
+        """Lacks some of the `seeds`, and gives what their being zero should.
+
+        Frameworks pass zeros for an unused output, which would turn its infinite slope into NaN.
+        """
+        operation, ((mode, wrt, *options), *batches) = self.last_derivative
+        kept = [k for k, index in enumerate(self.seeds) if index not in zeros]
+        if mode == "jvp":
+            wrt = tuple(wrt[k] for k in kept)
+        else:
+            active = operation.kernel.source.active_outputs
+            operation = operation.then(("selected", tuple(active[k] for k in kept)))
+        operation = operation.then((mode, wrt, *options))
+        left = [index for index in range(len(self.kernel.inputs)) if index not in zeros]
+        for _, mapped in batches:
+            operation = operation.then(
+                ("batched", (*(left.index(i) for i in mapped if i in left),))
+            )
+        return operation
+
+    def element_shapes(self, shapes: Sequence[Shape]) -> list[Shape]:
+        """The shapes of the function's own inputs, as its caller sees them."""
+        found: list[Shape] = []
+        for index, parameter in enumerate(self.signature.inputs):
+            batches = len(self.kernel.inputs[index].shape) - len(parameter.shape)
+            shape = tuple(shapes[index])[batches:]
+            found.append(shape[::-1] if parameter.column_major else shape)
+        return found
+
+    def sizes(self, given: Sequence[int], shapes: Sequence[Shape]) -> Sizes:
+        """The kernel's sizes, if the shapes fit. `given` ends with the length of each batch."""
+        signature, count = self.signature, len(self.signature.given)
+        sizes = (*signature.sizes_for(self.element_shapes(shapes), given[:count]), *given[count:])
+        declared = self.kernel.input_shapes(sizes)
+        for array, shape, wanted in zip(self.kernel.inputs, shapes, declared, strict=True):
+            if tuple(shape) != wanted:
+                about = signature.about(array.name)
+                raise ValueError(f"{about} has the shape {tuple(shape)}, but must have {wanted}")
+        return sizes
+
+    def partial_shapes(self, given: Sequence[Any], shapes: Sequence[Shape | None]) -> list[Shape]:
+        """The shapes of the outputs. None stands for a shape, extent or size that is unknown."""
+        pairs = zip(shapes, self.kernel.inputs, strict=True)
+        filled = [[None] * len(array.shape) if shape is None else shape for shape, array in pairs]
+        if None not in given and not any(None in shape for shape in filled):
+            return list(self.kernel.output_shapes(self.sizes(given, filled)))
+        count, symbols = len(self.signature.given), with_symbols(given)
+        elements = self.element_shapes([with_symbols(shape) for shape in filled])
+        try:
+            known = self.signature.solve(elements, symbols[:count])
+            self.refine(known, elements)
+            sizes = [*(known[name] for name in self.signature.sizes), *symbols[count:]]
+            found = self.kernel.output_shapes(sizes)
+        except ZeroDivisionError:
+            raise ValueError(f"{self.function}: a shape divides by a size that is 0") from None
+        return [[e if e is not UNKNOWN and e >= 0 else None for e in shape] for shape in found]
+
+    def refine(self, known: dict[str, Any], shapes: Sequence[Shape]) -> None:
+        """A size that is unknown in one shape may show in another."""
+        for parameter, shape in zip(self.signature.inputs, shapes, strict=True):
+            for extent, actual in zip(parameter.shape, shape, strict=True):
+                if isinstance(extent, str) and known[extent] is UNKNOWN:
+                    known[extent] = actual
+
+    def no_derivative(self, index: int, stop_gradient: str) -> ValueError:
+        name = self.kernel.inputs[index].name
+        return ValueError(
+            f"{self.signature.about(name)} is declared as 'const', so it has no gradient; "
+            f"declare it as 'in', or pass {stop_gradient}({name})"
+        )
+
+
+class Unknown:
+    """An integer that is only known when the graph runs."""
+
+    def absorb(self, other: object) -> "Unknown":
+        return self
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = absorb
+    __floordiv__ = __rfloordiv__ = absorb
+
+    def __repr__(self) -> str:
+        return "None"
+
+
+UNKNOWN = Unknown()
+
+
+def with_symbols(integers: Sequence[int | None]) -> list[Any]:
+    return [UNKNOWN if integer is None else integer for integer in integers]
+
+
+def from_json(value: Any) -> Any:
+    return tuple(map(from_json, value)) if isinstance(value, list) else value
+
+
+@functools.cache
+def shared(operation: Operation) -> Operation:
+    """The first that was equal, whose properties are already known."""
+    return operation
+
+
+@functools.cache
+def named(name: str | bytes) -> Operation:
+    return shared(Operation(*from_json(json.loads(name))))
+
+
+def entries(operation: Operation, purpose: str, detail: Any) -> list[int]:
+    if purpose == "check":
+        return [0, 0, 0]
+    if purpose == "omit":
+        return [operation.without(detail).kernel.entry, 0, 0]
+    if purpose == "record":
+        _, wrt, *_ = Operation(*detail).steps[-1]
+        if halves := operation.kernel.recorder(wrt):
+            return [halves.record_entry, halves.sweep_entry, halves.release_entry]
+    return [operation.kernel.entry, 0, 0]
+
+
+def answer(question: bytes) -> list[int]:
+    """The `Plan` for a question of runtime/planner.h."""
+    purpose, detail, fields, given, *shapes = from_json(json.loads(question))
+    operation = shared(Operation(*fields))
+    kernel = operation.kernel
+    sizes = operation.sizes(given, shapes[: len(kernel.inputs)])
+    words = entries(operation, purpose, detail)
+    widths = [np.dtype(array.dtype).itemsize for array in kernel.outputs]
+    for integers in (sizes, operation.seeds, widths, *kernel.output_shapes(sizes)):
+        words += [len(integers), *integers]
+    return words
+
+
+Reply = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p, Reply, ctypes.c_void_p)
+def oracle(question: bytes, reply: Any, place: int) -> None:
+    try:
+        text = " ".join(map(str, answer(question)))
+    except Exception as error:
+        text = f"!{error}"
+    reply(place, text.encode(errors="replace"))
+
+
+def connect(bridge: Path) -> ctypes.CDLL:
+    library = ctypes.CDLL(str(bridge))
+    library.enzymeMlirConnect(oracle)
+    return library
