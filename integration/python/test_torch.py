@@ -161,7 +161,7 @@ def test_checkers_of_torch(wave):
     assert gradgradcheck(
         lambda x: wave(x, 1.5), inputs[:1], check_batched_grad=True, check_fwd_over_rev=True
     )
-    arguments = wave._binding.name, [3], [*inputs, doubles()]
+    arguments = wave._binding.routine.name, [3], [*inputs, doubles()]
     torch.library.opcheck(torch.ops.enzyme_mlir.call, (*arguments, True, None))
     torch.library.opcheck(torch.ops.enzyme_mlir.record, (*arguments, [0, 1]))
 
@@ -374,7 +374,7 @@ def test_export(wave):
 
 
 def test_operator_checks_what_a_graph_gives_it(wave):
-    call, name, x = torch.ops.enzyme_mlir.call, wave._binding.name, doubles(3)
+    call, name, x = torch.ops.enzyme_mlir.call, wave._binding.routine.name, doubles(3)
     with pytest.raises(ValueError, match=r"'x' is torch.int64 \(3,\) on cpu, but must be torch.fl"):
         call(name, [3], [x.long(), x[0], x[0]], False, None)
     with pytest.raises(RuntimeError, match="calls wave, which this process has not loaded"):

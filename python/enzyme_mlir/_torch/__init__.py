@@ -1,7 +1,6 @@
 """A loaded function as a module of PyTorch. See docs/python-torch.md."""
 
 from .._function import Function
-from . import rules  # noqa: F401, as it registers them
 from .layer import Layer
 
 

@@ -10,8 +10,8 @@ from .._declaration import Parameter
 from .._function import Function
 from .._kernel import Sizes, remember
 from .._signature import reorder
-from .operators import call
 from .routine import CPU, Routine
+from .rules import Request, invoke
 
 
 class Layer(torch.nn.Module):
@@ -39,14 +39,14 @@ class Layer(torch.nn.Module):
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         binding = self._binding
         sizes, inputs = binding.bind(args, kwargs)
-        outputs = call(binding.name, sizes, inputs, self.tape, None)
+        outputs = invoke(Request(binding.routine, sizes, self.tape), inputs)
         return binding.signature.pack(outputs, transposed)
 
 
 class Binding:
     def __init__(self, function: Function) -> None:
         routine, signature = Routine.register(function._kernel), function._signature
-        self.name, self.signature = routine.name, signature
+        self.routine, self.signature = routine, signature
         self.slots = list(
             zip(signature.input_positions, signature.inputs, routine.input_dtypes, strict=True)
         )
@@ -69,7 +69,7 @@ class Binding:
         return value if is_integer else self.signature.integer(value, name)
 
     def sizes_for(self, shapes: list[torch.Size], given: list[Any]) -> Sizes:
-        if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        if torch.compiler.is_compiling():
             return self.symbolic_sizes(shapes, given)
         key = (*shapes, *given)
         try:
@@ -102,17 +102,17 @@ class Binding:
         raise self.signature.wrong_dtype(parameter, value.dtype)
 
     def from_python(self, value: Any, parameter: Parameter, dtype: torch.dtype) -> Tensor:
-        # Dynamo cannot trace the general conversion, and would fix a symbol's value.
-        if isinstance(value, (float, torch.SymFloat)) and dtype.is_floating_point:
-            return torch.scalar_tensor(value, dtype=dtype, device=CPU)
-        if isinstance(value, (int, torch.SymInt)) and fits(value, dtype):
-            return torch.scalar_tensor(value, dtype=dtype, device=CPU)
-        if holds_tensor(value):
+        if fits(value, dtype):
+            return scalar(value, dtype)
+        items = flatten(value)
+        if any(isinstance(item, Tensor) for item in items):
             raise TypeError(
                 f"{self.signature.about(parameter.name)} is a list of tensors; use torch.stack"
             )
-        array = self.signature.from_python(value, parameter)
-        return torch.from_numpy(array.copy())
+        # Dynamo cannot trace the general conversion.
+        if torch.compiler.is_compiling() and all(fits(item, dtype) for item in items):
+            return torch.tensor(value, dtype=dtype, device=CPU)
+        return torch.from_numpy(self.signature.from_python(value, parameter).copy())
 
 
 def is_autocast(tensor: Tensor) -> bool:
@@ -120,15 +120,27 @@ def is_autocast(tensor: Tensor) -> bool:
 
 
 def fits(value: Any, dtype: torch.dtype) -> bool:
+    """Whether it is a number that the dtype can hold."""
+    if isinstance(value, (float, torch.SymFloat)):
+        return dtype.is_floating_point
+    if not isinstance(value, (int, torch.SymInt)):
+        return False
     if dtype == torch.bool:
         return bool(0 <= value <= 1)
     limits = torch.iinfo(torch.int64 if dtype.is_floating_point else dtype)
     return bool(limits.min <= value <= limits.max)
 
 
-def holds_tensor(value: Any) -> bool:
+def scalar(value: Any, dtype: torch.dtype) -> Tensor:
+    if torch.compiler.is_compiling() and dtype.is_floating_point:
+        # Only in arithmetic can a float change without another compilation.
+        return (torch.ones((), dtype=torch.float64, device=CPU) * value).to(dtype)
+    return torch.scalar_tensor(value, dtype=dtype, device=CPU)
+
+
+def flatten(value: Any) -> list[Any]:
     is_list = isinstance(value, (list, tuple))
-    return any(holds_tensor(item) for item in value) if is_list else isinstance(value, Tensor)
+    return [leaf for item in value for leaf in flatten(item)] if is_list else [value]
 
 
 def transposed(tensor: Tensor) -> Tensor:

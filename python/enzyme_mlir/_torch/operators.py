@@ -32,23 +32,17 @@ def implement(operator: Any, key: str, function: Callable[..., list[Tensor]]) ->
 def call_on_cpu(
     name: str, sizes: list[int], inputs: list[Tensor], taped: bool, ticket: Tensor | None
 ) -> list[Tensor]:
-    routine, fixed = Routine.named(name), tuple(sizes)
-    routine.check_count(sizes, inputs)
-    swept = None if ticket is None else tapes.sweep(routine, fixed, inputs, ticket)
-    return swept or routine.run(fixed, inputs)
+    return tapes.run(Routine.for_call(name, sizes, inputs), tuple(sizes), inputs, ticket)
 
 
 def record_on_cpu(
     name: str, sizes: list[int], inputs: list[Tensor], wrt: list[int]
 ) -> list[Tensor]:
-    routine = Routine.named(name)
-    routine.check_count(sizes, inputs)
-    return tapes.record(routine, tuple(sizes), inputs, tuple(wrt))
+    return tapes.record(Routine.for_call(name, sizes, inputs), tuple(sizes), inputs, tuple(wrt))
 
 
 def call_on_fakes(name: str, sizes: list[Any], inputs: list[Tensor], *_: Any) -> list[Tensor]:
-    routine = Routine.named(name)
-    routine.check_count(sizes, inputs)
+    routine = Routine.for_call(name, sizes, inputs)
     for index, shape in enumerate(routine.kernel.input_shapes(sizes)):
         # Symbolic extents are left to the real call, so that the graph needs no guards.
         pairs = zip(inputs[index].shape, shape, strict=False)

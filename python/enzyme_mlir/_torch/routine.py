@@ -61,6 +61,14 @@ class Routine:
         transformation, *indices = step.split()
         return Routine.named(parent).derive(transformation, tuple(map(int, indices)))
 
+    @staticmethod
+    def for_call(name: str, sizes: Sequence[Any], inputs: Sequence[Tensor]) -> "Routine":
+        routine = Routine.named(name)
+        wanted = len(routine.kernel.source.sizes), len(routine.input_dtypes)
+        if (len(sizes), len(inputs)) != wanted:
+            raise TypeError(f"{name} takes {wanted[0]} sizes and {wanted[1]} tensors")
+        return routine
+
     def derive(self, transformation: str, indices: tuple[int, ...]) -> "Routine":
         """Applies the method of Kernel that has this name."""
         step = (transformation, indices)
@@ -69,11 +77,6 @@ class Routine:
             routine = Routine(getattr(self.kernel, transformation)(indices), name, self)
             self.derived[step] = ROUTINES.setdefault(name, routine)
         return self.derived[step]
-
-    def check_count(self, sizes: Sequence[Any], inputs: Sequence[Tensor]) -> None:
-        wanted = len(self.kernel.source.sizes), len(self.input_dtypes)
-        if (len(sizes), len(inputs)) != wanted:
-            raise TypeError(f"{self.name} takes {wanted[0]} sizes and {wanted[1]} tensors")
 
     def misfit(self, index: int, tensor: Tensor, shape: Sequence[Any]) -> str:
         """For a graph, whose tensors the layer may not have seen."""

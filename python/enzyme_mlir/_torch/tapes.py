@@ -44,6 +44,13 @@ def record(
     return [*outputs, ticket]
 
 
+def run(
+    routine: Routine, sizes: Sizes, inputs: Sequence[Tensor], ticket: Tensor | None
+) -> list[Tensor]:
+    swept = None if ticket is None else sweep(routine, sizes, inputs, ticket)
+    return swept or routine.run(sizes, inputs)
+
+
 def sweep(
     vjp: Routine, sizes: Sizes, inputs: Sequence[Tensor], ticket: Tensor
 ) -> list[Tensor] | None:
