@@ -118,7 +118,9 @@ class Metadata:
         if not scalars or pointers > 2:
             return Typed(text, None, name)
         dtype, count = scalars
-        return Typed(text, dtype, name, not pointers, count or 1, is_array, is_const, pointers)
+        return Typed(
+            text, dtype, name, not pointers, count or 1, is_array, is_const, pointers=pointers
+        )
 
     def signature(self, function: Node, names: list[str]) -> tuple[list[Typed], list[Typed]]:
         """The parameters and results of a subroutine type. The `...` of one is left out."""
