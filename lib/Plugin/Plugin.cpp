@@ -2,6 +2,7 @@
 
 #include "Engine/Remarks.h"
 #include "EnzymeMLIR/Plugin/Differentiate.h"
+#include "Fortran/Accesses.h"
 #include "LTO/NewFunctions.h"
 #include "LTO/Snapshot.h"
 #include "Names.h"
@@ -29,6 +30,9 @@ static cl::opt<bool> checkFiniteFlag(
 static cl::opt<bool>
     printFlag("enzyme-print-mlir",
               cl::desc("Print the MLIR module that is to be differentiated"));
+static cl::opt<bool> mendAliasTagsFlag(
+    "enzyme-mend-alias-tags",
+    cl::desc("Keep Flang's alias tags true in the program's own code too"));
 
 static PipelineOptions optionsFromFlags() {
   return {optimizeFlag, planTapeFlag, checkFiniteFlag};
@@ -116,6 +120,12 @@ static void registerForCompiler(PassBuilder &builder) {
         passes.addPass(EnzymePass([stage](Module &module, auto &) {
           return differentiate(module, *stage, optionsFromFlags());
         }));
+        if (mendAliasTagsFlag)
+          passes.addPass(EnzymePass([](Module &module, auto &) {
+            for (Function &function : module)
+              fortran::replaceTags(function);
+            return PreservedAnalyses::none();
+          }));
       });
   builder.registerPipelineEarlySimplificationEPCallback(
       [stage](ModulePassManager &, OptimizationLevel,

@@ -11,9 +11,13 @@ contains
   subroutine fails(x)
     real(8) :: x(2, 2)
     integer :: n
+    character(20) :: message
     n = command_argument_count()
-    ! STOP: ERROR STOP: too many
-    if (n > 1) error stop "too many"
+    ! STOP: ERROR STOP: 2 are too many
+    if (n > 1) then
+      write (message, "(i0, a)") n, " are too many"
+      error stop trim(message)
+    end if
     ! DIM: runtime-errors.F90:[[@LINE+1]]): DIM= is not a dimension of ARRAY=
     x(1, :) = sum(x, 2 + n)
     ! MATMUL: runtime-errors.F90:[[@LINE+1]]): MATMUL of factors whose shapes do not fit

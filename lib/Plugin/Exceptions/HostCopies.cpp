@@ -3,6 +3,7 @@
 #include "HostCopies.h"
 
 #include "../Copy/IndirectCalls.h"
+#include "EnzymeMLIR/Support/Receipts.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -81,7 +82,8 @@ void HostCopier::copyBody(Function &original, Function &copy) {
   }
   for (Instruction &instruction : make_early_inc_range(instructions(copy))) {
     auto *call = dyn_cast<CallInst>(&instruction);
-    if (call && call->getCalledOperand()->getName() == foreignMark)
+    if (call && is_contained({foreignMark, mlir::autodiff::receiptMark},
+                             call->getCalledOperand()->getName()))
       call->eraseFromParent();
     else
       mapper.remapInstruction(instruction);

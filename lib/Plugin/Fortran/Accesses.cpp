@@ -221,8 +221,7 @@ static void addScopes(Function &function, MutableArrayRef<Variable> variables) {
   }
 }
 
-/// See Note [Flang's tags].
-static void replaceTags(Function &function) {
+void replaceTags(Function &function) {
   MapVector<MDNode *, Variable> variables;
   for (Instruction &access : instructions(function)) {
     SmallVector<StringRef> lineage = lineageOf(access);

@@ -7,8 +7,12 @@
 
 namespace enzyme_mlir::fortran {
 
+/// Replaces Flang's alias tags by facts that survive inlining. See Note
+/// [Flang's tags].
+void replaceTags(llvm::Function &function);
+
 /// In a fresh copy, moves each descriptor field by field, and tags its integers
-/// as such. Flang's own tags are replaced by facts that survive inlining.
+/// as such. Includes `replaceTags`.
 void describeAccesses(llvm::Function &function);
 
 /// Gives a model's accesses of descriptors and floats the same tags, and calls

@@ -13,6 +13,8 @@ from ...errors import CompileError
 
 # Flang would put every local array and array result on the stack, which a large one overflows.
 HEAP_FLAGS = ("-mmlir", "-fdynamic-heap-array", "-mmlir", "-fstack-array-size=4096")
+# Flang's own tags miscompile `call step(u, v); call step(v, u)`.
+ALIAS_FLAGS = ("-mllvm", "-enzyme-mend-alias-tags")
 ADAPTER_FLAGS = ("-w", "-ffree-form", "-nocpp")
 FOLDER_FLAGS = ("-I", "-fintrinsic-modules-path")
 
@@ -119,7 +121,8 @@ class Flang:
 def frontend_command(build: Build) -> list[str]:
     """What the driver would run, without its action and files, and with absolute folders."""
     source, output = build.write("none.f90", ""), build.folder / "none.o"
-    flags = [*CODE_FLAGS, *HEAP_FLAGS, *build.include_flags(), *build.options.flags["fortran"]]
+    flags = [*CODE_FLAGS, *HEAP_FLAGS, *ALIAS_FLAGS, *build.include_flags()]
+    flags += build.options.flags["fortran"]
     driver = [build.toolchain.program("flang"), "-###", *flags, "-c", source, "-o", output]
     result = build.attempt(driver)
     jobs = [line for line in result.stderr.splitlines() if '"-fc1"' in line]
