@@ -45,7 +45,7 @@ def run_tool() -> None:
     # Python ignores these, and the tool would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execve(_toolchain.TOOL, [_toolchain.TOOL, *sys.argv[1:]], environment)
+    os.execve(_toolchain.TOOL, [str(_toolchain.TOOL), *sys.argv[1:]], environment)
 
 
 if __name__ == "__main__":
