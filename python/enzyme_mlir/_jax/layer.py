@@ -61,7 +61,8 @@ class Layer:
 
     def _convert(self, value: Any, parameter: Parameter) -> Any:
         signature, dtype = self._signature, np.dtype(parameter.dtype)
-        if isinstance(value, list | tuple) and any(map(is_traced, jax.tree.leaves(value))):
+        is_list = isinstance(value, list | tuple)
+        if is_list and any(map(is_traced, jax.tree.leaves(value))):
             value = jnp.asarray(value)
         if not isinstance(value, jax.Array):
             # Without 64 bits, `jit` narrows NumPy's arrays before the function sees them.
@@ -77,9 +78,11 @@ class Layer:
         if value.dtype == dtype:
             return value
         kinds = "iuf" if parameter.dtype in FLOATS else "iu"
-        if not jax.typeof(value).weak_type or value.dtype.kind not in kinds:
+        if not (is_list or jax.typeof(value).weak_type) or value.dtype.kind not in kinds:
             raise signature.wrong_dtype(parameter, value.dtype)
-        return value.astype(dtype)
+        if is_traced(value) or parameter.dtype in FLOATS:
+            return value.astype(dtype)
+        return signature.from_python(value.tolist(), parameter)
 
 
 def is_traced(value: object) -> bool:

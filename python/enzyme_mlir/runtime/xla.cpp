@@ -196,11 +196,26 @@ const char *Execution::recordAndSweep(const Buffers &seeds) {
   return failure ? failure : call(kernel.sweep, seeds, outputs, tape);
 }
 
+/// JAX would lose a message that is no UTF-8.
+static void mendEncoding(std::string &text) {
+  for (size_t i = 0; i < text.size();) {
+    auto first = static_cast<unsigned char>(text[i]);
+    size_t wanted = first < 0x80 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    size_t length = 1;
+    while (length < wanted && (text[i + length] & 0xc0) == 0x80)
+      ++length;
+    if (length < wanted || (wanted > 1 && (first < 0xc2 || first > 0xf4)))
+      text.replace(i, length, length, '?');
+    i += length;
+  }
+}
+
 /// `name` is the function's, and after a space what sets the kernel apart.
 static XLA_FFI_Error *fail(const XLA_FFI_CallFrame &frame,
                            std::string_view name, const char *reason) {
   std::string message(name.substr(0, name.rfind(' ')));
   message.append(": ").append(reason);
+  mendEncoding(message);
   // The run ends here.
   int64_t run = runOf(frame);
   tapes().take([&](const Tape &tape) { return tape.run == run; });
