@@ -23,7 +23,7 @@ primitive.multiple_results = True
 
 @dataclass(frozen=True)
 class Call:
-    """A kernel with its sizes. It keeps the steps from the function, so rules can take some back."""
+    """A kernel with its sizes. It keeps the steps from the function, so rules can undo them."""
 
     function: Kernel
     sizes: Sizes
@@ -43,6 +43,17 @@ class Call:
     def last(self) -> str:
         """The name of the last step."""
         return self.steps[-1][0] if self.steps else ""
+
+    @property
+    def chosen(self) -> tuple[int, ...]:
+        """What the last step varies, maps or keeps."""
+        positions: tuple[int, ...] = self.steps[-1][1]
+        return positions
+
+    @property
+    def is_wide(self) -> bool:
+        """The last step is a derivative in vector mode."""
+        return self.last in MODES and self.steps[-1][3] > 1
 
     @property
     def inner(self) -> "Call":

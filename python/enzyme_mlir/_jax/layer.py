@@ -38,7 +38,7 @@ class Layer:
         self._require_64_bits()
         values = signature.arrange(args, kwargs)
         for position in signature.size_positions:
-            if isinstance(values[position], jax.core.Tracer):
+            if is_traced(values[position]):
                 raise self._traced_size(signature.names[position])
         sizes, operands = signature.bind(values, {}, self._convert, jnp.transpose)
         for index in self._held:
@@ -92,13 +92,9 @@ def is_traced(value: object) -> bool:
 def python_signature(signature: Signature) -> inspect.Signature:
     """Python allows a default only where all later parameters have one."""
     parameters: list[inspect.Parameter] = []
-    empty, kind, has_default = (
-        inspect.Parameter.empty,
-        inspect.Parameter.POSITIONAL_OR_KEYWORD,
-        True,
-    )
+    kind, has_default = inspect.Parameter.POSITIONAL_OR_KEYWORD, True
     for name in reversed(signature.names):
         has_default = has_default and name in signature.defaults
-        default = signature.defaults[name] if has_default else empty
+        default = signature.defaults[name] if has_default else inspect.Parameter.empty
         parameters.insert(0, inspect.Parameter(name, kind, default=default))
     return inspect.Signature(parameters)

@@ -60,9 +60,9 @@ def from_tape(context: Context, operands: Arrays, call: Call) -> Arrays | None:
 
     Only then does one sweep follow each call. A tape that left the block could not be freed.
     """
-    if not call.tape or call.last != "vjp" or call.has_value or call.steps[-1][3] > 1:
+    if not call.tape or call.last != "vjp" or call.has_value or call.is_wide:
         return None
-    forward, wrt = call.inner, call.steps[-1][1]
+    forward, wrt = call.inner, call.chosen
     kernel, count = forward.kernel, len(forward.kernel.inputs)
     earlier = find(forward, operands[:count])
     recorder = kernel.recorder(wrt) if earlier else None

@@ -31,14 +31,14 @@ def reduced(call: Call, used: list[bool]) -> tuple[Call, list[int]]:
         # Its vjp leaves out the same outputs, so the two can share a tape.
         smaller = call.keeping([index for index in everything if used[index]])
         if smaller != call:
-            return smaller, list(smaller.steps[-1][1])
+            return smaller, list(smaller.chosen)
     return call, everything
 
 
 def half(call: Call, is_value: bool) -> Call:
     """Of a call that gives a value and its derivative."""
     if call.last != "batched":
-        return call.inner if is_value else call.inner.derived(*call.steps[-1][:2])
+        return call.inner if is_value else call.inner.derived(call.last, call.chosen)
     inner = half(call.inner, is_value)
-    mapped = [index for index in call.steps[-1][1] if index < len(inner.kernel.inputs)]
+    mapped = [index for index in call.chosen if index < len(inner.kernel.inputs)]
     return inner.batched(mapped, call.sizes[-1])

@@ -35,7 +35,7 @@ def gradients(call: Call, wrt: Sequence[int], point: Arrays, seeds: Sparse) -> A
 
 def opposite(call: Call, point: Arrays, seeds: Sparse) -> Sparse:
     """The cotangents of a derivative's linear operands, from the derivative in the other mode."""
-    inner, chosen = call.inner, call.steps[-1][1]
+    inner, chosen = call.inner, call.chosen
     if call.last == "batched":
         axes = [0 if index in chosen else None for index in range(len(point))]
         each = jax.vmap(lambda p, s: opposite(inner, p, s), (axes, 0))(list(point), seeds)
