@@ -1,5 +1,6 @@
 """Fortran. The adapter is a submodule of the procedure's module, so that may be private."""
 
+import re
 from pathlib import Path
 
 from ... import _cache
@@ -27,3 +28,9 @@ def build(build: Build, sources: list[Path], declaration: Declaration | None) ->
     entry = build.write("entry.c", adapter.entry(call))
     build.compile([*build.clang(code_flags(build.options)), "-g0"], entry, "compile its entry in C")
     return call.declaration
+
+
+def uses_shared_runtime(program: str) -> bool:
+    """Whether this LLVM text opens or reads units or draws numbers, which all calls would share."""
+    shared = r"ioBegin(OpenUnit|OpenNewUnit|External\w+Input|UnformattedInput)|Rand|Irand"
+    return bool(re.search(rf"^declare .*@_FortranA({shared})", program, re.MULTILINE))

@@ -36,15 +36,14 @@ class Slot:
         return self.argument.dummy.type.replace("CLASS", "TYPE")
 
     @property
-    def copy(self) -> str:
-        return f"{self.memory}_copy"
+    def actual(self) -> str:
+        is_size = self.argument.parameter.role == "size"
+        return f"{self.memory}_copy" if is_size or self.argument.is_copied else self.memory
 
     @property
-    def actual(self) -> str:
-        if self.argument.dummy.has("POINTER"):
-            return f"{self.memory}_pointer"
-        is_size = self.argument.parameter.role == "size"
-        return self.copy if is_size or self.argument.is_copied else self.memory
+    def lent(self) -> str:
+        """The first target of a pointer, which the procedure may free or replace."""
+        return f"{self.memory}_lent"
 
     def reordered(self, array: str, extents: Sequence[str]) -> str:
         if not self.argument.is_transposed:
@@ -100,6 +99,8 @@ def target(call: Call, slots: list[Slot], is_checked: bool) -> Iterator[str]:
     for slot in passed:
         if slot.argument.is_copied and slot.argument.parameter.is_output:
             yield from copy_out(call, slot)
+        if slot.argument.dummy.has("POINTER"):
+            yield f"if (associated({slot.actual}, {slot.lent})) deallocate({slot.lent})"
     yield "end subroutine"
 
 
@@ -116,11 +117,10 @@ def declarations(slot: Slot, is_passed: bool) -> Iterator[str]:
         return
     if argument.dummy.has("POINTER"):
         contiguous = ", contiguous" if argument.dummy.has("CONTIGUOUS") else ""
-        yield f"{slot.type}, pointer{contiguous} :: {slot.actual}{deferred}"
-        yield f"{slot.type}, allocatable, target :: {slot.copy}{deferred}"
-    elif slot.actual == slot.copy:
+        yield f"{slot.type}, pointer{contiguous} :: {slot.actual}{deferred}, {slot.lent}{deferred}"
+    elif slot.actual != slot.memory:
         allocatable = ", allocatable" if is_allocated(slot) else ""
-        yield f"{slot.type}{allocatable} :: {slot.copy}{deferred}"
+        yield f"{slot.type}{allocatable} :: {slot.actual}{deferred}"
 
 
 def is_allocated(slot: Slot) -> bool:
@@ -129,14 +129,16 @@ def is_allocated(slot: Slot) -> bool:
 
 def copy_in(slot: Slot) -> Iterator[str]:
     dummy = slot.argument.dummy
-    if slot.actual == slot.memory or (dummy.has("ALLOCATABLE") and dummy.has("INTENT(OUT)")):
+    if dummy.has("POINTER"):
+        yield f"nullify({slot.actual}, {slot.lent})"
+    if slot.actual == slot.memory or (dummy.is_deferred and dummy.has("INTENT(OUT)")):
         return
     if is_allocated(slot):
-        yield f"allocate({slot.copy}{parenthesized(slot.extents)})"
+        yield f"allocate({slot.actual}{parenthesized(slot.extents)})"
     whole = parenthesized([":"] * len(slot.extents))
-    yield f"{slot.copy}{whole} = {slot.reordered(slot.memory, slot.extents)}"
+    yield f"{slot.actual}{whole} = {slot.reordered(slot.memory, slot.extents)}"
     if dummy.has("POINTER"):
-        yield f"{slot.actual} => {slot.copy}"
+        yield f"{slot.lent} => {slot.actual}"
 
 
 def invocation(call: Call, expression: str, last: Slot) -> Iterator[str]:

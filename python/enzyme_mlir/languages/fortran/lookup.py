@@ -1,5 +1,6 @@
 """Finds the procedure that a declaration names."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,6 +51,9 @@ def find(flang: Flang, files: list[File], declaration: Declaration) -> list[Proc
                 if (is_here or module) and (found := [*specifics(host, local, text)]):
                     meanings.setdefault(" ".join(p.full_name for p in found), found)
                     break
+    if not meanings:
+        defined = set(re.findall(r"(?:SUBROUTINE|FUNCTION) ([\w$]+)", text)) - {name}
+        flang.build.suggestions += difflib.get_close_matches(name, sorted(defined))
     return only_meaning(declaration, [*meanings.values()])
 
 
