@@ -1,5 +1,5 @@
 # RUN: %pytest -p no:logging %s
-# REQUIRES: all
+# REQUIRES: all, flang
 
 import copy
 import ctypes
@@ -13,12 +13,14 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import pytest
 import torch
 from torch import func, nn
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -29,6 +31,17 @@ INPUTS = Path(__file__).with_name("Inputs")
 WAVE = "wave(in x[n], in a, const k = 2, size n, out y[n])"
 MIXED = """mixed(in x[n], const order[m], in w[m], const flip = false, size n, size m,
                  out roots[n], out positive, out any)"""
+POWERS = "powers(in x, size count, out y[count])"
+SCALE = """
+subroutine scale(a, v, n, m, b)
+  integer, intent(in) :: n, m
+  real, intent(in) :: a(n, m), v(m)
+  real, intent(out) :: b(n, m)
+  do j = 1, m
+    b(:, j) = a(:, j)**2 * v(j)
+  end do
+end subroutine
+"""
 
 
 def load(declaration):
@@ -168,7 +181,7 @@ def test_checkers_of_torch(wave):
 
 def test_fourth_derivative():
     x = doubles(grad=True)
-    y = load("powers(in x, size count, out y[count])").torch(tape=False)(x, 6)[5]
+    y = load(POWERS).torch(tape=False)(x, 6)[5]
     for factor, power in [(5, 4), (20, 3), (60, 2), (120, 1)]:
         (y,) = grad(y, x, create_graph=True)
         assert_close(y, factor * x**power)
@@ -256,12 +269,27 @@ def test_views_and_aliases(wave):
     assert_close(wave(unaligned, 1), wave_in_torch(base, 1))
 
 
+def test_column_major_arrays():
+    declaration = "scale(in a[n, m], in v[m], size n, size m, out b[n, m])"
+    scale = em.load(em.Code(SCALE, ".f90"), declaration).torch()
+    a, v = torch.rand(4, 2, 3, requires_grad=True), torch.rand(3, requires_grad=True)
+    ours, theirs = torch.vmap(scale, (0, None))(a, v), a**2 * v
+    assert_close(ours, theirs)
+    assert_close(grad(ours, (a, v), a), grad(theirs, (a, v), a))
+    assert_close(scale(a[0].detach(), v.detach()), theirs[0])
+
+
+def test_output_may_change_before_backward():
+    x = doubles(grad=True)
+    load(POWERS).torch()(x, 4).mul_(2).sum().backward()
+    assert_close(x.grad, 2 * (1 + 2 * x + 3 * x**2))
+
+
 def test_inputs_and_seeds_are_left_alone():
     probe, x, seed = Probe(), doubles(3, grad=True), doubles(3)
     before = x.clone(), seed.clone()
-    probe(x).mul_(2).backward(seed)
-    assert_close(x.grad, 2 * seed * slope(x))
     probe(x).backward(seed)
+    assert_close(x.grad, seed * slope(x))
     assert probe.address == x.data_ptr()
     assert_close((x, seed), before, rtol=0, atol=0)
     assert x.untyped_storage().resizable()
@@ -335,8 +363,15 @@ def test_changed_input_is_noticed():
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_activation_checkpoints_drop_the_tape(tapes, reentrant):
     probe, x = Probe(), doubles(3, grad=True)
-    y = checkpoint(lambda x: probe(2 * x), x, use_reentrant=reentrant)
-    assert not tapes
+    inner = []
+
+    def block(x):
+        doubled = 2 * x
+        inner.append(weakref.ref(doubled.untyped_storage()))
+        return probe(doubled)
+
+    y = checkpoint(block, x, use_reentrant=reentrant)
+    assert not tapes and inner[0]() is None
     y.sum().backward()
     assert_close(x.grad, 2 * slope(2 * x))
     assert (probe.runs, len(tapes)) == (2, 0)
@@ -373,6 +408,12 @@ def test_export(wave):
         assert_close(grad(module(x, a), x, x), grad(wave_in_torch(x, a), x, x))
 
 
+def test_modes_see_the_operator(wave):
+    graph = make_fx(lambda x: wave(x, 1.5))(doubles(3))
+    x = doubles(3)
+    assert_close(graph(x), wave_in_torch(x, 1.5))
+
+
 def test_operator_checks_what_a_graph_gives_it(wave):
     call, name, x = torch.ops.enzyme_mlir.call, wave._binding.routine.name, doubles(3)
     with pytest.raises(ValueError, match=r"'x' is torch.int64 \(3,\) on cpu, but must be torch.fl"):
@@ -381,14 +422,31 @@ def test_operator_checks_what_a_graph_gives_it(wave):
         call("wave@0/vjp 0", [3], [x], False, None)
 
 
-def test_compiled_transforms_and_arguments(wave):
+def test_compiled_transforms(wave):
     def jacobians(f, x, a):
         return [jacobian(lambda x: f(x, a))(x) for jacobian in (func.jacrev, func.jacfwd)]
 
     x = doubles(3)
     compiled = torch.compile(jacobians, fullgraph=True, backend="aot_eager")
-    for a in (1.5, 0.1):
-        assert_close(compiled(wave, x, a), jacobians(wave_in_torch, x, a))
+    assert_close(compiled(wave, x, 1.5), jacobians(wave_in_torch, x, 1.5))
+
+
+def test_numbers_change_without_another_compilation(wave):
+    powers = load(POWERS).torch()
+    graphs = []
+
+    def counting(graph, _):
+        graphs.append(graph)
+        return graph
+
+    def model(x, a, count):
+        return wave(powers(x, count), a) + wave([1, 2.5], a).sum()
+
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=counting)
+    x = doubles()
+    for a, count in [(0.1, 3), (0.7, 4)]:
+        assert_close(compiled(x, a, count), model(x, a, count), rtol=0, atol=0)
+    assert len(graphs) == 1
 
 
 def test_inductor_uses_tapes_and_its_disk_caches(tapes):
@@ -398,7 +456,7 @@ def test_inductor_uses_tapes_and_its_disk_caches(tapes):
     second = json.loads(subprocess.check_output([sys.executable, script]))
     x = torch.cat([torch.linspace(0, 1, n, dtype=torch.float64) for n in (3, 5)])
     assert first.pop("gradients") == second.pop("gradients") == pytest.approx(
-        (slope(x) * slope(x * x.exp())).tolist()
+        (slope(x / 2) / 2 * slope(x / 2 * (x / 2).exp() - 1)).tolist()
     )
     assert first == {"runs": 4, "graphs": 1, "autograd hits": 0, "inductor hits": 0}
     assert second == {"runs": 4, "graphs": 1, "autograd hits": 1, "inductor hits": 2}

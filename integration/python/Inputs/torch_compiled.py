@@ -19,7 +19,7 @@ def main() -> dict[str, Any]:
 
     @torch.compile(fullgraph=True, dynamic=True)
     def twice(x: torch.Tensor, where: torch.Tensor) -> Any:
-        return probed(probed(x, where), where)
+        return probed(probed(x / 2, where) - 1, where)
 
     counters.clear()
     gradients = []

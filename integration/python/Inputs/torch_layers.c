@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // Memory of the test's. Each derivative has a copy of the global variables.
 typedef struct {
@@ -20,8 +21,13 @@ void probed(const double *x, int64_t where, int n, double *y) {
   Probe *probe = (Probe *)where;
   ++probe->runs;
   probe->address = (int64_t)x;
-  while (probe->waiting == 1 || probe->waiting == 2)
-    probe->waiting == 1 && (probe->waiting = 2);
+  // Waits for another thread to answer, but not for ever.
+  if (probe->waiting == 1)
+    probe->waiting = 2;
+  for (int tries = 0; probe->waiting == 2 && tries < 30000; ++tries)
+    usleep(1000);
+  if (probe->waiting == 2)
+    probe->waiting = 0;
   for (int i = 0; i < n; ++i)
     y[i] = exp(x[i]) * x[i];
 }

@@ -65,7 +65,7 @@ class Binding:
         return sizes, reorder(inputs, signature.inputs, transposed)
 
     def size(self, value: Any, name: str) -> Any:
-        is_integer = isinstance(value, (int, torch.SymInt))
+        is_integer = type(value) in (int, torch.SymInt)
         return value if is_integer else self.signature.integer(value, name)
 
     def sizes_for(self, shapes: list[torch.Size], given: list[Any]) -> Sizes:

@@ -133,8 +133,8 @@ class Routine:
 
     def run(self, sizes: Sizes, inputs: Sequence[Tensor]) -> list[Tensor]:
         buffers, _copies = self.read(sizes, inputs)
-        outputs, places = self.new_outputs(sizes)
-        self.kernel.run(sizes, buffers, places)
+        outputs, results = self.new_outputs(sizes)
+        self.kernel.run(sizes, buffers, results)
         return outputs
 
 

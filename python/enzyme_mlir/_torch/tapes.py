@@ -21,8 +21,12 @@ class Recording:
     routine: Routine
     wrt: tuple[int, ...]
     tape: Tape
-    addresses: list[int]
+    places: list[tuple[int, bool]]
     """Of the inputs. The tape borrows their memory, but does not keep it."""
+
+
+def places_of(tensors: Sequence[Tensor]) -> list[tuple[int, bool]]:
+    return [(address_to_read(tensor), tensor.is_contiguous()) for tensor in tensors]
 
 
 def blank_ticket() -> Tensor:
@@ -37,10 +41,9 @@ def record(
     if recorder is None:
         return [*routine.run(sizes, inputs), ticket]
     buffers, copies = routine.read(sizes, inputs)
-    outputs, places = routine.new_outputs(sizes)
-    tape = recorder.record(sizes, buffers, places, copies)
-    addresses = [address_to_read(tensor) for tensor in inputs]
-    setattr(ticket.untyped_storage(), ATTRIBUTE, Recording(routine, wrt, tape, addresses))
+    outputs, results = routine.new_outputs(sizes)
+    tape = recorder.record(sizes, buffers, results, copies)
+    setattr(ticket.untyped_storage(), ATTRIBUTE, Recording(routine, wrt, tape, places_of(inputs)))
     return [*outputs, ticket]
 
 
@@ -58,9 +61,9 @@ def sweep(
     recording: Recording | None = vars(ticket.untyped_storage()).pop(ATTRIBUTE, None)
     if recording is None or recording.tape.sizes != sizes:
         return None
-    routine, count = recording.routine, len(recording.addresses)
+    routine, count = recording.routine, len(recording.places)
     # Inductor and the hooks of saved tensors may move an input, and reuse its old memory.
-    if [address_to_read(tensor) for tensor in inputs[:count]] != recording.addresses:
+    if places_of(inputs[:count]) != recording.places:
         return None
     used = outputs_used(vjp, recording)
     if used is None:
@@ -73,8 +76,8 @@ def sweep(
         seeds = [given[i] if i in given else zeros[i].zero_() for i in routine.active_outputs]
     whole = routine.derive("vjp", recording.wrt)
     buffers, _copies = whole.read(sizes, seeds, first=count)
-    gradients, places = whole.new_outputs(sizes)
-    recording.tape.sweep(buffers, places)
+    gradients, results = whole.new_outputs(sizes)
+    recording.tape.sweep(buffers, results)
     # The zero seed of an unused output may have met an infinite slope.
     if is_partial and any(gradient.isnan().any() for gradient in gradients):
         return None
