@@ -16,16 +16,15 @@ import time
 import weakref
 from pathlib import Path
 
+import enzyme_mlir as em
 import pytest
 import torch
+from enzyme_mlir import _core
 from torch import func, nn
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
-
-import enzyme_mlir as em
-from enzyme_mlir import _core
 
 INPUTS = Path(__file__).with_name("Inputs")
 WAVE = "wave(in x[n], in a, const k = 2, size n, out y[n])"
@@ -123,7 +122,11 @@ def test_arguments_are_those_of_numpy(wave):
 def test_bad_arguments_are_named(wave, mixed):
     x, order = doubles(4), torch.zeros(4, dtype=torch.int32)
     for error, message, call in [
-        (TypeError, "'x' has the dtype torch.float32, but must be float64", lambda: wave(x.float(), 1)),
+        (
+            TypeError,
+            "'x' has the dtype torch.float32, but must be float64",
+            lambda: wave(x.float(), 1),
+        ),
         (ValueError, r"'x' has the shape \(2, 2\)", lambda: wave(x.view(2, 2), 1)),
         (ValueError, r"'w' has the shape \(3,\).* m = 4", lambda: mixed(x.float(), order, x[:3])),
         (ValueError, "'a' is on the device meta", lambda: wave(x, x[0].to("meta"))),
@@ -169,7 +172,11 @@ def test_wrt_makes_the_other_inputs_constants():
 def test_checkers_of_torch(wave):
     inputs = doubles(3, grad=True), doubles(grad=True)
     assert gradcheck(
-        wave, inputs, check_batched_grad=True, check_forward_ad=True, check_batched_forward_grad=True
+        wave,
+        inputs,
+        check_batched_grad=True,
+        check_forward_ad=True,
+        check_batched_forward_grad=True,
     )
     assert gradgradcheck(
         lambda x: wave(x, 1.5), inputs[:1], check_batched_grad=True, check_fwd_over_rev=True
@@ -354,7 +361,9 @@ def test_changed_input_is_noticed():
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         y.sum().backward()
     # Such a hook allows the change, but the tape has borrowed the old memory.
-    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.clone() if t.numel() > 1 else t, lambda t: t):
+    with torch.autograd.graph.saved_tensors_hooks(
+        lambda t: t.clone() if t.numel() > 1 else t, lambda t: t
+    ):
         y = probe(inner)
     inner.add_(1)
     assert_close(grad(y.sum(), x)[0], slope(x + 1))
@@ -455,8 +464,10 @@ def test_inductor_uses_tapes_and_its_disk_caches(tapes):
     assert not tapes
     second = json.loads(subprocess.check_output([sys.executable, script]))
     x = torch.cat([torch.linspace(0, 1, n, dtype=torch.float64) for n in (3, 5)])
-    assert first.pop("gradients") == second.pop("gradients") == pytest.approx(
-        (slope(x / 2) / 2 * slope(x / 2 * (x / 2).exp() - 1)).tolist()
+    assert (
+        first.pop("gradients")
+        == second.pop("gradients")
+        == pytest.approx((slope(x / 2) / 2 * slope(x / 2 * (x / 2).exp() - 1)).tolist())
     )
     assert first == {"runs": 4, "graphs": 1, "autograd hits": 0, "inductor hits": 0}
     assert second == {"runs": 4, "graphs": 1, "autograd hits": 1, "inductor hits": 2}

@@ -5,13 +5,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+import enzyme_mlir as em
 import torch
 from torch._dynamo.utils import counters
 
-import enzyme_mlir as em
-
 
 def main() -> dict[str, Any]:
+    torch.set_num_threads(1)  # Their number is part of the caches' keys.
     source = Path(__file__).with_name("torch_layers.c")
     probed = em.load(source, "probed(in x[n], const where, size n, out y[n])").torch()
     probe = (ctypes.c_int64 * 3)()

@@ -19,22 +19,10 @@ class Layer(torch.nn.Module):
 
     def __init__(self, function: Function, tape: bool) -> None:
         super().__init__()
-        self.function, self.tape = function, tape
-        self._attach()
-
-    def _attach(self) -> None:
-        self._binding = Binding(self.function)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # The function is loaded again, and may get another name.
-        return {key: value for key, value in super().__getstate__().items() if key != "_binding"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._attach()
+        self._binding, self.tape = Binding(function), tape
 
     def extra_repr(self) -> str:
-        return self.function.declaration + ("" if self.tape else ", tape=False")
+        return self._binding.function.declaration + ("" if self.tape else ", tape=False")
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         binding = self._binding
@@ -50,9 +38,14 @@ class Binding:
         self.slots = list(
             zip(signature.input_positions, signature.inputs, routine.input_dtypes, strict=True)
         )
+        self.function = function
         arrays = enumerate(function._kernel.inputs)
         self.frozen = [i for i, array in arrays if array.active and i not in function._wrt]
         self.known_sizes: dict[tuple[Any, ...], Sizes] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickle loads the function again, which may give another routine.
+        return Binding, (self.function,)
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Sizes, list[Tensor]]:
         signature = self.signature
@@ -134,7 +127,7 @@ def fits(value: Any, dtype: torch.dtype) -> bool:
 def scalar(value: Any, dtype: torch.dtype) -> Tensor:
     if torch.compiler.is_compiling() and dtype.is_floating_point:
         # Only in arithmetic can a float change without another compilation.
-        return (torch.ones((), dtype=torch.float64, device=CPU) * value).to(dtype)
+        return torch.ones((), dtype=torch.float64, device=CPU).mul(value).to(dtype)
     return torch.scalar_tensor(value, dtype=dtype, device=CPU)
 
 

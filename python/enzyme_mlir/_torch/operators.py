@@ -7,7 +7,7 @@ record: those outputs, and a ticket for the vjp with respect to `wrt`.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor
@@ -15,7 +15,10 @@ from torch import Tensor
 from . import tapes
 from .routine import CPU, Routine
 
-LIBRARY = torch.library.Library("enzyme_mlir", "DEF")
+P = ParamSpec("P")
+T = TypeVar("T")
+
+LIBRARY: Any = torch.library.Library("enzyme_mlir", "DEF")  # type: ignore[no-untyped-call]
 COMMON = "str routine, SymInt[] sizes, Tensor[] inputs"
 TAGS = (torch.Tag.pt2_compliant_tag,)
 LIBRARY.define(f"call({COMMON}, bool taped, Tensor? ticket) -> Tensor[]", tags=TAGS)
@@ -24,9 +27,14 @@ call = torch.ops.enzyme_mlir.call.default
 record = torch.ops.enzyme_mlir.record.default
 
 
+def untraced(function: Callable[P, T]) -> Callable[P, T]:
+    """Hides it from Dynamo, which is at work too when compiled code falls back to eager mode."""
+    hidden: Callable[P, T] = torch.compiler.disable(function)  # type: ignore[no-untyped-call]
+    return hidden
+
+
 def implement(operator: Any, key: str, function: Callable[..., list[Tensor]]) -> None:
-    # Dynamo would trace it, when a compiled function falls back to eager mode.
-    LIBRARY.impl(operator, torch.compiler.disable(function), key)
+    LIBRARY.impl(operator, untraced(function), key)
 
 
 def call_on_cpu(

@@ -82,10 +82,9 @@ class Routine:
         """For a graph, whose tensors the layer may not have seen."""
         name = self.kernel.inputs[index].name
         order = -1 if any(p.name == name and p.column_major for p in self.signature.inputs) else 1
-        return (
-            f"{self.signature.about(name)} is {tensor.dtype} {tuple(tensor.shape)[::order]} on "
-            f"{tensor.device}, but must be {self.input_dtypes[index]} {tuple(shape)[::order]} on cpu"
-        )
+        actual = f"{tensor.dtype} {tuple(tensor.shape)[::order]} on {tensor.device}"
+        wanted = f"{self.input_dtypes[index]} {tuple(shape)[::order]} on cpu"
+        return f"{self.signature.about(name)} is {actual}, but must be {wanted}"
 
     def layouts(self, sizes: Sizes) -> tuple[list[Layout], list[Layout]]:
         """Of the inputs, and of the outputs."""

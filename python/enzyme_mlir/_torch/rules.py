@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from . import internals, tapes
-from .operators import call, implement, record
+from .operators import call, implement, record, untraced
 from .routine import Routine
 
 Tensors = Sequence[Tensor]
@@ -45,7 +45,7 @@ def dispatch(request: Request, inputs: Tensors) -> Tensors:
     return outputs
 
 
-@torch.compiler.disable
+@untraced
 def hasten(request: Request, inputs: Tensors) -> Tensors:
     request.is_direct = internals.are_plain(inputs)
     return with_autograd(request, inputs) if request.is_direct else dispatch(request, inputs)
@@ -84,7 +84,8 @@ def gradients_of(
     if used != routine.active_outputs:
         routine = routine.derive("selected", used)
     request = Request(routine.derive("vjp", wrt), ctx.sizes, ticket=ticket)
-    found = iter(invoke(request, [*inputs, *[seed for i in used if (seed := seeds[i]) is not None]]))
+    given = [seed for index in used if (seed := seeds[index]) is not None]
+    found = iter(invoke(request, [*inputs, *given]))
     return tuple([next(found) if flag else None for flag in needed])
 
 
