@@ -15,7 +15,10 @@ def main() -> None:
     parser.add_argument("--plugin", type=Path, required=True)
     options.add_arguments(parser)
     args = parser.parse_args()
-    report.bench(Compiler(args.clang, args.plugin.resolve()), options.select(args), args)
+    names = options.select(args)
+    if "python" in names:
+        raise InputError("run `./dev bench python`, or benchmarks.python where the package is")
+    report.bench(Compiler(args.clang, args.plugin.resolve()), names, args)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ NAMES = [
     "languages",
     "scaling",
     "gpu",
+    "python",
     *modes.NAMES,
     *compile_time.NAMES,
 ]

@@ -14,8 +14,8 @@ from fuzz.mutation import campaign as mutations
 from fuzz.mutation.tools import Tools as MutationTools
 from fuzz.planted import PlantError
 
-from . import build, docs, libomp, lint, rust, suites, toolchain, wheel
-from .shell import BUILD, DevError
+from . import build, docs, environments, libomp, lint, rust, suites, toolchain, wheel
+from .shell import BUILD, DevError, run
 
 Action = Callable[[argparse.Namespace], object]
 TOOL = BUILD / "bin" / "enzyme-mlir-opt"
@@ -40,7 +40,11 @@ def bench(args: argparse.Namespace) -> None:
         toolchain.require_open_mpi()
     if "languages" in names:
         rust.require_rust()
-    report.bench(built_compiler(), names, args)
+    report.bench(built_compiler(), [name for name in names if name != "python"], args)
+    if "python" in names:
+        flags = ["--quick"] * args.quick + ([f"--data={args.data.resolve()}"] if args.data else [])
+        python, variables = environments.require_frameworks(), environments.package_variables()
+        run(python, "-um", "benchmarks.python", *flags, env=variables)
 
 
 def bundle(_: argparse.Namespace) -> None:

@@ -44,7 +44,7 @@ def shortest_times(
 def bench_overhead(plan: suite.Plan) -> None:
     f = enzyme_mlir.load(enzyme_mlir.Code(TRIVIAL), "f(in x[n], in y[n], const k, size n)")
     arguments = np.ones(1), np.ones(1), 2.0
-    methods = {"value": f, "grad": f.grad, "value_and_grad": f.value_and_grad}
+    methods = {"value": f.__call__, "grad": f.grad, "value_and_grad": f.value_and_grad}
     calls = {name: functools.partial(method, *arguments) for name, method in methods.items()}
     for call in calls.values():
         call()

@@ -36,6 +36,8 @@ double springs(const Spring *s, Spring one) { return 0; }
 double untyped(void *x) { return 0; }
 void nothing(double x) {}
 double variable;
+struct Wide { _Alignas(32) double x[4]; };
+double wide(const struct Wide *w) { return 0; }
 """
 
 
@@ -87,6 +89,7 @@ def test_types():
         ("springs(in s[n], in one[2])", "are 2 numbers each"),
         ("springs(in s[n, 2], in one[3])", "is 2 numbers, but"),
         ("mixed(in m[2])", "not made of one kind of number"),
+        ("wide(in w[4])", "aligned beyond its numbers"),
         ("pointer(in x)", "'result' has the type 'double \\*'"),
         ("untyped(in x)", "declare it like 'in float64 x'"),
         ("nothing(in x)", "it has no result"),
@@ -204,7 +207,7 @@ int meet(long address, int patience) {
 
 @pytest.mark.parametrize(
     ("options", "together"),
-    [({}, True), ({"flags": "-DSTATE"}, False), ({"thread_safe": False}, False)],
+    [({}, True), ({"flags": "-DSTATE -fvisibility=hidden"}, False), ({"thread_safe": False}, False)],
 )
 def test_calls_overlap_unless_they_share_state(options, together):
     meet = em.load(em.Code(MEETING), "meet(const address, const patience)", **options)

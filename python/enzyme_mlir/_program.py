@@ -68,6 +68,8 @@ class Program:
             build.new_object().write_bytes(data)
         command = [*build.clang(code_flags(self.options)), f"-I{RUNTIME}", "-std=c++17"]
         source = build.write("kernel.cpp", code + self.setup_code)
+        # A kernel fills an int64_t that the function may read as a long long or an enum.
+        command.append("-fno-strict-aliasing")
         build.run([*command, "-g0", "-c", source, "-o", build.new_object()], task)
         library = folder / "kernel.so"
         build.run([*link_command(build, ENTRIES), "-Wl,-z,defs", "-o", library], task)

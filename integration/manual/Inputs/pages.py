@@ -18,9 +18,7 @@ class Block:
 
 
 def pages(root: Path = ROOT) -> list[Path]:
-    """Those about Python have tests of their own."""
-    docs = sorted((root / "docs").glob("*.md"))
-    return [root / "README.md", *(page for page in docs if not page.name.startswith("python"))]
+    return [root / "README.md", *sorted((root / "docs").glob("*.md"))]
 
 
 def blocks(page: Path) -> list[Block]:

@@ -74,6 +74,7 @@ def adapter_lines(declaration: Declaration, actuals: list[Typed]) -> Iterator[st
     yield '#pragma clang diagnostic ignored "-Weverything"'
     # This makes a definition of an inline function.
     yield f"extern __typeof__({declaration.function}) {declaration.function};"
+    yield '__attribute__((visibility("default")))'
     yield f"void {ADAPTER}({adapter_parameters(declaration)}) {{"
     for name, parameter in tables:
         yield from row_table(declaration, name, parameter)

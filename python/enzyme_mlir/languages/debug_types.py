@@ -107,6 +107,15 @@ class Metadata:
             return "elements" not in base or bool(self.fields(base))
         return node.get("tag") == "member" and "StaticMember" not in node.get("flags", "")
 
+    def alignment(self, reference: str | None) -> int:
+        """In bits, where an attribute or a vector type raises it. Arrays promise none of that."""
+        node = self.node(reference)
+        if not node or node.get("tag") in POINTERS:
+            return 0
+        own = int(node.get("size" if "Vector" in node.get("flags", "") else "align", 0))
+        parts = self.fields(node) if node.get("tag") in RECORDS else [node.get("baseType", "")]
+        return max([own, *map(self.alignment, parts)])
+
     def typed(self, reference: str, name: str = "") -> Typed:
         text, pointers, target = self.spell(reference), 0, reference
         node, is_const = self.strip(reference)
@@ -115,6 +124,8 @@ class Metadata:
             pointers, target = pointers + 1, node.get("baseType", "null")
             node, is_const = self.strip(target)
         scalars = self.scalars(target) if node else ("", 1)
+        if scalars and self.alignment(target) > bits_of(scalars[0] or "int8"):
+            return Typed(text + " (aligned beyond its numbers)", None, name)
         if not scalars or pointers > 2:
             return Typed(text, None, name)
         dtype, count = scalars
