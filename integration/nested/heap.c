@@ -4,6 +4,7 @@
 
 #include "Inputs/orders.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 
 /// x^6, from a block that is overwritten and freed.
@@ -58,11 +59,29 @@ static double linked(double x) {
   return product;
 }
 
+/// x^4, from a block that is aligned by hand, as Eigen's are with AVX.
+static double aligned(double x) {
+  int n = opaqueInt(4);
+  void *block = malloc(n * sizeof(double) + 64);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  double *powers = (double *)(((uintptr_t)block & ~(uintptr_t)63) + 64);
+  ((void **)powers)[-1] = block;
+  powers[0] = x;
+  for (int i = 1; i < n; ++i)
+    powers[i] = powers[i - 1] * x;
+  double result = powers[n - 1];
+  free(((void **)powers)[-1]);
+  return result;
+}
+
+DEFINE_SLOPES(aligned)
 DEFINE_ORDERS(overwritten)
 DEFINE_ORDERS(grown)
 DEFINE_ORDERS(linked)
 
 int main(void) {
+  EXPECT_BOTH(alignedF, 2, 12 * 4);
+  EXPECT_BOTH(alignedR, 2, 12 * 4);
   EXPECT_ORDERS(overwritten, 2, 30 * 16, 120 * 8);
   EXPECT_ORDERS(grown, 3, 20 * 27, 60 * 9);
   EXPECT_ORDERS(linked, 2, 12 * 4 + 36 * 2 + 22, 24 * 2 + 36);

@@ -383,6 +383,39 @@ static bool isAddressOfMemRef(Value integer, const Program &program) {
          isa<BaseMemRefType>(program.behavior(op).pieces[0].operand.getType());
 }
 
+/// The pointers of which `integer` is computed, with nothing else but
+/// constants, as when an allocator aligns a block. Otherwise none.
+static SmallVector<Value> pointersBehind(Value integer,
+                                         const Program &program) {
+  constexpr size_t mostValues = 64;
+  llvm::SetVector<Value> values;
+  values.insert(integer);
+  SmallVector<Value> pointers;
+  for (size_t i = 0; i < values.size(); ++i) {
+    Operation *op = values[i].getDefiningOp();
+    if (!op || i == mostValues)
+      return {};
+    if (getConstantIntValue(values[i]))
+      continue;
+    const Behavior &behavior = program.behavior(op);
+    if (behavior.kind == Kind::IntegerMath && !behavior.isNarrowing) {
+      values.insert_range(op->getOperands());
+      continue;
+    }
+    if (behavior.kind != Kind::Move || behavior.pieces.empty())
+      return {};
+    for (const Piece &piece : behavior.pieces) {
+      if (piece.size != sizeOf(integer.getType()))
+        return {};
+      if (holdsPointer(piece.operand.getType()))
+        pointers.push_back(piece.operand);
+      else
+        values.insert(piece.operand);
+    }
+  }
+  return pointers;
+}
+
 /// Whether `integer` is no address of any memory. An empty container of Rust
 /// points at its alignment, and an enum marks its variants so.
 static bool isDangling(Value integer) {
@@ -437,11 +470,17 @@ void PointsTo::visit(Operation *op, const Behavior &behavior) {
     Value result = op->getResult(0);
     for (const Piece &piece : behavior.pieces)
       update(result, targets(piece.operand));
+    if (!holdsPointer(result.getType()) || behavior.pieces.size() != 1)
+      return;
+    Value integer = behavior.pieces[0].operand;
+    if (!integer.getType().isIntOrIndex() ||
+        isAddressOfMemRef(integer, program) || isDangling(integer))
+      return;
+    SmallVector<Value> pointers = pointersBehind(integer, program);
+    for (Value pointer : pointers)
+      update(result, targets(pointer), Offsets::any());
     // An integer from anywhere may become a pointer.
-    if (holdsPointer(result.getType()) && behavior.pieces.size() == 1 &&
-        behavior.pieces[0].operand.getType().isIntOrIndex() &&
-        !isAddressOfMemRef(behavior.pieces[0].operand, program) &&
-        !isDangling(behavior.pieces[0].operand))
+    if (pointers.empty())
       update(result, only(world, Offsets::any()));
     return;
   }

@@ -32,7 +32,7 @@ class Choice:
 
 
 def build(build: Build, sources: list[Path], declaration: Declaration | None) -> Declaration | None:
-    defaults = ["-std=gnu++20", "-idirafter", "/usr/include/eigen3"]
+    defaults = ["-std=gnu++20", "-DEIGEN_FAST_MATH=0", "-idirafter", "/usr/include/eigen3"]
     command = [*build.clang([*defaults, *build.options.flags["c++"]]), "-xc++"]
     build.may_throw = True
     found = find(build, command, sources, declaration) if declaration else None
