@@ -11,8 +11,8 @@ from pathlib import Path
 from .._build import Build
 from .._declaration import Declaration
 from ..errors import DeclarationError
-from . import c, cpp, fortran
-from .homes import looks_like_cpp, rank
+from . import c, cpp, fortran, ir, mlir
+from .homes import IR_SUFFIXES, looks_like_cpp, rank
 
 Language = Callable[[Build, list[Path], Declaration | None], Declaration | None]
 """Adds the objects of all its sources. If it is given a declaration and finds the function, it adds
@@ -23,6 +23,8 @@ BY_SUFFIX: dict[str, Language] = {
     ".h": c.build,
     **dict.fromkeys(cpp.SOURCES + cpp.HEADERS, cpp.build),
     **dict.fromkeys(fortran.SUFFIXES, fortran.build),
+    **dict.fromkeys(IR_SUFFIXES, ir.build),
+    **dict.fromkeys(mlir.SUFFIXES, mlir.build),
 }
 
 

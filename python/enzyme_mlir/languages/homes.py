@@ -5,7 +5,8 @@ from pathlib import Path
 
 from .fortran import SUFFIXES
 
-DEFINED, IN_FORTRAN, MENTIONED, ABSENT = range(4)
+DEFINED, IN_FORTRAN, MENTIONED, IN_IR, ABSENT = range(5)
+IR_SUFFIXES = (".ll", ".bc", ".o")
 
 
 def split_name(function: str) -> tuple[str, str, str]:
@@ -22,6 +23,9 @@ def rank(source: Path, function: str) -> int:
     # Flang finds only definitions, and knows more of them than a prototype in C tells.
     if source.suffix in SUFFIXES:
         return IN_FORTRAN
+    # A prototype tells more than LLVM IR does.
+    if source.suffix in IR_SUFFIXES:
+        return IN_IR
     text = source.read_text(errors="replace")
     word = rf"\b{re.escape(split_name(function)[1])}\s*\("
     if re.search(word + r"[^;{]*\{", text):

@@ -130,6 +130,10 @@ class Types(Metadata):
             scope, outermost = self.node(scope.get("scope")), scope.get("name", "")
         return f"{outermost}::{node.get('name', '').partition('<')[0]}"
 
+    def instance(self, node: Node) -> str:
+        """Its template, unless the debug information leaves out the arguments."""
+        return self.template(node) if self.items(node.get("templateParams")) else ""
+
     def canonical(self, reference: str | None) -> str | None:
         """Behind typedefs and members."""
         while (node := self.node(reference)).get("tag") in ("typedef", "member"):
@@ -150,7 +154,7 @@ class Types(Metadata):
         if node.get("tag") == "array_type":
             return self.array(node)
         if node.get("tag") in RECORDS:
-            name, arguments = self.template(node), self.arguments(node)
+            name, arguments = self.instance(node), self.arguments(node)
             if name in ("std::vector", "std::valarray"):
                 return repeat(self.layout(arguments[0]["type"]), None)
             if name in ("std::array", "std::complex"):
@@ -174,7 +178,7 @@ class Types(Metadata):
         return layout
 
     def dense(self, node: Node) -> Dense | None:
-        if self.template(node) not in EIGEN_PLAIN:
+        if self.instance(node) not in EIGEN_PLAIN:
             return None
         element, rows, columns, options = self.arguments(node)[:4]
         scalar = self.layout(element["type"])

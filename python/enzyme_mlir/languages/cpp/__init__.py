@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._build import Build, Command
-from .._declaration import Declaration, Parameter
-from ..errors import DeclarationError
-from . import c
-from .cpp_arguments import Argument, argument, fit, results
-from .cpp_probe import HEADER, Overload, Probe, split_parameter
-from .homes import ABSENT, DEFINED, likely_homes, rank, split_name
-from .matching import ADAPTER, adapter_parameters, variable
+from ..._build import Build, Command
+from ..._declaration import Declaration, Parameter
+from ...errors import DeclarationError
+from .. import c
+from .arguments import Argument, argument, fit, results
+from .probe import HEADER, Overload, Probe, split_parameter
+from ..homes import ABSENT, DEFINED, likely_homes, rank, split_name
+from ..matching import ADAPTER, adapter_parameters, variable
 
 SOURCES = (".cpp", ".cc", ".cxx", ".c++", ".C")
 HEADERS = (".hpp", ".hh", ".hxx")

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from .._declaration import Declaration, Parameter, format_shape
-from .debug_types import POINTERS, RECORDS, Node
-from .layouts import (
+from ..._declaration import Declaration, Parameter, format_shape
+from ..debug_types import POINTERS, RECORDS, Node
+from ..layouts import (
     Dense,
     Layout,
     Numbers,
@@ -15,7 +15,7 @@ from .layouts import (
     format_pattern,
     value_of,
 )
-from .matching import Actual, resolve
+from ..matching import Actual, resolve
 
 VOID = Numbers("")
 
@@ -57,7 +57,7 @@ def argument(types: Types, reference: str, text: str, name: str) -> Argument:
         reference = node.get("baseType", "null")
         node, is_const = types.strip(reference)
     unknown = Argument(text, None, name, by_value, read_only=is_const)
-    template = types.template(node)
+    template = types.instance(node)
     if template in ("std::span", "Eigen::Map", "Eigen::Ref"):
         view = span if template == "std::span" else mapped
         return unknown if pointers else view(types, node, replace(unknown, by_value=False))
@@ -83,7 +83,7 @@ def mapped(types: Types, node: Node, unknown: Argument) -> Argument:
     matrix, is_const = types.strip(plain["type"])
     layout = types.dense(matrix)
     strides = {value_of(value) for value in types.arguments(types.strip(stride["type"])[0])}
-    if not layout or strides - ({-1, 0, 1} if types.template(node) == "Eigen::Ref" else {0}):
+    if not layout or strides - ({-1, 0, 1} if types.instance(node) == "Eigen::Ref" else {0}):
         return unknown
     # Column by column, the two parts of a complex number would lie apart.
     is_copied = value_of(alignment) or (is_by_column(layout) and layout.scalar.pattern)
@@ -103,7 +103,7 @@ def results(types: Types, reference: str | None, access: str = "{}") -> list[Arg
         return results(types, node["baseType"], access)
     if not node:
         return []
-    layout, template = types.layout(reference), types.template(node)
+    layout, template = types.layout(reference), types.instance(node)
     parts: list[tuple[str, str]] = []
     if template in ("std::pair", "std::tuple"):
         elements = enumerate(types.arguments(node))

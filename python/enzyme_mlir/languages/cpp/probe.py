@@ -9,10 +9,10 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._build import Build, Command, failure
-from .._toolchain import RUNTIME
-from .homes import split_name
-from .layouts import Types
+from ..._build import Build, Command, failure
+from ..._toolchain import RUNTIME
+from ..homes import split_name
+from ..layouts import Types
 
 HEADER = ("-include", RUNTIME / "arguments.h")
 TYPE_WORDS = r"(un)?signed|int|long|short|char|bool|float|double|const|__restrict|restrict"
