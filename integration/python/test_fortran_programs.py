@@ -93,14 +93,16 @@ def test_c_and_fortran_call_each_other():
       double cube(double x) { return SIGN x * x * x; }
       double twice(const double *a) { return 2 * corner(a); }""")
     code = fortran("""
-      real function corner(a) bind(c)
+      real function lower_left(a) bind(c, name="corner")
         real, intent(in) :: a(2, 3)
         interface
           real function cube(x) bind(c)
             real, value :: x
           end function
         end interface
-        corner = SIGN cube(a(2, 1))
+        lower_left = SIGN cube(a(2, 1))
+      end
+      subroutine unused() bind(c, name="other")
       end""")
     flags, a = "-cpp -DSIGN=- -fdefault-real-8 -std=c11", np.arange(6.0).reshape(2, 3)
     # The prototype in C must not decide the order of the elements.
@@ -123,7 +125,7 @@ real(8) function fail(x, how)
   case (3)
     print *, "never ends", quit()
   case (4)
-    print "(l3)", "text"
+    print "(i3)", x
   case (5)
     open (11, file="/no/such/file", status="old")
   case (6)
@@ -143,7 +145,7 @@ end
 def test_failures_leave_the_process_sound(capfd):
     f = em.load(fortran(FAILURES), "fail(in x, const how)", flags="-w")
     messages = ["reached 'stop'$", "'error stop': too cold$", "reached 'stop 3'"]
-    messages += [r"\.f90:15: .* edit descriptor 'L'", r"\.f90:17: .*/no/such/file"]
+    messages += [r"\.f90:15: .* edit descriptor 'I'", r"\.f90:17: .*No such file"]
     messages += [r"\.f90:19: .*DIM", r"exit\(4\)"]
     # Another thread would wait for ever for a unit that was left locked.
     with ThreadPoolExecutor(1) as other:
@@ -276,7 +278,9 @@ def test_setup_in_c_and_cpp():
         em.load(code, "f(in x)", setup="sized")
     with pytest.raises(em.DeclarationError, match="define no procedure 'start' for setup"):
         em.load(code, "f(in x)", setup="start")
-    text = "namespace a { double k; void init() { k = 4; } } double f(double x) { return a::k * x; }"
+    text = (
+        "namespace a { double k; void init() { k = 4; } } double f(double x) { return a::k * x; }"
+    )
     assert em.load(em.Code(text, ".cpp"), "f(in x)", setup="a::init")(3.0) == 12
 
 

@@ -18,9 +18,13 @@ CONTAINER = re.compile(
     r"std::(vector|valarray|array|deque|basic_string|complex|pair|tuple|(unordered_)?(map|set))"
     r"|Eigen::(Matrix|Array|Quaternion|Transform|SparseMatrix)"
 )
+FORTRAN_STATE = r"ioBegin(Open\w*Unit|External\w+Input|UnformattedInput)|Rand|Irand"
+"""The units and the generator of Flang's run time, which all calls share."""
 
 
 def has_state(text: str) -> bool:
+    if re.search(rf"^declare .*@_FortranA({FORTRAN_STATE})", text, re.MULTILINE):
+        return True
     pattern = r"^@(\S+) = ((?:[\w()]+ )*?)global (?:.*, !dbg (![0-9]+))?"
     variables = [
         debug

@@ -101,6 +101,10 @@ static bool isSetUp() {
       done || succeeds([](EnzymeCall *) { enzyme_mlir::setUp(); }, nullptr);
   __atomic_store_n(&done, ok, __ATOMIC_RELEASE);
   pthread_mutex_unlock(&mutex);
+  if (!ok) {
+    snprintf(thread.printed, messageSize, "in the setup, %s", thread.message);
+    strcpy(thread.message, thread.printed);
+  }
   return ok;
 }
 

@@ -1,6 +1,5 @@
 """Fortran. The adapter is a submodule of the procedure's module, so that may be private."""
 
-import re
 from pathlib import Path
 
 from ... import _cache
@@ -23,14 +22,8 @@ def build(build: Build, sources: list[Path], declaration: Declaration | None) ->
         return None
     call = dummies.only_fit(declaration, procedures)
     text = adapter.text(call, extents.open_checks(call))
-    # Its path ends up in the object, which must be the same each time.
+    # It is kept, in case a message points into it.
     flang.compile_adapter(_cache.store(text.encode(), ".f90"), declaration.function)
     entry = build.write("entry.c", adapter.entry(call))
     build.compile([*build.clang(code_flags(build.options)), "-g0"], entry, "compile its entry in C")
     return call.declaration
-
-
-def uses_shared_runtime(program: str) -> bool:
-    """Whether this LLVM text opens or reads units or draws numbers, which all calls would share."""
-    shared = r"ioBegin(OpenUnit|OpenNewUnit|External\w+Input|UnformattedInput)|Rand|Irand"
-    return bool(re.search(rf"^declare .*@_FortranA({shared})", program, re.MULTILINE))

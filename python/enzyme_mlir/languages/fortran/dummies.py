@@ -12,6 +12,8 @@ from . import bounds
 from .lookup import Procedure
 from .symbols import Symbol, numbers_of
 
+NUMBERS = ("REAL", "COMPLEX", "INTEGER")
+
 
 @dataclass(frozen=True)
 class Argument:
@@ -82,6 +84,10 @@ def only_fit(declaration: Declaration, procedures: list[Procedure]) -> Call:
 def fit(declaration: Declaration, procedure: Procedure) -> Call:
     dummies = passed_dummies(declaration, procedure)
     results = [procedure.result] if procedure.result else []
+    for symbol in dummies + results:
+        if symbol.type.startswith(NUMBERS) and not numbers_of(symbol, procedure.scope):
+            remedy = "load a small function that converts from kind 4 or 8"
+            declaration.fail(f"'{symbol.name}' has the type '{spell(symbol)}'; {remedy}")
     spelling = {parameter.name.lower(): parameter.name for parameter in declaration.parameters}
     actuals = [actual_of(d, procedure, spelling.get(d.name, d.name)) for d in dummies]
     returned = [actual_of(result, procedure, "") for result in results]

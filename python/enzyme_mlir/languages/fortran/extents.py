@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ... import _extent
 from ..._extent import Extent
-from ..._signature import Formula, plan
+from ..._signature import Formula, formulas_of, plan
 from . import bounds
 from .bounds import Sample
 from .dummies import Argument, Call
@@ -15,7 +15,7 @@ from .dummies import Argument, Call
 # The first are far apart, so that no two polynomials agree on them by chance. The others are small
 # and of all remainders, for `min`, `mod` and divisions.
 FIRST_SIZES = (1_000_003, 70_001, *range(3, 15))
-SPACING = (100_019, 9_973, *(1, 2, 3) * 4)
+SPACING = (100_019, 9_973, *(5, 7, 10) * 4)
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,14 @@ def samples_of(call: Call) -> Iterator[tuple[dict[str, int], Sample]]:
         yield sizes, Sample({a.dummy.name: sizes[a.parameter.name] for a in given}, shapes)
 
 
+def divides(call: Call, check: Check) -> bool:
+    """Whether a `//` of the declaration may enter the comparison."""
+    terms: list[object] = [check.declared, *formulas_of(call.declaration).values()]
+    measured = " ".join(check.axes)
+    terms += [a.declared for a in call.arguments if f"size({a.dummy.name}" in measured]
+    return any("//" in str(term) for term in terms)
+
+
 def is_proved(call: Call, check: Check, samples: list[tuple[dict[str, int], Sample]]) -> bool:
     extents: list[ast.expr] = [*filter(None, map(bounds.extent_of, check.axes))]
     if len(extents) < len(check.axes) or not samples:
@@ -86,7 +94,7 @@ def is_proved(call: Call, check: Check, samples: list[tuple[dict[str, int], Samp
         ]
     except (LookupError, ZeroDivisionError):
         return False
-    is_exact = all(map(bounds.is_polynomial, extents)) and "//" not in str(call.declaration)
+    is_exact = all(map(bounds.is_polynomial, extents)) and not divides(call, check)
     if not any(agrees) or (is_exact and not all(agrees)):
         argument = check.argument
         hint = "its extents must be those of the source, in the same order"

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ... import _toolchain
 from ..._build import CODE_FLAGS, Build, failure, search_folders
 from ...errors import CompileError
 
@@ -15,7 +14,7 @@ from ...errors import CompileError
 HEAP_FLAGS = ("-mmlir", "-fdynamic-heap-array", "-mmlir", "-fstack-array-size=4096")
 # Flang's own tags miscompile `call step(u, v); call step(v, u)`.
 ALIAS_FLAGS = ("-mllvm", "-enzyme-mend-alias-tags")
-ADAPTER_FLAGS = ("-w", "-ffree-form", "-nocpp")
+GENERATED_FLAGS = ("-w", "-ffree-form", "-nocpp")
 FOLDER_FLAGS = ("-I", "-fintrinsic-modules-path")
 
 STATEMENTS = "ExternalListOutput ExternalListInput ExternalFormattedOutput ExternalFormattedInput"
@@ -76,11 +75,11 @@ class Flang:
         self.build.run([*self.command, *flags, "-emit-llvm-bc", "-o", output, source], task)
 
     def compile_adapter(self, source: Path, function: str) -> None:
-        self.compile(source, f"compile the call of {function}", ADAPTER_FLAGS)
+        self.compile(source, f"compile the call of {function}", GENERATED_FLAGS)
 
-    def dump(self, what: str, source: Path) -> str:
+    def dump(self, what: str, source: Path, flags: Iterable[str] = ()) -> str:
         """Leaves the warnings to the compilation."""
-        result = self.build.attempt([*self.command, f"-fdebug-{what}", source])
+        result = self.build.attempt([*self.command, *flags, f"-fdebug-{what}", source])
         if result.returncode != 0:
             raise failure(f"compile {source}", result)
         return result.stdout
@@ -111,7 +110,7 @@ class Flang:
         found = [*build.toolchain.prefix.glob("lib/clang/22/lib/*/libflang_rt.runtime.a")]
         found += build.toolchain.prefix.glob("lib/libflang_rt.runtime.a")
         if not found:
-            raise _toolchain.missing("Flang's libflang_rt.runtime.a is missing", "libflang-22-dev")
+            raise build.toolchain.missing("Flang's run time is missing", "libflang-22-dev")
         build.new_object().write_bytes(build.runtime_object("fortran.cpp").read_bytes())
         build.link_flags += [str(found[0]), *(f"-Wl,--wrap={name}" for name in WRAPPED)]
         if "-fopenmp" in self.command:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from .lookup import Procedure
+from .lookup import Procedure, from_header
 from .symbols import Scope, Symbol
 
 PASSING = ("ALLOCATABLE", "POINTER", "OPTIONAL", "VALUE", "CONTIGUOUS", "TARGET")
@@ -55,6 +55,8 @@ def surroundings(scope: Scope, symbols: list[Symbol]) -> list[str]:
     for symbol in others:
         if record := scope.child("DerivedType", symbol.name):
             lines += type_definition(symbol, record)
+        elif function := from_header(scope, symbol):
+            lines += interface_block(function, [*function.dummies])
         elif symbol.has("PARAMETER") and symbol.type:
             lines.append(f"{declare(symbol, ['PARAMETER'])} = {symbol.details.split(' init:')[1]}")
     for block in scope.commons:
@@ -99,7 +101,8 @@ def interface_block(procedure: Procedure, passed: list[Symbol]) -> Iterator[str]
         head += f" result({result.name})"
     if symbol.label:
         head += f' bind(c, name="{symbol.label}")'
-    prefix = "impure elemental " if symbol.has("ELEMENTAL") else ""
+    prefix = "pure " * symbol.has("PURE") + "impure " * symbol.has("IMPURE")
+    prefix += "elemental " * symbol.has("ELEMENTAL")
     yield "interface"
     yield f"{prefix}{'function' if result else 'subroutine'} {head}"
     yield from specification(procedure, [*passed, result] if result else passed, PASSING + INTENTS)

@@ -3,14 +3,17 @@
 import difflib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._declaration import Declaration
 from . import symbols
-from .flang import File, Flang
+from .flang import GENERATED_FLAGS, File, Flang
 from .symbols import Scope, Symbol
 
 HEADER = re.compile(r"Subprogram.*?(?: result:\S+ ([\w$]+).*?)? \((.*?)\)(?: moduleInterface:.*)?")
+LABELLED = re.compile(
+    r'^((?! )[^\n]*?(?:FUNCTION|SUBROUTINE) ([\w$]+).*) BIND\(C, NAME="([^"]+)"\)', re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def find(flang: Flang, files: list[File], declaration: Declaration) -> list[Proc
     for file in files:
         if module not in file.modules and not mentions(file, name):
             continue
-        root = symbols.parse(flang.dump("dump-symbols", file.path))
+        root = table_of(flang, file)
         for host in [root, *root.modules()]:
             ancestor = "".join([s.name for s in host.outwards() if s.kind == "Module"][-1:])
             if (ancestor and ancestor not in own) or (separator and ancestor != module):
@@ -55,6 +58,19 @@ def find(flang: Flang, files: list[File], declaration: Declaration) -> list[Proc
         defined = set(re.findall(r"(?:SUBROUTINE|FUNCTION) ([\w$]+)", text)) - {name}
         flang.build.suggestions += difflib.get_close_matches(name, sorted(defined))
     return only_meaning(declaration, [*meanings.values()])
+
+
+def table_of(flang: Flang, file: File) -> Scope:
+    """Flang prints just one external that has `bind(c, name=)`, so it gets them without that."""
+    labels = {match[2]: match[3].strip() for match in LABELLED.finditer(file.text)}
+    if not labels:
+        return symbols.parse(flang.dump("dump-symbols", file.path))
+    plain = flang.build.write("unlabelled.f90", LABELLED.sub(r"\1", file.text))
+    root = symbols.parse(flang.dump("dump-symbols", plain, GENERATED_FLAGS))
+    for name, label in labels.items():
+        details = root.symbols[name].details.replace(" ", f" bindName:{label} ", 1)
+        root.symbols[name] = replace(root.symbols[name], details=details)
+    return root
 
 
 def mentions(file: File, name: str) -> bool:
@@ -93,12 +109,15 @@ def describe(host: Scope, name: str, text: str) -> Procedure | None:
     symbol = host.symbols.get(name)
     if name in host.generics and not is_definition(symbol):
         return behind_generic(host, name, text)
-    header = HEADER.fullmatch(symbol.details) if symbol and is_definition(symbol) else None
-    if not symbol or not header:
-        return None
+    return from_header(host, symbol) if symbol and is_definition(symbol) else None
+
+
+def from_header(host: Scope, symbol: Symbol) -> Procedure | None:
+    """Of a procedure or an interface block."""
+    header = HEADER.fullmatch(symbol.details)
     entry = re.search(r"entry in (\S+)", symbol.details)
-    scope = host.child("Subprogram", entry[1] if entry else name)
-    if not scope:
+    scope = host.child("Subprogram", entry[1] if entry else symbol.name)
+    if not header or not scope:
         return None
     names = [dummy.split()[-1] for dummy in symbols.split(header[2], ",") if dummy]
     return with_dummies(symbol, scope, names, header[1])
