@@ -283,7 +283,8 @@ def test_column_major_arrays():
     ours, theirs = torch.vmap(scale, (0, None))(a, v), a**2 * v
     assert_close(ours, theirs)
     assert_close(grad(ours, (a, v), a), grad(theirs, (a, v), a))
-    assert_close(scale(a[0].detach(), v.detach()), theirs[0])
+    with torch.no_grad():
+        assert_close(torch.compile(scale, fullgraph=True, backend="eager")(a[0], v), theirs[0])
 
 
 def test_output_may_change_before_backward():

@@ -137,4 +137,5 @@ def flatten(value: Any) -> list[Any]:
 
 
 def transposed(tensor: Tensor) -> Tensor:
-    return tensor.permute(*range(tensor.dim() - 1, -1, -1))
+    # Dynamo would unpack a range into its start, stop and step.
+    return tensor.permute(list(range(tensor.dim()))[::-1])
