@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-import enzyme_mlir as em
 import torch
 from matplotlib.figure import Figure
 from torch import Tensor, nn
+
+import enzyme_mlir as em
 
 DECLARATION = "fly(in launch[2], const wind, size steps = 100, out path[steps, 2])"
 # A task is the target's distance and height in metres, and the wind in metres a second.

@@ -16,15 +16,16 @@ import time
 import weakref
 from pathlib import Path
 
-import enzyme_mlir as em
 import pytest
 import torch
-from enzyme_mlir import _core
 from torch import func, nn
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
+
+import enzyme_mlir as em
+from enzyme_mlir import _core
 
 INPUTS = Path(__file__).with_name("Inputs")
 WAVE = "wave(in x[n], in a, const k = 2, size n, out y[n])"

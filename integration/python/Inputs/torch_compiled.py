@@ -5,9 +5,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-import enzyme_mlir as em
 import torch
 from torch._dynamo.utils import counters
+
+import enzyme_mlir as em
 
 
 def main() -> dict[str, Any]:
