@@ -133,6 +133,8 @@ def processor() -> list[str]:
 def fingerprint(toolchain: Toolchain) -> list[object]:
     """All that compiled code depends on, apart from the user's input."""
     sources = [*PACKAGE.glob("*.py"), *(PACKAGE / "languages").rglob("*"), *RUNTIME.rglob("*")]
+    # The frameworks' own caches hold what our rules for them have made.
+    sources += PACKAGE.glob("_*/*.py")
     own = [PLUGIN, TOOL, *sorted(f for f in sources if f.is_file() and f.suffix != ".pyc")]
     programs = [toolchain.prefix / "bin" / name for name in DEBIAN_PACKAGES]
     stamps = [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in programs if p.exists()]
