@@ -36,9 +36,6 @@ Forwarded<P> pass(T &object) {
     return static_cast<P &&>(object);
 }
 
-template <typename T>
-T &&value();
-
 template <typename R, typename... P>
 struct Signature {
   using Result = Settled<__remove_cvref(R)>;

@@ -10,13 +10,17 @@ from ..._build import Build, Command
 from ..._declaration import Declaration, Parameter
 from ...errors import DeclarationError
 from .. import c
-from .arguments import Argument, argument, fit, results
-from .probe import HEADER, Overload, Probe, split_parameter
 from ..homes import ABSENT, DEFINED, likely_homes, rank, split_name
 from ..matching import ADAPTER, adapter_parameters, variable
+from .arguments import Argument, argument, fit, results
+from .probe import HEADER, NO_MACROS, Overload, Probe, split_parameter
 
 SOURCES = (".cpp", ".cc", ".cxx", ".c++", ".C")
 HEADERS = (".hpp", ".hh", ".hxx")
+# Eigen's fast sine and cosine of floats work on bits, and so have no derivative.
+EIGEN = ("-DEIGEN_FAST_MATH=0", "-idirafter", "/usr/include/eigen3")
+# Copies of arguments need their alignment in older standards too.
+DEFAULTS = ("-std=gnu++20", "-faligned-allocation", *EIGEN)
 SCALARS = c.TYPES | {"bool": "bool"}
 
 
@@ -32,8 +36,7 @@ class Choice:
 
 
 def build(build: Build, sources: list[Path], declaration: Declaration | None) -> Declaration | None:
-    defaults = ["-std=gnu++20", "-DEIGEN_FAST_MATH=0", "-idirafter", "/usr/include/eigen3"]
-    command = [*build.clang([*defaults, *build.options.flags["c++"]]), "-xc++"]
+    command = [*build.clang([*DEFAULTS, *build.options.flags["c++"]]), "-xc++"]
     build.may_throw = True
     found = find(build, command, sources, declaration) if declaration else None
     if found:
@@ -75,7 +78,7 @@ def choose(probe: Probe, overloads: list[Overload], declaration: Declaration) ->
         return examine(probe, overloads[0], declaration, is_alone=True)
     count = len(declaration.parameters)
     fitting: dict[str, Choice] = {}
-    reasons = dict.fromkeys(overloads, f"it does not take {count} parameters")
+    reasons = dict.fromkeys(overloads, "it takes another number of parameters")
     for overload in (overload for overload in overloads if overload.takes(count)):
         try:
             choice = examine(probe, overload, declaration, is_alone=False)
@@ -117,18 +120,18 @@ def explain(probe: Probe, overload: Overload, complaint: str) -> str:
         return f"it is a method, which needs an object; {wrap}"
     if any(parameter.endswith((", ...", "(...")) for parameter in overload.parameters):
         return f"it takes a variable number of arguments; {wrap}"
-    if probe.arguments:
-        return f"these template arguments do not select one function; give all of them, or {wrap}"
-    if re.search("no matching function|overloaded function", complaint):
-        return f"it is a template; name an instance like '{probe.name}<double>', or {wrap}"
-    return f"its type cannot be read ({complaint}); {wrap}"
+    instance = f"if it is a template, name an instance like '{probe.name}<double>'"
+    remedy = "give all its template arguments" if probe.arguments else instance
+    # The complaint would be about the probe's own code.
+    why = "" if re.search("enzyme_mlir|signatureOf|type-id", complaint) else f" ({complaint})"
+    return f"it has no one type{why}; {remedy}, or {wrap}"
 
 
 def adapter_lines(function: str, choice: Choice) -> Iterator[str]:
     declaration = choice.declaration
     parameters = list(enumerate(declaration.parameters))
     yield '#pragma clang diagnostic ignored "-Weverything"'
-    yield choice.selector
+    yield NO_MACROS + choice.selector
     yield 'extern "C" __attribute__((visibility("default")))'
     yield f"void {ADAPTER}({adapter_parameters(declaration)}) {{"
     for (index, parameter), actual in zip(parameters, choice.arguments, strict=True):

@@ -17,6 +17,10 @@ from ..layouts import Types
 HEADER = ("-include", RUNTIME / "arguments.h")
 TYPE_WORDS = r"(un)?signed|int|long|short|char|bool|float|double|const|__restrict|restrict"
 OVERLOAD = "enzyme_mlir_overload"
+NAMES = "Signature signatureOf Described Complete Parameter Result Slice Numbers Items Sequence"
+NAMES += " Dense One Integer Pointer Rows Span Mapped MappedCopy get finish store"
+NO_MACROS = "".join(f"#undef {name}\n" for name in NAMES.split())
+"""Generated code follows the source, which may define any of the names that it uses."""
 
 
 @dataclass(frozen=True)
@@ -92,12 +96,15 @@ class Probe:
         if self.arguments:
             return [self.by_count(len(overload.parameters))]
         alias = f"using {OVERLOAD} = void{overload};"
+        at_top = f"{alias}\n{self.by_types(OVERLOAD)}"
         if not self.scope:
-            return [f"{alias}\n{self.by_types(OVERLOAD)}"]
-        derived = f"struct enzyme_mlir_scope : ::{self.scope} {{ {alias} }};\n"
+            return [at_top]
+        inner = self.by_types(f"enzyme_mlir_scope::{OVERLOAD}")
         return [
             f"namespace {self.scope} {{ {alias} }}\n" + self.by_types(f"{self.scope}::{OVERLOAD}"),
-            derived + self.by_types(f"enzyme_mlir_scope::{OVERLOAD}"),
+            f"struct enzyme_mlir_scope : ::{self.scope} {{ {alias} }};\n{inner}",
+            f"namespace enzyme_mlir_scope {{ using namespace ::{self.scope}; {alias} }}\n{inner}",
+            at_top,
         ]
 
     def by_count(self, count: int) -> str:
@@ -110,7 +117,7 @@ class Probe:
         ) + signature(f"enzyme_mlir_select({self.function})")
 
     def by_types(self, function_type: str) -> str:
-        result = f"decltype({self.function}(::enzyme_mlir::value<enzyme_mlir_p>()...))"
+        result = f"decltype({self.function}(((enzyme_mlir_p (*)())nullptr)()...))"
         return (
             "template <class... enzyme_mlir_p>\n"
             f"::enzyme_mlir::Signature<{result}, enzyme_mlir_p...>\n"
@@ -120,7 +127,7 @@ class Probe:
     def describe(self, selector: str) -> tuple[Types, list[str]] | str:
         """The types of the result and the parameters, or else the compiler's complaint."""
         code = (
-            f"{selector}enzyme_mlir_signature::Described enzyme_mlir_probe;\n"
+            f"{NO_MACROS}{selector}enzyme_mlir_signature::Described enzyme_mlir_probe;\n"
             'static_assert(sizeof(::enzyme_mlir::Complete<enzyme_mlir_signature>), "");\n'
         )
         debug = ["-g", "-fstandalone-debug", "-Xclang", "-debug-forward-template-params"]
