@@ -4,6 +4,7 @@
 #include "EnzymeMLIR/Analysis/AcrossCalls.h"
 #include "EnzymeMLIR/Support/OwnedPaths.h"
 #include "Residues.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/CastInterfaces.h"
 #include "llvm/ADT/BitVector.h"
@@ -192,12 +193,29 @@ void PointsTo::update(Value value, const Targets &more, Offsets shift) {
   changed |= values[value].add(shifted);
 }
 
+/// Whether `object` is a constant record whose pointers are all null, such as
+/// the one from which Flang initializes a type with allocatable components.
+static bool holdsNoAddress(const MemoryObject &object) {
+  constexpr unsigned mostOps = 512;
+  if (!object.isReadOnly || object.origin->getNumRegions() == 0 ||
+      object.origin->getRegion(0).empty())
+    return false;
+  Block &initializer = object.origin->getRegion(0).front();
+  auto makesAddress = [](Operation &op) {
+    return llvm::any_of(op.getResultTypes(),
+                        llvm::IsaPred<LLVM::LLVMPointerType>) &&
+           op.getName().getStringRef() != "llvm.mlir.zero";
+  };
+  return llvm::hasNItemsOrLess(initializer, mostOps) &&
+         llvm::none_of(initializer, makesAddress);
+}
+
 /// The pointers that may be at `from` without the program's having stored them
 /// under that name.
 Targets PointsTo::initialContents(Target from) {
   const MemoryObject &holder = objects[from.object];
   Targets found;
-  if (holder.isLocal())
+  if (holder.isLocal() || holdsNoAddress(holder))
     return found;
   if (!holder.isDistinct && !holder.isReadOnly)
     // Pointers that are kept in globals are meant to be found through others.

@@ -104,3 +104,33 @@ func.func @request(%p: !llvm.ptr) {
   autodiff.diff reverse @cast(%p) [const] -> [] : (!llvm.ptr) -> ()
   return
 }
+
+// -----
+
+// A constant leads into the world only if it holds an address.
+llvm.mlir.global @elsewhere() : f64
+llvm.mlir.global constant @blank() : !llvm.struct<(ptr)> {
+  %null = llvm.mlir.zero : !llvm.ptr
+  %empty = llvm.mlir.undef : !llvm.struct<(ptr)>
+  %record = llvm.insertvalue %null, %empty[0] : !llvm.struct<(ptr)>
+  llvm.return %record : !llvm.struct<(ptr)>
+}
+llvm.mlir.global constant @aimed() : !llvm.ptr {
+  %address = llvm.mlir.addressof @elsewhere : !llvm.ptr
+  llvm.return %address : !llvm.ptr
+}
+// CHECK-LABEL: @constants
+func.func @constants() {
+  %blank = llvm.mlir.addressof @blank : !llvm.ptr
+  %aimed = llvm.mlir.addressof @aimed : !llvm.ptr
+  // CHECK: llvm.load
+  // CHECK-NOT: world
+  %0 = llvm.load %blank : !llvm.ptr -> !llvm.ptr
+  // CHECK: llvm.load {{.*}}points_to = "world
+  %1 = llvm.load %aimed : !llvm.ptr -> !llvm.ptr
+  return
+}
+func.func @request() {
+  autodiff.diff reverse @constants() [] -> [] : () -> ()
+  return
+}
