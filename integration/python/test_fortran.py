@@ -4,10 +4,11 @@
 
 from pathlib import Path
 
-import enzyme_mlir as em
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+import enzyme_mlir as em
 
 INPUTS = Path(__file__).parent / "Inputs" / "fortran"
 # The module that the others use comes last.

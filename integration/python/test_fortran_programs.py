@@ -6,11 +6,12 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import enzyme_mlir as em
 import numpy as np
 import pytest
-from enzyme_mlir import _toolchain
 from numpy.testing import assert_allclose
+
+import enzyme_mlir as em
+from enzyme_mlir import _toolchain
 
 ROOT = Path(__file__).parents[2]
 
@@ -203,7 +204,7 @@ SIMULATOR = """
 module simulator
   use enzyme
   type :: field
-    real(8), allocatable :: u(:), v(:)
+    real(8), allocatable :: u(:), v(:), unused(:, :, :, :, :)
   end type
   real(8), allocatable :: rates(:)
 contains
@@ -226,18 +227,17 @@ contains
   end function
   real(8) function copies(x)
     real(8) :: x(3)
-    type(field) :: a
+    type(field) :: a, b
     a%u = x
-    do i = 1, 2
-      call advance(a)
+    do i = 1, int(x(2))
+      b = a
+      a%u = b%u**2 * rates
+      b = a
+      a%v = b%u
+      b = a
     end do
-    copies = sum(a%u)
+    copies = sum(b%v)
   end function
-  subroutine advance(a)
-    type(field) :: a, start
-    start = a
-    a%u = start%u**2 * rates
-  end subroutine
 end module
 """
 RATES = np.array([0.9, 1, 1.1])
@@ -257,7 +257,8 @@ def test_setup_checkpoints_and_threads(capfd, monkeypatch):
     assert capfd.readouterr().out == "ready\n" * 2
 
 
-def test_constant_module_arrays_allow_higher_derivatives():
+def test_higher_derivatives_with_allocatables():
+    """The constant that initializes a `field` must not make it seem to point into a module."""
     f = em.load(fortran(SIMULATOR), "copies(in x[3])", setup="simulator::init")
     x = np.arange(1.0, 4)
     assert_allclose(f.hvp(x, np.ones(3)), 12 * x**2 * RATES**3)

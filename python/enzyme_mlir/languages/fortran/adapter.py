@@ -175,7 +175,8 @@ def checker(call: Call, slots: list[Slot], checks: list[Check]) -> Iterator[str]
     """Has the procedure's own declarations, so its dummies get the same extents."""
     procedure, passed = call.procedure, slots[: len(call.arguments)]
     extents = [extent for slot in passed for extent in slot.extents]
-    yield f"recursive subroutine {CHECK}({', '.join(extents + [d.name for d in procedure.dummies])})"
+    names = extents + [dummy.name for dummy in procedure.dummies]
+    yield f"recursive subroutine {CHECK}({', '.join(names)})"
     dummies = [slot.argument.dummy for slot in passed]
     yield from interface.specification(procedure, dummies, ("ALLOCATABLE", "POINTER"))
     yield f"integer(8), value :: {', '.join(extents)}"

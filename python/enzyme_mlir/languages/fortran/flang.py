@@ -122,8 +122,8 @@ def frontend_command(build: Build) -> list[str]:
     source, output = build.write("none.f90", ""), build.folder / "none.o"
     flags = [*CODE_FLAGS, *HEAP_FLAGS, *ALIAS_FLAGS, *build.include_flags()]
     flags += build.options.flags["fortran"]
-    driver = [build.toolchain.program("flang"), "-###", *flags, "-c", source, "-o", output]
-    result = build.attempt(driver)
+    driver = build.toolchain.program("flang")
+    result = build.attempt([driver, "-###", *flags, "-c", source, "-o", output])
     jobs = [line for line in result.stderr.splitlines() if '"-fc1"' in line]
     problems = [line for line in result.stderr.splitlines() if re.match(r"\S+: error: ", line)]
     if problems or len(jobs) != 1:
