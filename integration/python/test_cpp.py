@@ -134,6 +134,8 @@ def test_headers_and_several_files(tmp_path):
     with pytest.raises(em.ExecutionError, match="std::out_of_range"):
         f.hvp([1], [1])
     assert_refused(source, "append(in x[n], out y[n])", "which needs a shape like [n, m], but is")
+    with pytest.raises(em.ExecutionError, match="'y' ended with 2 .* clear it before appending"):
+        em.load(source, "append(in x[n, m], out y[n])", flags="-std=c++11")([[1]])
     assert_refused(source, "same(in x[n])", "end the declaration like '-> [n]'")
 
 

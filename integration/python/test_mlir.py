@@ -70,6 +70,7 @@ def test_rules_inactive_code_requests_and_calls_of_c():
     f = em.load(SOURCES, "custom(in x)")
     slopes = (30, 4, 0, 12, 32)
     assert f.jvp(2, tangents=1) == ((2, 8, 8, 12, 16), slopes)
+    assert not f._kernel.program.is_serial
     assert tuple(f.vjp(2, seeds=tuple(seeds))[1] for seeds in np.eye(5)) == slopes
 
 

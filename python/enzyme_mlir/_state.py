@@ -8,6 +8,7 @@ from .languages.layouts import Types
 HARMLESS = (
     "llvm.",
     "enzyme_",
+    "__enzyme_",
     ".gomp_critical",
     "_ZGV",
     "_ZStL8__ioinit",

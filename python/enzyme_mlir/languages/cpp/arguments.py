@@ -89,7 +89,8 @@ def mapped(types: Types, node: Node, unknown: Argument) -> Argument:
     is_copied = value_of(alignment) or (is_by_column(layout) and layout.scalar.pattern)
     known = replace(unknown, dtype=layout.dtype, layout=layout)
     holder = "MappedCopy" if is_copied else "Mapped"
-    return replace(known, holder=holder, read_only=is_const or unknown.read_only)
+    # The copy of a const view may write, so only the matrix's own const counts.
+    return replace(known, holder=holder, read_only=is_const)
 
 
 def is_by_column(layout: Layout) -> bool:
