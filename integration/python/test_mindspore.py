@@ -1,10 +1,11 @@
-# REQUIRES: all
+# REQUIRES: all, flang
 # RUN: %pytest %s
 """MindSpore, in PyNative mode and in graphs, against closed forms and finite differences."""
 
 import copy
 import gc
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import enzyme_mlir as em
 import mindspore as ms
@@ -168,6 +169,23 @@ def test_jvp_and_vmap(cubes):
     close(ms.grad(total, (0, 1))(real(rows.T), k), (3 * K * rows.T**2, (rows**3).sum()))
 
 
+def test_column_major(stage):
+    scale, a = layers.load_fortran().mindspore(), A.astype(float)
+
+    def results(a, w):
+        y, pull = ms.vjp(scale, a, w)
+        return y, pull(a)
+
+    close(stage(results)(real(a), real(X)), (X * a**2, (2 * X * a**2, (a**3).sum(0))))
+
+
+def test_trace_sees_the_call(cubes):
+    traced = ms.jit(lambda x: cubes(x, k=K)[1], capture_mode="trace")
+    # A trace reads the source of each frame on the stack, and `python -m` has frames without.
+    with ThreadPoolExecutor(1) as thread:
+        close(thread.map(traced, [real(X), real(2 * X)]), (K * X**3, 8 * K * X**3))
+
+
 def test_tapes(function, cubes, probe):
     alive = []
 
@@ -209,8 +227,9 @@ def test_tensors_that_change_in_place(cubes):
         y = cubes(z, k)[1]
         if in_place:
             z.copy_(y)
-        z[0] = 7
-        z += x
+        else:
+            z[0] = 7
+            z += x
         return y.sum()
 
     close(ms.grad(loss, (0, 1))(real(X), real(K), False), (3 * K * X**2, (X**3).sum()))

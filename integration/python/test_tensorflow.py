@@ -1,4 +1,4 @@
-# REQUIRES: all
+# REQUIRES: all, flang
 # RUN: %pytest %s
 """TensorFlow, eagerly and in graphs, against closed forms and its own gradient checker."""
 
@@ -224,6 +224,17 @@ def test_higher_orders_and_forward_mode(cubes, staged):
     close(tangents, (2 * X @ X, (3 * K + 1) * X**3))
     close(hvp, (2 + 6 * K * X) * X + 3 * X**2)
     close(third, (6 * K + 6 * X, 6 * X.sum()))
+
+
+def test_column_major():
+    scale, a = layers.load_fortran().tensorflow(), A.astype(float)
+    dynamic = stage(scale, input_signature=[tf.TensorSpec([None, 3], tf.float64), ANY_VECTOR])
+    assert dynamic.get_concrete_function().outputs[0].shape.as_list() == [None, 3]
+    for f in (scale, dynamic):
+        close(f(a, X), X * a**2)
+        close(gradient(f, real(a), real(X)), (2 * X * a, (a**2).sum(0)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"'w' has the shape \(2,\).*n = 3"):
+        dynamic(a, X[:2])
 
 
 def test_jacobian_and_vectorized_map(cubes, caplog):

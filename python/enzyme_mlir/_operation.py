@@ -166,6 +166,12 @@ class Operation:
             raise ValueError(f"{self.function}: a shape divides by a size that is 0") from None
         return [[e if e is not UNKNOWN and e >= 0 else None for e in shape] for shape in found]
 
+    def signed_shapes(self, given: Sequence[int], shapes: Sequence[Shape]) -> tuple[Sizes, ...]:
+        """The same with -1 for an unknown extent and [-2] for an unknown rank, as in MindSpore."""
+        partial = [None if -2 in s else [None if e < 0 else e for e in s] for s in shapes]
+        found = self.partial_shapes(given, partial)
+        return tuple(tuple(-1 if e is None else e for e in shape) for shape in found)
+
     def refine(self, known: dict[str, Any], shapes: Sequence[Shape]) -> None:
         """A size that is unknown in one shape may show in another."""
         for parameter, shape in zip(self.signature.inputs, shapes, strict=True):
@@ -217,7 +223,7 @@ def named(name: str | bytes) -> Operation:
 
 
 def entries(operation: Operation, purpose: str, detail: Any) -> list[int]:
-    if purpose == "check":
+    if purpose in ("check", "infer"):
         return [0, 0, 0]
     if purpose == "omit":
         return [operation.without(detail).kernel.entry, 0, 0]
@@ -233,10 +239,14 @@ def answer(question: bytes) -> list[int]:
     purpose, detail, fields, given, *shapes = from_json(json.loads(question))
     operation = shared(Operation(*fields))
     kernel = operation.kernel
-    sizes = operation.sizes(given, shapes[: len(kernel.inputs)])
+    if purpose == "infer":
+        sizes, outputs = (), list(operation.signed_shapes(given, shapes))
+    else:
+        sizes = operation.sizes(given, shapes[: len(kernel.inputs)])
+        outputs = kernel.output_shapes(sizes)
     words = entries(operation, purpose, detail)
     widths = [np.dtype(array.dtype).itemsize for array in kernel.outputs]
-    for integers in (sizes, operation.seeds, widths, *kernel.output_shapes(sizes)):
+    for integers in (sizes, operation.seeds, widths, *outputs):
         words += [len(integers), *integers]
     return words
 

@@ -16,6 +16,16 @@ MIXED = (
     "const shift = 0.1, size copies, out y[copies, m], out best, out positive[m])"
 )
 ROOTS = "roots(in x[2], in k, out y, out root)"
+SCALE = """
+subroutine scale(a, w, y, m, n)
+  integer :: m, n
+  real(8), intent(in) :: a(m, n), w(n)
+  real(8), intent(out) :: y(m, n)
+  do j = 1, n
+    y(:, j) = w(j) * a(:, j)**2
+  end do
+end
+"""
 X = np.array([0.5, -1.25, 2.0])
 A = np.array([[0.5, -0.25, 1.0], [2.0, 0.75, -0.5]], np.float32)
 PICKS = np.array([1, 0], np.int32)
@@ -41,6 +51,12 @@ class Probe:
         count = self["runs"]
         ctypes.c_long.in_dll(self.library, "runs").value = 0
         return count
+
+
+def load_fortran():
+    return em.load(
+        em.Code(SCALE, ".f90"), "scale(in a[m, n], in w[n], out y[m, n], size m, size n)"
+    )
 
 
 def mixed_values(negate=False, shift=0.1, copies=2):

@@ -15,6 +15,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 from mindspore.common.dtype import TensorType
+from mindspore.graph.jit_context import jit_context
 from mindspore.ops._vmap.vmap_base import vmap_rules_getters
 
 from .. import _bridge, _operation
@@ -29,14 +30,10 @@ Graph = Callable[..., Any]
 
 @functools.cache
 def bridge() -> Path:
-    path = _bridge.library("mindspore.cpp", "MindSpore", ["-fvisibility=hidden"])
+    flags = ["-fvisibility=hidden", "-D_GLIBCXX_USE_CXX11_ABI=0"]
+    path = _bridge.library("mindspore.cpp", f"MindSpore {ms.__version__}", flags)
     _operation.connect(path)
     return path
-
-
-def known_shape(shape: Sequence[int]) -> list[int | None] | None:
-    """MindSpore writes -1 for an unknown extent, and [-2] for an unknown rank."""
-    return None if -2 in shape else [None if extent < 0 else extent for extent in shape]
 
 
 class KernelOp(ops.Custom):  # type: ignore[misc]
@@ -50,10 +47,14 @@ class KernelOp(ops.Custom):  # type: ignore[misc]
         self.label = ms.Tensor(np.array(list(text.encode()), np.uint8))
         # MindSpore takes two ops with equal attributes for the same.
         self.add_prim_attr("subject", text)
+        # A running graph finds unknown shapes only through the bridge.
+        self.add_prim_attr("input_count", len(operation.kernel.inputs))
+        self.add_prim_attr("reg_op_name", "EnzymeKernel")
+        self.add_prim_attr("cpp_infer_shape", True)
+        self.add_prim_attr("multi_output", True)
 
     def shapes(self, _: object, *shapes: Sequence[int]) -> tuple[tuple[int, ...], ...]:
-        found = self.operation.partial_shapes(self.given, [*map(known_shape, shapes)])
-        return tuple(tuple(-1 if e is None else e for e in shape) for shape in found)
+        return self.operation.signed_shapes(self.given, shapes)
 
     def get_bprop(self) -> Graph:
         return with_parameters(len(self.operation.kernel.inputs))(pullback(self))
@@ -160,14 +161,12 @@ class Variable:
 def variable_or_value(position: int, argument: dict[str, Any]) -> Any:
     dtype, value = argument["dtype"], argument["value"]
     # MindSpore can take the gradient for a tensor whose value it knows.
-    is_variable = isinstance(dtype, TensorType) or is_unknown(dtype, value)
+    is_variable = isinstance(dtype, TensorType) or (dtype is not None and is_unknown(value))
     return Variable(position, dtype) if is_variable else value
 
 
-def is_unknown(dtype: Any, value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return any(is_unknown(None, element) for element in value)
-    return value is None and not isinstance(dtype, ms.common.dtype.NoneType)
+def is_unknown(value: Any) -> bool:
+    return any(map(is_unknown, value)) if isinstance(value, list | tuple) else value is None
 
 
 def size_of(signature: Signature, value: Any, name: str) -> int:
@@ -184,6 +183,8 @@ def source_of(signature: Signature, parameter: Parameter, value: Any) -> tuple[A
         return -1, arguments.tensor_of(signature, parameter, value), None
     if isinstance(value.dtype, TensorType):
         arguments.check_dtype(signature, parameter, value.dtype.element_type())
+        if (device := ms.get_current_device().device_target) != "CPU":
+            raise signature.wrong_device(parameter, device)
         return value.position, None, None
     if isinstance(value.dtype, list | tuple):
         raise arguments.unstacked(signature, parameter)
@@ -223,6 +224,8 @@ class Dispatch(ops.PrimitiveWithInfer):  # type: ignore[misc]
     def __init__(self, operation: Operation) -> None:
         super().__init__("EnzymeDispatch")
         self.operation = operation
+        # A graph that is loaded from a file may call it next.
+        bridge()
         self.set_const_prim(True)
         self.add_prim_attr("operation_name", operation.name)
         self.add_prim_attr("constexpr_prim", True)
@@ -230,10 +233,20 @@ class Dispatch(ops.PrimitiveWithInfer):  # type: ignore[misc]
 
     def __call__(self, keywords: Sequence[str], *values: Any) -> Any:
         signature = self.operation.signature
-        return eager.call(self.operation, arguments.arrange(signature, keywords, values))
+        if not jit_context():
+            return eager.call(self.operation, arguments.arrange(signature, keywords, values))
+        # A trace sees only ops, and would take any other result for a constant.
+        marked = [
+            Variable(position, TensorType(value.dtype)) if isinstance(value, ms.Tensor) else value
+            for position, value in enumerate(values)
+        ]
+        return self.graph(keywords, marked)(keywords, *values)
 
     def __infer__(self, keywords: dict[str, Any], *passed: dict[str, Any]) -> dict[str, Any]:
         values = [variable_or_value(*pair) for pair in enumerate(passed)]
-        arranged = arguments.arrange(self.operation.signature, keywords["value"], values)
-        graph = specialize(self.operation, arranged)
+        graph = self.graph(keywords["value"], values)
         return {"dtype": None, "shape": None, "value": None, "fn": (graph,)}
+
+    def graph(self, keywords: Sequence[str], values: Sequence[Any]) -> Graph:
+        arranged = arguments.arrange(self.operation.signature, keywords, values)
+        return specialize(self.operation, arranged)

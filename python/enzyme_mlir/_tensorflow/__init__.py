@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager import record
 from tensorflow.python.ops import control_flow_util
@@ -47,6 +46,8 @@ class TensorFunction:
     def _tensor(self, value: Any, parameter: Parameter) -> Any:
         if not holds_tensor(value):
             return tf.convert_to_tensor(self._signature.from_python(value, parameter))
+        if isinstance(value, tf.Tensor) and value.dtype.name == parameter.dtype:
+            return value
         try:
             tensor = tf.convert_to_tensor(value, dtype_hint=parameter.dtype)
         except (TypeError, ValueError, tf.errors.InvalidArgumentError) as error:
@@ -59,7 +60,10 @@ class TensorFunction:
     def _size(self, value: Any, name: str) -> Any:
         """An integer, or a scalar that the graph computes."""
         if not is_tensor(value):
-            return self._signature.integer(value, name)
+            integer = self._signature.integer(value, name)
+            if abs(integer) > tf.int64.max:
+                raise ValueError(f"{self._signature.about(name)} does not fit in int64")
+            return integer
         size = tf.convert_to_tensor(value)
         if not size.dtype.is_integer or size.shape.rank:
             raise TypeError(
@@ -88,7 +92,7 @@ def run_now(operation: Operation, sizes: list[int], arrays: list[Any]) -> list[A
     wrt = [index for index in operation.varied if is_watched(arrays[index])]
     wants_tape = wrt and operation.records and operation.kernel.source.active_outputs
     reader = operation.vjp(wrt) if wants_tape else None
-    return op.apply(operation, np.array(sizes, np.int64), arrays, reader=reader)
+    return op.apply(operation, op.integers(tuple(sizes)), arrays, reader=reader)
 
 
 def add_to_graph(operation: Operation, sizes: list[Any], arrays: list[Any]) -> list[Any]:

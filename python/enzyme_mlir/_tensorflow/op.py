@@ -3,6 +3,7 @@
 Its inputs are the given sizes, a tape and the arrays. Its outputs are a tape and the results.
 """
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -19,7 +20,6 @@ from ..errors import CompileError, ExecutionError
 
 NAME = "EnzymeKernel"
 FIRST_ARRAY = 2
-NO_TAPE = np.int64(0)
 
 
 def build() -> tuple[Any, Any]:
@@ -33,16 +33,28 @@ def build() -> tuple[Any, Any]:
 raw_op, library = build()
 
 
+def integers(values: int | tuple[int, ...]) -> Any:
+    return eager_integers(values) if tf.executing_eagerly() else tf.constant(values, tf.int64)
+
+
+@functools.lru_cache(maxsize=256)
+def eager_integers(values: int | tuple[int, ...]) -> Any:
+    """To make a tensor takes longer than a small call."""
+    with tf.device("CPU"):
+        return tf.constant(values, tf.int64)
+
+
 def apply(
     operation: Operation,
     given: Any,
     arrays: Sequence[Any],
-    tape: Any = NO_TAPE,
+    tape: Any = None,
     reader: Operation | None = None,
 ) -> list[Any]:
     """Sweeps `tape` if it was left for this operation, and leaves one for `reader`."""
     dtypes = [tf.as_dtype(array.dtype) for array in operation.kernel.outputs]
     names = {"operation": operation.name, "reader": reader.name if reader else ""}
+    tape = integers(0) if tape is None else tape
     try:
         new_tape, results = raw_op(given, tape, list(arrays), Tout=dtypes, **names)
     except tf.errors.InvalidArgumentError as error:
@@ -145,4 +157,4 @@ def vectorize(call: Any) -> list[Any]:
     length = tf.get_static_value(call.pfor.loop_len_vector)
     for result, element in zip(results, call.outputs[1:], strict=True):
         result.set_shape(tf.TensorShape([None] if length is None else length) + element.shape)
-    return [pfor.wrap(tf.constant(NO_TAPE), False), *(pfor.wrap(r, True) for r in results)]
+    return [pfor.wrap(integers(0), False), *(pfor.wrap(r, True) for r in results)]

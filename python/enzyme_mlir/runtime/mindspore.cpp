@@ -7,6 +7,18 @@
 
 using namespace enzyme_mlir;
 
+/// The start of the interface that MindSpore hands to precompiled operators.
+/// Its own header would include most of MindSpore.
+class AotExtra {
+public:
+  virtual ~AotExtra() = default;
+  virtual bool has(std::string name) = 0;
+  virtual bool boolean(std::string name) = 0;
+  virtual int64_t integer(std::string name) = 0;
+  virtual float real(std::string name) = 0;
+  virtual std::string text(std::string name) = 0;
+};
+
 /// `type` is a name such as "float64" or "bool".
 static int64_t bytesOf(const char *type, const int64_t *shape, int rank) {
   const char *bits = strpbrk(type, "0123456789");
@@ -32,4 +44,13 @@ enzymeMlirRun(int count, void **data, int *ranks, int64_t **shapes,
   invoke(plan->entry, plan->sizes, buffers, nullptr);
   omitZeroSeeds(subject, *plan, std::move(buffers));
   return 0;
+}
+
+#pragma clang diagnostic ignored "-Wreturn-type-c-linkage"
+extern "C" __attribute__((visibility("default"))) std::vector<Integers>
+enzymeMlirRunInferShape(int *ranks, int64_t **shapes, AotExtra *attributes) {
+  std::string subject = attributes->text("subject");
+  for (int64_t i = 1; i <= attributes->integer("input_count"); ++i)
+    subject += "," + listOf(shapes[i], ranks[i]);
+  return planner().find(subject, "infer")->outputShapes;
 }

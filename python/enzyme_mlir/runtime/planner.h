@@ -46,9 +46,10 @@ public:
   using Oracle = void (*)(const char *question, Reply reply, void *answer);
 
   /// `subject` is the operation, the given sizes and the shape of each array,
-  /// as JSON with commas between. `purpose` is "run", "check" for no entry,
-  /// "record" for the operation `detail`, or "omit" for the seeds `detail`.
-  /// Throws Python's message if there is no plan.
+  /// as JSON with commas between. `purpose` is "run", "record" for the
+  /// operation `detail`, "omit" for the seeds `detail`, "check" for no entry,
+  /// or "infer" for only the shapes, where those of the inputs may be partly
+  /// unknown. Throws Python's message if there is no plan.
   std::shared_ptr<const Plan> find(const std::string &subject,
                                    const std::string &purpose,
                                    const std::string &detail = "0") {
@@ -74,6 +75,9 @@ private:
     Reply reply = [](void *answer, const char *text) {
       *static_cast<std::string *>(answer) = text;
     };
+    if (!oracle)
+      throw std::runtime_error("this graph calls a function of enzyme_mlir; "
+                               "load it and hand it to the framework first");
     oracle(question.c_str(), reply, &answer);
     if (answer[0] == '!')
       throw std::runtime_error(answer.substr(1));
