@@ -58,6 +58,16 @@ def test_only_a_change_recompiles(project, commands):
     assert [load(flags=f"-DK={k}")(1) for k in (6, 7)] == [6, 7]
 
 
+def test_a_rebuilt_function_keeps_its_name(project, cache):
+    """Exported graphs and the frameworks' caches refer to it."""
+    first = load()._kernel.program.key
+    assert load()._kernel.program.key == first
+    _cache.shrink(cache, 0)
+    assert load()._kernel.program.key == first
+    Path("second/k.h").write_text("#define K 3\n")
+    assert load()._kernel.program.key != first
+
+
 def test_processor_and_plugin_count(monkeypatch, tmp_path):
     def fingerprint():
         return _toolchain.fingerprint.__wrapped__(_toolchain.find())

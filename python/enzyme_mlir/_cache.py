@@ -33,6 +33,8 @@ class Product:
     """Anything that JSON can hold."""
     dependencies: set[Path] = field(default_factory=set)
     """The files that were read, and the missing ones that would have been."""
+    origin: str = ""
+    """The cache's hash of the key and the dependencies. Unlike the files, a rebuild keeps it."""
 
 
 def hash_of(data: bytes) -> str:
@@ -112,16 +114,18 @@ def read_entry(path: Path) -> Product | None:
     for file in (path, *files):
         with contextlib.suppress(OSError):
             os.utime(file)
-    return Product(files, facts, set(map(Path, states)))
+    return Product(files, facts, set(map(Path, states)), hash_of_value([path.stem, states]))
 
 
 def write_entry(path: Path, product: Product, start: int) -> None:
     states = {str(file): hash_of_file(file) for file in sorted(product.dependencies)}
+    product.origin = hash_of_value([path.stem, product.files])
     # The compiler may have read an older state of a file that has changed since it started.
     with contextlib.suppress(FileNotFoundError):
         if all(not state or os.stat(file).st_ctime_ns < start for file, state in states.items()):
             text = json.dumps([[f.name for f in product.files], product.facts, states]).encode()
             write(path, hash_of(path.stem.encode() + text).encode() + b"\n" + text)
+            product.origin = hash_of_value([path.stem, states])
 
 
 @contextlib.contextmanager

@@ -173,7 +173,7 @@ def load(
     parameters = [replace(p, read_only=flag, column_major=order) for p, flag, order in found]
     is_serial = facts["has_state"] if thread_safe is None else not thread_safe
     return Program(
-        _cache.hash_of_value([settings, [file.name for file in product.files], facts, is_serial]),
+        _cache.hash_of_value([product.origin, is_serial]),
         declaration.with_everything(parameters),
         toolchain,
         options,
