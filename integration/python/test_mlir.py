@@ -74,6 +74,26 @@ def test_rules_inactive_code_requests_and_calls_of_c():
     assert tuple(f.vjp(2, seeds=tuple(seeds))[1] for seeds in np.eye(5)) == slopes
 
 
+CHECKPOINTED = """
+func.func private @__enzyme_checkpoint(index)
+func.func @steps(%x: f64, %n: index) -> f64 {
+  %five = arith.constant 5 : index
+  %last = affine.for %i = 0 to %n iter_args(%state = %x) -> f64 {
+    func.call @__enzyme_checkpoint(%five) : (index) -> ()
+    %next = math.sin %state : f64
+    affine.yield %next : f64
+  }
+  return %last : f64
+}"""
+
+
+def test_checkpoints():
+    f = em.load(em.Code(CHECKPOINTED, ".mlir"), "steps(in x, size n)")
+    Comparison(f, lambda x, n: np.sin(np.sin(np.sin(x))), 1.0, 3).reverse()
+    # Only a checkpointed loop cannot be split into two calls.
+    assert not f._kernel.recorder(f._wrt)
+
+
 def test_an_llvm_func_in_bytecode(tmp_path):
     bytecode = tmp_path / "model.mlirbc"
     subprocess.run([_toolchain.TOOL, MODEL, "--emit-bytecode", "-o", bytecode], check=True)
@@ -82,7 +102,8 @@ def test_an_llvm_func_in_bytecode(tmp_path):
 
 def test_complex_ops_on_the_axes():
     """Their usual lowering tests for a part that is zero, and loses its derivative there."""
-    names = "exp expm1 sqrt rsqrt log log1p sin cos tan tanh pow atan2 div".split()
+    names = ["exp", "expm1", "sqrt", "rsqrt", "log", "log1p", "sin", "cos", "tan", "tanh"]
+    names += ["pow", "atan2", "div"]
     operands = dict.fromkeys(names, "%z") | dict.fromkeys(names[-3:], "%z, %w")
     types = ", ".join(["!c"] * len(names))
     body = "".join(f"%{name} = complex.{name} {operands[name]} : !c\n" for name in names)

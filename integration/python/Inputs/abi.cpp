@@ -39,7 +39,7 @@ Mixed mixed(double x) { return {x * x, 7}; }
 double twice(const double *x) { return 2 * *x; }
 float twice(const float *x) { return 2 * *x; }
 double owned(const Owner &owner) { return *owner.data; }
-double unused(const double *x) { return 0; }
+double unused(const double *) { return 0; }
 double equal(double x, double y) { return x == 1 ? x * y : y / 3; }
 
 template <typename T>

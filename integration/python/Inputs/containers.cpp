@@ -1,5 +1,7 @@
 // Functions on the types of the standard library, for test_cpp.py.
 
+#if __cplusplus >= 202002L
+
 #include <array>
 #include <cmath>
 #include <complex>
@@ -61,3 +63,5 @@ inline Summary mix(const Table &table, std::vector<Point> points,
 }
 
 } // namespace model
+
+#endif

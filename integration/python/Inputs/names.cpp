@@ -1,6 +1,8 @@
 // The ways to name a function of C++, for test_cpp.py. It includes nothing, so
 // that each load is quick.
 
+#pragma clang diagnostic ignored "-Wunused"
+
 #define Rows 3
 #define One 1
 

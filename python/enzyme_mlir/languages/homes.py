@@ -10,7 +10,7 @@ IR_SUFFIXES = (".ll", ".bc", ".o")
 
 
 def split_name(function: str) -> tuple[str, str, str]:
-    """The scope, name and template arguments of `a::b<int>::f<float>`: `a::b<int>`, f, `<float>`."""
+    """Its scope, name and template arguments, such as `a::b<int>`, `f` and `<float>`."""
     name, arguments, depth = function.strip(), "", 0
     while name and (depth or (not arguments and name.endswith(">"))):
         depth += (name[-1] == ">") - (name[-1] == "<")

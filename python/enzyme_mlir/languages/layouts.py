@@ -142,7 +142,7 @@ class Types(Metadata):
 
     def arguments(self, node: Node) -> list[Node]:
         """Of a template. A pack gives its elements."""
-        found = []
+        found: list[Node] = []
         for argument in map(self.node, self.items(node.get("templateParams"))):
             is_pack = argument.get("tag") == "GNU_template_parameter_pack"
             found += map(self.node, self.items(argument["value"])) if is_pack else [argument]

@@ -5,7 +5,7 @@ import re
 import struct
 from pathlib import Path
 
-from ..._build import Build, code_flags
+from ..._build import Build, Command, code_flags
 from ..._declaration import Declaration
 from ...errors import CompileError, DeclarationError
 from .adapter import adapter
@@ -65,7 +65,7 @@ def check_target(source: Path, data: bytes) -> None:
     triples, host = [triple.decode(errors="replace") for triple in found], platform.machine()
     if triples and not any(re.search(f"{host}(-\\w+)?-linux", triple) for triple in triples):
         raise CompileError(
-            f"cannot load {source}: it is for {triples[-1]}, and this machine is {host} with Linux; "
+            f"cannot load {source}: it is for {triples[-1]}, and this is {host} with Linux; "
             "compile it for this machine"
         )
 
@@ -112,7 +112,7 @@ def add(build: Build, text: str, source: Path) -> None:
     # This says how a file was to be linked, and all must agree.
     text = text.replace('!"EnableSplitLTOUnit", i32 0', '!"EnableSplitLTOUnit", i32 1')
     file = build.write("module.ll", text)
-    output = ["-Wno-override-module", "-c", "-xir", file, "-o", build.new_object()]
+    output: Command = ["-Wno-override-module", "-c", "-xir", file, "-o", build.new_object()]
     build.run([*command, *output], f"compile {source}")
 
 
@@ -121,7 +121,9 @@ def is_optimized(text: str) -> bool:
     if re.search(r"^!enzyme\.snapshots = ", text, re.MULTILINE):
         return True
     has_registrations = re.search(r"^@\S*__enzyme_\S* = (?!external)", text, re.MULTILINE)
-    return not has_registrations and bool(re.search(r"(?m)^(define|declare) .* local_unnamed_addr", text))
+    return not has_registrations and bool(
+        re.search(r"(?m)^(define|declare) .* local_unnamed_addr", text)
+    )
 
 
 def release(attributes: re.Match[str]) -> str:

@@ -86,7 +86,9 @@ class Walk:
             note(found, user, value.type, body.is_computed_with(user.result or value.name))
         elif body.opcode_of(address.name) == "alloca":
             # Unoptimized code keeps each variable in memory.
-            return [(owner, u.result) for u in body.users[address.name] if u.rest.startswith("ptr,")]
+            return [
+                (owner, u.result) for u in body.users[address.name] if u.rest.startswith("ptr,")
+            ]
         return []
 
     def passed(self, call: Instruction, pointer: str) -> list[tuple[Function, str]]:

@@ -3,9 +3,9 @@
 from ..._declaration import Parameter
 from ..cpp.arguments import Argument
 from ..debug_types import bits_of
+from ..matching import ADAPTER, generic_count, variable
 from .signature import Plan, size_of
 from .text import Module, Value
-from ..matching import ADAPTER, generic_count, variable
 
 COPY = "llvm.memcpy.p0.p0.i64"
 
@@ -75,7 +75,9 @@ class Writer:
             elif len(results) > 1:
                 part = self.add(f"extractvalue {type_} {returned}, {index}")
             if plan.sret:
-                self.copy(address, part, bits_of(result.dtype) // 8 * (generic_count(result.shape) or 0))
+                self.copy(
+                    address, part, bits_of(result.dtype) // 8 * (generic_count(result.shape) or 0)
+                )
             else:
                 self.store(field, part, address)
 

@@ -8,10 +8,10 @@ from ..._declaration import Declaration, Parameter
 from ..cpp import arguments as cpp
 from ..cpp.arguments import Argument, fit
 from ..debug_types import bits_of
-from .accesses import Accesses, Walk
-from .text import DTYPES, Function, Module, Value
 from ..layouts import Numbers, Types
 from ..matching import generic_count
+from .accesses import Accesses, Walk
+from .text import DTYPES, Function, Module, Value
 
 HEADER = "add a header that declares the function to the sources"
 
@@ -85,19 +85,28 @@ class Reader:
         if len(results) > 1 and not self.has_fields_for(results):
             results = [whole_result(types, result)]
         for argument in arguments + (results if self.declared.results != () else []):
-            is_plain = isinstance(argument.layout, Numbers) and argument.holder in ("One", "Pointer")
+            is_plain = isinstance(argument.layout, Numbers) and argument.holder in (
+                "One",
+                "Pointer",
+            )
             if argument.dtype is None or not is_plain:
                 about = f"'{argument.name or 'result'}' has the type '{argument.text}'"
-                self.declared.fail(f"{about}, which LLVM IR alone does not let Python make; {HEADER}")
+                self.declared.fail(
+                    f"{about}, which LLVM IR alone does not let Python make; {HEADER}"
+                )
         return arguments, results
 
     def has_fields_for(self, members: list[Argument]) -> bool:
         """Whether the IR's result has a field for each. A tuple's are in another order."""
         fields = self.results(splits=True)
-        return len(fields) == len(members) and all(
-            member.dtype and field.dtype and size_of(member) == size_of(field)
-            for member, field in zip(members, fields, strict=True)
-        ) and not any("get<" in member.access for member in members)
+        return (
+            len(fields) == len(members)
+            and all(
+                member.dtype and field.dtype and size_of(member) == size_of(field)
+                for member, field in zip(members, fields, strict=True)
+            )
+            and not any("get<" in member.access for member in members)
+        )
 
     def group(self, arguments: list[Argument]) -> list[list[Value]]:
         """A small struct is passed in several registers."""
@@ -159,7 +168,9 @@ class Reader:
             )
         least = int(value.attribute("dereferenceable") or 0) // size
         if least > (generic_count(parameter.shape) or least):
-            self.declared.fail(f"'{parameter.name}' has at least {least} numbers, unlike {parameter}")
+            self.declared.fail(
+                f"'{parameter.name}' has at least {least} numbers, unlike {parameter}"
+            )
 
 
 def whole_result(types: Types, reference: str) -> Argument:

@@ -14,6 +14,7 @@ from .text import Function, functions, parameter_names
 
 SUFFIXES = (".mlir", ".mlirbc")
 PRINTING = ("--mlir-print-local-scope", "--mlir-print-debuginfo")
+MARK, HIDDEN_MARK = "@__enzyme_checkpoint", "@enzyme_mlir_checkpoint"
 LOWERING = ("--autodiff-to-llvm", "--ensure-debug-info-scope-on-llvm-func", "--emit-llvm")
 
 
@@ -69,11 +70,14 @@ def lower(build: Build, text: str, source: Path) -> str:
         return build.run([TOOL, build.write("module.mlir", module), *flags], f"compile {source}")
 
     defined = functions(text)
+    if "autodiff.diff " not in text:
+        # The tool would drop the marks, since it has no request that they could serve.
+        text = text.replace(MARK, HIDDEN_MARK)
     if complex_ops.is_needed(text):
         # The module's own requests must see those ops.
         generic = transform(text, "--autodiff-pipeline", "--mlir-print-op-generic", *PRINTING)
         text = extend(*complex_ops.replace(generic))
-    lowered = transform(text, *LOWERING)
+    lowered = transform(text, *LOWERING).replace(HIDDEN_MARK, MARK)
     ir.check_target(source, lowered.encode())
     return hide(lowered, defined) + rules.registrations(Module(lowered), defined)
 

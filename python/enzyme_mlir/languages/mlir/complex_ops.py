@@ -26,7 +26,9 @@ def replace(generic: str) -> tuple[str, str]:
     text = re.sub(GENERIC_OP, call, generic)
     lines = [line for pair in sorted(used) for line in function_lines(*pair)]
     for name in sorted({name for name, _ in used}):
-        lines.append(f"func.func private @enzyme_mlir_complex_{name}(f64, f64, f64, f64, i32) -> f64")
+        lines.append(
+            f"func.func private @enzyme_mlir_complex_{name}(f64, f64, f64, f64, i32) -> f64"
+        )
     return text, "".join(f"{line}\n" for line in lines)
 
 

@@ -22,9 +22,10 @@ def prepare(text: str) -> tuple[str, str]:
         values = ", ".join(f"%in{index}" for index in range(len(parameters)))
         names = ", ".join(f"%out{index}" for index in range(len(results)))
         ending = f" {names} : {', '.join(type_.text for type_ in results)}" if results else ""
+        assignment = f"{names} = " if names else ""
         added.append(
             f"  func.func @{name}({listed}) -> {returned} attributes {{{INACTIVE}}} {{\n"
-            f"    {names}{' = ' if names else ''}call @{call[2]}({values}) : {taken} -> {returned}\n"
+            f"    {assignment}call @{call[2]}({values}) : {taken} -> {returned}\n"
             f"    return{ending}\n  }}\n"
         )
         return call[1] + name + call[3].replace(INACTIVE, "enzyme_mlir.outlined") + call[4]
@@ -56,7 +57,9 @@ def registrations(module: ir.Module, all_functions: list[Function]) -> str:
     added = ""
     for index, function in enumerate(all_functions):
         attributes, symbol = function.attributes, function.symbol
-        rules = {key: attributes[key][1:] for key in (TANGENT, FORWARD, REVERSE) if key in attributes}
+        rules = {
+            key: attributes[key][1:] for key in (TANGENT, FORWARD, REVERSE) if key in attributes
+        }
         if INACTIVE in attributes:
             added += table(f"__enzyme_inactivefn_{index}", symbol)
         if not rules:
@@ -110,7 +113,9 @@ def sweeps(
     listed = [f"{type_} %in{index}" for index, type_ in enumerate(taken)]
     pair = f"{{ {first.result}, {result} }}"
     # All that the forward rule returns serves as the tape.
-    value = f"extractvalue {first.result} %tape, 0" if saved else f"bitcast {result} %tape to {result}"
+    value = (
+        f"extractvalue {first.result} %tape, 0" if saved else f"bitcast {result} %tape to {result}"
+    )
     lines = [
         f"define internal {pair} @{forward}({', '.join(listed)}) {{",
         f"%tape = call {first.result} @{first.symbol}({', '.join(listed)})",
@@ -120,7 +125,9 @@ def sweeps(
         f"ret {pair} %both\n}}",
     ]
     listed.append(f"{result} %seed")
-    lines.append(f"define internal {second.result} @{reverse}({', '.join(listed)}, {first.result} %tape) {{")
+    lines.append(
+        f"define internal {second.result} @{reverse}({', '.join(listed)}, {first.result} %tape) {{"
+    )
     for index, type_ in enumerate(saved, 1):
         lines.append(f"%saved{index} = extractvalue {first.result} %tape, {index}")
         listed.append(f"{type_} %saved{index}")

@@ -31,7 +31,9 @@ class Type:
             return Type(text, "scalar", text, ())
         element, *layout = split(match[3])
         extents = tuple(int(e) if e.isdigit() else None for e in match[2].split("x")[:-1])
-        return Type(text, match[1], element, None if "*" in match[2] else extents, ", ".join(layout))
+        return Type(
+            text, match[1], element, None if "*" in match[2] else extents, ", ".join(layout)
+        )
 
     @property
     def is_complex(self) -> bool:

@@ -19,11 +19,15 @@ WRAPPER = "enzyme_mlir_wrapper"
 
 def fit(declared: Declaration, function: Function, names: list[str]) -> Declaration:
     given = [*declared.parameters, *[None] * len(names)]
-    parameters = [actual(*triple) for triple in zip(function.parameters, given, names, strict=False)]
+    parameters = [
+        actual(*triple) for triple in zip(function.parameters, given, names, strict=False)
+    ]
     given = [*(declared.results or ()), *[None] * len(function.results)]
     results = [actual(*pair, "") for pair in zip(function.results, given, strict=False)]
     resolved = resolve(declared, parameters, results)
-    for index, (parameter, type_) in enumerate(zip(resolved.everything, function.types, strict=False)):
+    for index, (parameter, type_) in enumerate(
+        zip(resolved.everything, function.types, strict=False)
+    ):
         is_result = index >= len(parameters)
         if is_result and declared.results is None and fixed_shape(type_.pattern) is None:
             shapes = ", ".join(format_pattern(result.pattern) for result in function.results)
@@ -49,8 +53,12 @@ def misfit(parameter: Parameter, type_: Type, is_result: bool) -> str:
         return "but a size is a plain integer; declare it as 'const'"
     if type_.dimensions is None and is_result:
         return "which has no rank; cast it to a ranked type"
-    if type_.layout and not (type_.layout.startswith("strided") if is_result else type_.admits_row_major):
-        return "whose layout is not that of a row-major array; load a small function that converts it"
+    if type_.layout and not (
+        type_.layout.startswith("strided") if is_result else type_.admits_row_major
+    ):
+        return (
+            "whose layout is not that of a row-major array; load a small function that converts it"
+        )
     if type_.dimensions is None:
         pattern = (*[None] * (len(shape) - len(pattern)), *pattern)
     if len(shape) == len(pattern) and all(map(has_extent, shape, pattern)):
@@ -87,7 +95,9 @@ class Slot:
     @property
     def transfer(self) -> tuple[str, str]:
         """The indices and the attributes of a transfer of all of a vector."""
-        return ", ".join(["%c0"] * self.rank), f"{{in_bounds = [{', '.join(['true'] * self.rank)}]}}"
+        return ", ".join(
+            ["%c0"] * self.rank
+        ), f"{{in_bounds = [{', '.join(['true'] * self.rank)}]}}"
 
 
 def slots_of(declaration: Declaration, function: Function) -> tuple[list[Slot], list[Slot]]:
@@ -107,7 +117,9 @@ def wrapper_lines(declaration: Declaration, function: Function) -> Iterator[str]
     for slot in parameters:
         yield from argument_lines(slot)
     values = ", ".join(f"%value{slot.index}" for slot in parameters)
-    taken, returned = (", ".join(t.text for t in ts) for ts in (function.parameters, function.results))
+    taken, returned = (
+        ", ".join(t.text for t in ts) for ts in (function.parameters, function.results)
+    )
     names = [f"%value{index}" for index in range(len(parameters), len(function.types))]
     assignment = f"{', '.join(names)} = " if names else ""
     yield f"{assignment}func.call @{function.symbol}({values}) : ({taken}) -> ({returned})"
@@ -149,7 +161,8 @@ def result_lines(slot: Slot, position: int) -> Iterator[str]:
         return
     if type_.kind == "vector":
         indices, bounds = slot.transfer
-        yield f"vector.transfer_write {value}, {given}[{indices}] {bounds} : {type_.text}, {slot.given}"
+        operands = f"{value}, {given}[{indices}] {bounds}"
+        yield f"vector.transfer_write {operands} : {type_.text}, {slot.given}"
         return
     yield f"{value}_fits0 = arith.constant true"
     for axis in range(slot.rank):
@@ -178,7 +191,8 @@ def block_lines(value: str, type_: Type, position: int) -> Iterator[str]:
 
 
 def note(value: str, type_: str, table: str, position: int) -> Iterator[str]:
-    yield f"{value}_place = llvm.getelementptr {table}[{position}] : (!llvm.ptr) -> !llvm.ptr, {type_}"
+    types = f"(!llvm.ptr) -> !llvm.ptr, {type_}"
+    yield f"{value}_place = llvm.getelementptr {table}[{position}] : {types}"
     yield f"llvm.store {value}, {value}_place : {type_}, !llvm.ptr"
 
 
@@ -201,7 +215,8 @@ def adapter_lines(declaration: Declaration, function: Function) -> Iterator[str]
         if slot.dimensions[axis] is None:
             actual, wanted = f"extents[{position}]", f"{variable(slot.index)}_{axis}"
             about = f'{json.dumps(slot.parameter.name)}, "elements along axis {axis}"'
-            yield f"  if ({actual} != {wanted}) enzyme_mlir_refuse_extent({about}, {actual}, {wanted});"
+            yield f"  if ({actual} != {wanted})"
+            yield f"    enzyme_mlir_refuse_extent({about}, {actual}, {wanted});"
     yield "}\n"
 
 
@@ -212,4 +227,8 @@ def expanded(slot: Slot) -> list[tuple[str, str]]:
         return [("long", name)]
     sizes = [f"{name}_{axis}" for axis in range(slot.rank)]
     strides = [" * ".join(sizes[axis + 1 :]) or "1" for axis in range(slot.rank)]
-    return [("void *", "nullptr"), ("void *", name), *(("long", n) for n in ["0", *sizes, *strides])]
+    return [
+        ("void *", "nullptr"),
+        ("void *", name),
+        *(("long", n) for n in ["0", *sizes, *strides]),
+    ]
