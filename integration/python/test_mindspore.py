@@ -7,14 +7,15 @@ import gc
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
-import enzyme_mlir as em
 import mindspore as ms
 import numpy as np
 import pytest
-from enzyme_mlir._kernel import Tape
 from Inputs import layers
 from Inputs.layers import PICKS, A, X, close
 from mindspore import nn, ops
+
+import enzyme_mlir as em
+from enzyme_mlir._kernel import Tape
 
 K = 1.5
 

@@ -7,12 +7,13 @@ import pickle
 import subprocess
 import sys
 
-import enzyme_mlir as em
 import numpy as np
 import pytest
 import tensorflow as tf
 from Inputs import layers
 from Inputs.layers import PICKS, A, X, close
+
+import enzyme_mlir as em
 
 K = 1.5
 ANY_VECTOR, SCALAR = tf.TensorSpec([None], tf.float64), tf.TensorSpec([], tf.float64)

@@ -239,8 +239,9 @@ def answer(question: bytes) -> list[int]:
     purpose, detail, fields, given, *shapes = from_json(json.loads(question))
     operation = shared(Operation(*fields))
     kernel = operation.kernel
+    sizes: Sizes = ()
     if purpose == "infer":
-        sizes, outputs = (), list(operation.signed_shapes(given, shapes))
+        outputs = list(operation.signed_shapes(given, shapes))
     else:
         sizes = operation.sizes(given, shapes[: len(kernel.inputs)])
         outputs = kernel.output_shapes(sizes)
@@ -254,13 +255,15 @@ def answer(question: bytes) -> list[int]:
 Reply = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_char_p, Reply, ctypes.c_void_p)
-def oracle(question: bytes, reply: Any, place: int) -> None:
+def respond(question: bytes, reply: Any, place: int) -> None:
     try:
         text = " ".join(map(str, answer(question)))
     except Exception as error:
         text = f"!{error}"
     reply(place, text.encode(errors="replace"))
+
+
+oracle = ctypes.CFUNCTYPE(None, ctypes.c_char_p, Reply, ctypes.c_void_p)(respond)
 
 
 def connect(bridge: Path) -> ctypes.CDLL:

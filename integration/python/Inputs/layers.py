@@ -5,9 +5,10 @@ import os
 import subprocess
 from pathlib import Path
 
-import enzyme_mlir as em
 import numpy as np
 from numpy.testing import assert_allclose
+
+import enzyme_mlir as em
 
 SOURCE = Path(__file__).with_name("layers.c")
 CUBES = "cubes(in x[n], in k = 2, size n, out y[n])"

@@ -21,7 +21,7 @@ from mindspore.ops._vmap.vmap_base import vmap_rules_getters
 from .. import _bridge, _operation
 from .._declaration import FLOATS, Parameter
 from .._operation import Operation
-from .._signature import Signature
+from .._signature import Signature, reorder
 from . import arguments, eager
 from .arguments import missing_gradient, transpose
 
@@ -156,13 +156,14 @@ class Variable:
 
     position: int
     dtype: Any
+    shape: Sequence[int]
 
 
 def variable_or_value(position: int, argument: dict[str, Any]) -> Any:
     dtype, value = argument["dtype"], argument["value"]
     # MindSpore can take the gradient for a tensor whose value it knows.
     is_variable = isinstance(dtype, TensorType) or (dtype is not None and is_unknown(value))
-    return Variable(position, dtype) if is_variable else value
+    return Variable(position, dtype, argument["shape"] or ()) if is_variable else value
 
 
 def is_unknown(value: Any) -> bool:
@@ -199,6 +200,9 @@ def specialize(operation: Operation, values: Sequence[Any]) -> Graph:
     given = [size_of(signature, values[i], signature.names[i]) for i in signature.size_positions]
     pairs = zip(signature.inputs, inputs, strict=True)
     sources = tuple((*source_of(signature, p, value), p.column_major) for p, value in pairs)
+    # The op would find the same, but raise a RuntimeError.
+    shapes = [v.shape if isinstance(v, Variable) else np.shape(v) for v in inputs]
+    operation.signed_shapes(given, reorder(shapes, signature.inputs, lambda shape: shape[::-1]))
     literals = [index for index, value in enumerate(inputs) if not isinstance(value, Variable)]
     op = op_for(operation.fixing(literals), tuple(given))
     label, orders = op.label, tuple(p.column_major for p in signature.outputs)
@@ -237,8 +241,8 @@ class Dispatch(ops.PrimitiveWithInfer):  # type: ignore[misc]
             return eager.call(self.operation, arguments.arrange(signature, keywords, values))
         # A trace sees only ops, and would take any other result for a constant.
         marked = [
-            Variable(position, TensorType(value.dtype)) if isinstance(value, ms.Tensor) else value
-            for position, value in enumerate(values)
+            Variable(position, TensorType(v.dtype), v.shape) if isinstance(v, ms.Tensor) else v
+            for position, v in enumerate(values)
         ]
         return self.graph(keywords, marked)(keywords, *values)
 

@@ -133,7 +133,8 @@ inline void *invoke(EnzymeEntry entry, const Integers &sizes,
 template <typename T, typename Test>
 bool anyElement(const EnzymeBuffer &buffer, Test test) {
   const T *first = static_cast<const T *>(buffer.data);
-  return std::any_of(first, first + buffer.bytes / sizeof(T), test);
+  size_t count = buffer.bytes / sizeof(T);
+  return std::any_of(first, first + count, test);
 }
 
 /// Runs a derivative again without the seeds that are all zeros, if it has
