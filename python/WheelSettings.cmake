@@ -70,12 +70,16 @@ function(_enzyme_mlir_wheel_check prefix)
     list(REMOVE_DUPLICATES packages)
     list(JOIN problems "\n   " problems)
     list(JOIN packages " " packages)
+    set(other "To use an LLVM 22 from elsewhere, set LLVM_PREFIX to the folder of its bin/clang.")
+    if(NOT prefix STREQUAL /usr/lib/llvm-22 AND packages MATCHES -22)
+      set(other "Then set LLVM_PREFIX=/usr/lib/llvm-22. Or add the same parts to ${prefix}.")
+    endif()
     # CMake rewraps no line that starts with a space.
     message(FATAL_ERROR
       " enzyme-mlir cannot be built, since these are missing:\n   ${problems}\n"
       " On Debian or Ubuntu, run:\n   sudo apt-get install ${packages}\n"
       " If apt does not know a package, add LLVM's repository first: https://apt.llvm.org\n"
-      " To use an LLVM 22 from elsewhere, set LLVM_PREFIX to the folder that holds bin/clang.")
+      " ${other}")
   endif()
 endfunction()
 

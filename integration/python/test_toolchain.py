@@ -9,8 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import enzyme_mlir as em
 import pytest
+
+import enzyme_mlir as em
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = Path(em.__file__).parent
@@ -87,6 +88,7 @@ def test_missing_programs(prefix, parts, packages):
     with pytest.raises(em.ToolchainError, match=re.escape(str(prefix))) as error:
         em.load(em.Code(CUBE), "cube(in x)")
     assert packages_named(error.value) == packages
+    assert "Then set LLVM_PREFIX=/usr/lib/llvm-22." in str(error.value)
 
 
 def test_missing_headers(prefix, tmp_path, monkeypatch):

@@ -12,8 +12,9 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-import enzyme_mlir as em
 import pytest
+
+import enzyme_mlir as em
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(em.__file__).parents[2]
@@ -149,3 +150,4 @@ def test_sdist_says_what_to_install(unpacked, tmp_path):
     assert result.returncode != 0
     assert "sudo apt-get install lld-22 libmlir-22-dev mlir-22-tools\n" in result.stderr
     assert f"{tmp_path}/bin/mlir-tblgen" in result.stderr
+    assert "Then set LLVM_PREFIX=/usr/lib/llvm-22." in result.stderr

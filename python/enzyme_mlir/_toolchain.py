@@ -58,10 +58,13 @@ class Toolchain:
         has_lld = (self.prefix / "bin/ld.lld").exists()
         basics = {"clang-22": self.has_clang(), "lld-22": has_lld, "libmlir-22": self.has_mlir()}
         names = dict.fromkeys([*(name for name, found in basics.items() if not found), *packages])
+        other = "To use an LLVM 22 from elsewhere, set LLVM_PREFIX to the folder of its bin/clang."
+        if self.prefix != DEBIAN_LLVM and any("-22" in name for name in names):
+            other = f"Then set LLVM_PREFIX={DEBIAN_LLVM}. Or add the same parts to {self.prefix}."
         return ToolchainError(
             f"{problem}. On Debian or Ubuntu, run:\n  sudo apt-get install {' '.join(names)}\n"
             "If apt does not know a package, add LLVM's repository first: https://apt.llvm.org\n"
-            "To use an LLVM 22 from elsewhere, set LLVM_PREFIX to the folder that holds bin/clang."
+            f"{other}"
         )
 
     def check_failure(self, messages: str) -> None:
