@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from . import _extent
 from ._declaration import C_TYPES, FLOATS, Declaration, Parameter
 from ._extent import Extent
-from .languages.matching import ADAPTER
+from ._languages.matching import ADAPTER
 
 
 @dataclass(frozen=True)

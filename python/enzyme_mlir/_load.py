@@ -12,7 +12,7 @@ from . import _cache, _declaration, _program
 from ._build import LANGUAGES, Options
 from ._function import Function
 from ._kernel import Kernel
-from .languages.fortran.flags import FLANG_FLAGS, FLANG_FLAGS_WITH_VALUE
+from ._languages.fortran.flags import FLANG_FLAGS, FLANG_FLAGS_WITH_VALUE
 
 PathLike = str | os.PathLike[str]
 Flags = str | Iterable[str]

@@ -7,14 +7,14 @@ import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import _cache, _declaration, _setup, _toolchain, languages
+from . import _cache, _declaration, _languages, _setup, _toolchain
 from ._build import SEARCH_VARIABLES, Build, Options, code_flags, is_system_file, search_folders
 from ._cache import Product
 from ._declaration import Declaration
 from ._state import has_state
 from ._toolchain import PLUGIN, RUNTIME, Toolchain
 from .errors import CompileError, CompileWarning
-from .languages.matching import ADAPTER
+from ._languages.matching import ADAPTER
 
 WRAPPED = ("abort", "exit", "dprintf", "__assert_fail")
 ENTRIES = ("enzyme_mlir_run", "enzyme_mlir_record", "enzyme_mlir_sweep", "enzyme_mlir_release")
@@ -137,7 +137,7 @@ def proved_read_only(text: str, declaration: Declaration) -> list[bool]:
 
 def compile_program(build: Build, sources: list[Path], declared: Declaration) -> Product:
     build.depend(sources, [])
-    declaration = languages.compile_all(build, sources, declared)
+    declaration = _languages.compile_all(build, sources, declared)
     text, archives = survey(build, f"link {declared.function}")
     pairs = list(zip(declaration.everything, proved_read_only(text, declaration), strict=True))
     facts = {

@@ -135,10 +135,10 @@ def processor() -> list[str]:
 @functools.cache
 def fingerprint(toolchain: Toolchain) -> list[object]:
     """All that compiled code depends on, apart from the user's input."""
-    sources = [*PACKAGE.glob("*.py"), *(PACKAGE / "languages").rglob("*"), *RUNTIME.rglob("*")]
-    # The frameworks' own caches hold what our rules for them have made.
-    sources += PACKAGE.glob("_*/*.py")
-    own = [PLUGIN, TOOL, *sorted(f for f in sources if f.is_file() and f.suffix != ".pyc")]
+    # The frameworks' modules count too, since their own caches hold what our rules have made.
+    sources = [*PACKAGE.glob("*.py"), *PACKAGE.glob("_*/**/*.py"), *RUNTIME.iterdir()]
+    sources += INCLUDE.glob("enzyme/**/*")
+    own = [PLUGIN, TOOL, *sorted(filter(Path.is_file, sources))]
     programs = [toolchain.prefix / "bin" / name for name in DEBIAN_PACKAGES]
     stamps = [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in programs if p.exists()]
     return [[hash_of_file(file) for file in own], stamps, processor(), platform.libc_ver()]

@@ -1,5 +1,5 @@
 // Lets Flang's run time live in a process that outlasts its errors. The linker
-// sends calls of `f` to `__wrap_f`; languages/fortran/flang.py lists them.
+// sends calls of `f` to `__wrap_f`; _languages/fortran/flang.py lists them.
 
 #include "guard.h"
 

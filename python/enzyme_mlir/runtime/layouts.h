@@ -1,5 +1,5 @@
 // Copies between row-major arrays and the types of C++. A layout says how a
-// type holds its numbers; languages/layouts.py chooses it.
+// type holds its numbers; _languages/layouts.py chooses it.
 //
 // This comes before the user's source, in any standard from C++11 on. So it
 // includes no library, and knows containers by their members alone.
