@@ -255,7 +255,7 @@ def test_const_has_no_silent_gradient(mixed, stage):
 
     close(stage(ms.grad(loss, (0, 1)))(real(X), real(0.5)), (A[1] - A[0], np.nan))
     shift = ms.Parameter(real(0.5), "shift")
-    with pytest.raises(ValueError, match="'shift' is declared as 'const'.*declare it as 'in'"):
+    with pytest.raises(TypeError, match="'shift' needs a derivative.*declare it as 'in shift'"):
         ms.grad(loss)(real(X), shift)
 
 

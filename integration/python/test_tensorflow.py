@@ -197,7 +197,7 @@ def test_const_has_no_silent_gradient(mixed):
         return mixed(A, x, PICKS, shift=shift, copies=1)[0]
 
     x, shift, expected = real(X), real(0.5), A.sum(0).astype(float)
-    with pytest.raises(ValueError, match="'shift' is declared as 'const'.*declare it as 'in'"):
+    with pytest.raises(TypeError, match="'shift' needs a derivative.*declare it as 'in shift'"):
         gradient(f, x, shift)
     close(gradient(lambda x, s: f(x, tf.stop_gradient(s)), x, shift)[0], expected)
     # The seeds add up to zero.

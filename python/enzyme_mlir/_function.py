@@ -1,20 +1,22 @@
 """A loaded function, and its derivatives on NumPy's arrays."""
 
-import copy
-import importlib
 import importlib.util
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from types import ModuleType
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._declaration import FLOATS, Parameter
 from ._jacobian import jacobian
-from ._kernel import Kernel, Sizes, remember
-from ._signature import Signature, one_or_tuple
+from ._kernel import Sizes
+from ._loaded import Loaded
+from ._signature import one_or_tuple
+
+if TYPE_CHECKING:
+    from mindspore.nn import Cell
+    from torch.nn import Module
 
 Arrays = list[NDArray[Any]]
 
@@ -27,52 +29,37 @@ class Function:
     gradients come as outputs do: one value, or a tuple. Integer outputs have none.
     """
 
-    def __init__(self, kernel: Kernel, reload: Callable[[], "Function"]) -> None:
-        self._kernel, self._reload = kernel, reload
-        self._signature = signature = Signature(kernel.program.declaration)
-        self._active_outputs = [signature.outputs[i] for i in kernel.source.active_outputs]
+    def __init__(self, loaded: Loaded) -> None:
+        self._loaded, self._kernel, self._wrt = loaded, loaded.kernel, loaded.wrt
+        self._signature = signature = loaded.signature
+        self._varied = [signature.inputs[index] for index in loaded.wrt]
+        self._active_outputs = [signature.outputs[index] for index in loaded.kernel.active_outputs]
         self._slots = [
             (position, p, np.dtype(p.dtype))
             for position, p in zip(signature.input_positions, signature.inputs, strict=True)
         ]
-        self._known_sizes: dict[tuple[Any, ...], Sizes] = {}
-        self._select(tuple(index for index, array in enumerate(kernel.inputs) if array.active))
-
-    def _select(self, wrt: tuple[int, ...]) -> None:
-        self._wrt = wrt
-        self._varied = [self._signature.inputs[index] for index in wrt]
         self._unit_seed: Arrays = []
 
     @property
     def declaration(self) -> str:
         """With the types that the source has."""
-        return str(self._signature.declaration)
+        return self._loaded.declaration
 
     def __repr__(self) -> str:
         return f"<enzyme_mlir.Function {self.declaration}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (self._reload, self._wrt)
-
-    def __copy__(self) -> "Function":
-        twin = object.__new__(Function)
-        twin.__dict__.update(self.__dict__)
-        return twin
-
-    def __deepcopy__(self, memo: dict[int, object]) -> "Function":
-        return self
+        return Function, (self._loaded,)
 
     def wrt(self, *names: str) -> "Function":
         """The same function, whose derivatives are with respect to these inputs, in this order."""
-        active = {a.name: index for index, a in enumerate(self._kernel.inputs) if a.active}
+        active = {self._kernel.inputs[index].name: index for index in self._kernel.active_inputs}
         if not names or len(set(names)) < len(names) or not all(name in active for name in names):
             raise ValueError(
                 f"{self._signature.function}: wrt takes one or more of ({', '.join(active)}), "
                 f"each once, but got {names}"
             )
-        selection = copy.copy(self)
-        selection._select(tuple(active[name] for name in names))
-        return selection
+        return Function(replace(self._loaded, wrt=tuple(active[name] for name in names)))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return present(self._kernel(*self._bind(args, kwargs)), self._signature.outputs)
@@ -149,50 +136,49 @@ class Function:
         kernel = self._kernel.jvp(self._wrt).vjp(self._wrt)
         return present(kernel(sizes, inputs + seed), self._varied)
 
-    def torch(self, *, tape: bool = True) -> Any:
-        """A `torch.nn.Module`. Without `tape`, backward runs the function again instead."""
-        return self._support("torch").wrap(self, tape=tape)
+    def torch(self, *, tape: bool = True) -> "Module":
+        """A layer for PyTorch. Without `tape`, backward runs the function again instead."""
+        require("torch")
+        from ._torch import Layer
 
-    def jax(self, *, tape: bool = True) -> Any:
+        return Layer(self._loaded, tape)
+
+    def jax(self, *, tape: bool = True) -> Callable[..., Any]:
         """A function for JAX's transformations. Without `tape`, a gradient runs it again."""
-        return self._support("jax").wrap(self, tape=tape)
+        require("jax")
+        from ._jax import Layer
 
-    def tensorflow(self, *, tape: bool = True) -> Any:
+        return Layer(self._loaded, tape)
+
+    def tensorflow(self, *, tape: bool = True) -> Callable[..., Any]:
         """A function of tensors. Without `tape`, backward runs the function again instead."""
-        return self._support("tensorflow").wrap(self, tape=tape)
+        require("tensorflow")
+        from ._tensorflow import TensorFunction
 
-    def mindspore(self, *, tape: bool = True) -> Any:
-        """A `mindspore.nn.Cell`. Without `tape`, backward runs the function again instead."""
-        return self._support("mindspore").wrap(self, tape=tape)
+        return TensorFunction(self._loaded, tape)
 
-    @staticmethod
-    def _support(framework: str) -> ModuleType:
-        if not importlib.util.find_spec(framework):
-            remedy = f"pip install 'enzyme-mlir[{framework}]'"
-            raise ModuleNotFoundError(f"{framework} is missing; run: {remedy}", name=framework)
-        return importlib.import_module(f"enzyme_mlir._{framework}")
+    def mindspore(self, *, tape: bool = True) -> "Cell":
+        """A cell for MindSpore. Without `tape`, backward runs the function again instead."""
+        require("mindspore")
+        from ._mindspore import FunctionCell
+
+        return FunctionCell(self._loaded, tape)
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Sizes, Arrays]:
         """Does what `Signature.bind` does, in the few microseconds that a call may take."""
         signature = self._signature
         values = signature.arrange(args, kwargs)
         arrays: Arrays = []
-        key: list[Any] = []
+        shapes: list[Sizes] = []
         for position, parameter, dtype in self._slots:
             array = values[position]
             if type(array) is float and parameter.dtype in FLOATS:
                 array = np.array(array, dtype)
             elif type(array) is not np.ndarray or array.dtype != dtype:
                 array = signature.from_python(array, parameter)
-            key.append(array.shape)
+            shapes.append(array.shape)
             arrays.append(stored(array, parameter))
-        for position in signature.size_positions:
-            key.append(signature.integer(values[position], signature.names[position]))
-        sizes = self._known_sizes.get(tuple(key))
-        if sizes is None:
-            sizes = signature.sizes_for(key[: len(arrays)], key[len(arrays) :])
-            remember(self._known_sizes, tuple(key), sizes)
-        return sizes, arrays
+        return signature.known_sizes(shapes, signature.given_sizes(values)), arrays
 
     def _split(self, arrays: Arrays, derived: list[Parameter]) -> tuple[Any, Any]:
         outputs = self._signature.outputs
@@ -220,7 +206,7 @@ class Function:
 
     def _seeds(self, given: Any, sizes: Sizes) -> Arrays:
         shapes = self._kernel.output_shapes(sizes)
-        active = [shapes[index] for index in self._kernel.source.active_outputs]
+        active = [shapes[index] for index in self._kernel.active_outputs]
         return self._like(given, "seed", self._active_outputs, active)
 
     def _like(self, given: Any, kind: str, owners: list[Parameter], shapes: list[Sizes]) -> Arrays:
@@ -246,10 +232,10 @@ class Function:
         return arrays
 
 
-def restore(reload: Callable[[], Function], wrt: tuple[int, ...]) -> Function:
-    function = reload()
-    function._select(wrt)
-    return function
+def require(framework: str) -> None:
+    if not importlib.util.find_spec(framework):
+        remedy = f"pip install 'enzyme-mlir[{framework}]'"
+        raise ModuleNotFoundError(f"{framework} is missing; run: {remedy}", name=framework)
 
 
 def stored(array: NDArray[Any], parameter: Parameter) -> NDArray[Any]:

@@ -48,8 +48,8 @@ class Source:
         return [f"s{index}" for index in range(len(self.sizes))]
 
     @property
-    def active_outputs(self) -> list[int]:
-        return [index for index, array in enumerate(self.outputs) if array.active]
+    def active_outputs(self) -> tuple[int, ...]:
+        return active_among(self.outputs)
 
     def extent(self, extent: Extent) -> str:
         return _extent.to_cpp(extent, dict(zip(self.sizes, self.size_variables, strict=True)))
@@ -66,6 +66,10 @@ class Source:
         parameters += [f"{a.type} *__restrict out{i}" for i, a in enumerate(self.outputs)]
         head = f"static void {self.function}({', '.join(parameters)})"
         return replace(self, code=self.code + definition(head, body))
+
+
+def active_among(arrays: Sequence[Array]) -> tuple[int, ...]:
+    return tuple(index for index, array in enumerate(arrays) if array.active)
 
 
 def definition(head: str, body: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Whole Jacobians of kernels, a few rows or columns at a time."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +10,6 @@ from numpy.typing import NDArray
 
 from ._generate import Array
 from ._kernel import Kernel, Sizes
-from .errors import CompileError
 
 Arrays = list[NDArray[Any]]
 Shape = tuple[int, ...]
@@ -19,29 +19,25 @@ def jacobian(
     kernel: Kernel, sizes: Sizes, inputs: Arrays, wrt: tuple[int, ...], mode: str | None
 ) -> list[Arrays]:
     """For each active output, a block for each of `wrt`, with the axes of both."""
-    active = kernel.source.active_outputs
+    active = kernel.active_outputs
     shapes = kernel.output_shapes(sizes)
     rows = [(kernel.outputs[index], shapes[index]) for index in active]
     columns = [(kernel.inputs[index], inputs[index].shape) for index in wrt]
 
-    def forward() -> list[Arrays]:
-        blocks = sweep(lambda width: kernel.jvp(wrt, False, width), sizes, inputs, columns, rows)
-        return [[column[index].T for column in blocks] for index in range(len(rows))]
-
-    def reverse() -> list[Arrays]:
-        return sweep(lambda width: kernel.vjp(wrt, False, width), sizes, inputs, rows, columns)
-
-    if mode is not None:
-        matrices = {"forward": forward, "reverse": reverse}[mode]()
-    else:
+    forward, reverse = (
+        functools.partial(derive, wrt, False) for derive in (kernel.jvp, kernel.vjp)
+    )
+    if mode is None:
         # A reverse sweep costs about two forward ones. Custom rules may exist for one mode only.
-        first, second = (
-            (reverse, forward) if 2 * total(rows) < total(columns) else (forward, reverse)
-        )
-        try:
-            matrices = first()
-        except CompileError:
-            matrices = second()
+        if 2 * total(rows) < total(columns):
+            mode = "reverse" if is_possible(reverse, total(rows)) else "forward"
+        else:
+            mode = "forward" if is_possible(forward, total(columns)) else "reverse"
+    if mode == "reverse":
+        matrices = sweep(reverse, sizes, inputs, rows, columns)
+    else:
+        blocks = sweep(forward, sizes, inputs, columns, rows)
+        matrices = [[column[index].T for column in blocks] for index in range(len(rows))]
     return [
         [matrix.reshape(row + column) for matrix, (_, column) in zip(line, columns, strict=True)]
         for line, (_, row) in zip(matrices, rows, strict=True)
@@ -55,10 +51,11 @@ def total(arrays: Sequence[tuple[Array, Shape]]) -> int:
 def widest(derive: Callable[[int], Kernel], directions: int) -> int:
     """Vector mode has a few limits of its own."""
     width = 1 if directions <= 1 else 4 if directions <= 4 else 8
-    try:
-        return width if derive(width).entry else 1
-    except CompileError:
-        return 1
+    return width if derive(width).compiles else 1
+
+
+def is_possible(derive: Callable[[int], Kernel], directions: int) -> bool:
+    return derive(widest(derive, directions)).compiles
 
 
 def sweep(

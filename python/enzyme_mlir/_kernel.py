@@ -6,8 +6,8 @@ Nothing is compiled until it is needed, and nothing here checks a dtype.
 
 import functools
 import weakref
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +15,33 @@ from numpy.typing import NDArray
 from . import _core, _extent, _generate
 from ._generate import Array, Source
 from ._program import Library, Program
+from ._signature import remember
 from .errors import CompileError
 
 Sizes = tuple[int, ...]
 Buffers = list[Any]
 """Aligned and C-contiguous arrays, or pairs of an address and a number of bytes."""
-Step = tuple[Any, ...]
-"""The name of a transformation, and its arguments."""
 
-TRANSFORMATIONS: dict[str, Callable[..., Source]] = {
-    "jvp": _generate.jvp,
-    "vjp": _generate.vjp,
-    "batched": _generate.batched,
-    "selected": _generate.selected,
-}
+
+class Step(NamedTuple):
+    """A transformation of a kernel, by the function of `_generate` that is named `kind`."""
+
+    kind: str
+    chosen: tuple[int, ...]
+    """The inputs that it varies or maps, or the outputs that it keeps."""
+    with_value: bool = False
+    width: int = 1
+
+    @property
+    def is_derivative(self) -> bool:
+        return self.kind in ("jvp", "vjp")
+
+    def apply(self, inner: Source) -> Source:
+        if self.is_derivative:
+            derive = {"jvp": _generate.jvp, "vjp": _generate.vjp}[self.kind]
+            return derive(inner, self.chosen, self.with_value, self.width)
+        wrap = {"batched": _generate.batched, "selected": _generate.selected}[self.kind]
+        return wrap(inner, self.chosen)
 
 
 class Kernel:
@@ -37,7 +50,9 @@ class Kernel:
         self.steps = steps
         """With the program's key, they identify the kernel in any process."""
         self.inputs, self.outputs = source.inputs, source.outputs
-        self.derived: dict[Step, Kernel] = {}
+        self.active_inputs = _generate.active_among(source.inputs)
+        self.active_outputs = source.active_outputs
+        self.derived: dict[tuple[Any, ...], Kernel] = {}
         self.recorders: dict[tuple[int, ...], Recorder | None] = {}
         self.layouts: dict[Sizes, list[tuple[Sizes, np.dtype[Any]]]] = {}
 
@@ -45,11 +60,13 @@ class Kernel:
     def of(program: Program) -> "Kernel":
         return Kernel(program, _generate.target(program.declaration, program.may_throw))
 
-    def derive(self, step: Step) -> "Kernel":
-        if step not in self.derived:
-            source = TRANSFORMATIONS[step[0]](self.source, *step[1:])
-            self.derived.setdefault(step, Kernel(self.program, source, (*self.steps, step)))
-        return self.derived[step]
+    def derive(self, fields: tuple[Any, ...]) -> "Kernel":
+        """Takes a Step, or a tuple of all its fields, which is faster to make."""
+        if fields not in self.derived:
+            step = Step(*fields)
+            kernel = Kernel(self.program, step.apply(self.source), (*self.steps, step))
+            self.derived.setdefault(step, kernel)
+        return self.derived[fields]
 
     def jvp(self, wrt: tuple[int, ...], with_value: bool = False, width: int = 1) -> "Kernel":
         """See `_generate.jvp`. A width above 1 is the first extent of each tangent."""
@@ -61,17 +78,17 @@ class Kernel:
 
     def batched(self, mapped: tuple[int, ...]) -> "Kernel":
         """See `_generate.batched`."""
-        return self.derive(("batched", mapped))
+        return self.derive(Step("batched", mapped))
 
     def selected(self, kept: tuple[int, ...]) -> "Kernel":
         """See `_generate.selected`."""
-        return self.derive(("selected", kept))
+        return self.derive(Step("selected", kept))
 
     @property
     def task(self) -> str:
         """For messages."""
         modes = {"jvp": "forward", "vjp": "reverse"}
-        used = [modes[step[0]] for step in reversed(self.steps) if step[0] in modes]
+        used = [modes[step.kind] for step in reversed(self.steps) if step.is_derivative]
         name = self.program.declaration.function
         return f"differentiate {name} in {' over '.join(used)} mode" if used else f"link {name}"
 
@@ -83,6 +100,14 @@ class Kernel:
     def entry(self) -> int:
         """The address of its EnzymeEntry."""
         return self.library.address("enzyme_mlir_run")
+
+    @functools.cached_property
+    def compiles(self) -> bool:
+        """For a caller that has another way. Unlike `entry`, it does not repeat a failure."""
+        try:
+            return bool(self.entry)
+        except CompileError:
+            return False
 
     def recorder(self, wrt: tuple[int, ...]) -> "Recorder | None":
         """None if the sweeps cannot be separate calls, as with checkpoints. Then use `vjp`."""
@@ -119,13 +144,6 @@ class Kernel:
         outputs = self.new_outputs(sizes)
         _core.call(self.entry, sizes, inputs, outputs, 0)
         return outputs
-
-
-def remember(table: dict[Any, Any], key: object, value: object) -> None:
-    """Keeps a table small even if each call has other shapes."""
-    if len(table) >= 256:
-        table.clear()
-    table[key] = value
 
 
 class Recorder:

@@ -13,6 +13,7 @@ from ._build import LANGUAGES, Options
 from ._function import Function
 from ._kernel import Kernel
 from ._languages.fortran.flags import FLANG_FLAGS, FLANG_FLAGS_WITH_VALUE
+from ._loaded import Loaded
 
 PathLike = str | os.PathLike[str]
 Flags = str | Iterable[str]
@@ -63,20 +64,20 @@ def load(
         setup,
     )
     fixed = [source if isinstance(source, Code) else Path(source).absolute() for source in listed]
-    return load_fixed(list(dict.fromkeys(fixed)), declaration, options, thread_safe)
+    return Function(load_fixed(list(dict.fromkeys(fixed)), declaration, options, thread_safe))
 
 
 def load_fixed(
     sources: list[Path | Code], declaration: str, options: Options, thread_safe: bool | None
-) -> Function:
+) -> Loaded:
     """Depends on no working directory, so a pickle can hold its arguments."""
     declared = _declaration.parse(declaration)
     kernel = Kernel.of(_program.load([*map(file_of, sources)], declared, options, thread_safe))
     reload = functools.partial(load_fixed, sources, declaration, options, thread_safe)
-    function = Function(kernel, reload)
+    loaded = Loaded.of(kernel, reload)
     # An undefined symbol shows here, and not at the first call.
     _ = kernel.entry
-    return function
+    return loaded
 
 
 def as_list(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from ._declaration import FLOATS
-from ._function import Function
 from ._kernel import Kernel, Sizes, Step
+from ._loaded import Loaded
 from ._signature import Shape, Signature
 from .errors import Error
 
-LOADED: dict[str, Function] = {}
+LOADED: dict[str, Loaded] = {}
 """By the key of the program. A graph may run at any time, so none is forgotten."""
 
 
@@ -36,18 +36,22 @@ class Operation:
     steps: tuple[Step, ...] = ()
 
     @staticmethod
-    def of(function: Function, tape: bool) -> "Operation":
-        kernel = function._kernel
-        LOADED.setdefault(kernel.program.key, function)
-        fixed = [i for i, a in enumerate(kernel.inputs) if a.active and i not in function._wrt]
-        return Operation(function._signature.function, kernel.program.key, (*fixed,), tape)
+    def of(loaded: Loaded, tape: bool) -> "Operation":
+        key = loaded.kernel.program.key
+        LOADED.setdefault(key, loaded)
+        return Operation(loaded.signature.function, key, loaded.fixed, tape)
+
+    @staticmethod
+    def from_fields(fields: Sequence[Any]) -> "Operation":
+        function, key, fixed, tape, steps = fields
+        return shared(Operation(function, key, fixed, tape, tuple(Step(*step) for step in steps)))
 
     @functools.cached_property
     def name(self) -> str:
         return json.dumps(astuple(self), separators=(",", ":"))
 
     @property
-    def loaded(self) -> Function:
+    def loaded(self) -> Loaded:
         if self.key not in LOADED:
             raise Error(
                 f"{self.function} is not loaded as it was when this graph was made. Load it from "
@@ -58,17 +62,16 @@ class Operation:
 
     @property
     def signature(self) -> Signature:
-        return self.loaded._signature
+        return self.loaded.signature
 
     @functools.cached_property
     def kernel(self) -> Kernel:
-        return functools.reduce(Kernel.derive, self.steps, self.loaded._kernel)
+        return functools.reduce(Kernel.derive, self.steps, self.loaded.kernel)
 
     @functools.cached_property
     def varied(self) -> tuple[int, ...]:
         """The inputs that can have a derivative."""
-        inputs = enumerate(self.kernel.inputs)
-        return tuple(i for i, array in inputs if array.active and i not in self.fixed)
+        return tuple(index for index in self.kernel.active_inputs if index not in self.fixed)
 
     @functools.cached_property
     def constants(self) -> tuple[int, ...]:
@@ -79,7 +82,7 @@ class Operation:
     @property
     def records(self) -> bool:
         """Whether to keep a tape. A derivative is often watched, but seldom differentiated."""
-        return self.tape and all(step[0] == "batched" for step in self.steps)
+        return self.tape and all(step.kind == "batched" for step in self.steps)
 
     def fixing(self, inputs: Sequence[int]) -> "Operation":
         return shared(replace(self, fixed=tuple(sorted({*self.fixed, *inputs}))))
@@ -88,19 +91,22 @@ class Operation:
         return shared(replace(self, steps=(*self.steps, step)))
 
     def vjp(self, wrt: Sequence[int]) -> "Operation":
-        return self.then(("vjp", tuple(wrt), False, 1))
+        return self.then(Step("vjp", tuple(wrt)))
+
+    def batched(self, mapped: Sequence[int]) -> "Operation":
+        return self.then(Step("batched", tuple(mapped)))
 
     def transposed(self, wrt: Sequence[int]) -> "Operation | None":
         """The jvp, if this is a vjp and `wrt` holds only its seeds. That is its gradient."""
         inner, steps = self.last_derivative
-        if [step[0] for step in steps] != ["vjp"] or min(wrt) not in self.seeds:
+        if [step.kind for step in steps] != ["vjp"] or min(wrt) not in self.seeds:
             return None
-        return inner.then(("jvp", *steps[0][1:]))
+        return inner.then(steps[0]._replace(kind="jvp"))
 
     @functools.cached_property
     def last_derivative(self) -> tuple["Operation", tuple[Step, ...]]:
         """What the last derivative is taken of, and the steps from there. Else itself."""
-        places = [i for i, step in enumerate(self.steps) if step[0] in ("jvp", "vjp")]
+        places = [i for i, step in enumerate(self.steps) if step.is_derivative]
         place = max(places, default=len(self.steps))
         return shared(replace(self, steps=self.steps[:place])), self.steps[place:]
 
@@ -114,19 +120,17 @@ class Operation:
 
         Frameworks pass zeros for an unused output, which would turn its infinite slope into NaN.
         """
-        operation, ((mode, wrt, *options), *batches) = self.last_derivative
+        operation, (derivative, *batches) = self.last_derivative
         kept = [k for k, index in enumerate(self.seeds) if index not in zeros]
-        if mode == "jvp":
-            wrt = tuple(wrt[k] for k in kept)
+        if derivative.kind == "jvp":
+            derivative = derivative._replace(chosen=tuple(derivative.chosen[k] for k in kept))
         else:
-            active = operation.kernel.source.active_outputs
-            operation = operation.then(("selected", tuple(active[k] for k in kept)))
-        operation = operation.then((mode, wrt, *options))
+            active = operation.kernel.active_outputs
+            operation = operation.then(Step("selected", tuple(active[k] for k in kept)))
+        operation = operation.then(derivative)
         left = [index for index in range(len(self.kernel.inputs)) if index not in zeros]
-        for _, mapped in batches:
-            operation = operation.then(
-                ("batched", (*(left.index(i) for i in mapped if i in left),))
-            )
+        for batch in batches:
+            operation = operation.batched([left.index(i) for i in batch.chosen if i in left])
         return operation
 
     def element_shapes(self, shapes: Sequence[Shape]) -> list[Shape]:
@@ -179,12 +183,9 @@ class Operation:
                 if isinstance(extent, str) and known[extent] is UNKNOWN:
                     known[extent] = actual
 
-    def no_derivative(self, index: int, stop_gradient: str) -> ValueError:
+    def no_derivative(self, index: int, stop_gradient: str) -> TypeError:
         name = self.kernel.inputs[index].name
-        return ValueError(
-            f"{self.signature.about(name)} is declared as 'const', so it has no gradient; "
-            f"declare it as 'in', or pass {stop_gradient}({name})"
-        )
+        return self.signature.no_derivative(name, f"{stop_gradient}({name})")
 
 
 class Unknown:
@@ -219,7 +220,7 @@ def shared(operation: Operation) -> Operation:
 
 @functools.cache
 def named(name: str | bytes) -> Operation:
-    return shared(Operation(*from_json(json.loads(name))))
+    return Operation.from_fields(from_json(json.loads(name)))
 
 
 def entries(operation: Operation, purpose: str, detail: Any) -> list[int]:
@@ -228,7 +229,7 @@ def entries(operation: Operation, purpose: str, detail: Any) -> list[int]:
     if purpose == "omit":
         return [operation.without(detail).kernel.entry, 0, 0]
     if purpose == "record":
-        _, wrt, *_ = Operation(*detail).steps[-1]
+        wrt = Operation.from_fields(detail).steps[-1].chosen
         if halves := operation.kernel.recorder(wrt):
             return [halves.record_entry, halves.sweep_entry, halves.release_entry]
     return [operation.kernel.entry, 0, 0]
@@ -237,7 +238,7 @@ def entries(operation: Operation, purpose: str, detail: Any) -> list[int]:
 def answer(question: bytes) -> list[int]:
     """The `Plan` for a question of runtime/planner.h."""
     purpose, detail, fields, given, *shapes = from_json(json.loads(question))
-    operation = shared(Operation(*fields))
+    operation = Operation.from_fields(fields)
     kernel = operation.kernel
     sizes: Sizes = ()
     if purpose == "infer":

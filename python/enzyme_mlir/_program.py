@@ -11,10 +11,10 @@ from . import _cache, _declaration, _languages, _setup, _toolchain
 from ._build import SEARCH_VARIABLES, Build, Options, code_flags, is_system_file, search_folders
 from ._cache import Product
 from ._declaration import Declaration
+from ._languages.matching import ADAPTER
 from ._state import has_state
 from ._toolchain import PLUGIN, RUNTIME, Toolchain
 from .errors import CompileError, CompileWarning
-from ._languages.matching import ADAPTER
 
 WRAPPED = ("abort", "exit", "dprintf", "__assert_fail")
 ENTRIES = ("enzyme_mlir_run", "enzyme_mlir_record", "enzyme_mlir_sweep", "enzyme_mlir_release")

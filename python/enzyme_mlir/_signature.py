@@ -111,6 +111,7 @@ class Signature:
             for p in declaration.parameters
             if p.role == "size"
         }
+        self.solved: dict[tuple[Any, ...], tuple[int, ...]] = {}
 
     def about(self, name: str) -> str:
         """How a message starts."""
@@ -142,6 +143,10 @@ class Signature:
             message = f"{self.about(name)} is a size and must be an integer, but is a {kind}"
             raise TypeError(message) from None
 
+    def given_sizes(self, values: Sequence[Any]) -> list[int]:
+        """Those among the arranged `values`."""
+        return [self.integer(values[index], self.names[index]) for index in self.size_positions]
+
     def solve(self, shapes: Sequence[Shape], given: Sequence[Any]) -> dict[str, Any]:
         """Finds every size. Only the ranks are checked, so this works on any symbols."""
         for parameter, shape in zip(self.inputs, shapes, strict=True):
@@ -161,6 +166,15 @@ class Signature:
         except ZeroDivisionError:
             raise ValueError(f"{self.function}: a shape divides by a size that is 0") from None
         return tuple(known[name] for name in self.sizes)
+
+    def known_sizes(self, shapes: Sequence[Shape], given: Sequence[int]) -> tuple[int, ...]:
+        """Does what `sizes_for` does, but only once for the same integers."""
+        key = (*shapes, *given)
+        sizes = self.solved.get(key)
+        if sizes is None:
+            sizes = self.sizes_for(shapes, given)
+            remember(self.solved, key, sizes)
+        return sizes
 
     def check_shapes(self, shapes: Sequence[Shape], known: Mapping[str, Any]) -> None:
         for parameter, shape in zip(self.inputs, shapes, strict=True):
@@ -206,6 +220,13 @@ class Signature:
             f"{self.about(parameter.name)} is on the device {actual}, but must be on the CPU"
         )
 
+    def no_derivative(self, name: str, held: str) -> TypeError:
+        """`held` is how the framework would hold the argument constant."""
+        return TypeError(
+            f"{self.about(name)} needs a derivative, but is declared as 'const'; "
+            f"declare it as 'in {name}', or pass {held}"
+        )
+
     def from_python(self, value: Any, parameter: Parameter) -> np.ndarray[Any, Any]:
         """Numbers and lists take the declared dtype if they fit it. Arrays must have it."""
         if isinstance(value, np.ma.MaskedArray):
@@ -236,8 +257,7 @@ class Signature:
         values = self.arrange(args, kwargs)
         positions = zip(self.input_positions, self.inputs, strict=True)
         arrays: list[Any] = [convert(values[index], p) for index, p in positions]
-        given = [self.integer(values[index], self.names[index]) for index in self.size_positions]
-        sizes = self.sizes_for([array.shape for array in arrays], given)
+        sizes = self.known_sizes([array.shape for array in arrays], self.given_sizes(values))
         return sizes, reorder(arrays, self.inputs, transpose)
 
     def pack(self, outputs: Sequence[T], transpose: Callable[[T], T]) -> T | tuple[T, ...]:
@@ -251,6 +271,13 @@ def reorder(
     """Between the declared and the stored shapes. `transpose` reverses all axes."""
     pairs = zip(arrays, parameters, strict=True)
     return [transpose(array) if p.column_major else array for array, p in pairs]
+
+
+def remember(table: dict[Any, Any], key: object, value: object) -> None:
+    """Keeps a table small even if each call has other shapes."""
+    if len(table) >= 256:
+        table.clear()
+    table[key] = value
 
 
 def one_or_tuple(values: Sequence[T]) -> T | tuple[T, ...]:

@@ -6,10 +6,11 @@ from typing import Any
 from jax.interpreters import ad, mlir, partial_eval
 from jax.interpreters import batching as jax_batching
 
-from .._function import Function
 from . import batching, derivatives, lowering, pruning, transposition
 from .call import primitive
 from .layer import Layer
+
+__all__ = ["Layer"]
 
 ad.primitive_jvps[primitive] = derivatives.jvp
 ad.primitive_transposes[primitive] = transposition.transpose
@@ -30,7 +31,3 @@ with contextlib.suppress(ImportError):
         )
 
     primitive_linearizations[primitive] = linearize
-
-
-def wrap(function: Function, *, tape: bool) -> Layer:
-    return Layer(function, tape)

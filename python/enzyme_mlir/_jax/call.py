@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -13,9 +13,9 @@ from jax.interpreters import xla
 from jax.sharding import NamedSharding, PartitionSpec
 
 from .._kernel import Kernel, Sizes, Step
+from .._signature import Signature
 
 Arrays = Sequence[Any]
-MODES = ("jvp", "vjp")
 
 primitive = Primitive("enzyme_mlir")
 primitive.multiple_results = True
@@ -26,6 +26,7 @@ class Call:
     """A kernel with its sizes. It keeps the steps from the function, so rules can undo them."""
 
     function: Kernel
+    signature: Signature = field(compare=False)
     sizes: Sizes
     tape: bool
     """A vjp may use the tape of an earlier call."""
@@ -37,55 +38,39 @@ class Call:
 
     @property
     def name(self) -> str:
-        return self.function.program.declaration.function
+        return self.signature.function
 
     @property
-    def last(self) -> str:
-        """The name of the last step."""
-        return self.steps[-1][0] if self.steps else ""
-
-    @property
-    def chosen(self) -> tuple[int, ...]:
-        """What the last step varies, maps or keeps."""
-        positions: tuple[int, ...] = self.steps[-1][1]
-        return positions
-
-    @property
-    def is_wide(self) -> bool:
-        """The last step is a derivative in vector mode."""
-        return self.last in MODES and self.steps[-1][3] > 1
+    def last(self) -> Step:
+        """It has no kind if this is the function itself."""
+        return self.steps[-1] if self.steps else Step("", ())
 
     @property
     def inner(self) -> "Call":
         """Without the last step."""
-        sizes = self.sizes[:-1] if self.last == "batched" else self.sizes
+        sizes = self.sizes[:-1] if self.last.kind == "batched" else self.sizes
         return replace(self, sizes=sizes, steps=self.steps[:-1])
 
     @property
     def unbatched(self) -> "Call":
         """Without the batches that follow the last derivative. They keep the order of operands."""
-        return self.inner.unbatched if self.last == "batched" else self
+        return self.inner.unbatched if self.last.kind == "batched" else self
 
     @property
     def linear_operands(self) -> range:
         """The tangents or seeds, if all results are derivatives. Otherwise it is empty."""
         call = self.unbatched
-        if call.last not in MODES or call.has_value:
+        if not call.last.is_derivative or call.last.with_value:
             return range(0)
         return range(len(call.inner.kernel.inputs), len(call.kernel.inputs))
-
-    @property
-    def has_value(self) -> bool:
-        """The last step is a derivative that also gives the results of `inner`."""
-        return self.last in MODES and self.steps[-1][2]
 
     def derived(
         self, mode: str, wrt: Sequence[int], with_value: bool = False, width: int = 1
     ) -> "Call":
-        return replace(self, steps=(*self.steps, (mode, tuple(wrt), with_value, width)))
+        return replace(self, steps=(*self.steps, Step(mode, tuple(wrt), with_value, width)))
 
     def batched(self, mapped: Sequence[int], size: int) -> "Call":
-        steps = (*self.steps, ("batched", tuple(mapped)))
+        steps = (*self.steps, Step("batched", tuple(mapped)))
         return replace(self, sizes=(*self.sizes, size), steps=steps)
 
     def keeping(self, wanted: Collection[int]) -> "Call":
@@ -94,16 +79,13 @@ class Call:
         kept = tuple(i for i, array in enumerate(outputs) if i in wanted or not array.active)
         if len(kept) == len(outputs):
             return self
-        return replace(self, steps=(*self.steps, ("selected", kept)))
+        return replace(self, steps=(*self.steps, Step("selected", kept)))
 
     def require_active(self, wrt: Sequence[int]) -> None:
         for array in (self.kernel.inputs[index] for index in wrt):
             if not array.active:
-                raise TypeError(
-                    f"{self.name}: argument '{array.name}' is being differentiated, but is "
-                    f"declared as 'const'; declare it as 'in {array.name}', or pass "
-                    f"jax.lax.stop_gradient({array.name})"
-                )
+                held = f"jax.lax.stop_gradient({array.name})"
+                raise self.signature.no_derivative(array.name, held)
 
     def __call__(self, *operands: Any) -> Arrays:
         results: Arrays = primitive.bind(*placed_alike(operands), call=self)
@@ -111,7 +93,7 @@ class Call:
 
     def __repr__(self) -> str:
         """As a jaxpr shows it."""
-        return "".join([self.name, *(f".{step[0]}{list(step[1])}" for step in self.steps)])
+        return "".join([self.name, *(f".{step.kind}{list(step.chosen)}" for step in self.steps)])
 
 
 def placed_alike(operands: Arrays) -> Arrays:

@@ -18,7 +18,7 @@ def jvp(
     operands: Arrays, tangents: Arrays, *, call: Call, is_reverse: bool = False
 ) -> tuple[Arrays, Arrays]:
     kernel = call.kernel
-    active = kernel.source.active_outputs
+    active = kernel.active_outputs
     wrt = [index for index, tangent in enumerate(tangents) if type(tangent) is not ad.Zero]
     if not active or not wrt:
         results = call(*operands)
@@ -41,7 +41,7 @@ def through_gradient(
 ) -> tuple[Arrays, Arrays]:
     """The gradient of a scalar only scales with its seed, so the value's run can compute it."""
     kernel = call.kernel
-    dtype, count = kernel.outputs[kernel.source.active_outputs[0]].dtype, len(kernel.outputs)
+    dtype, count = kernel.outputs[kernel.active_outputs[0]].dtype, len(kernel.outputs)
     results = call.derived("vjp", wrt, with_value=True)(*operands, np.ones((), dtype))
     first, *rest = (
         jnp.sum(gradient * tangent).astype(dtype)

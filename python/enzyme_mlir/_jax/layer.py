@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .._declaration import FLOATS, Parameter
-from .._function import Function
+from .._loaded import Loaded
 from .._signature import Signature
 from .call import Call
 
@@ -17,10 +17,9 @@ from .call import Call
 class Layer:
     """What `Function.jax` returns. It takes the function's arguments, and gives JAX's arrays."""
 
-    def __init__(self, function: Function, tape: bool) -> None:
-        self._function, self._signature, self._tape = function, function._signature, tape
-        kernel = function._kernel
-        self._held = [i for i, a in enumerate(kernel.inputs) if a.active and i not in function._wrt]
+    def __init__(self, loaded: Loaded, tape: bool) -> None:
+        self._loaded, self._signature, self._tape = loaded, loaded.signature, tape
+        kernel = loaded.kernel
         self._wide = [a for a in (*kernel.inputs, *kernel.outputs) if a.dtype.endswith("64")]
         self.__name__ = self._signature.function
         # `jit` reads it to match static_argnames with positions. Not all that C allows is valid.
@@ -28,10 +27,10 @@ class Layer:
             self.__signature__ = python_signature(self._signature)
 
     def __repr__(self) -> str:
-        return f"<enzyme_mlir function for JAX {self._function.declaration}>"
+        return f"<enzyme_mlir function for JAX {self._loaded.declaration}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Layer, (self._function, self._tape)
+        return Layer, (self._loaded, self._tape)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         signature = self._signature
@@ -41,9 +40,9 @@ class Layer:
             if is_traced(values[position]):
                 raise self._traced_size(signature.names[position])
         sizes, operands = signature.bind(values, {}, self._convert, jnp.transpose)
-        for index in self._held:
+        for index in self._loaded.fixed:
             operands[index] = jax.lax.stop_gradient(operands[index])
-        call = Call(self._function._kernel, sizes, self._tape)
+        call = Call(self._loaded.kernel, signature, sizes, self._tape)
         return signature.pack(call(*operands), jnp.transpose)
 
     def _require_64_bits(self) -> None:

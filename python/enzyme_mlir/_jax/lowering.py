@@ -14,6 +14,7 @@ from jax.core import ShapedArray
 from jax.extend.mlir import ir
 from jax.interpreters import mlir
 
+from .._kernel import Step
 from . import handlers
 from .call import Arrays, Call
 from .vector_mode import in_vector_mode
@@ -60,9 +61,9 @@ def from_tape(context: Context, operands: Arrays, call: Call) -> Arrays | None:
 
     Only then does one sweep follow each call. A tape that left the block could not be freed.
     """
-    if not call.tape or call.last != "vjp" or call.has_value or call.is_wide:
+    if not call.tape or call.last != Step("vjp", call.last.chosen):
         return None
-    forward, wrt = call.inner, call.chosen
+    forward, wrt = call.inner, call.last.chosen
     kernel, count = forward.kernel, len(forward.kernel.inputs)
     earlier = find(forward, operands[:count])
     recorder = kernel.recorder(wrt) if earlier else None

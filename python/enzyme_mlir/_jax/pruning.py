@@ -21,7 +21,7 @@ def prune(used: list[bool], equation: JaxprEqn) -> tuple[list[bool], JaxprEqn | 
 def reduced(call: Call, used: list[bool]) -> tuple[Call, list[int]]:
     """A call that gives at least the used results, and which of them it gives."""
     everything = list(range(len(used)))
-    if call.unbatched.has_value:
+    if call.unbatched.last.with_value:
         count = len(call.unbatched.inner.kernel.outputs)
         if not any(used[count:]):
             return half(call, is_value=True), everything[:count]
@@ -31,14 +31,15 @@ def reduced(call: Call, used: list[bool]) -> tuple[Call, list[int]]:
         # Its vjp leaves out the same outputs, so the two can share a tape.
         smaller = call.keeping([index for index in everything if used[index]])
         if smaller != call:
-            return smaller, list(smaller.chosen)
+            return smaller, list(smaller.last.chosen)
     return call, everything
 
 
 def half(call: Call, is_value: bool) -> Call:
     """Of a call that gives a value and its derivative."""
-    if call.last != "batched":
-        return call.inner if is_value else call.inner.derived(call.last, call.chosen)
+    step = call.last
+    if step.kind != "batched":
+        return call.inner if is_value else call.inner.derived(step.kind, step.chosen)
     inner = half(call.inner, is_value)
-    mapped = [index for index in call.chosen if index < len(inner.kernel.inputs)]
+    mapped = [index for index in step.chosen if index < len(inner.kernel.inputs)]
     return inner.batched(mapped, call.sizes[-1])

@@ -15,7 +15,7 @@ Sparse = dict[int, Any]
 def transpose(cotangents: Arrays, *operands: Any, call: Call) -> Arrays:
     """JAX promises that the call is linear in the operands that it leaves undefined."""
     wrt = [index for index, operand in enumerate(operands) if ad.is_undefined_primal(operand)]
-    active = call.kernel.source.active_outputs
+    active = call.kernel.active_outputs
     seeds = {i: cotangents[i] for i in active if type(cotangents[i]) is not ad.Zero}
     if not seeds:
         return [None] * len(operands)
@@ -35,13 +35,13 @@ def gradients(call: Call, wrt: Sequence[int], point: Arrays, seeds: Sparse) -> A
 
 def opposite(call: Call, point: Arrays, seeds: Sparse) -> Sparse:
     """The cotangents of a derivative's linear operands, from the derivative in the other mode."""
-    inner, chosen = call.inner, call.chosen
-    if call.last == "batched":
+    inner, chosen = call.inner, call.last.chosen
+    if call.last.kind == "batched":
         axes = [0 if index in chosen else None for index in range(len(point))]
         each = jax.vmap(lambda p, s: opposite(inner, p, s), (axes, 0))(list(point), seeds)
         return {index: x if index in chosen else x.sum(0) for index, x in each.items()}
-    if call.last == "jvp":
-        active = inner.kernel.source.active_outputs
+    if call.last.kind == "jvp":
+        active = inner.kernel.active_outputs
         found = gradients(inner, chosen, point, {active[k]: seed for k, seed in seeds.items()})
     else:
         found = inner.derived("jvp", [chosen[k] for k in seeds])(*point, *seeds.values())

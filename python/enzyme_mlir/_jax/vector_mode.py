@@ -14,18 +14,18 @@ from .call import Arrays, Call
 def in_vector_mode(call: Call) -> Callable[..., Arrays] | None:
     """A faster equivalent of `call`, if there is one."""
     linear = call.linear_operands
-    if call.last != "batched" or not linear:
+    if call.last.kind != "batched" or not linear:
         return None
-    inner, mapped, size = call.inner, call.chosen, call.sizes[-1]
-    if inner.last == "batched":
+    inner, mapped, size = call.inner, call.last.chosen, call.sizes[-1]
+    if inner.last.kind == "batched":
         axes = [0 if index in mapped else None for index in range(linear.stop)]
         faster = in_vector_mode(inner)
         return faster and jax.vmap(faster, axes)
-    if not all(index in linear for index in mapped) or inner.is_wide:
+    if not all(index in linear for index in mapped) or inner.last.width > 1:
         return None
 
     def chunked(width: int) -> Call:
-        wide = inner.inner.derived(inner.last, inner.chosen, width=width)
+        wide = inner.inner.derived(inner.last.kind, inner.last.chosen, width=width)
         return wide.batched(linear, -(-size // width))
 
     width = widest(lambda width: chunked(width).kernel, size) if size > 1 else 1
@@ -34,7 +34,7 @@ def in_vector_mode(call: Call) -> Callable[..., Arrays] | None:
 
 def run_chunks(wide: Call, call: Call, width: int, *operands: Any) -> Arrays:
     """Does what `call` does, `width` directions at a time. The last chunk is padded with zeros."""
-    mapped, size, chunks = call.chosen, call.sizes[-1], wide.sizes[-1]
+    mapped, size, chunks = call.last.chosen, call.sizes[-1], wide.sizes[-1]
     arrays = list(operands)
     for index in call.linear_operands:
         shape = arrays[index].shape[index in mapped :]

@@ -4,7 +4,7 @@ from typing import Any
 
 from mindspore import nn
 
-from .._function import Function
+from .._loaded import Loaded
 from .._operation import Operation
 from .graph import Dispatch
 
@@ -12,20 +12,16 @@ from .graph import Dispatch
 class FunctionCell(nn.Cell):  # type: ignore[misc]
     """Takes the arguments of the NumPy call, and returns tensors."""
 
-    def __init__(self, function: Function, tape: bool) -> None:
+    def __init__(self, loaded: Loaded, tape: bool) -> None:
         super().__init__()
-        self.function, self.tape = function, tape
-        self.dispatch = Dispatch(Operation.of(function, tape))
+        self.loaded, self.tape = loaded, tape
+        self.dispatch = Dispatch(Operation.of(loaded, tape))
 
     def construct(self, *args: Any, **kwargs: Any) -> Any:
         return self.dispatch(tuple(kwargs.keys()), *args, *kwargs.values())
 
     def extend_repr(self) -> str:
-        return self.function.declaration
+        return self.loaded.declaration
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FunctionCell, (self.function, self.tape)
-
-
-def wrap(function: Function, tape: bool = True) -> FunctionCell:
-    return FunctionCell(function, tape)
+        return FunctionCell, (self.loaded, self.tape)

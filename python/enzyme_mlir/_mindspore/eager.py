@@ -50,7 +50,7 @@ class Call(_Function):  # type: ignore[misc]
         wrt = tuple(i for i in operation.varied if ctx.needs_input_grad[1 + i])
         wants_tape = wrt and request.is_recorded and operation.records
         ctx.tape = None
-        if wants_tape and kernel.source.active_outputs and (recorder := kernel.recorder(wrt)):
+        if wants_tape and kernel.active_outputs and (recorder := kernel.recorder(wrt)):
             ctx.tape = recorder.record(sizes, inputs, outputs, inputs)
         elif not (request.tape and request.tape.sweep(fresh, outputs)):
             kernel.run(sizes, inputs, outputs)
@@ -65,7 +65,7 @@ class Call(_Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, *given: Any) -> tuple[Any, ...]:
         operation, tensors = ctx.operation, ctx.saved_tensors
-        seeds = [given[index] for index in operation.kernel.source.active_outputs]
+        seeds = [given[index] for index in operation.kernel.active_outputs]
         gradients = [None] * len(tensors)
         if ctx.wrt:
             request = Request(operation.vjp(ctx.wrt), ctx.sizes, ctx.inputs, ctx.tape)

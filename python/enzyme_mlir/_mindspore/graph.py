@@ -85,7 +85,7 @@ def with_parameters(count: int) -> Callable[[Graph], Graph]:
 
 def pullback(op: KernelOp) -> Graph:
     operation = op.operation
-    active = tuple(operation.kernel.source.active_outputs)
+    active = operation.kernel.active_outputs
     wrt, constants = (operation.varied, operation.constants) if active else ((), ())
     vjp = op_for(operation.vjp(wrt), op.given) if wrt else None
     vjp_label, count = vjp.label if vjp else None, len(operation.kernel.inputs)
@@ -113,7 +113,7 @@ def pullback(op: KernelOp) -> Graph:
 @ops.constexpr(reuse_result=False)  # type: ignore[untyped-decorator]
 def batched(name: str, given: Sequence[int], axes: Sequence[int | None]) -> tuple[Any, Any]:
     mapped = tuple(index for index, axis in enumerate(axes) if axis is not None)
-    op = op_for(_operation.named(name).then(("batched", mapped)), tuple(given))
+    op = op_for(_operation.named(name).batched(mapped), tuple(given))
     return op, op.label
 
 

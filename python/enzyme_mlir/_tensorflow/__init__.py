@@ -7,7 +7,7 @@ from tensorflow.python.eager import record
 from tensorflow.python.ops import control_flow_util
 
 from .._declaration import Parameter
-from .._function import Function
+from .._loaded import Loaded
 from .._operation import Operation
 from .._signature import reorder
 from . import op
@@ -16,16 +16,16 @@ from . import op
 class TensorFunction:
     """Takes the arguments of the NumPy call, and returns tensors."""
 
-    def __init__(self, function: Function, tape: bool) -> None:
-        self._function, self._operation = function, Operation.of(function, tape)
-        self._signature = function._signature
+    def __init__(self, loaded: Loaded, tape: bool) -> None:
+        self._loaded, self._operation = loaded, Operation.of(loaded, tape)
+        self._signature = loaded.signature
         self.__name__ = "".join(c if c.isalnum() else "_" for c in self._signature.function)
 
     def __repr__(self) -> str:
-        return f"<enzyme_mlir function for TensorFlow {self._function.declaration}>"
+        return f"<enzyme_mlir function for TensorFlow {self._loaded.declaration}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TensorFunction, (self._function, self._operation.tape)
+        return TensorFunction, (self._loaded, self._operation.tape)
 
     @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -90,7 +90,7 @@ def is_watched(tensor: Any) -> bool:
 
 def run_now(operation: Operation, sizes: list[int], arrays: list[Any]) -> list[Any]:
     wrt = [index for index in operation.varied if is_watched(arrays[index])]
-    wants_tape = wrt and operation.records and operation.kernel.source.active_outputs
+    wants_tape = wrt and operation.records and operation.kernel.active_outputs
     reader = operation.vjp(wrt) if wants_tape else None
     return op.apply(operation, op.integers(tuple(sizes)), arrays, reader=reader)
 
@@ -102,7 +102,3 @@ def add_to_graph(operation: Operation, sizes: list[Any], arrays: list[Any]) -> l
             "pass jit_compile=False to tf.function, or to the model's compile"
         )
     return op.apply(operation, tf.convert_to_tensor(sizes, tf.int64), arrays)
-
-
-def wrap(function: Function, tape: bool = True) -> TensorFunction:
-    return TensorFunction(function, tape)

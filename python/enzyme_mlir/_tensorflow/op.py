@@ -133,7 +133,7 @@ def gradient(op: Any, _: Any, *given_seeds: Any) -> list[Any]:
         tf.zeros_like(op.outputs[1 + i])
         if given_seeds[i] is None
         else tf.convert_to_tensor(given_seeds[i])
-        for i in operation.kernel.source.active_outputs
+        for i in operation.kernel.active_outputs
     ]
     if not seeds:
         return gradients
@@ -151,7 +151,7 @@ def vectorize(call: Any) -> list[Any]:
     if given.is_stacked:
         raise pfor.ConversionNotImplementedError("its sizes differ between the iterations")
     mapped = tuple(index for index, array in enumerate(arrays) if array.is_stacked)
-    operation = _operation.named(call.get_attr("operation")).then(("batched", mapped))
+    operation = _operation.named(call.get_attr("operation")).batched(mapped)
     sizes = tf.concat([given.t, tf.cast(call.pfor.loop_len_vector, tf.int64)], 0)
     results = apply(operation, sizes, [array.t for array in arrays])
     length = tf.get_static_value(call.pfor.loop_len_vector)

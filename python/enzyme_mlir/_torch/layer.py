@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from .._declaration import Parameter
-from .._function import Function
-from .._kernel import Sizes, remember
+from .._kernel import Sizes
+from .._loaded import Loaded
 from .._signature import reorder
 from .routine import CPU, Routine
 from .rules import Request, invoke
@@ -17,12 +17,12 @@ from .rules import Request, invoke
 class Layer(torch.nn.Module):
     """Takes the arguments of the function, with tensors for arrays. It has no parameters."""
 
-    def __init__(self, function: Function, tape: bool) -> None:
+    def __init__(self, loaded: Loaded, tape: bool) -> None:
         super().__init__()
-        self._binding, self.tape = Binding(function), tape
+        self._binding, self.tape = Binding(loaded), tape
 
     def extra_repr(self) -> str:
-        return self._binding.function.declaration + ("" if self.tape else ", tape=False")
+        return self._binding.loaded.declaration + ("" if self.tape else ", tape=False")
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         binding = self._binding
@@ -32,26 +32,23 @@ class Layer(torch.nn.Module):
 
 
 class Binding:
-    def __init__(self, function: Function) -> None:
-        routine, signature = Routine.register(function._kernel), function._signature
+    def __init__(self, loaded: Loaded) -> None:
+        routine, signature = Routine.register(loaded), loaded.signature
         self.routine, self.signature = routine, signature
         self.slots = list(
             zip(signature.input_positions, signature.inputs, routine.input_dtypes, strict=True)
         )
-        self.function = function
-        arrays = enumerate(function._kernel.inputs)
-        self.frozen = [i for i, array in arrays if array.active and i not in function._wrt]
-        self.known_sizes: dict[tuple[Any, ...], Sizes] = {}
+        self.loaded, self.fixed = loaded, loaded.fixed
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickle loads the function again, which may give another routine.
-        return Binding, (self.function,)
+        return Binding, (self.loaded,)
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Sizes, list[Tensor]]:
         signature = self.signature
         values = signature.arrange(args, kwargs)
         inputs = [self.convert(values[position], p, dtype) for position, p, dtype in self.slots]
-        for index in self.frozen:
+        for index in self.fixed:
             inputs[index] = inputs[index].detach()
         given = [self.size(values[i], signature.names[i]) for i in signature.size_positions]
         sizes = self.sizes_for([tensor.shape for tensor in inputs], given)
@@ -64,16 +61,11 @@ class Binding:
     def sizes_for(self, shapes: list[torch.Size], given: list[Any]) -> Sizes:
         if torch.compiler.is_compiling():
             return self.symbolic_sizes(shapes, given)
-        key = (*shapes, *given)
         try:
-            sizes = self.known_sizes.get(key)
+            return self.signature.known_sizes(shapes, given)
         except TypeError:
             # Symbols have no hash.
             return self.symbolic_sizes(shapes, given)
-        if sizes is None:
-            sizes = self.signature.sizes_for(shapes, given)
-            remember(self.known_sizes, key, sizes)
-        return sizes
 
     def symbolic_sizes(self, shapes: list[torch.Size], given: list[Any]) -> Sizes:
         """Leaves the checks to the operator, since each comparison would constrain the graph."""

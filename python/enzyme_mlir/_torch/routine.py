@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._kernel import Buffers, Kernel, Sizes, remember
-from .._signature import Signature
+from .._kernel import Buffers, Kernel, Sizes, Step
+from .._loaded import Loaded
+from .._signature import Signature, remember
 
 CPU = torch.device("cpu")
 # Unlike data_ptr, it does not copy a lazy clone.
@@ -29,22 +30,21 @@ class Layout:
 class Routine:
     """Its name is `function@key`, and then a step such as `/vjp 0 2` for each transformation."""
 
-    def __init__(self, kernel: Kernel, name: str, parent: "Routine | None" = None) -> None:
-        self.kernel, self.name, self.parent = kernel, name, parent
-        self.signature: Signature = (
-            parent.signature if parent else Signature(kernel.program.declaration)
-        )
+    def __init__(
+        self, kernel: Kernel, signature: Signature, name: str, parent: "Routine | None" = None
+    ) -> None:
+        self.kernel, self.signature, self.name, self.parent = kernel, signature, name, parent
         self.input_dtypes = [getattr(torch, array.dtype) for array in kernel.inputs]
         self.output_dtypes = [getattr(torch, array.dtype) for array in kernel.outputs]
-        self.active_outputs = tuple(kernel.source.active_outputs)
+        self.active_outputs = kernel.active_outputs
         self.inactive_outputs = [i for i, a in enumerate(kernel.outputs) if not a.active]
         self.derived: dict[tuple[str, tuple[int, ...]], Routine] = {}
         self.known_layouts: dict[Sizes, tuple[list[Layout], list[Layout]]] = {}
 
     @staticmethod
-    def register(kernel: Kernel) -> "Routine":
-        name = f"{kernel.program.declaration.function}@{kernel.program.key[:32]}"
-        return ROUTINES.get(name) or ROUTINES.setdefault(name, Routine(kernel, name))
+    def register(loaded: Loaded) -> "Routine":
+        name = f"{loaded.signature.function}@{loaded.kernel.program.key[:32]}"
+        return ROUTINES.setdefault(name, Routine(loaded.kernel, loaded.signature, name))
 
     @staticmethod
     def named(name: str) -> "Routine":
@@ -70,11 +70,10 @@ class Routine:
         return routine
 
     def derive(self, transformation: str, indices: tuple[int, ...]) -> "Routine":
-        """Applies the method of Kernel that has this name."""
         step = (transformation, indices)
         if step not in self.derived:
             name = " ".join([f"{self.name}/{transformation}", *map(str, indices)])
-            routine = Routine(getattr(self.kernel, transformation)(indices), name, self)
+            routine = Routine(self.kernel.derive(Step(*step)), self.signature, name, self)
             self.derived[step] = ROUTINES.setdefault(name, routine)
         return self.derived[step]
 

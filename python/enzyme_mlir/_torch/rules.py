@@ -55,10 +55,7 @@ def check_active(routine: Routine, wrt: Sequence[int]) -> None:
     for index in wrt:
         array = routine.kernel.inputs[index]
         if not array.active:
-            raise TypeError(
-                f"{routine.signature.about(array.name)} needs a derivative, but is declared as "
-                f"'const'; declare it as 'in {array.name}', or pass {array.name}.detach()"
-            )
+            raise routine.signature.no_derivative(array.name, f"{array.name}.detach()")
 
 
 def prepare(ctx: Any, request: Request, inputs: Tensors, outputs: Tensors) -> None:

@@ -91,5 +91,5 @@ def outputs_used(vjp: Routine, recording: Recording) -> tuple[int, ...] | None:
         return None
     if inner is routine:
         return routine.active_outputs
-    transformation, *arguments = inner.kernel.steps[-1] if inner.parent is routine else ("",)
-    return arguments[0] if transformation == "selected" else None
+    step = inner.kernel.steps[-1] if inner.parent is routine else None
+    return step.chosen if step and step.kind == "selected" else None

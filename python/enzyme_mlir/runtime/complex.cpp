@@ -1,6 +1,6 @@
 // Stands in for some ops of MLIR's complex dialect; see
-// _languages/mlir/complex_ops.py. Each function takes the parts of two operands,
-// and gives one part of its result.
+// _languages/mlir/complex_ops.py. Each function takes the parts of two
+// operands, and gives one part of its result.
 
 using Complex = _Complex double;
 
