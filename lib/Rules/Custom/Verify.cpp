@@ -18,10 +18,14 @@ static InFlightDiagnostic blame(FunctionOpInterface function) {
 static LogicalResult verifySpelling(FunctionOpInterface function) {
   for (NamedAttribute attribute : function->getDiscardableAttrs()) {
     StringRef name = attribute.getName();
+    // Each request asks this of each function, so the search must end early.
+    constexpr unsigned maxTypos = 2;
     unsigned distance = UINT_MAX;
     for (Role role : roles)
-      distance = std::min(distance, name.edit_distance(attributeOf(role)));
-    bool isMeant = distance <= 2 ||
+      distance = std::min(
+          distance, name.edit_distance(attributeOf(role),
+                                       /*AllowReplacements=*/true, maxTypos));
+    bool isMeant = distance <= maxTypos ||
                    (name.starts_with("autodiff.") && name.ends_with("_rule"));
     if (isMeant && distance != 0)
       return blame(function)
