@@ -62,25 +62,37 @@ def package_flags(file: Path) -> list[str]:
     ]
 
 
+def scan_inputs(flags: dict[Path, list[str]]) -> dict[Path, list[str]]:
+    """What each file reads, if it can be preprocessed. One scan reads each header only once."""
+    clang = str(toolchain.llvm_tool("clang++"))
+    commands = [
+        {"directory": str(ROOT), "file": str(f), "arguments": [clang, "-c", *flags[f], str(f)]}
+        for f in flags
+    ]
+    database = BUILD / "lint-commands.json"
+    database.write_text(json.dumps(commands))
+    options = [f"-compilation-database={database}", "-format=experimental-full"]
+    output = capture(toolchain.llvm_tool("clang-scan-deps"), *options).stdout
+    units = json.loads(output)["translation-units"] if output else []
+    scans = (command for unit in units for command in unit["commands"])
+    return {Path(scan["input-file"]): scan["file-deps"] for scan in scans}
+
+
 @functools.cache
-def content_hash(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
+def describe(name: str) -> str:
+    return f"{name} {hashlib.sha256(Path(name).read_bytes()).hexdigest()}"
 
 
-def cache_key(file: Path, flags: list[str], version: str) -> str | None:
-    """Hashes all that the verdict depends on. None if `file` cannot be preprocessed."""
-    scan = capture(toolchain.llvm_tool("clang++"), "-M", "-w", *flags, file)
-    if scan.returncode != 0:
-        return None
-    _, *inputs = shlex.split(scan.stdout.replace("\\\n", " "))
+def cache_key(file: Path, inputs: list[str], flags: list[str], version: str) -> str:
+    """Hashes all that the verdict depends on."""
     configs = [ROOT / folder / ".clang-tidy" for folder in file.parents]
-    files = [ROOT / name for name in inputs] + [config for config in configs if config.exists()]
-    facts = [version, *flags, *(f"{path} {content_hash(path)}" for path in files)]
+    names = inputs + [str(config) for config in configs if config.exists()]
+    facts = [version, *flags, *map(describe, names)]
     return hashlib.sha256("\n".join(facts).replace(f"{ROOT}/", "").encode()).hexdigest()
 
 
-def check_file(file: Path, flags: list[str], version: str) -> bool:
-    key = cache_key(file, flags, version)
+def check_file(file: Path, inputs: list[str] | None, flags: list[str], version: str) -> bool:
+    key = cache_key(file, inputs, flags, version) if inputs else None
     if key and (PASSED / key).exists():
         return True
     result = capture(toolchain.llvm_tool("clang-tidy"), "--quiet", file, "--", *flags)
@@ -105,6 +117,8 @@ def check(files: list[Path]) -> bool:
             flags[ROOT / file] = others + package_flags(file)
     about = capture(toolchain.llvm_tool("clang-tidy"), "--version").stdout
     version = "".join(line for line in about.splitlines() if "version" in line)
+    chosen = {file: flags.get(ROOT / file, others) for file in files}
+    inputs = scan_inputs(chosen)
     with ThreadPoolExecutor(JOBS) as pool:
-        jobs = [pool.submit(check_file, f, flags.get(ROOT / f, others), version) for f in files]
+        jobs = [pool.submit(check_file, f, inputs.get(f), chosen[f], version) for f in files]
     return all(job.result() for job in jobs)
