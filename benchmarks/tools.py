@@ -1,5 +1,6 @@
 """The ways to get a gradient, and how a program is built with each."""
 
+import os
 import resource
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -102,9 +103,10 @@ class Builder:
         assert source, f"{tool.name} has no {program}"
         include = [f'-DPROGRAM="{source_of(program)}"'] if tool.baseline else []
         runtime = ["-lstdc++"] if source.suffix == ".cpp" else []
+        # Messages in the program name its source. A relative name is the same in each checkout.
         return self._compile(
             tool.clang or self.compiler.clang,
-            [*flags, *tool.flags, *include, source],
+            [*flags, *tool.flags, *include, os.path.relpath(source)],
             [*self._harness("harness.c", "main.c"), *tool.libraries, *runtime],
         )
 

@@ -89,7 +89,7 @@ class C(Language):
             "-fno-crash-diagnostics",
         ]
         flags = [*self.configurations[job.configuration].split(), *job.flags, "-w", "-fuse-ld=lld"]
-        return [[*start, *flags, str(job.source), "-lm", "-o", str(job.executable)]]
+        return [[*start, *flags, "-xc", str(job.source), "-lm", "-o", str(job.executable)]]
 
     def check(self, job: Job) -> Command:
         return [*self.commands(job)[0], "-fsyntax-only"]

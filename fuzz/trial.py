@@ -48,12 +48,13 @@ class Verdict:
 
 
 def execute(
-    command: Sequence[str | Path], seconds: int, **environment: str
+    command: Sequence[str | Path], seconds: int, stdin: str | None = None, **environment: str
 ) -> subprocess.CompletedProcess[str] | None:
     """Returns None if the time runs out."""
     try:
         return subprocess.run(
             command,
+            input=stdin,
             capture_output=True,
             text=True,
             errors="replace",
@@ -109,8 +110,10 @@ class Trial:
         return [replace(failure, job=job), *apart[1:]]
 
     def compile(self, job: Job) -> Verdict | None:
-        for position, command in enumerate(self.language.commands(job)):
-            process = execute(command, COMPILE_SECONDS, LLVM_DISABLE_SYMBOLIZATION="1")
+        # The name of the folder, which is new each time, would end up in the program.
+        piped, text = replace(job, source=Path("-")), job.source.read_text()
+        for position, command in enumerate(self.language.commands(piped)):
+            process = execute(command, COMPILE_SECONDS, text, LLVM_DISABLE_SYMBOLIZATION="1")
             if process is None:
                 return Verdict(Outcome.TIMEOUT, "compile")
             if process.returncode == 0:

@@ -12,11 +12,14 @@ endforeach()
 add_library(HiddenFlow MODULE Transforms/Synthesize/Inputs/HiddenFlow.cpp)
 target_link_libraries(HiddenFlow PRIVATE EnzymeMLIR::Library)
 
+add_library(ObjectCache MODULE ../integration/Inputs/ObjectCache.cpp)
+target_link_libraries(ObjectCache PRIVATE LLVM ${CMAKE_DL_LIBS})
+
 add_custom_target(check
   COMMAND ${ENZYME_MLIR_LIT} -sv ${PROJECT_BINARY_DIR}/test ${PROJECT_BINARY_DIR}/integration
   USES_TERMINAL)
 add_dependencies(check enzyme-mlir-opt EnzymeMLIRPlugin EnzymeMLIRCAPI EnzymeMLIROptPlugin
-                 HiddenFlow)
+                 HiddenFlow ObjectCache)
 
 # Only for the linter, which needs its flags. A test builds it against the package.
 add_subdirectory(../examples/toy ${PROJECT_BINARY_DIR}/examples/toy EXCLUDE_FROM_ALL)

@@ -9,6 +9,9 @@ import sys
 
 import lit.formats
 
+sys.path.insert(0, config.project_source_dir)
+from integration.Inputs import object_cache
+
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".ll", ".c", ".cpp", ".cu", ".f", ".f90", ".F", ".F90", ".test"]
 config.excludes = ["Inputs"]
@@ -21,19 +24,24 @@ config.environment["PYTHONPATH"] = config.project_source_dir
 
 plugin = os.path.join(config.project_binary_dir, "lib", "EnzymeMLIRPlugin.so")
 hidden_flow = os.path.join(config.project_binary_dir, "lib", "libHiddenFlow.so")
+cache_plugin = os.path.join(config.project_binary_dir, "lib", "libObjectCache.so")
 probe = os.path.join(config.project_source_dir, "integration", "gpu", "Inputs", "probe")
 python = shlex.quote(sys.executable)
-harness = f"{python} -m integration.Inputs"
+harness = "%python -m integration.Inputs"
+cached = object_cache.launcher(cache_plugin)
 config.substitutions += [
     ("%check-c", f"{harness}.run_c --plugin %plugin --output %t"),
     ("%check-fortran", f"{harness}.run_fortran --plugin %plugin --output %t"),
     ("%probe-gpu", f"%with-probe %s > %t.mlir && %check-gpu %t.mlir '{probe}.c'"),
     ("%with-probe", f"sed '/INCLUDE probe.mlir/r {probe}.mlir'"),
-    ("%check-gpu", f"{python} -m integration.gpu.Inputs.run --plugin %plugin --output %t"),
-    ("%check-link", f"{python} -m integration.link.build --plugin %plugin --output %t"),
+    ("%check-gpu", "%python -m integration.gpu.Inputs.run --plugin %plugin --output %t"),
+    ("%check-link", "%python -m integration.link.build --plugin %plugin --output %t"),
     ("%check-mlir", f"{harness}.run_mlir --output %t"),
-    ("%check-rules", f"{python} -m integration.rules.driver --plugin %plugin --output %t"),
+    ("%check-rules", "%python -m integration.rules.driver --plugin %plugin --output %t"),
     ("%hidden-flow", f'"{hidden_flow}"'),
+    ("%object-cache", f'"{cache_plugin}"'),
+    ("%cached", cached),
+    (f"%python(?= -m (?:{object_cache.DRIVERS}))", f"{cached} {python}"),
     ("%python", python),
     ("%plugin", f'"{plugin}"'),
     # The checkout's path may have spaces. Double quotes also work inside sh -c '...'.

@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from .object_cache import portable
+
 INPUTS = Path(__file__).parent
 # Only there to end a compiler or a program that hangs.
 TIMEOUT_SECONDS = 300
@@ -36,7 +38,7 @@ def run_in_turn(*commands: Command) -> bool:
     for count, command in enumerate(commands, 1):
         try:
             result = subprocess.run(
-                command,
+                portable(command),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 timeout=TIMEOUT_SECONDS,
