@@ -3,6 +3,7 @@ target_sources(EnzymeMLIR PRIVATE
   Names.cpp
   Reporter.cpp
   Trace.cpp
+  Copy/AfterMarks.cpp
   Copy/CallTargets.cpp
   Copy/Classes.cpp
   Copy/Copy.cpp

@@ -2,6 +2,7 @@
 
 #include "EnzymeMLIR/Plugin/Differentiate.h"
 
+#include "Copy/AfterMarks.h"
 #include "Device/Libdevice.h"
 #include "Device/Restrict.h"
 #include "Device/Shuffles.h"
@@ -110,16 +111,15 @@ static void keepLargeFramesApart(Module &derivatives) {
   }
 }
 
-/// Defines `roots`, and the stubs of `all` that are nested in them, unless this
-/// or any earlier step has failed. A dry run only reports.
-static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
-                        const PipelineOptions &options, raw_ostream *dump,
-                        Reporter &reporter, bool isDryRun = false) {
+/// One attempt of `defineStubs`.
+static void copyAndDefine(ArrayRef<Stub> roots, ArrayRef<Stub> all,
+                          const PipelineOptions &options, raw_ostream *dump,
+                          Reporter &reporter, bool isDryRun, bool withBodies) {
   Module &host = *roots.front().declaration->getParent();
   // Even a failure leaves error paths in the host.
   scope_exit restore([&] { restoreLandingPads(host); });
   std::optional<Scratch> scratch =
-      copyRequests(roots, all, options.optimize, reporter);
+      copyRequests(roots, all, options.optimize, reporter, withBodies);
   if (!scratch && reporter.errorCount() == 0)
     reporter.report(DS_Error, roots.front().position,
                     "this request reaches another whose function was not known "
@@ -148,6 +148,26 @@ static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
   keepLoopsRolled(*derivatives.module);
   keepLargeFramesApart(*derivatives.module);
   linkBack(std::move(derivatives), *scratch, host);
+}
+
+/// Defines `roots`, and the stubs of `all` that are nested in them, unless this
+/// or any earlier step has failed. A dry run only reports.
+static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
+                        const PipelineOptions &options, raw_ostream *dump,
+                        Reporter &reporter, bool isDryRun = false) {
+  isDryRun |= reporter.errorCount() > 0;
+  auto attempt = [&](bool withBodies, raw_ostream *out) {
+    return [&, withBodies, out](Reporter &to) {
+      copyAndDefine(roots, all, options, out, to, isDryRun, withBodies);
+    };
+  };
+  if (!mayNeedBodies(*roots.front().declaration->getParent()))
+    return attempt(/*withBodies=*/false, dump)(reporter);
+  // Code may be inactive because it cannot be copied, and the loop may not need
+  // it. If it does, the errors in that code say more.
+  if (reporter.tryQuietly(attempt(/*withBodies=*/true, dump)) &&
+      reporter.tryQuietly(attempt(/*withBodies=*/false, nullptr)))
+    attempt(/*withBodies=*/true, nullptr)(reporter);
 }
 
 /// Type hints mean nothing to the host.
@@ -272,8 +292,8 @@ static bool standsAlone(ArrayRef<Stub> group, ArrayRef<Stub> all,
                         Reporter &reporter) {
   bool isAlone = false;
   reporter.tryQuietly([&](Reporter &quiet) {
-    std::optional<Scratch> scratch =
-        copyRequests(group, all, group.front().options.optimize, quiet);
+    std::optional<Scratch> scratch = copyRequests(
+        group, all, group.front().options.optimize, quiet, /*withBodies=*/true);
     isAlone = scratch && scratch->stubs.size() == group.size();
     restoreLandingPads(*group.front().declaration->getParent());
   });

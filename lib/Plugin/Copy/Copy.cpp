@@ -14,6 +14,8 @@
 #include "../Requests/Signature.h"
 #include "../Simplify/Simplify.h"
 #include "../Types/TypeFacts.h"
+#include "AfterMarks.h"
+#include "EnzymeMLIR/Support/Bodies.h"
 #include "EnzymeMLIR/Support/Limits.h"
 #include "IndirectCalls.h"
 #include "LineTables.h"
@@ -36,7 +38,8 @@ class Copier final : public ValueMaterializer {
 public:
   Copier(const Module &host, ArrayRef<Stub> all, Reporter &reporter);
 
-  std::optional<Scratch> run(ArrayRef<Stub> roots, bool optimize);
+  std::optional<Scratch> run(ArrayRef<Stub> roots, bool optimize,
+                             bool withBodies);
 
 private:
   Value *materialize(Value *value) override;
@@ -48,6 +51,8 @@ private:
   void copyPending();
   void hintArguments(ScratchStub &stub);
   bool copyRules();
+  bool copyBodies();
+  void markBodies();
 
   Reporter &reporter;
   DenseMap<const GlobalValue *, const Stub *> stubOf;
@@ -66,6 +71,9 @@ private:
   Modes outerModes = NoMode;
   /// The copies of adapters.
   DenseMap<const GlobalValue *, Function *> copiedRules;
+  /// The plain copies of what stand-ins and adapters run, by the host's
+  /// function.
+  MapVector<Function *, Function *> bodies;
   /// Functions and constants that still lack their contents.
   SmallVector<std::pair<GlobalValue *, GlobalValue *>> pending;
   /// The code that is being copied.
@@ -372,6 +380,39 @@ bool Copier::copyRules() {
   return !pending.empty();
 }
 
+/// Copies, without regard to any registration, what checkpoints may need to
+/// track. Returns whether there is more to copy.
+bool Copier::copyBodies() {
+  auto followersOf = [&](Function &callee) {
+    SmallVector<Function *> followers;
+    auto *original = dyn_cast_or_null<Function>(
+        scratch.hostObjects.lookup(callee.getName()));
+    for (const ScratchStub &stub : scratch.stubs)
+      if (stub.stub->declaration == original)
+        followers.push_back(module.getFunction(stub.callee));
+    for (Function *code : standIns.codeBehind(callee)) {
+      Function *copy = bodies[code] = copyOf(*code, NoMode);
+      // Nothing calls it, so only its linkage keeps it.
+      copy->setLinkage(GlobalValue::ExternalLinkage);
+      followers.push_back(copy);
+    }
+    return followers;
+  };
+  forEachCalleeAfterMarks(module, followersOf);
+  return !pending.empty();
+}
+
+void Copier::markBodies() {
+  for (const Function &function : module) {
+    auto *original = dyn_cast_or_null<Function>(
+        scratch.hostObjects.lookup(function.getName()));
+    if (Function *body = bodies.lookup(original))
+      scratch.marks.push_back({function.getName().str(),
+                               mlir::autodiff::plainBodyAttrName,
+                               body->getName().str()});
+  }
+}
+
 /// Tells the callee what the requester passes. That holds for this request
 /// alone, so a callee with other users is cloned.
 void Copier::hintArguments(ScratchStub &stub) {
@@ -430,7 +471,8 @@ static bool isUnbound(const Function &function) {
   return kind && kind != EntryPoint::TypeHint;
 }
 
-std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
+std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize,
+                                   bool withBodies) {
   unsigned errors = reporter.errorCount();
   for (const Stub &stub : roots) {
     position = stub.position;
@@ -462,7 +504,8 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
           scratch, {[&](Function &target) { return declare(target); },
                     [&](Function &caller) { redirectCalls(caller); }});
     if (!redirected)
-      redirected = copyRules() || inlineIntoTryBlocks(module);
+      redirected = copyRules() || (withBodies && copyBodies()) ||
+                   inlineIntoTryBlocks(module);
   }
   finishIndirectCalls(module);
   setExceptionsAside(scratch, reporter);
@@ -473,6 +516,7 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
     Function *copy = copiedRules.lookup(&original);
     return copy ? copy : declare(original);
   });
+  markBodies();
   if (needsTypeHints(module)) {
     typeFacts.materialize(module);
     for (ScratchStub &stub : scratch.stubs)
@@ -484,9 +528,10 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize) {
 }
 
 std::optional<Scratch> copyRequests(ArrayRef<Stub> roots, ArrayRef<Stub> all,
-                                    bool optimize, Reporter &reporter) {
+                                    bool optimize, Reporter &reporter,
+                                    bool withBodies) {
   const Module &host = *roots.front().declaration->getParent();
-  return Copier(host, all, reporter).run(roots, optimize);
+  return Copier(host, all, reporter).run(roots, optimize, withBodies);
 }
 
 } // namespace enzyme_mlir

@@ -40,10 +40,13 @@ struct Scratch {
 };
 
 /// Copies and simplifies what `roots` reach in the host, which may include
-/// other stubs of `all`. Fails only after an error has been reported.
+/// other stubs of `all`. Fails only after an error has been reported. With
+/// `withBodies`, that includes the code behind the stand-ins that are called in
+/// or after a checkpointed loop.
 std::optional<Scratch> copyRequests(llvm::ArrayRef<Stub> roots,
                                     llvm::ArrayRef<Stub> all, bool optimize,
-                                    Reporter &reporter);
+                                    Reporter &reporter,
+                                    bool withBodies = false);
 
 } // namespace enzyme_mlir
 

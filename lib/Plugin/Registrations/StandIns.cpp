@@ -59,7 +59,8 @@ bool StandIns::redirect(CallBase &call, Modes modes) {
   if (callee && callee->getName().contains(standInSuffix))
     return true;
   Function *original = callee ? originalOf(*callee) : nullptr;
-  if (!original || !(isInactive(call) || needsStandIn(*original, modes)) ||
+  if (!original || modes == NoMode ||
+      !(isInactive(call) || needsStandIn(*original, modes)) ||
       original->getFunctionType() != call.getFunctionType())
     return false;
   pointAt(call, *original);
@@ -130,6 +131,22 @@ SmallVector<Function *> StandIns::adaptRules() {
     append_range(all, make_second_range(standIn.adapters));
   }
   return all;
+}
+
+SmallVector<Function *> StandIns::codeBehind(const Function &callee) const {
+  SmallVector<Function *> code;
+  for (const auto &[key, standIn] : standIns) {
+    auto [original, inactive] = key;
+    if (standIn.declaration != &callee ||
+        (inactive ? original->onlyReadsMemory() : standIn.adapters.empty()))
+      continue;
+    if (!original->isDeclaration() && !original->isVarArg())
+      code.push_back(original);
+    for (auto [attribute, adapter] : standIn.adapters)
+      if (attribute != autodiff::reverseRuleAttrName)
+        code.push_back(adapter);
+  }
+  return code;
 }
 
 void StandIns::addMarks(

@@ -11,7 +11,8 @@
 
 namespace enzyme_mlir {
 
-/// The modes in which a copy is differentiated.
+/// The modes in which a copy is differentiated. One that is in none has no
+/// stand-ins.
 enum Modes : uint8_t { NoMode = 0, InForward = 1, InReverse = 2, InBoth = 3 };
 
 inline Modes modesOf(const Stub &stub) {
@@ -27,7 +28,9 @@ public:
 
   /// The modes that a copy for `wanted` serves. The two share their copies
   /// unless some function has a rule for only one.
-  Modes widen(Modes wanted) const { return hasOneSidedRule ? wanted : InBoth; }
+  Modes widen(Modes wanted) const {
+    return hasOneSidedRule || wanted == NoMode ? wanted : InBoth;
+  }
 
   /// Points `call` at a stand-in if it needs one. Returns whether it does.
   bool redirect(llvm::CallBase &call, Modes modes);
@@ -39,6 +42,11 @@ public:
   /// Adapts the rules of the stand-ins that are still called, and returns all
   /// adapters so far.
   llvm::SmallVector<llvm::Function *> adaptRules();
+
+  /// The host's definitions that a forward sweep may run for a call of
+  /// `callee`, if that is a stand-in which may write memory or has a rule.
+  llvm::SmallVector<llvm::Function *>
+  codeBehind(const llvm::Function &callee) const;
 
   /// Fills in `Scratch::marks`. `counterpart` gives what stands in the scratch
   /// module for an adapter or a shadow.

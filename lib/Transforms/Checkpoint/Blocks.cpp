@@ -2,7 +2,7 @@
 
 #include "Checkpoints.h"
 
-#include "../OpenMP/Regions.h"
+#include "../../Conversion/Lowering.h"
 #include "Notes.h"
 #include "Runtime.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -23,9 +23,42 @@ static constexpr StringLiteral lastingMessage =
     "it allocates, and no others; allocate this one before the loop and free "
     "it after, or make one request for each direction";
 
-static constexpr StringLiteral regionMessage =
-    "a block that a parallel region allocates must be freed in the same step "
-    "of a checkpointed loop; allocate it outside the region";
+/// The address of a function that passes a pointer to `deallocator`, which the
+/// module may declare in any dialect.
+static Value addressOfDeallocator(Emitter &b, StringRef deallocator) {
+  Operation *user =
+      b.getBlock()->getParent()->getParentOfType<FunctionOpInterface>();
+  std::string name = (trackerPrefix + "call_" + deallocator).str();
+  auto function = dyn_cast_or_null<LLVM::LLVMFuncOp>(
+      SymbolTable::lookupSymbolIn(user->getParentOp(), name));
+  if (!function) {
+    Emitter outside(b.getUnknownLoc(), user);
+    function = LLVM::LLVMFuncOp::create(
+        outside, name,
+        LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(),
+                                    b.getType<LLVM::LLVMPointerType>()),
+        LLVM::Linkage::Internal);
+    outside.setInsertionPointToEnd(function.addEntryBlock(outside));
+    callLibrary(outside, deallocator, {}, function.getArgument(0));
+    LLVM::ReturnOp::create(outside, ValueRange());
+  }
+  return LLVM::AddressOfOp::create(b, function);
+}
+
+/// What an allocator has yielded for `memory`, which a memref may start behind.
+static Value blockOf(Emitter &b, Value memory) {
+  if (!isa<MemRefType>(memory.getType()))
+    return memory;
+  return LLVM::ExtractValueOp::create(b, toStorage(b, memory), 0);
+}
+
+/// The function that frees what `allocation` yields.
+static StringRef deallocatorOf(Operation *allocation) {
+  StringRef name = calleeNameOf(allocation);
+  if (name.starts_with("_Znwm"))
+    return "_ZdlPv";
+  return name.starts_with("_Znam") ? "_ZdaPv" : "free";
+}
 
 /// Replaces the stack memory that `op` has yielded by the arena's.
 static void moveToArena(Operation *op, ForwardSweep &sweep) {
@@ -37,9 +70,14 @@ static void moveToArena(Operation *op, ForwardSweep &sweep) {
         variable.getSymbolOperands(), variable.getAlignmentAttr());
     DeferFreeOp::create(sweep, sweep.arena, memory, "free");
   } else {
+    // A custom rule may have raised the alignment since it was described.
+    int64_t alignment = allocation.alignment.value_or(16);
+    if (auto raised = dyn_cast<LLVM::AllocaOp>(op))
+      alignment =
+          std::max<int64_t>(alignment, raised.getAlignment().value_or(1));
     memory = ShadowAllocOp::create(sweep, result.getType(), sweep.arena,
                                    allocatedBytes(sweep, allocation, old),
-                                   allocation.alignment.value_or(16));
+                                   alignment);
   }
   sweep.setPrimal(result, memory);
   old.getDefiningOp()->erase();
@@ -75,12 +113,8 @@ LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
                                           ForwardSweep &sweep) {
   const Behavior &allocation = sweep.behavior(op);
   Value result = op->getResult(0);
-  // A replay knows a lasting block by its place in the order of allocations.
-  bool isUnordered = !allocation.isStack &&
-                     openmp::findRegionCode(sweep.program())
-                         .contains(op->getParentOfType<FunctionOpInterface>());
-  if (duties.reports && !allocation.isStack && !isUnordered &&
-      mayLast(result, sweep))
+  if (duties.reports && !allocation.isStack && !duties.isTape &&
+      duties.complaint.empty() && mayLast(result, sweep))
     return emitReusing(op, sweep);
   if (failed(emitOp(op, sweep)))
     return failure();
@@ -91,8 +125,12 @@ LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
   Value start = startOf(sweep, sweep.primal(result));
   Value bytes = allocatedBytes(sweep, allocation, sweep.primal(result));
   Value none = emitZero(sweep, start.getType()), complaint = none;
-  if (isUnordered)
-    complaint = message(sweep, regionMessage);
+  if (duties.isTape)
+    callTracker(sweep, "allocatedTape",
+                {keeperOf(sweep), blockOf(sweep, sweep.primal(result)),
+                 addressOfDeallocator(sweep, deallocatorOf(op))});
+  else if (!duties.complaint.empty())
+    complaint = message(sweep, duties.complaint);
   else if (!allocation.isStack)
     complaint = message(sweep, mayOutliveStep(result) ? lastingMessage
                                                       : outlivingMessage);
@@ -105,32 +143,12 @@ LogicalResult Checkpoints::emitAllocation(Operation *op, Duties duties,
   return success();
 }
 
-/// The address of a function that passes a pointer to `deallocator`, which the
-/// module may declare in any dialect.
-static Value addressOfDeallocator(Emitter &b, StringRef deallocator) {
-  Operation *user =
-      b.getBlock()->getParent()->getParentOfType<FunctionOpInterface>();
-  std::string name = (trackerPrefix + "call_" + deallocator).str();
-  auto function = dyn_cast_or_null<LLVM::LLVMFuncOp>(
-      SymbolTable::lookupSymbolIn(user->getParentOp(), name));
-  if (!function) {
-    Emitter outside(b.getUnknownLoc(), user);
-    function = LLVM::LLVMFuncOp::create(
-        outside, name,
-        LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(),
-                                    b.getType<LLVM::LLVMPointerType>()),
-        LLVM::Linkage::Internal);
-    outside.setInsertionPointToEnd(function.addEntryBlock(outside));
-    callLibrary(outside, deallocator, {}, function.getArgument(0));
-    LLVM::ReturnOp::create(outside, ValueRange());
-  }
-  return LLVM::AddressOfOp::create(b, function);
-}
-
 LogicalResult Checkpoints::emitFree(Operation *op, Duties duties,
                                     ForwardSweep &sweep) {
   const Behavior &free = sweep.behavior(op);
   Value memory = sweep.primal(free.address);
+  if (duties.isTape)
+    callTracker(sweep, "freedTape", {keeperOf(sweep), blockOf(sweep, memory)});
   OpBuilder::InsertionGuard guard(sweep);
   if (duties.reports && mayLast(memory, sweep)) {
     Value stays =

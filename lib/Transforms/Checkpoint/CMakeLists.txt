@@ -1,5 +1,7 @@
 target_sources(EnzymeMLIR PRIVATE
   Blocks.cpp
+  Bodies.cpp
+  Calls.cpp
   Checkpoints.cpp
   Driver.cpp
   Effects.cpp
@@ -8,5 +10,6 @@ target_sources(EnzymeMLIR PRIVATE
   Outline.cpp
   Runtime.cpp
   Survey.cpp
+  SurveyCalls.cpp
   Variants.cpp)
 _enzyme_mlir_embed_runtime(Checkpoint)

@@ -30,19 +30,24 @@ Checkpoints::find(Derivation &derivation) {
   }
   if (loops.empty())
     return std::shared_ptr<Checkpoints>();
-  FailureOr<Survey> survey =
-      surveyLoops(loops, program, derivation.pointsTo,
-                  [&](Operation *op) { return derivation.involves(op); });
+  auto bodies = std::make_shared<Bodies>(derivation);
+  FailureOr<Survey> survey = surveyLoops(loops, derivation, *bodies);
   if (failed(survey))
     return failure();
   return std::make_shared<Checkpoints>(derivation, std::move(loops),
-                                       std::move(*survey));
+                                       std::move(*survey), bodies);
 }
 
 Checkpoints::Checkpoints(Derivation &derivation, SmallVector<SteppedLoop> loops,
-                         Survey survey)
+                         Survey survey, std::shared_ptr<Bodies> bodies)
     : derivation(derivation), loops(std::move(loops)),
-      survey(std::move(survey)) {}
+      survey(std::move(survey)), bodies(std::move(bodies)),
+      allocationSites(this->bodies->allocationSites) {}
+
+Checkpoints::Checkpoints(Derivation &derivation, Survey survey,
+                         int64_t &allocationSites)
+    : derivation(derivation), survey(std::move(survey)),
+      allocationSites(allocationSites) {}
 
 SmallVector<Operation *> Checkpoints::opsToInvolve() const {
   SmallVector<Operation *> ops(survey.calls.getArrayRef());
@@ -88,8 +93,7 @@ LogicalResult Checkpoints::emitOp(Operation *op, ForwardSweep &sweep) const {
   return success();
 }
 
-/// The ops that have been emitted since `last`.
-static SmallVector<Operation *> opsAfter(Operation *last, Emitter &b) {
+SmallVector<Operation *> Checkpoints::opsAfter(Operation *last, Emitter &b) {
   return llvm::to_vector(llvm::make_pointer_range(
       llvm::make_range(std::next(last->getIterator()), b.getInsertionPoint())));
 }
@@ -163,6 +167,8 @@ LogicalResult Checkpoints::forward(Operation *op, ForwardSweep &sweep) {
     return success();
   }
   Duties duties = survey.duties.lookup(op);
+  if (duties.body)
+    return emitTracked(op, duties, sweep);
   if (duties.limits) {
     emitLimit(op, sweep);
     return success();
@@ -193,6 +199,9 @@ LogicalResult Checkpoints::forward(Operation *op, ForwardSweep &sweep) {
 }
 
 void Checkpoints::finish() {
+  // Not before, since the sweeps refer to the results of these calls.
+  for (TrackedCall &call : trackedCalls)
+    call.redirect();
   for (func::FuncOp function : derivation.created())
     finishNotes(function, derivation.symbols);
   for (Operation *function : survey.replayed)

@@ -33,7 +33,9 @@ public:
   static FailureOr<std::shared_ptr<Checkpoints>> find(Derivation &derivation);
 
   Checkpoints(Derivation &derivation, SmallVector<SteppedLoop> loops,
-              Survey survey);
+              Survey survey, std::shared_ptr<Bodies> bodies);
+  /// For a body, which has no loops. See Note [Tracked calls].
+  Checkpoints(Derivation &derivation, Survey survey, int64_t &allocationSites);
 
   /// The ops that the sweeps must not just clone, if they are to get to all
   /// that this `handles`.
@@ -56,6 +58,17 @@ public:
   void finish();
 
 private:
+  /// A call in a forward sweep, and the last operands of those that replace it.
+  struct TrackedCall {
+    void redirect();
+
+    CallOpInterface call;
+    const TrackedBody *body;
+    std::array<Value, 3> trailing;
+  };
+
+  /// The ops that have been emitted since `last`.
+  static SmallVector<Operation *> opsAfter(Operation *last, Emitter &b);
   /// The tracker; and the same, but null in a replay.
   static Value keeperOf(ForwardSweep &sweep) {
     return sweep.globalShadows.end()[-2];
@@ -74,6 +87,7 @@ private:
   LogicalResult emitWrite(Operation *op, ForwardSweep &sweep) const;
   LogicalResult emitOnce(Operation *op, ForwardSweep &sweep) const;
   static void emitLogged(Operation *op, ForwardSweep &sweep);
+  LogicalResult emitTracked(Operation *op, Duties duties, ForwardSweep &sweep);
   LogicalResult emitAllocation(Operation *op, Duties duties,
                                ForwardSweep &sweep);
   LogicalResult emitReusing(Operation *op, ForwardSweep &sweep);
@@ -82,10 +96,12 @@ private:
   Derivation &derivation;
   SmallVector<SteppedLoop> loops;
   Survey survey;
+  std::shared_ptr<Bodies> bodies;
   std::shared_ptr<Messages> messages;
   /// Where the tracker is among the global shadows.
   size_t trackerIndex = 0;
-  int64_t allocationSites = 0;
+  int64_t &allocationSites;
+  SmallVector<TrackedCall> trackedCalls;
   SmallVector<func::CallOp> firstCalls, advanceCalls;
 };
 

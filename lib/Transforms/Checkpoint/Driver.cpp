@@ -18,7 +18,7 @@ namespace {
 class Stepper {
 public:
   Stepper(const SteppedLoop &loop, Sweep &sweep, DerivedFunction step,
-          size_t trackerIndex);
+          size_t trackerIndex, const Survey &survey);
 
   int64_t stateBytes() const { return offsets.back(); }
   void store(ValueRange state, Value buffer) const;
@@ -34,6 +34,7 @@ public:
 
   Slots slots;
   DerivedFunction step;
+  const Survey &survey;
 
 private:
   Sweep &sweep;
@@ -59,9 +60,9 @@ static Values reslot(ArrayRef<Slot> from, ArrayRef<Slot> to, ValueRange flat,
 }
 
 Stepper::Stepper(const SteppedLoop &loop, Sweep &sweep, DerivedFunction step,
-                 size_t trackerIndex)
+                 size_t trackerIndex, const Survey &survey)
     : slots(sweep.slotsOf({loop.carried(), loop.loop->getResults()})),
-      step(std::move(step)), sweep(sweep) {
+      step(std::move(step)), survey(survey), sweep(sweep) {
   ValueRange operands = loop.call->getOperands();
   if (auto counted = dyn_cast<scf::ForOp>(loop.loop)) {
     start = sweep.primal(counted.getLowerBound());
@@ -119,6 +120,8 @@ func::CallOp Stepper::callAlone(Value index, ValueRange state,
   Value arena = ArenaNewOp::create(sweep);
   func::CallOp made = call(index, state, tracker, arena);
   ArenaFreeOp::create(sweep, arena);
+  if (survey.hasRules)
+    callTracker(sweep, "dropTapes", globalShadows.back());
   return made;
 }
 
@@ -164,7 +167,7 @@ static StringRef remarkOn(bool isCounted) {
 
 void Checkpoints::emitFirstSweep(const SteppedLoop &loop, ForwardSweep &sweep) {
   Stepper stepper(loop, sweep, derivation.derive(loop.step, sweep),
-                  trackerIndex);
+                  trackerIndex, survey);
   auto counted = dyn_cast<scf::ForOp>(loop.loop);
   Value tracker = sweep.globalShadow(trackerIndex),
         zero = emitInteger(sweep, 0);
@@ -239,15 +242,19 @@ static void reverseStep(const SteppedLoop &loop, ReverseSweep &sweep,
   Values operands =
       sweep.flatten(stepper.step.results, loop.call->getResults());
   operands.push_back(taped.getResults().back());
+  if (stepper.survey.hasWritingRules)
+    callTracker(sweep, "beginRules", run);
   auto call = func::CallOp::create(sweep, stepper.step.reverse, operands);
+  if (stepper.survey.hasWritingRules)
+    callTracker(sweep, "endRules", run);
   ArenaFreeOp::create(sweep, arena);
   sweep.bind(stepper.step.arguments, loop.call->getOperands(),
              call.getResults());
 }
 
 void Checkpoints::reverse(const SteppedLoop &loop, ReverseSweep &sweep) {
-  Stepper stepper(loop, sweep, derivation.derivativeOf(loop.step),
-                  trackerIndex);
+  Stepper stepper(loop, sweep, derivation.derivativeOf(loop.step), trackerIndex,
+                  survey);
   Values captures = sweep.activeCaptures(loop.loop);
   Slots captureSlots = sweep.slotsOf({captures});
   auto take = [&](ValueRange carried) {

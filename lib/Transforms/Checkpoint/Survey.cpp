@@ -1,4 +1,4 @@
-#include "Survey.h"
+#include "Surveyor.h"
 
 #include "../../Conversion/Lowering.h"
 #include "../../Rules/FortranRuntime.h"
@@ -7,99 +7,13 @@
 #include "Effects.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
-#include "llvm/ADT/BitVector.h"
 #include "llvm/Demangle/Demangle.h"
 
 using namespace mlir;
 using namespace mlir::autodiff;
+using namespace mlir::autodiff::surveying;
 
 using Kind = Behavior::Kind;
-using Ids = SmallVector<ObjectId>;
-
-namespace {
-/// A set of objects, which knows that some may be the same memory.
-class Memory {
-public:
-  explicit Memory(const PointsTo &pointsTo)
-      : pointsTo(pointsTo), members(pointsTo.objectCount()) {}
-
-  void add(ArrayRef<ObjectId> ids) {
-    for (ObjectId id : ids) {
-      const MemoryObject &object = pointsTo.object(id);
-      if (object.isReadOnly)
-        continue;
-      members.set(id);
-      if (!object.isDistinct)
-        (isGlobal(id) ? hasGlobal : hasUnnamed) = true;
-    }
-  }
-
-  bool meets(ArrayRef<ObjectId> ids) const {
-    return llvm::any_of(ids, [&](ObjectId id) {
-      const MemoryObject &object = pointsTo.object(id);
-      return members[id] || (!object.isDistinct && !object.isReadOnly &&
-                             (hasUnnamed || (hasGlobal && !isGlobal(id))));
-    });
-  }
-
-private:
-  bool isGlobal(ObjectId id) const {
-    return pointsTo.object(id).kind == MemoryObject::Kind::Global;
-  }
-
-  const PointsTo &pointsTo;
-  llvm::BitVector members;
-  bool hasGlobal = false, hasUnnamed = false;
-};
-
-class Surveyor {
-public:
-  Surveyor(ArrayRef<SteppedLoop> loops, const Program &program,
-           const PointsTo &pointsTo, function_ref<bool(Operation *)> isInvolved)
-      : loops(loops), program(program), pointsTo(pointsTo),
-        isInvolved(isInvolved), read(pointsTo), kept(pointsTo) {}
-
-  FailureOr<Survey> run();
-
-private:
-  bool isCheckpointed(Operation *function) const {
-    return llvm::any_of(
-        loops, [&](const SteppedLoop &loop) { return loop.step == function; });
-  }
-  void addOps(Operation *root, SetVector<Operation *> &ops) const;
-  void addCallees(SetVector<Operation *> &ops) const;
-  void findOps();
-  Ids objectsOf(ValueRange addresses) const;
-  Ids readBy(Operation *op) const;
-  Ids writtenBy(Operation *op) const;
-  Ids exposedObjects() const;
-  bool isTemporary(ObjectId id) const;
-  bool areTemporary(ArrayRef<ObjectId> ids) const;
-
-  void refuse(Operation *op, const Twine &message);
-  void checkLoop(const SteppedLoop &loop);
-  void trackMessage(Operation *op);
-  void note(Operation *op);
-  void visitInactive(Operation *op);
-  void visitUnknown(Operation *op);
-  void visitReplayed(Operation *op);
-  void checkHeap();
-  void checkLater(Operation *op);
-  void visitBlock(Operation *op);
-  void findCalls();
-
-  ArrayRef<SteppedLoop> loops;
-  const Program &program;
-  const PointsTo &pointsTo;
-  function_ref<bool(Operation *)> isInvolved;
-  /// The ops that may run in a step; in none; and in none, but after one.
-  SetVector<Operation *> inside, outside, later;
-  /// What steps read, and all that a replay or the tracker may access.
-  Memory read, kept;
-  Survey survey;
-  bool hasFailed = false;
-};
-} // namespace
 
 //===----------------------------------------------------------------------===//
 // Code and memory
@@ -207,7 +121,7 @@ static bool canBeNoted(Operation *op, const Behavior &behavior) {
 /// The state of a stream is no part of a replay, which prints nothing.
 Ids Surveyor::writtenBy(Operation *op) const {
   const Behavior &behavior = program.behavior(op);
-  if (streams(op, behavior))
+  if (streams(op, behavior) || onlyReads(op))
     return {};
   if (behavior.kind == Kind::Unknown)
     return behavior.effects.writesOperands || behavior.effects.writesWorld
@@ -248,15 +162,27 @@ bool Surveyor::areTemporary(ArrayRef<ObjectId> ids) const {
 // Steps
 //===----------------------------------------------------------------------===//
 
-static std::string nameOf(Operation *op) {
+std::string surveying::nameOf(Operation *op) {
   StringRef callee = calleeNameOf(op).ltrim('\1').split('.').first;
   if (!callee.empty())
     return "this call of '" + llvm::demangle(callee) + "'";
   return isa<CallOpInterface>(op) ? "this call" : "this operation";
 }
 
+bool Surveyor::isInRegion(Operation *op) const {
+  return (opaque && opaque->isInRegion) ||
+         openmp::findRegionCode(program).contains(
+             op->getParentOfType<FunctionOpInterface>());
+}
+
 void Surveyor::refuse(Operation *op, const Twine &message) {
-  InFlightDiagnostic error = program.error(op) << message;
+  InFlightDiagnostic error =
+      opaque ? emitError(op->getLoc()) : program.error(op);
+  error << message;
+  if (opaque)
+    error.attachNote(opaque->op->getLoc())
+        << "a checkpointed loop needs to repeat or undo "
+        << (opaque->isRule ? "the forward rule of " : "") << nameOf(opaque->op);
   if (loops.size() == 1 && op != loops.front().loop)
     error.attachNote(loops.front().loop->getLoc())
         << "the checkpointed loop is here";
@@ -274,11 +200,10 @@ void Surveyor::checkLoop(const SteppedLoop &loop) {
 
 /// A replay gets all that a call of MPI writes from the log.
 void Surveyor::trackMessage(Operation *op) {
-  if (!mpi::canBeTracked(op))
+  if (opaque || !mpi::canBeTracked(op))
     return refuse(op, "a checkpointed loop cannot repeat or undo " +
                           nameOf(op) + "; move it before the loop");
-  if (openmp::findRegionCode(program).contains(
-          op->getParentOfType<FunctionOpInterface>()))
+  if (isInRegion(op))
     return refuse(op, "a checkpointed loop cannot repeat or undo " +
                           nameOf(op) +
                           " in a parallel region; make it outside the region");
@@ -320,8 +245,7 @@ void Surveyor::visitInactive(Operation *op) {
   if (effect == Effect::Leaves || effect == Effect::Repeats)
     return;
   if (effect == Effect::Acts || effect == Effect::Receipt) {
-    if (fillsLog(op, effect) && openmp::findRegionCode(program).contains(
-                                    op->getParentOfType<FunctionOpInterface>()))
+    if (fillsLog(op, effect) && isInRegion(op))
       return refuse(
           op,
           "a checkpointed loop cannot repeat the input of a parallel region, "
@@ -346,10 +270,7 @@ void Surveyor::visitInactive(Operation *op) {
   survey.duties[op].runsOnce = true;
 }
 
-/// Whether a call or a function is declared to write only through its
-/// arguments. A rule may leave out the state of a library, which carries no
-/// derivative.
-static bool isStateless(Operation *op) {
+bool surveying::isStateless(Operation *op) {
   auto known = op->getAttrOfType<LLVM::MemoryEffectsAttr>("memory_effects");
   auto onlyReads = [](LLVM::ModRefInfo info) {
     return info == LLVM::ModRefInfo::NoModRef || info == LLVM::ModRefInfo::Ref;
@@ -364,16 +285,20 @@ void Surveyor::visitUnknown(Operation *op) {
     survey.duties[op].stops = true;
     return;
   }
-  if (behavior.treatment == Behavior::Treatment::UseRule && isInvolved(op))
+  if (survey.duties.contains(op) || onlyReads(op))
+    return;
+  if (behavior.treatment == Behavior::Treatment::UseRule &&
+      derivation.involves(op))
     return refuse(op, "a checkpointed loop cannot repeat the custom rule of " +
                           nameOf(op) +
-                          "; let the function's body be differentiated, or "
-                          "remove the checkpoint mark");
+                          ", since it does not see what that writes; give the "
+                          "forward rule a body, or remove the checkpoint mark");
   if (behavior.effects.writesWorld || !areTemporary(writtenBy(op)) ||
       (behavior.symbol && !isStateless(op) && !isStateless(behavior.symbol)))
     refuse(op, "a checkpointed loop cannot repeat " + nameOf(op) +
-                   ", which may have side effects; move it out of the loop, or "
-                   "declare its function __attribute__((pure)) if it has none");
+                   ", which may have side effects; move it out of the loop, "
+                   "provide its body, as with LTO, or declare its function "
+                   "__attribute__((pure)) if it has none");
 }
 
 void Surveyor::visitReplayed(Operation *op) {
@@ -431,7 +356,8 @@ void Surveyor::checkHeap() {
       continue;
     Ids ids = objectsOf(op->getResult(0));
     kept.add(ids);
-    if (!mayOutliveStep(op->getResult(0)) && !freed.meets(ids))
+    if (!mayOutliveStep(op->getResult(0)) && !freed.meets(ids) &&
+        !survey.duties.lookup(op).isTape)
       refuse(op, outlivingMessage);
   }
 }
@@ -447,6 +373,8 @@ void Surveyor::checkLater(Operation *op) {
     return refuse(op, "a checkpointed loop would be repeated with the rounding "
                       "mode that this sets; set it outside the differentiated "
                       "function");
+  if (survey.duties.lookup(op).mayRunLater)
+    return;
   if ((canBeNoted(op, behavior) || !kept.meets(writtenBy(op))) &&
       !(behavior.isVolatile && kept.meets(exposedObjects())))
     return;
@@ -460,6 +388,11 @@ void Surveyor::checkLater(Operation *op) {
                    "declare the loop's pointers 'restrict'");
 }
 
+/// A replay knows a lasting block by its place in the order of allocations.
+static constexpr StringLiteral regionMessage =
+    "a block that a parallel region allocates must be freed in the same step "
+    "of a checkpointed loop; allocate it outside the region";
+
 /// Visits an op that allocates or frees.
 void Surveyor::visitBlock(Operation *op) {
   const Behavior &behavior = program.behavior(op);
@@ -468,6 +401,9 @@ void Surveyor::visitBlock(Operation *op) {
       kept.meets(objectsOf(isFree ? behavior.address : op->getResult(0)));
   if (inside.contains(op) && (isKept || !behavior.isStack))
     survey.duties[op].reports = true;
+  if (!behavior.isStack && !isFree && inside.contains(op) &&
+      survey.duties[op].complaint.empty() && isInRegion(op))
+    survey.duties[op].complaint = regionMessage;
   if (!isKept || !outside.contains(op))
     return;
   if (behavior.isVolatile)
@@ -481,7 +417,9 @@ void Surveyor::visitBlock(Operation *op) {
     survey.duties[op].keeps = true;
 }
 
-void Surveyor::findCalls() {
+FailureOr<Survey> Surveyor::finish() {
+  if (hasFailed)
+    return failure();
   SetVector<Operation *> functions = survey.replayed;
   for (const auto &[op, duties] : survey.duties)
     functions.insert(op->getParentOfType<FunctionOpInterface>());
@@ -492,14 +430,10 @@ void Surveyor::findCalls() {
       functions.insert(call->getParentOfType<FunctionOpInterface>());
     }
   }
+  return std::move(survey);
 }
 
-FailureOr<Survey> Surveyor::run() {
-  findOps();
-  for (const SteppedLoop &loop : loops)
-    checkLoop(loop);
-  if (hasFailed)
-    return failure();
+void Surveyor::visitSteps() {
   for (Operation *op : inside)
     read.add(readBy(op));
   for (Operation *op : inside) {
@@ -508,23 +442,35 @@ FailureOr<Survey> Surveyor::run() {
   }
   if (!hasFailed)
     checkHeap();
+}
+
+FailureOr<Survey> Surveyor::runOnLoops(ArrayRef<SteppedLoop> all,
+                                       Bodies &tracked) {
+  loops = all;
+  bodies = &tracked;
+  findOps();
+  for (const SteppedLoop &loop : loops)
+    checkLoop(loop);
+  if (hasFailed)
+    return failure();
+  trackInSteps();
+  visitSteps();
   for (Operation *op : later)
     if (canBeNoted(op, program.behavior(op)) && read.meets(writtenBy(op)) &&
         !survey.duties.contains(op))
       note(op);
+  trackLater();
   for (Operation *op : later)
     if (!inside.contains(op))
       checkLater(op);
   for (const auto &[op, behavior] : program.ops())
     if (behavior.kind == Kind::Allocate || behavior.kind == Kind::Free)
       visitBlock(op);
-  findCalls();
-  return hasFailed ? FailureOr<Survey>() : std::move(survey);
+  return finish();
 }
 
-FailureOr<Survey>
-autodiff::surveyLoops(ArrayRef<SteppedLoop> loops, const Program &program,
-                      const PointsTo &pointsTo,
-                      function_ref<bool(Operation *)> isInvolved) {
-  return Surveyor(loops, program, pointsTo, isInvolved).run();
+FailureOr<Survey> autodiff::surveyLoops(ArrayRef<SteppedLoop> loops,
+                                        const Derivation &derivation,
+                                        Bodies &bodies) {
+  return Surveyor(derivation).runOnLoops(loops, bodies);
 }

@@ -3,7 +3,7 @@
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_SURVEY_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_SURVEY_H
 
-#include "EnzymeMLIR/Analysis/PointsTo.h"
+#include "Bodies.h"
 #include "Steps.h"
 
 namespace mlir::autodiff {
@@ -25,6 +25,14 @@ struct Duties {
   bool stops = false;
   /// It is the mark of a step.
   bool limits = false;
+  /// Its block may be in the tape of a custom rule; or it may free such a
+  /// block.
+  bool isTape = false;
+  /// What to stop with if its block outlives the step. Empty if it may.
+  StringRef complaint;
+  /// It is an opaque call, for which this runs; perhaps after a loop.
+  const TrackedBody *body = nullptr;
+  bool mayRunLater = false;
 };
 
 struct Survey {
@@ -32,6 +40,11 @@ struct Survey {
   /// The functions that steps run, and all calls that lead to any duty.
   SetVector<Operation *> replayed;
   SetVector<Operation *> calls;
+  /// Whether steps call forward rules, and whether those write to any memory
+  /// that they have not allocated.
+  bool hasRules = false, hasWritingRules = false;
+  /// Only for a body.
+  Footprint footprint;
 };
 
 /// Whether the tracker can keep such a block from one step to the next.
@@ -47,8 +60,11 @@ constexpr StringLiteral olderMessage =
 
 /// Reports all that cannot be repeated or undone.
 FailureOr<Survey> surveyLoops(ArrayRef<SteppedLoop> loops,
-                              const Program &program, const PointsTo &pointsTo,
-                              function_ref<bool(Operation *)> isInvolved);
+                              const Derivation &derivation, Bodies &bodies);
+
+/// The same for the body of `call`, which is the function of `derivation`.
+FailureOr<Survey> surveyBody(const OpaqueCall &call,
+                             const Derivation &derivation);
 
 } // namespace mlir::autodiff
 

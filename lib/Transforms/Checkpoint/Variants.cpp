@@ -21,8 +21,8 @@ static void eraseTapes(func::FuncOp function) {
   });
 }
 
-static func::FuncOp copyUntaped(func::FuncOp forward, StringRef suffix,
-                                bool track, SymbolTableCollection &symbols) {
+static func::FuncOp copyOne(func::FuncOp forward, StringRef suffix, bool track,
+                            SymbolTableCollection &symbols) {
   func::FuncOp copy = forward.clone();
   copy.setName((forward.getName() + suffix).str());
   copy->removeAttr(reverseSweepAttrName);
@@ -48,11 +48,20 @@ void autodiff::callUntaped(ArrayRef<func::CallOp> calls, StringRef suffix,
       continue;
     func::FuncOp &copy = copies[callee];
     if (!copy) {
-      copy = copyUntaped(callee, suffix, track, symbols);
+      copy = copyOne(callee, suffix, track, symbols);
       copy.walk([&](func::CallOp inner) { pending.push_back(inner); });
     }
     call.setCallee(copy.getName());
   }
+}
+
+func::FuncOp autodiff::copyUntaped(func::FuncOp forward, StringRef suffix,
+                                   bool track, SymbolTableCollection &symbols) {
+  func::FuncOp copy = copyOne(forward, suffix, track, symbols);
+  SmallVector<func::CallOp> calls;
+  copy.walk([&](func::CallOp call) { calls.push_back(call); });
+  callUntaped(calls, suffix, track, symbols);
+  return copy;
 }
 
 void autodiff::pinRounding(Operation *function) {

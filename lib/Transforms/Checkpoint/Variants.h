@@ -12,6 +12,10 @@ namespace mlir::autodiff {
 void callUntaped(ArrayRef<func::CallOp> calls, StringRef suffix, bool track,
                  SymbolTableCollection &symbols);
 
+/// Makes such a copy of `forward`, which calls copies in turn.
+func::FuncOp copyUntaped(func::FuncOp forward, StringRef suffix, bool track,
+                         SymbolTableCollection &symbols);
+
 /// Takes away the freedom to round differently in each copy of `function`. A
 /// replay must retrace the first run bit for bit.
 void pinRounding(Operation *function);

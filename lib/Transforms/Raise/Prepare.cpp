@@ -6,6 +6,7 @@
 #include "EnzymeMLIR/Analysis/Traps.h"
 #include "EnzymeMLIR/Dialect/Annotations.h"
 #include "EnzymeMLIR/Dialect/Ops.h"
+#include "EnzymeMLIR/Support/Bodies.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -22,16 +23,24 @@ FunctionOpInterface autodiff::findCallee(Operation *op,
 }
 
 /// Visits the rules of `function`, which a higher derivative differentiates.
-/// The plugin raises those of imported functions itself.
+/// The plugin raises those of imported functions itself. Also visits the bodies
+/// that it has added for checkpoints.
 static void forEachRule(Operation *function, SymbolTableCollection &symbols,
                         function_ref<void(FunctionOpInterface)> visit) {
-  if (isa<LLVM::LLVMFuncOp>(function))
-    return;
+  auto named = [&](Operation *holder, StringRef attribute) {
+    auto name = holder->getAttrOfType<SymbolRefAttr>(attribute);
+    return name ? symbols.lookupNearestSymbolFrom<FunctionOpInterface>(holder,
+                                                                       name)
+                : nullptr;
+  };
+  visit(named(function, plainBodyAttrName));
   for (StringRef name :
-       {tangentRuleAttrName, forwardRuleAttrName, reverseRuleAttrName})
-    if (auto rule = function->getAttrOfType<SymbolRefAttr>(name))
-      visit(
-          symbols.lookupNearestSymbolFrom<FunctionOpInterface>(function, rule));
+       {tangentRuleAttrName, forwardRuleAttrName, reverseRuleAttrName}) {
+    FunctionOpInterface rule = named(function, name);
+    if (rule)
+      visit(isa<LLVM::LLVMFuncOp>(function) ? named(rule, plainBodyAttrName)
+                                            : rule);
+  }
 }
 
 LogicalResult autodiff::forEachReachedFunction(

@@ -265,7 +265,9 @@ void Derivation::findInvolved() {
 }
 
 LogicalResult Derivation::planCheckpoints() {
-  FailureOr<std::shared_ptr<Checkpoints>> found = Checkpoints::find(*this);
+  // A tracked body comes with its plan. See Note [Tracked calls].
+  FailureOr<std::shared_ptr<Checkpoints>> found =
+      checkpoints ? checkpoints : Checkpoints::find(*this);
   if (failed(found) || !*found)
     return found;
   checkpoints = *found;

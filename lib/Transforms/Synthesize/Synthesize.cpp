@@ -4,6 +4,7 @@
 
 #include "../../Rules/MPI/MPI.h"
 #include "../../Rules/Rounding.h"
+#include "../Checkpoint/Bodies.h"
 #include "../Checkpoint/Steps.h"
 #include "../OpenMP/Regions.h"
 #include "../Tensors/Tensors.h"
@@ -106,6 +107,11 @@ LogicalResult Schedule::add(DiffOp request) {
       return failure();
     if (inner)
       nested.insert(inner);
+  }
+  for (DiffOp inner : findRequestsInBodies(program)) {
+    if (failed(add(inner)))
+      return failure();
+    nested.insert(inner);
   }
   innermostFirst.insert(request);
   return success();

@@ -5,6 +5,7 @@
 #include "Heap.h"
 #include "Journal.h"
 #include "Ledger.h"
+#include "Rules.h"
 #include "Schedule.h"
 
 /// Memory that the running step has allocated.
@@ -28,6 +29,12 @@ typedef struct {
   /// running again, if any.
   bool isInStep;
   struct Loop *replayed;
+  bool isTaping;
+  /// How many tracked calls are running after a loop.
+  size_t laterCalls;
+  /// What forward rules have allocated for tapes that will not be reversed.
+  Table tapes;
+  Changes changes;
   Heap heap;
   Buffer blocks;
   size_t blockCount;
@@ -180,7 +187,8 @@ static Block *findBlock(const Tracker *tracker, uintptr_t address) {
 }
 
 static void addBlock(Tracker *tracker, Block block) {
-  if (!tracker->isInStep || block.range.address == 0)
+  if (!(tracker->isInStep || tracker->laterCalls != 0) ||
+      block.range.address == 0)
     return;
   // Each call of a function reports its variables again.
   const Block *earlier = findBlock(tracker, block.range.address);
@@ -204,7 +212,7 @@ void allocatedTemporary(Tracker *tracker, char *address, int64_t size,
 
 /// The program stops with `complaint` if the block is older than the step.
 void freedTemporary(Tracker *tracker, char *address, const char *complaint) {
-  if (!tracker->isInStep || !address)
+  if (!(tracker->isInStep || tracker->laterCalls != 0) || !address)
     return;
   Block *block = findBlock(tracker, (uintptr_t)address);
   if (!block)
@@ -241,10 +249,26 @@ void allocated(Tracker *tracker, int64_t site, int64_t size, char *primal,
                             .number = tracker->heap.clock.allocations - 1});
 }
 
+/// A call after a loop may free only what it has allocated itself.
+static bool retainLater(Tracker *tracker, char *primal,
+                        Deallocator *deallocator) {
+  if (findBlock(tracker, (uintptr_t)primal))
+    return false;
+  Lasting *lasting = findLasting(&tracker->heap, primal);
+  if (!lasting)
+    lasting = addLasting(&tracker->heap,
+                         (Lasting){.primal = primal, .shadow = primal},
+                         tracker->failure);
+  lasting->deallocator = deallocator;
+  return true;
+}
+
 /// Whether a block that is about to be freed must stay. The tracker then frees
 /// it in the end.
 int64_t retain(Tracker *tracker, char *primal, char *shadow,
                Deallocator *deallocator) {
+  if (tracker->laterCalls != 0 && primal)
+    return retainLater(tracker, primal, deallocator);
   Loop *loop = tracker->isInStep ? tracker->loops : tracker->replayed;
   if (!loop || !primal)
     return false;
@@ -290,13 +314,18 @@ static void keepBlock(Loop *loop, const Block *block) {
               tracker->failure);
 }
 
-static void settleBlocks(Loop *loop) {
-  Tracker *tracker = loop->tracker;
+static void forgetBlocks(Tracker *tracker) {
   const Block *blocks = tracker->blocks.data;
   for (size_t i = 0; i < tracker->blockCount; ++i) {
     forgetRange(&tracker->primal, blocks[i].range);
     forgetRange(&tracker->shadow, blocks[i].range);
   }
+}
+
+static void settleBlocks(Loop *loop) {
+  Tracker *tracker = loop->tracker;
+  const Block *blocks = tracker->blocks.data;
+  forgetBlocks(tracker);
   for (size_t i = 0; i < tracker->blockCount; ++i)
     if (blocks[i].isLive)
       keepBlock(loop, &blocks[i]);
@@ -304,6 +333,49 @@ static void settleBlocks(Loop *loop) {
   spareDying(&tracker->heap, tracker->failure);
   tracker->blockCount = 0;
   clear(&tracker->blockIndex);
+}
+
+//===----------------------------------------------------------------------===//
+// Tracked calls
+//===----------------------------------------------------------------------===//
+
+/// Around one that may run after a loop. No replay needs what it allocates.
+void beginCall(Tracker *tracker) {
+  if (tracker->loops && !tracker->isInStep)
+    ++tracker->laterCalls;
+}
+
+void endCall(Tracker *tracker) {
+  if (tracker->laterCalls == 0 || --tracker->laterCalls != 0)
+    return;
+  forgetBlocks(tracker);
+  tracker->blockCount = 0;
+  clear(&tracker->blockIndex);
+}
+
+void allocatedTape(Tracker *tracker, char *block, Deallocator *deallocator) {
+  if (block && (tracker->isInStep || (tracker->replayed && !tracker->isTaping)))
+    put(&tracker->tapes, (uintptr_t)block, (uintptr_t)deallocator,
+        tracker->failure);
+}
+
+void freedTape(Tracker *tracker, char *block) {
+  if (block && lookUp(&tracker->tapes, (uintptr_t)block))
+    probe(&tracker->tapes, (uintptr_t)block)->value = 0;
+}
+
+/// Follows each run of a step that is not reversed.
+void dropTapes(Tracker *tracker) { freeTapes(&tracker->tapes); }
+
+/// Around the reverse of a step whose forward rules may have state.
+void beginRules(Loop *loop) {
+  Tracker *tracker = loop->tracker;
+  watch(&tracker->changes, &tracker->primal, loop->primalBytes,
+        tracker->failure);
+}
+
+void endRules(Loop *loop) {
+  findChanges(&loop->tracker->changes, &loop->tracker->primal);
 }
 
 //===----------------------------------------------------------------------===//
@@ -451,11 +523,15 @@ int64_t continueReplay(Loop *loop, int64_t position, int64_t step) {
 }
 
 /// The replay has reached the step that is taped.
-void beginTaping(Loop *loop) { loop->tracker->heap.dying = NULL; }
+void beginTaping(Loop *loop) {
+  loop->tracker->heap.dying = NULL;
+  loop->tracker->isTaping = true;
+}
 
 void endReplay(Loop *loop) {
   Tracker *tracker = loop->tracker;
   tracker->replayed = NULL;
+  tracker->isTaping = false;
   parkDyingShadows(&tracker->heap, tracker->failure);
   writeMemory(&tracker->shadow, tracker->reverseShadow.data, 0,
               tracker->shadow.size);
@@ -472,6 +548,12 @@ static void freeLoop(Loop **link) {
 
 void endReverse(Loop *loop) {
   Tracker *tracker = loop->tracker;
+  if (tracker->changes.size != 0) {
+    const Snapshot *first = snapshotAt(loop, 0);
+    keepUndone(&tracker->changes, &tracker->primal,
+               (char *)first->contents.data + loop->valueBytes,
+               first->primalBytes, tracker->finalPrimal.data);
+  }
   writeMemory(&tracker->primal, tracker->finalPrimal.data, 0,
               tracker->primal.size);
   restoreFinalShadows(&tracker->heap, loop->firstBirth, loop->endBirth);
@@ -489,6 +571,10 @@ void destroy(Tracker *tracker) {
   freeJournal(&tracker->shadow);
   free(tracker->blocks.data);
   free(tracker->blockIndex.entries);
+  // An exception may have freed any of the tapes that are left.
+  free(tracker->tapes.entries);
+  free(tracker->changes.before.data);
+  free(tracker->changes.mask.data);
   free(tracker->log.data);
   free(tracker->finalPrimal.data);
   free(tracker->reverseShadow.data);
