@@ -25,6 +25,8 @@ static void solve(double *y, const double *u, int n) {
     for (int round = 0; round < 8; ++round)
       root -=
           (root + h * root * root * root - u[i]) / (1 + 3 * h * root * root);
+    if (std::isnan(root))
+      throw std::domain_error("diverged");
     y[i] = root;
   }
 }
@@ -33,8 +35,6 @@ static Vector *solveForward(double *y, double *, const double *u, double *,
                             int n) {
   Vector solution(n);
   solve(solution.data(), u, n);
-  if (std::isnan(solution[0]))
-    throw std::domain_error("diverged");
   std::fputc('.', journal);
   auto *slopes = new Vector;
   for (int i = 0; i < n; ++i) {

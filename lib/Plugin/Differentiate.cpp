@@ -2,7 +2,6 @@
 
 #include "EnzymeMLIR/Plugin/Differentiate.h"
 
-#include "Copy/AfterMarks.h"
 #include "Device/Libdevice.h"
 #include "Device/Restrict.h"
 #include "Device/Shuffles.h"
@@ -111,24 +110,14 @@ static void keepLargeFramesApart(Module &derivatives) {
   }
 }
 
-/// One attempt of `defineStubs`.
-static void copyAndDefine(ArrayRef<Stub> roots, ArrayRef<Stub> all,
-                          const PipelineOptions &options, raw_ostream *dump,
-                          Reporter &reporter, bool isDryRun, bool withBodies) {
+/// Differentiates `scratch`, and moves the result into the host.
+static void defineCopied(ArrayRef<Stub> roots, Scratch &scratch,
+                         const PipelineOptions &options, raw_ostream *dump,
+                         Reporter &reporter, bool isDryRun) {
   Module &host = *roots.front().declaration->getParent();
-  // Even a failure leaves error paths in the host.
-  scope_exit restore([&] { restoreLandingPads(host); });
-  std::optional<Scratch> scratch =
-      copyRequests(roots, all, options.optimize, reporter, withBodies);
-  if (!scratch && reporter.errorCount() == 0)
-    reporter.report(DS_Error, roots.front().position,
-                    "this request reaches another whose function was not known "
-                    "when its file was compiled; name that function there");
-  if (!scratch)
-    return;
   if (reporter.isInLinker())
-    warnOfEqualities(*scratch->module, host, reporter);
-  Derivatives derivatives = runEngine(*scratch, options, dump, reporter);
+    warnOfEqualities(*scratch.module, host, reporter);
+  Derivatives derivatives = runEngine(scratch, options, dump, reporter);
   if (reporter.errorCount() > 0 || (isDryRun && derivatives.module))
     return;
   if (!derivatives.module)
@@ -140,14 +129,14 @@ static void copyAndDefine(ArrayRef<Stub> roots, ArrayRef<Stub> all,
       dropRestrictAround(*root.declaration, *derivatives.module);
     splitShuffles(*derivatives.module);
     callLibdevice(*derivatives.module, [&](StringRef name) {
-      return scratch->hostObjects.contains(name);
+      return scratch.hostObjects.contains(name);
     });
   }
   returnWideResultsInMemory(*derivatives.module);
   limitInlining(*derivatives.module);
   keepLoopsRolled(*derivatives.module);
   keepLargeFramesApart(*derivatives.module);
-  linkBack(std::move(derivatives), *scratch, host);
+  linkBack(std::move(derivatives), scratch, host);
 }
 
 /// Defines `roots`, and the stubs of `all` that are nested in them, unless this
@@ -155,19 +144,36 @@ static void copyAndDefine(ArrayRef<Stub> roots, ArrayRef<Stub> all,
 static void defineStubs(ArrayRef<Stub> roots, ArrayRef<Stub> all,
                         const PipelineOptions &options, raw_ostream *dump,
                         Reporter &reporter, bool isDryRun = false) {
+  Module &host = *roots.front().declaration->getParent();
   isDryRun |= reporter.errorCount() > 0;
-  auto attempt = [&](bool withBodies, raw_ostream *out) {
-    return [&, withBodies, out](Reporter &to) {
-      copyAndDefine(roots, all, options, out, to, isDryRun, withBodies);
-    };
+  Reach bodies = mayNeedBodies(host) ? Reach::AfterLoops : Reach::None;
+  bool isCopied = false;
+  auto attempt = [&](Reporter &to) {
+    // Even a failure leaves error paths in the host.
+    scope_exit restore([&] { restoreLandingPads(host); });
+    std::optional<Scratch> scratch =
+        copyRequests(roots, all, options.optimize, to, bodies);
+    isCopied = scratch.has_value();
+    if (scratch)
+      defineCopied(roots, *scratch, options, std::exchange(dump, nullptr), to,
+                   isDryRun);
+    else if (to.errorCount() == 0 && reporter.errorCount() == 0)
+      to.report(DS_Error, roots.front().position,
+                "this request reaches another whose function was not known "
+                "when its file was compiled; name that function there");
   };
-  if (!mayNeedBodies(*roots.front().declaration->getParent()))
-    return attempt(/*withBodies=*/false, dump)(reporter);
-  // Code may be inactive because it cannot be copied, and the loop may not need
-  // it. If it does, the errors in that code say more.
-  if (reporter.tryQuietly(attempt(/*withBodies=*/true, dump)) &&
-      reporter.tryQuietly(attempt(/*withBodies=*/false, nullptr)))
-    attempt(/*withBodies=*/true, nullptr)(reporter);
+  if (bodies == Reach::None)
+    return attempt(reporter);
+  if (!reporter.tryQuietly(attempt))
+    return;
+  // Code after a loop may be inactive because it cannot be copied, and need no
+  // tracking. Otherwise the errors in it say more.
+  Reach telling = isCopied ? Reach::AfterLoops : Reach::InLoops;
+  bodies = Reach::InLoops;
+  if (!reporter.tryQuietly(attempt))
+    return;
+  bodies = telling;
+  attempt(reporter);
 }
 
 /// Type hints mean nothing to the host.
@@ -293,7 +299,7 @@ static bool standsAlone(ArrayRef<Stub> group, ArrayRef<Stub> all,
   bool isAlone = false;
   reporter.tryQuietly([&](Reporter &quiet) {
     std::optional<Scratch> scratch = copyRequests(
-        group, all, group.front().options.optimize, quiet, /*withBodies=*/true);
+        group, all, group.front().options.optimize, quiet, Reach::InLoops);
     isAlone = scratch && scratch->stubs.size() == group.size();
     restoreLandingPads(*group.front().declaration->getParent());
   });

@@ -3,7 +3,9 @@
 #include "../Registrations/Registrations.h"
 #include "EnzymeMLIR/Support/Marks.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/CFG.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -50,15 +52,27 @@ static void addCalleesAfter(CallBase &call, SetVector<Function *> &found) {
   }
 }
 
+static void addCalleesInLoop(CallBase &mark, SetVector<Function *> &found) {
+  LoopInfo loops{DominatorTree(*mark.getFunction())};
+  if (const Loop *loop = loops.getLoopFor(mark.getParent()))
+    for (BasicBlock *block : loop->blocks())
+      for (Instruction &instruction : *block)
+        addCallees(instruction, found);
+}
+
 void forEachCalleeAfterMarks(
-    Module &module, function_ref<SmallVector<Function *>(Function &)> visit) {
+    Module &module, Reach reach,
+    function_ref<SmallVector<Function *>(Function &)> visit) {
   SetVector<Function *> marked, found;
   for (Function &function : make_filter_range(module, isMark))
     marked.insert(&function);
   // Both lists grow as calls are found.
   for (size_t next = 0; next < marked.size(); ++next) {
     for (User *user : marked[next]->users()) {
-      if (auto *call = dyn_cast<CallBase>(user)) {
+      auto *call = dyn_cast<CallBase>(user);
+      if (call && reach == Reach::InLoops) {
+        addCalleesInLoop(*call, found);
+      } else if (call && reach == Reach::AfterLoops) {
         addCalleesAfter(*call, found);
         marked.insert(call->getFunction());
       }

@@ -10,10 +10,13 @@ namespace enzyme_mlir {
 /// Whether `host` has a checkpoint mark, and code whose calls are opaque.
 bool mayNeedBodies(const llvm::Module &host);
 
-/// Calls `visit` once for each function that may be called after a mark. It
-/// returns those that then run too, without a call that shows it.
+/// The calls that count: those in marked loops, and perhaps those after them.
+enum class Reach : uint8_t { None, InLoops, AfterLoops };
+
+/// Calls `visit` once for each function that those calls lead to. It returns
+/// the functions that then run too, without a call that shows it.
 void forEachCalleeAfterMarks(
-    llvm::Module &module,
+    llvm::Module &module, Reach reach,
     llvm::function_ref<llvm::SmallVector<llvm::Function *>(llvm::Function &)>
         visit);
 

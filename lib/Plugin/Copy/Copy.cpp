@@ -14,7 +14,6 @@
 #include "../Requests/Signature.h"
 #include "../Simplify/Simplify.h"
 #include "../Types/TypeFacts.h"
-#include "AfterMarks.h"
 #include "EnzymeMLIR/Support/Bodies.h"
 #include "EnzymeMLIR/Support/Limits.h"
 #include "IndirectCalls.h"
@@ -38,8 +37,7 @@ class Copier final : public ValueMaterializer {
 public:
   Copier(const Module &host, ArrayRef<Stub> all, Reporter &reporter);
 
-  std::optional<Scratch> run(ArrayRef<Stub> roots, bool optimize,
-                             bool withBodies);
+  std::optional<Scratch> run(ArrayRef<Stub> roots, bool optimize, Reach reach);
 
 private:
   Value *materialize(Value *value) override;
@@ -51,7 +49,7 @@ private:
   void copyPending();
   void hintArguments(ScratchStub &stub);
   bool copyRules();
-  bool copyBodies();
+  bool copyBodies(Reach reach);
   void markBodies();
 
   Reporter &reporter;
@@ -382,7 +380,7 @@ bool Copier::copyRules() {
 
 /// Copies, without regard to any registration, what checkpoints may need to
 /// track. Returns whether there is more to copy.
-bool Copier::copyBodies() {
+bool Copier::copyBodies(Reach reach) {
   auto followersOf = [&](Function &callee) {
     SmallVector<Function *> followers;
     auto *original = dyn_cast_or_null<Function>(
@@ -398,7 +396,7 @@ bool Copier::copyBodies() {
     }
     return followers;
   };
-  forEachCalleeAfterMarks(module, followersOf);
+  forEachCalleeAfterMarks(module, reach, followersOf);
   return !pending.empty();
 }
 
@@ -472,7 +470,7 @@ static bool isUnbound(const Function &function) {
 }
 
 std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize,
-                                   bool withBodies) {
+                                   Reach reach) {
   unsigned errors = reporter.errorCount();
   for (const Stub &stub : roots) {
     position = stub.position;
@@ -504,8 +502,8 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize,
           scratch, {[&](Function &target) { return declare(target); },
                     [&](Function &caller) { redirectCalls(caller); }});
     if (!redirected)
-      redirected = copyRules() || (withBodies && copyBodies()) ||
-                   inlineIntoTryBlocks(module);
+      redirected =
+          copyRules() || copyBodies(reach) || inlineIntoTryBlocks(module);
   }
   finishIndirectCalls(module);
   setExceptionsAside(scratch, reporter);
@@ -529,9 +527,9 @@ std::optional<Scratch> Copier::run(ArrayRef<Stub> roots, bool optimize,
 
 std::optional<Scratch> copyRequests(ArrayRef<Stub> roots, ArrayRef<Stub> all,
                                     bool optimize, Reporter &reporter,
-                                    bool withBodies) {
+                                    Reach reach) {
   const Module &host = *roots.front().declaration->getParent();
-  return Copier(host, all, reporter).run(roots, optimize, withBodies);
+  return Copier(host, all, reporter).run(roots, optimize, reach);
 }
 
 } // namespace enzyme_mlir

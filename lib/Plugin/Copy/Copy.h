@@ -4,6 +4,7 @@
 #define ENZYMEMLIR_PLUGIN_COPY_H
 
 #include "../Requests/Bind.h"
+#include "AfterMarks.h"
 
 #include <memory>
 
@@ -40,13 +41,11 @@ struct Scratch {
 };
 
 /// Copies and simplifies what `roots` reach in the host, which may include
-/// other stubs of `all`. Fails only after an error has been reported. With
-/// `withBodies`, that includes the code behind the stand-ins that are called in
-/// or after a checkpointed loop.
+/// other stubs of `all`. Fails only after an error has been reported.
+/// That includes the code behind the stand-ins in the reach of `bodies`.
 std::optional<Scratch> copyRequests(llvm::ArrayRef<Stub> roots,
                                     llvm::ArrayRef<Stub> all, bool optimize,
-                                    Reporter &reporter,
-                                    bool withBodies = false);
+                                    Reporter &reporter, Reach bodies);
 
 } // namespace enzyme_mlir
 

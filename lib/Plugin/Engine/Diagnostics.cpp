@@ -3,6 +3,7 @@
 #include "Locations.h"
 
 #include "../Names.h"
+#include "../Registrations/RuleAdapters.h"
 #include "../Trace.h"
 #include "EnzymeMLIR/Support/Lines.h"
 #include "llvm/ADT/StringExtras.h"
@@ -50,7 +51,9 @@ static std::string inSourceTerms(StringRef message) {
 /// Adds `location`, and the calls that it was inlined through.
 static void addFrames(Location location, Trace &trace) {
   for (Location frame : autodiff::framesOf(location))
-    if (Position position = positionOf(frame); !position.function.empty())
+    if (Position position = positionOf(frame);
+        !position.function.empty() &&
+        !StringRef(position.function).starts_with(adapterPrefix))
       trace.frames.push_back(position);
 }
 

@@ -16,8 +16,6 @@ using namespace llvm;
 
 namespace enzyme_mlir {
 
-static constexpr StringLiteral adapterPrefix = "enzyme.rule.";
-
 /// Unoptimized code stores even an unused parameter in a variable.
 static bool isIgnored(const Argument &parameter) {
   if (!parameter.getParent()->hasExactDefinition() &&

@@ -9,6 +9,8 @@
 
 namespace enzyme_mlir {
 
+constexpr llvm::StringLiteral adapterPrefix = "enzyme.rule.";
+
 /// A function of the host, and the attribute by which the engine finds it.
 struct Adapter {
   llvm::StringRef attribute;

@@ -6,6 +6,7 @@
 #include "../OpenMP/Regions.h"
 #include "Effects.h"
 #include "EnzymeMLIR/Support/Marks.h"
+#include "EnzymeMLIR/Support/Wording.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/Demangle/Demangle.h"
 
@@ -177,12 +178,13 @@ bool Surveyor::isInRegion(Operation *op) const {
 
 void Surveyor::refuse(Operation *op, const Twine &message) {
   InFlightDiagnostic error =
-      opaque ? emitError(op->getLoc()) : program.error(op);
+      opaque ? emitError(CallSiteLoc::get(op->getLoc(), opaque->op->getLoc()))
+             : program.error(op);
   error << message;
   if (opaque)
-    error.attachNote(opaque->op->getLoc())
-        << "a checkpointed loop needs to repeat or undo "
-        << (opaque->isRule ? "the forward rule of " : "") << nameOf(opaque->op);
+    advise(error, op) << "a checkpointed loop must track "
+                      << (opaque->isRule ? "the forward rule of " : "")
+                      << nameOf(opaque->op);
   if (loops.size() == 1 && op != loops.front().loop)
     error.attachNote(loops.front().loop->getLoc())
         << "the checkpointed loop is here";
