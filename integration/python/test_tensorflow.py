@@ -3,6 +3,7 @@
 """TensorFlow, eagerly and in graphs, against closed forms and its own gradient checker."""
 
 import copy
+import gc
 import pickle
 import subprocess
 import sys
@@ -65,6 +66,8 @@ def live_tapes(cubes, probe):
     from enzyme_mlir._tensorflow.op import library
 
     probe.runs()
+    # GradientTape.jacobian leaves a cycle that holds its graph, and so a tape.
+    gc.collect()
     yield library.enzymeMlirLiveTapes
     assert library.enzymeMlirLiveTapes() == 0
 
