@@ -341,6 +341,12 @@ def test_bad_arguments(cubes, mixed, stage):
             str(stage(call)(real(X)))
 
 
+def test_numpy_call_does_not_drop_a_gradient(function):
+    assert function(real(X), K)[0] == pytest.approx(X @ X)
+    with pytest.raises(TypeError, match=r"'x' belongs to mindspore.*\.mindspore\(\)"):
+        ms.grad(lambda x: x * real(function(x, K)[1]))(real(X))
+
+
 def test_refused_derivative(probe):
     sealed = probe.load("sealed(in x)").mindspore()
     with pytest.raises(em.CompileError, match="layers.c"):

@@ -7,11 +7,12 @@ import pickle
 import weakref
 from pathlib import Path
 
-import enzyme_mlir as em
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
+
+import enzyme_mlir as em
 
 MODELS = Path(__file__).parent / "Inputs" / "models.c"
 ROSENBROCK = "rosenbrock(in x[n], in k = 100, size n)"
@@ -191,7 +192,9 @@ A, V = np.ones((3, 4)), np.ones(4)
         (TypeError, "'gain' has the dtype complex128", lambda f: f(A, V, 1j)),
         (TypeError, "'gain' has the dtype object", lambda f: f(A, V, None)),
         (TypeError, r"takes \(a, x, gain\), but 'gain' is missing", lambda f: f(A, V)),
-        (TypeError, "got 4 arguments", lambda f: f(A, V, 1, 2)),
+        (TypeError, "got 4 arguments; 'm' follows .* 'y' is returned", lambda f: f(A, V, 1, 2)),
+        (TypeError, "got 'n'; 'n' follows from the others$", lambda f: f(A, V, 1, n=4)),
+        (ValueError, r"'x' has the shape \(3, 4\).* use vmap", lambda f: f(A, A, 1)),
         (TypeError, "got 'x' twice", lambda f: f(A, V, x=V)),
         (ValueError, r"'x' has the shape \(3,\).* n = 4 \(from 'a'\)", lambda f: f(A, V[:3], 1)),
         (

@@ -333,6 +333,20 @@ def test_failures(cubes, probe, live_tapes):
         gradient(stage(sealed), real(1))
 
 
+def test_list_with_variables_of_keras(cubes):
+    v = tf.keras.Variable(np.array(0.5))
+    with tf.GradientTape() as tape:
+        outputs = cubes([v, 2 * v, 1.0], K)
+    close(tape.gradient(outputs, v), cubes_gradient(np.array([0.5, 1, 1]))[0] @ [1, 2, 0])
+
+
+def test_numpy_call_does_not_drop_a_gradient(function):
+    assert function(real(X), K)[0] == pytest.approx(X @ X)
+    for call in (lambda x: function(x, K), lambda x: function([x[0], x[1]], K)):
+        with pytest.raises(TypeError, match=r"'x' belongs to tensorflow.*\.tensorflow\(\)"):
+            gradient(call, real(X))
+
+
 def test_keras_fits_a_parameter(cubes):
     class Cubes(tf.keras.layers.Layer):
         def build(self, _):

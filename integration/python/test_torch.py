@@ -32,6 +32,21 @@ WAVE = "wave(in x[n], in a, const k = 2, size n, out y[n])"
 MIXED = """mixed(in x[n], const order[m], in w[m], const flip = false, size n, size m,
                  out roots[n], out positive, out any)"""
 POWERS = "powers(in x, size count, out y[count])"
+ROLL = """
+void roll(double *x, double k, double *next, int n) {
+  for (int t = 0; t < 3; ++t) {
+    for (int i = 0; i < n; ++i) {
+      double right = x[(i + 1) % n];
+      next[i] = x[i] + 0.05 * (-k * right - right * right * right);
+    }
+    double *old = x;
+    x = next;
+    next = old;
+  }
+  for (int i = 0; i < n; ++i)
+    next[i] = x[i];
+}
+"""
 SCALE = """
 subroutine scale(a, v, n, m, b)
   integer, intent(in) :: n, m
@@ -134,6 +149,8 @@ def test_bad_arguments_are_named(wave, mixed):
         (TypeError, "'x' is torch.sparse_coo", lambda: wave(x.to_sparse(), 1)),
         (TypeError, "'x' is a list of tensors", lambda: wave(list(x), 1)),
         (ValueError, "'flip' does not fit in bool", lambda: mixed(x.float(), order, x, 2)),
+        (TypeError, "'x' is a list of tensors", lambda: wave(nn.ParameterList([*x]), 1)),
+        (TypeError, r"'x' belongs to torch.*\.torch\(\)", lambda: load(WAVE)(nn.Parameter(x), 1)),
         (TypeError, "'a' is missing", lambda: wave(x)),
         (em.ExecutionError, "called abort", lambda: mixed(x.float(), order + 4, x)),
     ]:
@@ -252,7 +269,7 @@ def test_mixed_types_and_unused_outputs(mixed):
     value, roots, positive, some = mixed(x, order, w, flip=True)
     expected = -(w * w * x[order]).sum()
     assert_close((value, roots, positive, some), (expected, x.sqrt(), (x > 0).sum(), (x > 0).any()))
-    # The root has an infinite slope at 0. The first backward has a tape, and the second has none.
+    # The root has an infinite slope at 0. The first backward uses up the tape.
     wanted = grad(expected, (x, w))
     assert_close(grad(value, (x, w), retain_graph=True), wanted)
     assert_close(grad(value, (x, w)), wanted)
@@ -323,6 +340,16 @@ def test_backward_uses_the_tape_once(tapes):
     for runs in (1, 2):
         assert_close(grad(y, x, retain_graph=True)[0], slope(x))
         assert (probe.runs, len(tapes)) == (runs, 0)
+
+
+def test_each_backward_gives_the_same_bits():
+    """gradcheck demands that. Here the sweep of a tape and the vjp round differently."""
+    roll = em.load(em.Code(ROLL, ".c"), "roll(inout x[n], in k, work next[n], size n)").torch()
+    inputs = doubles(40, grad=True), doubles(grad=True)
+    y, seed = roll(*inputs), doubles(40)
+    first, second = (grad(y, inputs, seed, retain_graph=True) for _ in range(2))
+    assert_close(first, second, rtol=0, atol=0)
+    assert gradcheck(roll, inputs, fast_mode=True)
 
 
 def test_tape_outlasts_create_graph_and_serves_vmap(tapes):
@@ -419,6 +446,19 @@ def test_export(wave):
         assert_close(grad(module(x, a), x, x), grad(wave_in_torch(x, a), x, x))
 
 
+def test_symbolic_trace(wave):
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.wave = wave
+
+        def forward(self, x):
+            return self.wave(x + 1, a=3) * 2
+
+    x = doubles(4)
+    assert_close(torch.fx.symbolic_trace(Model())(x), wave_in_torch(x + 1, 3) * 2)
+
+
 def test_modes_see_the_operator(wave):
     graph = make_fx(lambda x: wave(x, 1.5))(doubles(3))
     x = doubles(3)
@@ -440,6 +480,13 @@ def test_compiled_transforms(wave):
     x = doubles(3)
     compiled = torch.compile(jacobians, fullgraph=True, backend="aot_eager")
     assert_close(compiled(wave, x, 1.5), jacobians(wave_in_torch, x, 1.5))
+
+
+def test_compiled_call_takes_arrays_of_numpy(wave):
+    x, a = doubles(4), doubles()
+    array = x.numpy()
+    compiled = torch.compile(lambda a: wave(array, a), backend="eager", fullgraph=True)
+    assert_close(compiled(a), wave_in_torch(x, a))
 
 
 def test_numbers_change_without_another_compilation(wave):

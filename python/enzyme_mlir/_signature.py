@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _extent
+from . import _extent, _strays
 from ._declaration import Declaration, Parameter, format_shape
 from ._extent import Extent
 
@@ -122,18 +122,27 @@ class Signature:
         if len(args) == len(self.names) and not kwargs:
             return args
         if len(args) > len(self.names):
-            raise self.misuse(f"got {len(args)} arguments")
+            raise self.misuse(f"got {len(args)} arguments", self.declaration.parameters)
         rest = self.names[len(args) :]
         for name in kwargs:
             if name not in rest:
-                raise self.misuse(f"got '{name}'" + " twice" * (name in self.names))
+                meant = [p for p in self.declaration.parameters if p.name == name]
+                raise self.misuse(f"got '{name}'" + " twice" * (name in self.names), meant)
         for name in rest:
             if name not in kwargs and name not in self.defaults:
                 raise self.misuse(f"'{name}' is missing")
         return [*args, *[kwargs[name] if name in kwargs else self.defaults[name] for name in rest]]
 
-    def misuse(self, problem: str) -> TypeError:
-        return TypeError(f"{self.function} takes ({', '.join(self.names)}), but {problem}")
+    def misuse(self, problem: str, meant: Sequence[Parameter] = ()) -> TypeError:
+        """Says of those of `meant` that are no arguments why they are none."""
+        reasons = {"size": "follows from the others", "out": "is returned"}
+        notes = [
+            f"; '{p.name}' {reasons.get(p.role, 'is made for you')}"
+            for p in meant
+            if p.name not in self.names
+        ]
+        usage = f"{self.function} takes ({', '.join(self.names)})"
+        return TypeError(f"{usage}, but {problem}{''.join(notes)}")
 
     def integer(self, value: Any, name: str) -> int:
         try:
@@ -208,11 +217,13 @@ class Signature:
         return ValueError(
             f"{self.about(p.name)} has the shape {tuple(shape)}, but is declared as {declared}"
             + (f" with {', '.join(values)}" if values else "")
+            + ("; for a batch, use vmap or a loop" if len(shape) > len(p.shape) else "")
         )
 
     def wrong_dtype(self, parameter: Parameter, actual: object) -> TypeError:
         return TypeError(
-            f"{self.about(parameter.name)} has the dtype {actual}, but must be {parameter.dtype}"
+            f"{self.about(parameter.name)} has the dtype {actual}, but must be {parameter.dtype}; "
+            "convert it first"
         )
 
     def wrong_device(self, parameter: Parameter, actual: object) -> ValueError:
@@ -227,13 +238,24 @@ class Signature:
             f"declare it as 'in {name}', or pass {held}"
         )
 
+    def stray(self, parameter: Parameter, framework: str | None, detail: str = "") -> TypeError:
+        return TypeError(
+            f"{self.about(parameter.name)} belongs to {framework}, which cannot follow this call; "
+            f"pass its tensors to load(...).{framework}(), or convert them to NumPy{detail}"
+        )
+
     def from_python(self, value: Any, parameter: Parameter) -> np.ndarray[Any, Any]:
         """Numbers and lists take the declared dtype if they fit it. Arrays must have it."""
         if isinstance(value, np.ma.MaskedArray):
             raise TypeError(f"{self.about(parameter.name)} is masked; pass its .filled(...)")
+        framework = _strays.framework_of(value)
+        if _strays.is_recording(framework):
+            raise self.stray(parameter, framework)
         try:
             array = np.asarray(value)
         except (TypeError, ValueError, RuntimeError) as error:
+            if framework:
+                raise self.stray(parameter, framework, f" ({error})") from error
             raise TypeError(f"{self.about(parameter.name)} is no array: {error}") from error
         if array.dtype == parameter.dtype:
             return array

@@ -49,7 +49,7 @@ class TensorFunction:
         if isinstance(value, tf.Tensor) and value.dtype.name == parameter.dtype:
             return value
         try:
-            tensor = tf.convert_to_tensor(value, dtype_hint=parameter.dtype)
+            tensor = tf.convert_to_tensor(with_plain_tensors(value), dtype_hint=parameter.dtype)
         except (TypeError, ValueError, tf.errors.InvalidArgumentError) as error:
             about = self._signature.about(parameter.name)
             raise TypeError(f"{about} is no dense tensor: {error}") from None
@@ -82,6 +82,13 @@ def is_tensor(value: Any) -> bool:
 def holds_tensor(value: Any) -> bool:
     """A list of tensors must be stacked by TensorFlow, or it would lose its gradient."""
     return any(map(holds_tensor, value)) if isinstance(value, list | tuple) else is_tensor(value)
+
+
+def with_plain_tensors(value: Any) -> Any:
+    """TensorFlow cannot stack the variables of Keras."""
+    if isinstance(value, list | tuple):
+        return [with_plain_tensors(item) for item in value]
+    return tf.convert_to_tensor(value) if is_tensor(value) else value
 
 
 def is_watched(tensor: Any) -> bool:

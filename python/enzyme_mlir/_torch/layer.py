@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.fx import Proxy
 
 from .._declaration import Parameter
 from .._kernel import Sizes
@@ -25,6 +27,11 @@ class Layer(torch.nn.Module):
         return self._binding.loaded.declaration + ("" if self.tape else ", tape=False")
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
+        for value in (*args, *kwargs.values()):
+            if type(value) is Proxy:
+                # For torch.fx this is a leaf, as the modules of torch.nn are.
+                path = value.tracer.path_of_module(self)  # type: ignore[attr-defined]
+                return value.tracer.create_proxy("call_module", path, args, kwargs)
         binding = self._binding
         sizes, inputs = binding.bind(args, kwargs)
         outputs = invoke(Request(binding.routine, sizes, self.tape), inputs)
@@ -89,12 +96,16 @@ class Binding:
     def from_python(self, value: Any, parameter: Parameter, dtype: torch.dtype) -> Tensor:
         if fits(value, dtype):
             return scalar(value, dtype)
+        # Dynamo cannot trace the general conversion.
+        if torch.compiler.is_dynamo_compiling() and isinstance(value, np.ndarray):
+            tensor = torch.from_numpy(value)
+            if tensor.dtype == dtype:
+                return tensor.clone()
         items = flatten(value)
         if any(isinstance(item, Tensor) for item in items):
             raise TypeError(
                 f"{self.signature.about(parameter.name)} is a list of tensors; use torch.stack"
             )
-        # Dynamo cannot trace the general conversion.
         if torch.compiler.is_compiling() and all(fits(item, dtype) for item in items):
             return torch.tensor(value, dtype=dtype, device=CPU)
         return torch.from_numpy(self.signature.from_python(value, parameter).copy())
@@ -124,7 +135,7 @@ def scalar(value: Any, dtype: torch.dtype) -> Tensor:
 
 
 def flatten(value: Any) -> list[Any]:
-    is_list = isinstance(value, (list, tuple))
+    is_list = isinstance(value, (list, tuple, torch.nn.ParameterList))
     return [leaf for item in value for leaf in flatten(item)] if is_list else [value]
 
 

@@ -1,7 +1,7 @@
 """A tape hangs on the storage of a one-byte tensor, its ticket, and is freed with that.
 
 So autograd, checkpointing and compiled graphs keep and drop a tape as they do any saved tensor. A
-ticket is only a hint: whoever gets a copy of one, or one that is used up, runs the vjp instead.
+ticket is only a hint: whoever gets a copy of one runs the vjp instead.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .._kernel import Sizes, Tape
+from .._kernel import Recorder, Sizes, Tape
 from .routine import CPU, Routine, address_to_read
 
 ATTRIBUTE = "enzyme_mlir_recording"
@@ -33,6 +33,14 @@ def blank_ticket() -> Tensor:
     return torch.zeros(1, dtype=torch.uint8, device=CPU)
 
 
+def new_tape(
+    routine: Routine, recorder: Recorder, sizes: Sizes, inputs: Sequence[Tensor]
+) -> tuple[list[Tensor], Tape]:
+    buffers, copies = routine.read(sizes, inputs)
+    outputs, results = routine.new_outputs(sizes)
+    return outputs, recorder.record(sizes, buffers, results, copies)
+
+
 def record(
     routine: Routine, sizes: Sizes, inputs: Sequence[Tensor], wrt: tuple[int, ...]
 ) -> list[Tensor]:
@@ -40,9 +48,7 @@ def record(
     recorder, ticket = routine.kernel.recorder(wrt), blank_ticket()
     if recorder is None:
         return [*routine.run(sizes, inputs), ticket]
-    buffers, copies = routine.read(sizes, inputs)
-    outputs, results = routine.new_outputs(sizes)
-    tape = recorder.record(sizes, buffers, results, copies)
+    outputs, tape = new_tape(routine, recorder, sizes, inputs)
     setattr(ticket.untyped_storage(), ATTRIBUTE, Recording(routine, wrt, tape, places_of(inputs)))
     return [*outputs, ticket]
 
@@ -58,15 +64,14 @@ def sweep(
     vjp: Routine, sizes: Sizes, inputs: Sequence[Tensor], ticket: Tensor
 ) -> list[Tensor] | None:
     """What `vjp` would return, if the ticket's tape can give that."""
-    recording: Recording | None = vars(ticket.untyped_storage()).pop(ATTRIBUTE, None)
+    recording: Recording | None = vars(ticket.untyped_storage()).get(ATTRIBUTE)
     if recording is None or recording.tape.sizes != sizes:
         return None
     routine, count = recording.routine, len(recording.places)
-    # Inductor and the hooks of saved tensors may move an input, and reuse its old memory.
-    if places_of(inputs[:count]) != recording.places:
-        return None
     used = outputs_used(vjp, recording)
-    if used is None:
+    # Inductor and the hooks of saved tensors may move an input, and reuse its old memory.
+    if used is None or places_of(inputs[:count]) != recording.places:
+        vars(ticket.untyped_storage()).pop(ATTRIBUTE, None)
         return None
     seeds = list(inputs[count:])
     is_partial = used != routine.active_outputs
@@ -77,7 +82,9 @@ def sweep(
     whole = routine.derive("vjp", recording.wrt)
     buffers, _copies = whole.read(sizes, seeds, first=count)
     gradients, results = whole.new_outputs(sizes)
-    recording.tape.sweep(buffers, results)
+    if not recording.tape.sweep(buffers, results):
+        # The vjp may round otherwise, and gradcheck wants the same bits from each backward.
+        new_tape(routine, recording.tape.recorder, sizes, inputs[:count])[1].sweep(buffers, results)
     # The zero seed of an unused output may have met an infinite slope.
     if is_partial and any(gradient.isnan().any() for gradient in gradients):
         return None
