@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from Inputs.differences import Comparison, uniform
 from numpy.testing import assert_allclose
 
 import enzyme_mlir as em
@@ -190,7 +191,8 @@ end module
 
 @pytest.mark.parametrize("kind", range(3))
 def test_variables_are_state(kind):
-    f = em.load(em.Code(STATE, ".F90"), "kept(in x)", flags=f"-DKIND={kind}")
+    with pytest.warns(em.CompileWarning, match="seems to carry a number from one call"):
+        f = em.load(em.Code(STATE, ".F90"), "kept(in x)", flags=f"-DKIND={kind}")
     assert f._kernel.program.is_serial and [f(2.0), f(3.0)] == [2, 5]
 
 
@@ -308,3 +310,47 @@ def test_missing_flang(tmp_path, monkeypatch):
     monkeypatch.setenv("LLVM_PREFIX", str(tmp_path))
     with pytest.raises(em.ToolchainError, match="apt-get install flang-22"):
         em.load(fortran("end\n"), "f(inout x)")
+
+
+COMPONENTS = """
+module simulator
+  type base
+    integer :: n
+    logical :: twice
+  end type
+  type, extends(base) :: params
+    real(8) :: k(2), dt = 0.5, unset
+    real(8), allocatable :: w(:, :)
+    character(8) :: label
+  end type
+  type state
+    real(8), pointer :: u(:), next(:)
+    type(base) :: inner
+  end type
+contains
+  subroutine step(p, s, x)
+    class(params), intent(in) :: p
+    type(state) :: s
+    real(8), intent(in) :: x(p%n)
+    real(8), pointer :: old(:)
+    s%next = p%dt * p%k(2) * matmul(p%w, x) * s%u + p%unset + s%inner%n
+    if (p%twice) s%next = 0
+    old => s%u
+    s%u => s%next
+    s%next => old
+  end subroutine
+end module
+"""
+
+
+def test_derived_types_by_their_components():
+    f = em.load(
+        fortran(COMPONENTS),
+        """step(P = {size N, in k[2], in w[m, N], ...},
+                s = {inout u[m], work next[m], inner = {size n as m, ...}}, in x[N])""",
+    )
+
+    def twin(k, w, u, x):
+        return 0.5 * k[1] * (w @ x) * u + len(u)
+
+    Comparison(f, twin, uniform(2), uniform(3, 2), uniform(3), uniform(2)).reverse()

@@ -1,5 +1,6 @@
 """Runs the compilers in a temporary folder, and notes what they read and warn of."""
 
+import itertools
 import os
 import re
 import shlex
@@ -159,7 +160,7 @@ def search_folders(command: Command, *flags: str) -> list[Path]:
     words = [str(word) for word in command]
     return [
         Path(word.removeprefix(flag) or following)
-        for word, following in zip(words, [*words[1:], ""], strict=True)
+        for word, following in itertools.pairwise([*words, ""])
         for flag in flags
         if word.startswith(flag)
     ]

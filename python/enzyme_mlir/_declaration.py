@@ -17,6 +17,7 @@ C_TYPES = {"float32": "float", "float64": "double", "bool": "bool"} | {
 }
 ALIASES = {"float": "float32", "double": "float64", "int": "int32", "long": "int64"}
 EXAMPLE = "f(in x[n], const k = 1.5, size n, out y[n, 2])"
+STRUCT = "p = {size n, const dt, in k[3]}"
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,32 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Struct:
+    """A parameter or a field of the source that is given by its fields."""
+
+    name: str
+    members: tuple["Member", ...]
+    fields: tuple[str, ...]
+    """The source's name for each of `members`."""
+    type: str = ""
+    """What a `void *` leads to."""
+    is_partial: bool = False
+    """The list ends in `...`."""
+
+
+Member = int | Struct
+"""An integer is an index of `Declaration.parameters`."""
+
+
+@dataclass(frozen=True)
 class Declaration:
     function: str
     parameters: tuple[Parameter, ...]
+    """With the fields of structs, so that only adapters need to know of those."""
     results: tuple[Parameter, ...] | None = None
     """What the function returns, as outputs. None leaves that to the source."""
+    members: tuple[Member, ...] = ()
+    """One for each parameter of the source."""
 
     def fail(self, message: str) -> NoReturn:
         raise DeclarationError(f"{self.function}: {message}")
@@ -86,10 +108,21 @@ class Declaration:
         count = len(self.parameters)
         return replace(self, parameters=(*parameters[:count],), results=(*parameters[count:],))
 
+    def name_of(self, member: Member) -> str:
+        return member.name if isinstance(member, Struct) else self.parameters[member].name
+
+    def spell(self, member: Member, field: str = "") -> str:
+        if not isinstance(member, Struct):
+            p = self.parameters[member]
+            return str(p if field in ("", p.name) else replace(p, name=f"{field} as {p.name}"))
+        parts = [self.spell(*pair) for pair in zip(member.members, member.fields, strict=True)]
+        fields = ", ".join([*parts, *["..."] * member.is_partial])
+        return f"{member.name} = {member.type}{' ' * bool(member.type)}{{{fields}}}"
+
     def __str__(self) -> str:
         results = ", ".join(p.dtype + format_shape(p.shape) or "[]" for p in self.results or ())
         arrow = "" if self.results is None else f" -> {results or 'void'}"
-        return f"{self.function}({', '.join(map(str, self.parameters))}){arrow}"
+        return f"{self.function}({', '.join(map(self.spell, self.members))}){arrow}"
 
 
 def format_shape(shape: tuple[Extent, ...]) -> str:
@@ -105,17 +138,45 @@ def parse(text: str) -> Declaration:
     if not match:
         raise DeclarationError(f"cannot read the declaration {text!r}; write it like {EXAMPLE!r}")
     head = Declaration(match[1], ())
-    parameters = tuple(parse_parameter(head, part) for part in split(match[2]))
+    parameters: list[Parameter] = []
+    members = tuple(parse_member(head, part, parameters) for part in split(match[2]))
     results = None if match[3] is None else parse_results(head, match[3].strip())
-    declaration = replace(head, parameters=parameters, results=results)
+    declaration = Declaration(head.function, tuple(parameters), results, members)
     check_names(declaration)
     return declaration
 
 
 def split(text: str) -> list[str]:
     """At the commas outside brackets. One may end the list."""
-    parts = [part.strip() for part in re.split(r",(?![^\[]*\])", text)]
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "[{") - (character in "]}")
+        if character == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += character
+    parts = [part.strip() for part in parts]
     return parts if parts[-1] else parts[:-1]
+
+
+def parse_member(head: Declaration, text: str, parameters: list[Parameter]) -> Member:
+    """Appends to `parameters`."""
+    if "{" not in text:
+        parameters.append(parse_parameter(head, text))
+        return len(parameters) - 1
+    match = re.fullmatch(r"(\w+)\s*=\s*([\w\s]*?)\s*\{(.*)\}", text, re.DOTALL)
+    if not match:
+        head.fail(f"cannot read the struct {text!r}; write it like {STRUCT!r}")
+    parts = split(match[3])
+    is_partial = parts[-1:] == ["..."]
+    members, fields = [], []
+    for part in parts[: len(parts) - is_partial]:
+        renamed = re.fullmatch(r"([\w\s]+\s)(\w+)\s+as\s+(\w[^{]*)", part)
+        member = parse_member(head, renamed[1] + renamed[3] if renamed else part, parameters)
+        own = member.name if isinstance(member, Struct) else parameters[member].name
+        members.append(member)
+        fields.append(renamed[2] if renamed else own)
+    return Struct(match[1], tuple(members), tuple(fields), match[2], is_partial)
 
 
 def parse_parameter(head: Declaration, text: str) -> Parameter:
@@ -182,10 +243,18 @@ def parse_results(head: Declaration, text: str) -> tuple[Parameter, ...]:
     return tuple(results)
 
 
+def is_one_size(declaration: Declaration, name: str) -> bool:
+    same = [p for p in declaration.parameters if p.name == name]
+    return all(p.role == "size" for p in same) and len({p.default for p in same} - {None}) < 2
+
+
 def check_names(declaration: Declaration) -> None:
     names = [p.name for p in declaration.parameters]
+    is_nested = any(isinstance(member, Struct) for member in declaration.members)
     for p in declaration.parameters:
-        if names.count(p.name) > 1:
-            declaration.fail(f"two parameters are named '{p.name}'")
+        # Several structs may hold one size.
+        if names.count(p.name) > 1 and not (is_nested and is_one_size(declaration, p.name)):
+            remedy = f"; rename a field, as in '{p.role} {p.name} as other'"
+            declaration.fail(f"two parameters are named '{p.name}'{remedy * is_nested}")
         if p.role != "size" and p.name in declaration.sizes:
             declaration.fail(f"a shape depends on '{p.name}', so declare it as 'size {p.name}'")

@@ -1,6 +1,7 @@
 """A foreign function as bitcode, and the libraries that are linked from it."""
 
 import ctypes
+import functools
 import os
 import re
 import warnings
@@ -11,13 +12,23 @@ from . import _cache, _declaration, _languages, _setup, _toolchain
 from ._build import SEARCH_VARIABLES, Build, Options, code_flags, is_system_file, search_folders
 from ._cache import Product
 from ._declaration import Declaration
+from ._languages.ir.text import Module
 from ._languages.matching import ADAPTER
-from ._state import has_state
+from ._leftovers import leftovers
+from ._overruns import overruns
+from ._state import has_state, shares_state
 from ._toolchain import PLUGIN, RUNTIME, Toolchain
 from .errors import CompileError, CompileWarning
 
 WRAPPED = ("abort", "exit", "dprintf", "__assert_fail")
 ENTRIES = ("enzyme_mlir_run", "enzyme_mlir_record", "enzyme_mlir_sweep", "enzyme_mlir_release")
+LOCK = "enzyme_mlir_lock"
+
+
+@functools.cache
+def process_lock() -> ctypes.Array[ctypes.c_int64]:
+    """A pthread_mutex_t for the libraries whose state lies outside them. Zeros initialize it."""
+    return (ctypes.c_int64 * 8)()
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,8 @@ class Program:
     """The hash of each static library or object of the user's that the link reads."""
     may_throw: bool
     is_serial: bool
+    shares_state: bool
+    """It takes turns with its own derivatives and with other such programs."""
     setup_code: str
 
     def link(self, code: str, task: str) -> Library:
@@ -54,10 +67,13 @@ class Program:
         product = _cache.fetch([self.key, code], lambda folder: self.make(folder, code, task))
         warn(product)
         try:
-            return Library(product.files[0], ctypes.CDLL(str(product.files[0])))
+            handle = ctypes.CDLL(str(product.files[0]))
         except OSError as error:
             remedy = "name the folders of shared libraries in library_dirs"
             raise CompileError(f"cannot {task}: {error}; {remedy}") from None
+        if self.shares_state:
+            ctypes.c_void_p.in_dll(handle, LOCK).value = ctypes.addressof(process_lock())
+        return Library(product.files[0], handle)
 
     def make(self, folder: Path, code: str, task: str) -> Product:
         for file, state in self.archives.items():
@@ -72,7 +88,7 @@ class Program:
         command.append("-fno-strict-aliasing")
         build.run([*command, "-g0", "-c", source, "-o", build.new_object()], task)
         library = folder / "kernel.so"
-        build.run([*link_command(build, ENTRIES), "-Wl,-z,defs", "-o", library], task)
+        build.run([*link_command(build, (*ENTRIES, LOCK)), "-Wl,-z,defs", "-o", library], task)
         return Product([library], {"warnings": build.warnings})
 
 
@@ -86,6 +102,7 @@ def link_command(build: Build, exported: tuple[str, ...]) -> list[str | Path]:
     script = build.write("exports", f"{{ global: {'; '.join(exported)}; local: *; }};\n")
     files = [library for library in options.libraries if isinstance(library, Path)]
     folders = [*options.library_dirs, *(file.parent for file in files if ".so" in file.suffixes)]
+    folders += [options.directory / f for f in search_folders(options.flags["link"], "-L")]
     folders += build.toolchain.library_folders()
     linker = [f"--load-pass-plugin={PLUGIN}", f"--version-script={script}", "--undefined-version"]
     linker += [f"--wrap={name}" for name in WRAPPED] + [f"-rpath={folder}" for folder in folders]
@@ -140,6 +157,8 @@ def compile_program(build: Build, sources: list[Path], declared: Declaration) ->
     declaration = _languages.compile_all(build, sources, declared)
     text, archives = survey(build, f"link {declared.function}")
     pairs = list(zip(declaration.everything, proved_read_only(text, declaration), strict=True))
+    module = Module(text)
+    doubts = overruns(module, declaration) + leftovers(module)
     facts = {
         "declaration": str(declaration),
         "read_only": [parameter.read_only or proved for parameter, proved in pairs],
@@ -148,8 +167,9 @@ def compile_program(build: Build, sources: list[Path], declared: Declaration) ->
         "archives": archives,
         "may_throw": build.may_throw,
         "has_state": has_state(text) or bool(archives),
+        "shares_state": shares_state(text),
         "setup_code": _setup.code(build.options.setup, text, declaration),
-        "warnings": build.warnings,
+        "warnings": build.warnings + [f"{declared.function}: {doubt}" for doubt in doubts],
     }
     return Product(build.objects, facts, build.dependencies)
 
@@ -171,9 +191,10 @@ def load(
     declaration = _declaration.parse(facts["declaration"])
     found = zip(declaration.everything, facts["read_only"], facts["column_major"], strict=True)
     parameters = [replace(p, read_only=flag, column_major=order) for p, flag, order in found]
-    is_serial = facts["has_state"] if thread_safe is None else not thread_safe
+    is_shared = facts["shares_state"] if thread_safe is None else not thread_safe
+    is_serial = is_shared or (facts["has_state"] and not thread_safe)
     return Program(
-        _cache.hash_of_value([product.origin, is_serial]),
+        _cache.hash_of_value([product.origin, is_serial, is_shared]),
         declaration.with_everything(parameters),
         toolchain,
         options,
@@ -182,5 +203,6 @@ def load(
         facts["archives"],
         facts["may_throw"],
         is_serial,
+        is_shared,
         facts["setup_code"],
     )

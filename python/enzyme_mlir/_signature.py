@@ -2,6 +2,7 @@
 
 import math
 import operator
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -106,11 +107,11 @@ class Signature:
         self.defaults = {p.name: p.default for p in declaration.parameters if p.default is not None}
         self.input_positions = [self.names.index(p.name) for p in self.inputs]
         self.size_positions = [self.names.index(name) for name in self.given]
-        self.limits = {
-            p.name: min(int(np.iinfo(p.dtype).max), 2**63 - 1)
-            for p in declaration.parameters
-            if p.role == "size"
-        }
+        self.limits: dict[str, int] = {}
+        for p in (p for p in declaration.parameters if p.role == "size"):
+            self.limits[p.name] = min(
+                int(np.iinfo(p.dtype).max), self.limits.get(p.name, 2**63 - 1)
+            )
         self.solved: dict[tuple[Any, ...], tuple[int, ...]] = {}
 
     def about(self, name: str) -> str:
@@ -251,6 +252,8 @@ class Signature:
         framework = _strays.framework_of(value)
         if _strays.is_recording(framework):
             raise self.stray(parameter, framework)
+        if isinstance(value, str | bytes) and parameter.dtype in ("int8", "uint8"):
+            value = np.frombuffer(os.fsencode(value) + b"\0", parameter.dtype)
         try:
             array = np.asarray(value)
         except (TypeError, ValueError, RuntimeError) as error:

@@ -21,6 +21,12 @@ CONTAINER = re.compile(
 )
 FORTRAN_STATE = r"ioBegin(Open\w*Unit|External\w+Input|UnformattedInput)|Rand|Irand"
 """The units and the generator of Flang's run time, which all calls share."""
+LIBC_STATE = r"s?rand|s?random|[dlms]rand48|seed48|strtok"
+"""All libraries of the process share it."""
+
+
+def shares_state(text: str) -> bool:
+    return bool(re.search(rf"^declare .*@({LIBC_STATE})\(", text, re.MULTILINE))
 
 
 def has_state(text: str) -> bool:

@@ -30,6 +30,8 @@ BY_SUFFIX: dict[str, Language] = {
 
 def language_of(source: Path, sources: list[Path]) -> Language:
     if source.suffix not in BY_SUFFIX:
+        if {".a", ".so"} & set(source.suffixes):
+            raise ValueError(f"{source} is no source; name it in libraries")
         raise ValueError(f"{source}: a source must end in one of {' '.join(BY_SUFFIX)}")
     if source.suffix == ".h":
         suffixes = {other.suffix for other in sources}

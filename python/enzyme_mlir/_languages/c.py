@@ -1,20 +1,20 @@
 """C. The adapter is compiled together with the function's file, so the function may be static."""
 
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from .._build import Build, failure
-from .._declaration import Declaration, Parameter
+from .._declaration import Declaration, Member, Struct
+from .._toolchain import RUNTIME
 from .debug_types import Metadata, Typed
+from .filling import TYPES, Filling
 from .homes import likely_homes
 from .matching import ADAPTER, adapter_parameters, resolve, variable
+from .structs import Pair, pair_up
 
 PROBE = "enzyme_mlir_probe"
-TYPES = {"float32": "float", "float64": "double", "bool": "_Bool"} | {
-    f"{sign}int{bits}": f"__{sign.upper()}INT{bits}_TYPE__"
-    for sign in ("", "u")
-    for bits in (8, 16, 32, 64)
-}
+HEADER = ("-include", RUNTIME / "filling.h")
 
 
 def build(build: Build, sources: list[Path], declaration: Declaration | None) -> Declaration | None:
@@ -38,29 +38,39 @@ def adapt(
     if not found:
         return None
     parameters, results = found
+    for index, member in enumerate(declaration.members[: len(parameters)]):
+        parameters[index] = retyped(build, command, declaration, member, parameters[index])
     resolved = resolve(declaration, parameters, results)
     adapter = build.write("adapter.c", "\n".join(adapter_lines(resolved, parameters)))
-    build.compile(command, adapter, f"compile {source}")
+    build.compile([command[0], *HEADER, *command[1:]], adapter, f"compile {source}")
     return resolved
+
+
+def describe(
+    build: Build, command: list[str | Path], code: str
+) -> subprocess.CompletedProcess[str]:
+    flags = ["-w", "-g", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o-"]
+    return build.attempt([*command, *flags, build.write("probe.c", code)])
+
+
+def probed_type(metadata: Metadata) -> str:
+    return metadata.node(metadata.find("DIGlobalVariable", name=PROBE)[0])["type"]
 
 
 def probe(
     build: Build, command: list[str | Path], source: Path, name: str
 ) -> tuple[list[Typed], list[Typed]] | None:
     """Asks the compiler for the function's type."""
-    file = build.write("probe.c", f"__typeof__({name}) *{PROBE} = &{name};\n")
-    flags = ["-w", "-g", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o-"]
-    result = build.attempt([*command, *flags, file])
+    result = describe(build, command, f"__typeof__({name}) *{PROBE} = &{name};\n")
     if result.returncode != 0:
         errors = [line for line in result.stderr.splitlines() if "error: " in line]
-        if errors and all(line.startswith(str(file)) for line in errors):
+        if errors and all(line.startswith(str(build.folder / "probe.c")) for line in errors):
             return None
         # The plain command has the user's errors alone.
         build.run([*command[:-2], "-fsyntax-only", source], f"compile {source}")
         raise failure(f"compile {source}", result)
     metadata = Metadata(result.stdout)
-    variable = metadata.node(metadata.find("DIGlobalVariable", name=PROBE)[0])
-    function, _ = metadata.strip(metadata.strip(variable["type"])[0].get("baseType"))
+    function, _ = metadata.strip(metadata.strip(probed_type(metadata))[0].get("baseType"))
     if "types" not in function:
         return None
     definitions = metadata.find("DISubprogram", name=name)
@@ -68,44 +78,45 @@ def probe(
     return metadata.signature(function, names)
 
 
+def retyped(
+    build: Build, command: list[str | Path], declaration: Declaration, member: Member, actual: Typed
+) -> Typed:
+    """A `void *` as a pointer to the struct that the declaration names."""
+    if not isinstance(member, Struct) or not member.type or actual.dtype != "":
+        return actual
+    type_ = f"{'const ' * actual.read_only}{member.type} *"
+    result = describe(build, command, f"{type_}{PROBE}; char {PROBE}_size[sizeof *{PROBE}];\n")
+    if result.returncode != 0:
+        declaration.fail(f"the function's file does not define the type '{member.type}'")
+    metadata = Metadata(result.stdout)
+    return metadata.typed(probed_type(metadata), actual.name)
+
+
 def adapter_lines(declaration: Declaration, actuals: list[Typed]) -> Iterator[str]:
-    pairs = list(enumerate(zip(declaration.parameters, actuals, strict=True)))
-    tables = [(variable(index), p) for index, (p, actual) in pairs if actual.pointers == 2]
+    filling = Filling(declaration)
+    arguments = ", ".join(argument(filling, pair) for pair in pair_up(declaration, actuals))
+    call = f"{declaration.function}({arguments})"
+    if declaration.results:
+        call = f"*(__typeof_unqual__({call}) *){variable(len(declaration.parameters))} = {call}"
     yield '#pragma clang diagnostic ignored "-Weverything"'
     # This makes a definition of an inline function.
     yield f"extern __typeof__({declaration.function}) {declaration.function};"
     yield '__attribute__((visibility("default")))'
     yield f"void {ADAPTER}({adapter_parameters(declaration)}) {{"
-    for name, parameter in tables:
-        yield from row_table(declaration, name, parameter)
-    arguments = ", ".join(argument(variable(index), p, actual) for index, (p, actual) in pairs)
-    call = f"{declaration.function}({arguments})"
-    if declaration.results:
-        yield f"  *(__typeof_unqual__({call}) *){variable(len(pairs))} = {call};"
-    else:
-        yield f"  {call};"
-    yield from (f"  __builtin_free({name}_rows);" for name, _ in tables)
+    yield from (f"  {line}" for line in (*filling.before, f"{call};", *filling.finish()))
     yield "}\n"
 
 
-def row_table(declaration: Declaration, name: str, parameter: Parameter) -> Iterator[str]:
-    if len(parameter.shape) < 2:
-        declaration.fail(f"'{parameter.name}' points to rows, so give it a shape like [n, m]")
-    element, rows, i = TYPES[parameter.dtype], f"{name}_rows", f"{name}_row"
-    length = " * ".join(f"{name}_{axis}" for axis in range(1, len(parameter.shape)))
-    yield f"  {element} **{rows} = __builtin_malloc(({name}_0 + 1) * sizeof(void *));"
-    yield f"  if (!{rows}) __builtin_abort();"
-    yield f"  __INT64_TYPE__ {i};"
-    yield f"  for ({i} = 0; {i} < {name}_0; ++{i})"
-    yield f"    {rows}[{i}] = ({element} *){name} + {i} * {length};"
-
-
-def argument(name: str, parameter: Parameter, actual: Typed) -> str:
-    if actual.pointers == 2:
-        return f"(void *){name}_rows"
-    if parameter.role == "size":
-        return f"&({TYPES[parameter.dtype]}){{{name}}}" if actual.pointers else name
+def argument(filling: Filling, pair: Pair[Typed]) -> str:
+    actual, index = pair.actual, pair.index
+    if index is None:
+        if actual.pointers:
+            return "&" + filling.struct(pair, f"__typeof_unqual__(*({actual.text})0)")
+        return filling.struct(pair, f"__typeof_unqual__({actual.text})")
     if actual.pointers:
+        return f"(void *){filling.rows(index) if actual.pointers == 2 else filling.memory(index)}"
+    parameter, name = filling.declaration.parameters[index], variable(index)
+    if parameter.role == "size":
         return name
     # Debug information has one name for all complex types.
     is_complex = "complex" in actual.text.split()

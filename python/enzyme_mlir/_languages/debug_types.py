@@ -1,10 +1,13 @@
 """Reads the types of C from the debug information in LLVM's text."""
 
+import functools
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
-from .matching import Actual
+from .actuals import Actual
 
 Node = dict[str, str]
 
@@ -19,6 +22,9 @@ KINDS |= {"unsigned": "uint", "unsigned_char": "uint"}
 class Typed(Actual):
     pointers: int = 0
     """0 for a value, 1 for an address, 2 for the addresses of rows."""
+
+    def sealed(self) -> Self:
+        return self if self.pointers else super().sealed()
 
 
 class Metadata:
@@ -123,15 +129,42 @@ class Metadata:
         while node.get("tag") in POINTERS:
             pointers, target = pointers + 1, node.get("baseType", "null")
             node, is_const = self.strip(target)
+        fields = self.lazy_fields(node) if pointers < 2 else None
+        known = Typed(text, None, name, not pointers, read_only=is_const, pointers=pointers)
         scalars = self.scalars(target) if node else ("", 1)
         if scalars and self.alignment(target) > bits_of(scalars[0] or "int8"):
-            return Typed(text + " (aligned beyond its numbers)", None, name)
+            return replace(known, text=text + " (aligned beyond its numbers)", fields=fields)
         if not scalars or pointers > 2:
-            return Typed(text, None, name)
+            return replace(known, fields=fields)
         dtype, count = scalars
-        return Typed(
-            text, dtype, name, not pointers, count or 1, is_array, is_const, pointers=pointers
-        )
+        return replace(known, dtype=dtype, count=count or 1, is_array=is_array, fields=fields)
+
+    def lazy_fields(self, record: Node) -> Callable[[], list[Actual]] | None:
+        is_struct = record.get("tag") in RECORDS[:2]
+        return functools.partial(self.open_fields, record) if is_struct else None
+
+    def open_fields(self, record: Node) -> list[Actual]:
+        """The public ones, with those of base classes and of structs without a name."""
+        found: list[Actual] = []
+        for member in map(self.node, self.fields(record)):
+            if not is_public(record, member):
+                continue
+            inner, _ = self.strip(member["baseType"])
+            if "name" not in member and inner.get("tag") in RECORDS[:2]:
+                found += self.open_fields(inner)
+            else:
+                found.append(self.field(member))
+        return found
+
+    def field(self, member: Node) -> Actual:
+        reference = member["baseType"]
+        typed, (node, _) = self.typed(reference, member.get("name", "")), self.strip(reference)
+        if "BitField" in member.get("flags", "") or "size" not in member or not typed.name:
+            return Typed(typed.text, None, typed.name)
+        if node.get("tag") == "array_type" and typed.dtype:
+            length = int(self.node(self.items(node["elements"])[0])["count"])
+            typed = replace(typed, count=typed.count // length, is_array=True, room=typed.count)
+        return replace(typed, by_value=False)
 
     def signature(self, function: Node, names: list[str]) -> tuple[list[Typed], list[Typed]]:
         """The parameters and results of a subroutine type. The `...` of one is left out."""
@@ -144,12 +177,18 @@ class Metadata:
         returned = self.typed(result)
         # Nothing tells who owns the memory behind a pointer.
         dtype = None if returned.pointers else returned.dtype
-        return parameters, [replace(returned, dtype=dtype, read_only=False)]
+        return parameters, [replace(returned, dtype=dtype, read_only=False, fields=None)]
 
     def parameter_names(self, subprogram: str) -> list[str]:
         variables = map(self.node, self.find("DILocalVariable", scope=subprogram))
         named = {int(v["arg"]): v.get("name", "") for v in variables if "arg" in v}
         return [named[position] for position in sorted(named)]
+
+
+def is_public(record: Node, member: Node) -> bool:
+    flags = member.get("flags", "")
+    is_hidden = "Private" in flags or "Protected" in flags
+    return "Public" in flags or (record.get("tag") == "structure_type" and not is_hidden)
 
 
 def bits_of(dtype: str) -> int:

@@ -2,65 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from .. import _extent
 from .._declaration import FLOATS, INTEGERS, Declaration, Parameter, format_shape, result_name
 from .._extent import Extent
+from .actuals import Actual
+from .structs import flatten, listed
 
 ADAPTER = "enzyme_mlir_target"
-
-
-@dataclass(frozen=True)
-class Actual:
-    """A parameter or a result, as the source has it."""
-
-    text: str
-    """Its type, for messages."""
-    dtype: str | None
-    """Of its scalars. Empty if the source does not tell; None if Python cannot pass it."""
-    name: str = ""
-    by_value: bool = False
-    """What the function writes to it is lost."""
-    count: int = 1
-    """The scalars in one of its elements."""
-    is_array: bool = True
-    """It may have any number of elements, and not just one."""
-    read_only: bool = False
-    shape: tuple[int, ...] | None = None
-    """Of a result that is not declared, if `count` does not say all."""
-
-    @property
-    def implied_shape(self) -> tuple[int, ...]:
-        return self.shape if self.shape is not None else (self.count,) if self.count > 1 else ()
 
 
 def resolve(
     declaration: Declaration, parameters: Sequence[Actual], results: Sequence[Actual]
 ) -> Declaration:
-    check_order(declaration, parameters)
-    pairs = [*zip(declaration.parameters, parameters, strict=True)]
+    pairs = [*zip(declaration.parameters, flatten(declaration, parameters), strict=True)]
     pairs += pair_results(declaration, results)
     resolved = declaration.with_everything([match(declaration, *pair) for pair in pairs])
     if not resolved.outputs:
         declaration.fail("it has no result, and no parameter is declared as 'out' or 'inout'")
     return resolved
-
-
-def check_order(declaration: Declaration, actuals: Sequence[Actual]) -> None:
-    listed = ", ".join(f"{actual.text} {actual.name}".strip() for actual in actuals)
-    if len(actuals) != len(declaration.parameters):
-        declaration.fail(
-            f"the declaration has {len(declaration.parameters)} parameters, "
-            f"but the function takes {len(actuals)}: ({listed})"
-        )
-    names = [actual.name for actual in actuals]
-    for index, parameter in enumerate(declaration.parameters):
-        if parameter.name in names and names[index] != parameter.name:
-            declaration.fail(
-                f"'{parameter.name}' is declared in the place of '{names[index]}'; "
-                f"follow the order of the function: ({listed})"
-            )
 
 
 def pair_results(
@@ -89,6 +50,13 @@ def match(declaration: Declaration, parameter: Parameter, actual: Actual) -> Par
 
 def type_problem(parameter: Parameter, actual: Actual, dtype: str) -> str | None:
     role, name = parameter.role, parameter.name
+    if actual.dtype is None and actual.fields and (fields := actual.fields()):
+        return (
+            f"which is not made of one kind of number; give each field a role, as in "
+            f"'{name} = {{size n, in x[n]}}'. Its fields are {{{listed(fields)}}}"
+        )
+    if actual.dtype is None and name.startswith("result") and actual.text.endswith("*"):
+        return "whose owner is unknown; drop it with '-> void', or load a function that copies it"
     if actual.dtype is None:
         return "which is not made of one kind of number; load a small function that builds it"
     if not dtype:
@@ -115,6 +83,10 @@ def generic_count(shape: Sequence[Extent]) -> int | None:
         return None
 
 
+def is_fixed(shape: Sequence[Extent]) -> bool:
+    return not any(map(_extent.names, shape))
+
+
 def shape_problem(parameter: Parameter, actual: Actual) -> str | None:
     count = generic_count(parameter.shape)
     if count is None:
@@ -123,7 +95,11 @@ def shape_problem(parameter: Parameter, actual: Actual) -> str | None:
     if not actual.is_array and count != actual.count:
         numbers = f"{actual.count} numbers" if actual.count > 1 else "one number"
         return f"which is {numbers}, but is declared as {declared}"
-    if count % actual.count:
+    if actual.room and (not parameter.shape or (count > actual.room and is_fixed(parameter.shape))):
+        return f"which is {actual.room} numbers, but is declared as {declared}"
+    # No element may reach from one index of the first axis into the next.
+    is_whole = len(parameter.shape) < 2 or count == (actual.room or actual.count)
+    if (count if is_whole else generic_count(parameter.shape[1:]) or 0) % actual.count:
         return (
             f"whose elements are {actual.count} numbers each, but is declared as {declared}; "
             f"end its shape in {actual.count}"

@@ -7,6 +7,7 @@
 
 #pragma clang system_header
 
+#include "filling.h"
 #include "layouts.h"
 #include "signature.h"
 
@@ -44,6 +45,15 @@ struct One<P, Layout, Scalar, Rank, T, true> {
 
   T *object;
 };
+
+/// A struct whose fields the adapter then sets.
+template <typename T>
+T byDefault() {
+  static_assert(__is_constructible(T),
+                "a struct that is given by its fields needs a default "
+                "constructor; load a small function that builds it");
+  return T();
+}
 
 /// A size. Its range was checked.
 template <typename P, typename Scalar, typename T = Target<P>>
@@ -102,11 +112,15 @@ using Pointee = Choice<__is_void(Target<P>), Scalar, Target<P>>;
 template <typename P, typename Layout, typename Scalar, int Rank>
 struct Pointer {
   explicit Pointer(Slice<Scalar, Rank> slice)
-      : objects(slice), pointer(objects.get()) {}
+      : name(slice.name), objects(slice), pointer(objects.get()) {}
 
   P get() { return static_cast<P>(pointer); }
-  void finish() { objects.finish(); }
+  void finish() {
+    enzyme_mlir_expect(pointer == objects.get(), name);
+    objects.finish();
+  }
 
+  const char *name;
   Many<Pointee<P, Scalar>, Layout, Scalar, Rank> objects;
   __remove_cvref(P) pointer;
 };
@@ -117,15 +131,22 @@ struct Rows {
   using T = Pointee<Target<P>, Scalar>;
 
   explicit Rows(Slice<Scalar, Rank> slice)
-      : objects(slice), rows(slice.shape.first), pointer(rows.data) {
-    Size length = Numbers::length<T>(slice[0]);
+      : slice(slice), length(Numbers::length<T>(slice[0])), objects(slice),
+        rows(slice.shape.first), pointer(rows.data) {
     for (Size i = 0; i < slice.shape.first; ++i)
       rows.data[i] = objects.get() + i * length;
   }
 
   P get() { return static_cast<P>(pointer); }
-  void finish() { objects.finish(); }
+  void finish() {
+    enzyme_mlir_expect(pointer == rows.data, slice.name);
+    enzyme_mlir_order((void *const *)rows.data, objects.get(),
+                      slice.shape.first, length * sizeof(T), slice.name);
+    objects.finish();
+  }
 
+  Slice<Scalar, Rank> slice;
+  Size length;
   Many<T, Layout, Scalar, Rank> objects;
   Buffer<Target<P>> rows;
   __remove_cvref(P) pointer;

@@ -45,6 +45,14 @@ struct Refusal {};
 static thread_local Thread thread;
 static pthread_mutex_t serial = PTHREAD_MUTEX_INITIALIZER;
 
+/// Python points this elsewhere if several libraries must take turns.
+pthread_mutex_t *turn __asm__("enzyme_mlir_lock") = &serial;
+
+/// The thread that was inside at a fork does not exist in the child.
+__attribute__((constructor)) static void unlockAtFork() {
+  pthread_atfork(nullptr, nullptr, [] { pthread_mutex_init(turn, nullptr); });
+}
+
 void enzyme_mlir::fail(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
@@ -111,12 +119,12 @@ static bool isSetUp() {
 const char *enzyme_mlir::guard(void (*body)(EnzymeCall *), EnzymeCall *call,
                                bool isSerial) {
   if (isSerial)
-    pthread_mutex_lock(&serial);
+    pthread_mutex_lock(turn);
   thread.printed[0] = '\0';
   bool ok = isSetUp() && succeeds(body, call);
   thread.escape = nullptr;
   if (isSerial)
-    pthread_mutex_unlock(&serial);
+    pthread_mutex_unlock(turn);
   return ok ? nullptr : thread.message;
 }
 

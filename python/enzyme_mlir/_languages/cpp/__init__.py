@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from ..._build import Build, Command
 from ..._declaration import Declaration, Parameter
 from ...errors import DeclarationError
-from .. import c
+from ..actuals import Actual
+from ..filling import TYPES, Filling
 from ..homes import ABSENT, DEFINED, likely_homes, rank, split_name
 from ..matching import ADAPTER, adapter_parameters, variable
+from ..structs import Pair, pair_up
 from .arguments import Argument, argument, fit, results
 from .probe import HEADER, NO_MACROS, Overload, Probe, split_parameter
 
@@ -21,7 +24,6 @@ HEADERS = (".hpp", ".hh", ".hxx")
 EIGEN = ("-DEIGEN_FAST_MATH=0", "-idirafter", "/usr/include/eigen3")
 # Copies of arguments need their alignment in older standards too.
 DEFAULTS = ("-std=gnu++20", "-faligned-allocation", *EIGEN)
-SCALARS = c.TYPES | {"bool": "bool"}
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def find(
 def choose(probe: Probe, overloads: list[Overload], declaration: Declaration) -> Choice:
     if len(overloads) == 1:
         return examine(probe, overloads[0], declaration, is_alone=True)
-    count = len(declaration.parameters)
+    count = len(declaration.members)
     fitting: dict[str, Choice] = {}
     reasons = dict.fromkeys(overloads, "it takes another number of parameters")
     for overload in (overload for overload in overloads if overload.takes(count)):
@@ -105,7 +107,7 @@ def examine(probe: Probe, overload: Overload, declaration: Declaration, is_alone
     written = [split_parameter(text) for text in overload.parameters]
     if overload.is_variadic or len(written) != len(references):
         written = [(types.spell(types.canonical(reference)), "") for reference in references]
-    elif overload.takes(count := len(declaration.parameters)):
+    elif overload.takes(count := len(declaration.members)):
         references, written = references[:count], written[:count]
     pairs = zip(references, written, strict=True)
     arguments = [argument(types, reference, *words) for reference, words in pairs]
@@ -127,31 +129,52 @@ def explain(probe: Probe, overload: Overload, complaint: str) -> str:
     return f"it has no one type{why}; {remedy}, or {wrap}"
 
 
+class Holders(Filling):
+    def initializer(self, type_: str) -> str:
+        return f" = ::enzyme_mlir::byDefault<{type_}>()"
+
+    def container(self, index: int, actual: Actual, place: str) -> None:
+        parameter, layout = self.declaration.parameters[index], cast(Argument, actual).layout.code
+        self.before.append(f"{layout}::load({place}, {slice_of(index, parameter)});")
+        if parameter.is_output:
+            self.after.append(f"{layout}::store({place}, {slice_of(index, parameter)});")
+
+    def argument(self, position: int, pair: Pair[Argument]) -> str:
+        type_ = f"enzyme_mlir_signature::Parameter<{position}>"
+        if pair.index is None:
+            struct = self.struct(pair, f"::enzyme_mlir::Target<{type_}>")
+            return f"::enzyme_mlir::pass<{type_}>({struct})"
+        parameter, name = self.declaration.parameters[pair.index], variable(pair.index)
+        self.before.append(f"{holder(pair.index, type_, parameter, pair.actual)};")
+        if parameter.is_output:
+            self.after.append(f"{name}_held.finish();")
+        return f"{name}_held.get()"
+
+
 def adapter_lines(function: str, choice: Choice) -> Iterator[str]:
     declaration = choice.declaration
-    parameters = list(enumerate(declaration.parameters))
+    holders = Holders(declaration)
+    arguments = [holders.argument(*p) for p in enumerate(pair_up(declaration, choice.arguments))]
     yield '#pragma clang diagnostic ignored "-Weverything"'
     yield NO_MACROS + choice.selector
     yield 'extern "C" __attribute__((visibility("default")))'
     yield f"void {ADAPTER}({adapter_parameters(declaration)}) {{"
-    for (index, parameter), actual in zip(parameters, choice.arguments, strict=True):
-        yield f"  {holder(index, parameter, actual)};"
-    call = f"{function}({', '.join(f'{variable(index)}_held.get()' for index, _ in parameters)})"
+    yield from (f"  {line}" for line in holders.before)
+    call = f"{function}({', '.join(arguments)})"
     if declaration.results:
         yield f"  const enzyme_mlir_signature::Result &enzyme_mlir_result = {call};"
         pairs = zip(declaration.results, choice.results, strict=True)
-        for index, (parameter, result) in enumerate(pairs, len(parameters)):
+        for index, (parameter, result) in enumerate(pairs, len(declaration.parameters)):
             value = result.access.format("enzyme_mlir_result")
             yield f"  {result.layout.code}::store({value}, {slice_of(index, parameter)});"
     else:
         yield f"  {call};"
-    yield from (f"  {variable(index)}_held.finish();" for index, p in parameters if p.is_output)
+    yield from (f"  {line}" for line in holders.finish())
     yield "}\n"
 
 
-def holder(index: int, parameter: Parameter, actual: Argument) -> str:
-    name, scalar = variable(index), SCALARS[parameter.dtype]
-    type_ = f"enzyme_mlir_signature::Parameter<{index}>"
+def holder(index: int, type_: str, parameter: Parameter, actual: Argument) -> str:
+    name, scalar = variable(index), TYPES[parameter.dtype]
     if parameter.role == "size":
         return f"::enzyme_mlir::Integer<{type_}, {scalar}> {name}_held({name})"
     arguments = f"{type_}, {actual.layout.code}, {scalar}, {len(parameter.shape)}"
@@ -160,7 +183,7 @@ def holder(index: int, parameter: Parameter, actual: Argument) -> str:
 
 
 def slice_of(index: int, parameter: Parameter) -> str:
-    name, scalar, axes = variable(index), SCALARS[parameter.dtype], len(parameter.shape)
+    name, scalar, axes = variable(index), TYPES[parameter.dtype], len(parameter.shape)
     shape = "".join(f"{{{name}_{axis}, " for axis in range(axes)) + "{}" + "}" * axes
     fields = f"({scalar} *){name}, {json.dumps(parameter.name, ensure_ascii=False)}, {shape}"
     return f"::enzyme_mlir::Slice<{scalar}, {axes}>{{{fields}}}"

@@ -1,9 +1,11 @@
 """Chooses how each parameter of a C++ function is passed, and where its results are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..._declaration import Declaration, Parameter, format_shape
-from ..debug_types import POINTERS, RECORDS, Node
+from ..actuals import Actual
+from ..debug_types import POINTERS, RECORDS, Node, is_public
 from ..layouts import (
     Dense,
     Layout,
@@ -15,7 +17,8 @@ from ..layouts import (
     format_pattern,
     value_of,
 )
-from ..matching import Actual, resolve
+from ..matching import resolve
+from ..structs import flatten
 
 VOID = Numbers("")
 
@@ -49,6 +52,26 @@ class Argument(Actual):
         return is_single or self.whole.fits(parameter.shape)
 
 
+class Structs(Types):
+    """A field of these may be a container too."""
+
+    def field(self, member: Node) -> Actual:
+        plain, reference = super().field(member), member["baseType"]
+        layout, (node, is_const) = self.layout(reference), self.strip(reference)
+        if layout and not isinstance(layout, Numbers) and not is_const:
+            return Argument(plain.text, layout.dtype, plain.name, layout=layout)
+        while node.get("tag") == "pointer_type":
+            reference = node.get("baseType", "null")
+            node, _ = self.strip(reference)
+        if node and not isinstance(self.layout(reference), Numbers):
+            return replace(plain, dtype=None)
+        return plain
+
+    def lazy_fields(self, record: Node) -> Callable[[], list[Actual]] | None:
+        is_library = self.template(record).startswith(("std::", "Eigen::"))
+        return None if is_library else super().lazy_fields(record)
+
+
 def argument(types: Types, reference: str, text: str, name: str) -> Argument:
     node, is_const = types.strip(reference)
     by_value, pointers = node.get("tag") not in POINTERS, 0
@@ -56,7 +79,8 @@ def argument(types: Types, reference: str, text: str, name: str) -> Argument:
         pointers += node["tag"] == "pointer_type"
         reference = node.get("baseType", "null")
         node, is_const = types.strip(reference)
-    unknown = Argument(text, None, name, by_value, read_only=is_const)
+    fields = types.lazy_fields(node) if isinstance(types, Structs) and pointers < 2 else None
+    unknown = Argument(text, None, name, by_value, read_only=is_const, fields=fields)
     template = types.instance(node)
     if template in ("std::span", "Eigen::Map", "Eigen::Ref"):
         view = span if template == "std::span" else mapped
@@ -125,24 +149,21 @@ def results(types: Types, reference: str | None, access: str = "{}") -> list[Arg
 
 def is_open_struct(types: Types, node: Node) -> bool:
     """Whether all of it is in public members with names."""
-
-    def is_public(field: Node) -> bool:
-        flags = field.get("flags", "")
-        if "Private" in flags or "Protected" in flags or "BitField" in flags:
-            return False
-        return field["tag"] == "member" and "name" in field and (is_struct or "Public" in flags)
-
-    is_struct = node.get("tag") == "structure_type"
-    fields = map(types.node, types.fields(node))
-    return node.get("tag") in RECORDS[:2] and all(map(is_public, fields))
+    return node.get("tag") in RECORDS[:2] and all(
+        is_public(node, field) and "name" in field and "BitField" not in field.get("flags", "")
+        for field in map(types.node, types.fields(node))
+    )
 
 
 def fit(declared: Declaration, arguments: list[Argument], found: list[Argument]) -> Declaration:
     """As `matching.resolve`, with the shapes that the layouts need."""
     resolved = resolve(declared, arguments, found)
-    actuals = arguments + (found if resolved.results else [])
+    actuals: list[Actual] = [*flatten(declared, arguments), *(found if resolved.results else [])]
     parameters = []
     for parameter, actual in zip(resolved.everything, actuals, strict=True):
+        if not isinstance(actual, Argument):
+            parameters.append(parameter)
+            continue
         if not actual.fits(parameter):
             about = f"'{parameter.name}' has the type '{actual.text}'"
             is_missing = declared.results is None and parameter not in resolved.parameters

@@ -12,13 +12,14 @@ from pathlib import Path
 from ..._build import Build, Command, failure
 from ..._toolchain import RUNTIME
 from ..homes import split_name
-from ..layouts import Types
+from .arguments import Structs
 
 HEADER = ("-include", RUNTIME / "arguments.h")
 TYPE_WORDS = r"(un)?signed|int|long|short|char|bool|float|double|const|__restrict|restrict"
 OVERLOAD = "enzyme_mlir_overload"
 NAMES = "Signature signatureOf Described Complete Parameter Result Slice Numbers Items Sequence"
 NAMES += " Dense One Integer Pointer Rows Span Mapped MappedCopy get finish store"
+NAMES += " Target byDefault pass load"
 NO_MACROS = "".join(f"#undef {name}\n" for name in NAMES.split())
 """Generated code follows the source, which may define any of the names that it uses."""
 
@@ -124,7 +125,7 @@ class Probe:
             "enzyme_mlir_select(void (*)(enzyme_mlir_p...));\n"
         ) + signature(f"enzyme_mlir_select((::{function_type} *)nullptr)")
 
-    def describe(self, selector: str) -> tuple[Types, list[str]] | str:
+    def describe(self, selector: str) -> tuple[Structs, list[str]] | str:
         """The types of the result and the parameters, or else the compiler's complaint."""
         code = (
             f"{NO_MACROS}{selector}enzyme_mlir_signature::Described enzyme_mlir_probe;\n"
@@ -137,7 +138,7 @@ class Probe:
             if complaint := re.search(r"probe\.cpp:.* error: (.*)", result.stderr):
                 return complaint[1]
             raise failure(f"compile {self.source}", result)
-        types = Types(result.stdout)
+        types = Structs(result.stdout)
         variable = types.node(types.find("DIGlobalVariable", name="enzyme_mlir_probe")[0])
         function, _ = types.strip(types.strip(variable["type"])[0]["baseType"])
         return types, types.items(function["types"])

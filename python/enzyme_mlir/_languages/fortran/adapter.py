@@ -1,15 +1,20 @@
 """Writes the adapter in Fortran, so that Flang passes each argument as the procedure takes it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import cast
 
 from ..matching import ADAPTER, adapter_parameters, variable
+from ..structs import Pair
 from . import interface
+from .components import Entity
 from .dummies import Argument, Call
 from .extents import Check
+from .symbols import Symbol
 
 UNIT, TARGET, CHECK = "enzyme_mlir_adapter", "enzyme_mlir_call", "enzyme_mlir_check"
 INTRINSICS = ("allocated", "associated", "reshape")
+BLANKS = {"LOGICAL": ".false.", "CHARACTER": "''"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,8 @@ class Slot:
 
     argument: Argument
     memory: str
+    component: str = ""
+    """Such as `a%b%c`."""
 
     @property
     def extents(self) -> list[str]:
@@ -37,6 +44,8 @@ class Slot:
 
     @property
     def actual(self) -> str:
+        if self.component:
+            return self.component
         is_size = self.argument.parameter.role == "size"
         return f"{self.memory}_copy" if is_size or self.argument.is_copied else self.memory
 
@@ -56,10 +65,36 @@ def parenthesized(items: Sequence[str]) -> str:
     return f"({', '.join(items)})" if items else ""
 
 
+def struct_name(position: int) -> str:
+    return f"enzyme_mlir_struct{position}"
+
+
+def designators(pair: Pair[Entity], owner: str) -> Iterator[tuple[int, str]]:
+    """Of the components that the declaration lists, with the index of each."""
+    for field in pair.fields:
+        place = f"{owner}%{field.actual.name}"
+        yield from designators(field, place) if field.index is None else [(field.index, place)]
+
+
+def clear(actual: Entity, place: str, listed: Sequence[str]) -> Iterator[str]:
+    """Sets what is neither listed nor has a default, which would be undefined."""
+    symbol = actual.symbol
+    if place in listed or " init:" in symbol.details or symbol.has("ALLOCATABLE"):
+        return
+    if symbol.has("POINTER"):
+        yield f"nullify({place})"
+    elif symbol.derived_type:
+        for field in actual.fields() if actual.fields else ():
+            yield from clear(cast(Entity, field), f"{place}%{field.name}", listed)
+    elif not symbol.has("PRIVATE"):
+        yield f"{place} = {BLANKS.get(symbol.type.partition('(')[0], '0')}"
+
+
 def text(call: Call, checks: list[Check]) -> str:
     modules = call.procedure.modules
     parent = ":".join(modules[:1] + modules[1:][-1:])
-    slots = [Slot(argument, variable(index)) for index, argument in enumerate(call.everything)]
+    places = dict(d for i, pair in enumerate(call.pairs) for d in designators(pair, struct_name(i)))
+    slots = [Slot(a, variable(i), places.get(i, "")) for i, a in enumerate(call.everything)]
     lines = [f"submodule ({parent}) {UNIT}" if modules else f"module {UNIT}", "contains"]
     lines += target(call, slots, bool(checks))
     if checks:
@@ -80,18 +115,28 @@ def target(call: Call, slots: list[Slot], is_checked: bool) -> Iterator[str]:
     procedure, passed = call.procedure, slots[: len(call.arguments)]
     names = [name for slot in slots for name in (slot.memory, *slot.all_extents)]
     yield f"recursive subroutine {TARGET}({', '.join(names)})"
-    dummies = [slot.argument.dummy for slot in slots]
-    users = [replace(d, details=f"ObjectEntity type: {d.type}") for d in dummies]
+    dummies = [pair.actual.symbol for pair in call.pairs]
+    structs = {struct_name(i): p.actual for i, p in enumerate(call.pairs) if p.index is None}
+    variables = {slot.memory: slot.argument.dummy for slot in slots}
+    variables |= {name: struct.symbol for name, struct in structs.items()}
+    users = [Symbol(name, (), f"ObjectEntity type: {s.type}") for name, s in variables.items()]
     yield from interface.surroundings(procedure.scope, users)
-    taken = {procedure.symbol.name, *(dummy.derived_type for dummy in dummies)}
+    taken = {procedure.symbol.name, *(user.derived_type for user in users)}
     yield f"intrinsic :: {', '.join(name for name in INTRINSICS if name not in taken)}"
     if not procedure.modules:
-        yield from interface.interface_block(procedure, dummies[: len(passed)])
+        yield from interface.interface_block(procedure, dummies)
     for slot in slots:
         yield from declarations(slot, slot in passed)
+    for name, struct in structs.items():
+        yield f"type({struct.symbol.derived_type}), target :: {name}"
+    for name, struct in structs.items():
+        yield from clear(struct, name, [slot.component for slot in slots])
     for slot in passed:
         yield from copy_in(slot)
-    actuals = [f"{slot.argument.dummy.name}={slot.actual}" for slot in passed]
+    actuals = [
+        f"{p.actual.symbol.name}={struct_name(i) if p.index is None else slots[p.index].actual}"
+        for i, p in enumerate(call.pairs)
+    ]
     if is_checked:
         extents = [extent for slot in passed for extent in slot.extents]
         yield f"call {CHECK}({', '.join(extents + actuals)})"
@@ -99,9 +144,18 @@ def target(call: Call, slots: list[Slot], is_checked: bool) -> Iterator[str]:
     for slot in passed:
         if slot.argument.is_copied and slot.argument.parameter.is_output:
             yield from copy_out(call, slot)
-        if slot.argument.dummy.has("POINTER"):
-            yield f"if (associated({slot.actual}, {slot.lent})) deallocate({slot.lent})"
+    yield from release([slot for slot in passed if slot.argument.dummy.has("POINTER")])
     yield "end subroutine"
+
+
+def release(pointers: list[Slot]) -> Iterator[str]:
+    """Frees the first targets that are still in use. The procedure may have swapped them."""
+    for slot in pointers:
+        alike = [p for p in pointers if (p.type, len(p.extents)) == (slot.type, len(slot.extents))]
+        is_alive = " .or. ".join(f"associated({other.actual}, {slot.lent})" for other in alike)
+        yield f"if (.not. ({is_alive})) nullify({slot.lent})"
+    for slot in pointers:
+        yield f"if (associated({slot.lent})) deallocate({slot.lent})"
 
 
 def declarations(slot: Slot, is_passed: bool) -> Iterator[str]:
@@ -117,14 +171,15 @@ def declarations(slot: Slot, is_passed: bool) -> Iterator[str]:
         return
     if argument.dummy.has("POINTER"):
         contiguous = ", contiguous" if argument.dummy.has("CONTIGUOUS") else ""
-        yield f"{slot.type}, pointer{contiguous} :: {slot.actual}{deferred}, {slot.lent}{deferred}"
-    elif slot.actual != slot.memory:
+        for name in [slot.lent] if slot.component else [slot.lent, slot.actual]:
+            yield f"{slot.type}, pointer{contiguous} :: {name}{deferred}"
+    elif slot.actual != slot.memory and not slot.component:
         allocatable = ", allocatable" if is_allocated(slot) else ""
         yield f"{slot.type}{allocatable} :: {slot.actual}{deferred}"
 
 
 def is_allocated(slot: Slot) -> bool:
-    return bool(slot.extents) or slot.argument.dummy.is_deferred
+    return bool(slot.extents and not slot.component) or slot.argument.dummy.is_deferred
 
 
 def copy_in(slot: Slot) -> Iterator[str]:
@@ -177,7 +232,7 @@ def checker(call: Call, slots: list[Slot], checks: list[Check]) -> Iterator[str]
     extents = [extent for slot in passed for extent in slot.extents]
     names = extents + [dummy.name for dummy in procedure.dummies]
     yield f"recursive subroutine {CHECK}({', '.join(names)})"
-    dummies = [slot.argument.dummy for slot in passed]
+    dummies = [pair.actual.symbol for pair in call.pairs]
     yield from interface.specification(procedure, dummies, ("ALLOCATABLE", "POINTER"))
     yield f"integer(8), value :: {', '.join(extents)}"
     for check in checks:

@@ -7,8 +7,8 @@ from ..._declaration import Declaration, Parameter, format_shape, result_name
 from ..._extent import Extent, Operation
 from ...errors import DeclarationError
 from .. import matching
-from ..matching import Actual
-from . import bounds
+from ..structs import Pair, flatten, pair_up
+from .components import Entity, entity, spell
 from .lookup import Procedure
 from .symbols import Symbol, numbers_of
 
@@ -25,6 +25,7 @@ class Argument:
     """The scalars in an element. Several are the last extent of the declared shape."""
     shape: tuple[Extent, ...]
     """Of the array that Fortran is given."""
+    is_component: bool = False
 
     @property
     def is_transposed(self) -> bool:
@@ -34,7 +35,7 @@ class Argument:
     @property
     def is_copied(self) -> bool:
         is_wide = self.parameter.dtype == "bool" and self.dummy.type != "LOGICAL(1)"
-        return is_wide or self.is_transposed or self.dummy.is_deferred
+        return is_wide or self.is_transposed or self.dummy.is_deferred or self.is_component
 
     @property
     def about(self) -> str:
@@ -55,6 +56,8 @@ class Call:
     procedure: Procedure
     arguments: tuple[Argument, ...]
     result: Argument | None
+    pairs: tuple[Pair[Entity], ...]
+    """One for each dummy that is passed."""
 
     @property
     def everything(self) -> tuple[Argument, ...]:
@@ -88,24 +91,24 @@ def fit(declaration: Declaration, procedure: Procedure) -> Call:
         if symbol.type.startswith(NUMBERS) and not numbers_of(symbol, procedure.scope):
             remedy = "load a small function that converts from kind 4 or 8"
             declaration.fail(f"'{symbol.name}' has the type '{spell(symbol)}'; {remedy}")
-    spelling = {parameter.name.lower(): parameter.name for parameter in declaration.parameters}
+    spelling = {name.lower(): name for name in map(declaration.name_of, declaration.members)}
     actuals = [actual_of(d, procedure, spelling.get(d.name, d.name)) for d in dummies]
     returned = [actual_of(result, procedure, "") for result in results]
     if procedure.symbol.has("ELEMENTAL"):
         declaration = with_elemental_result(declaration, actuals, returned)
     resolved = matching.resolve(declaration, actuals, returned)
-    triples = zip(resolved.everything, dummies + results, actuals + returned, strict=False)
-    arguments = [argument_of(resolved, procedure, *triple) for triple in triples]
+    pairs = zip(resolved.everything, flatten(resolved, actuals) + returned, strict=False)
+    arguments = [argument_of(resolved, procedure, *pair) for pair in pairs]
     if procedure.symbol.has("ELEMENTAL"):
         check_conformance(resolved, arguments)
     resolved = resolved.with_everything([argument.parameter for argument in arguments])
     result = arguments.pop() if resolved.results else None
-    return Call(resolved, procedure, tuple(arguments), result)
+    return Call(resolved, procedure, tuple(arguments), result, tuple(pair_up(resolved, actuals)))
 
 
 def passed_dummies(declaration: Declaration, procedure: Procedure) -> list[Symbol]:
     """An optional one is left out at the end, or if the declaration names a later one instead."""
-    names = [parameter.name.lower() for parameter in declaration.parameters]
+    names = [declaration.name_of(member).lower() for member in declaration.members]
     passed: list[Symbol] = []
     for index, dummy in enumerate(procedure.dummies):
         later = [other.name for other in procedure.dummies[index + 1 :]]
@@ -115,40 +118,20 @@ def passed_dummies(declaration: Declaration, procedure: Procedure) -> list[Symbo
     return passed
 
 
-def spell(symbol: Symbol) -> str:
-    if not symbol.type:
-        return "procedure" if symbol.details else "label"
-    words = [
-        symbol.type.lower(),
-        *([f"dimension({bounds.spell(symbol.axes)})"] * bool(symbol.axes)),
-    ]
-    return ", ".join([*words, *map(str.lower, symbol.attributes)])
-
-
-def actual_of(symbol: Symbol, procedure: Procedure, name: str) -> Actual:
-    numbers = numbers_of(symbol, procedure.scope)
-    # Nothing tells who owns what a function points to, or which type it allocates.
-    if symbol.has("POINTER") and symbol is procedure.result:
-        numbers = None
-    if symbol.is_deferred and symbol.type.startswith("CLASS"):
-        numbers = None
-    return Actual(
-        spell(symbol),
-        numbers[0] if numbers and numbers[1] else None,
-        name,
-        by_value=symbol.has("VALUE"),
-        count=numbers[1] if numbers and numbers[1] else 1,
-        is_array=bool(symbol.axes) or procedure.symbol.has("ELEMENTAL"),
-        read_only=symbol.has("INTENT(IN)") and not symbol.has("POINTER"),
-    )
+def actual_of(symbol: Symbol, procedure: Procedure, name: str) -> Entity:
+    actual = entity(symbol, procedure.scope, name)
+    if symbol is procedure.result:
+        # Nothing tells who owns what a function points to.
+        actual = replace(actual, dtype=None if symbol.has("POINTER") else actual.dtype, fields=None)
+    return replace(actual, is_array=True) if procedure.symbol.has("ELEMENTAL") else actual
 
 
 def with_elemental_result(
-    declaration: Declaration, actuals: list[Actual], returned: list[Actual]
+    declaration: Declaration, actuals: list[Entity], returned: list[Entity]
 ) -> Declaration:
     if declaration.results is not None or not returned:
         return declaration
-    pairs = zip(declaration.parameters, actuals, strict=False)
+    pairs = zip(declaration.parameters, flatten(declaration, actuals), strict=True)
     shapes = [p.shape[:-1] if actual.count > 1 else p.shape for p, actual in pairs]
     shape = max(shapes, key=len, default=()) + (returned[0].count,) * (returned[0].count > 1)
     return replace(declaration, results=(Parameter("out", result_name(0), shape),))
@@ -170,11 +153,14 @@ def argument_of(
     declaration: Declaration,
     procedure: Procedure,
     parameter: Parameter,
-    dummy: Symbol,
-    actual: Actual,
+    actual: Entity,
 ) -> Argument:
+    dummy = actual.symbol
+    is_component = not any(dummy is own for own in (*procedure.dummies, procedure.result))
     shape = parameter.shape[:-1] if actual.count > 1 else parameter.shape
-    argument = Argument(parameter, dummy, actual.count, shape if actual.is_array else ())
+    argument = Argument(
+        parameter, dummy, actual.count, shape if actual.is_array else (), is_component
+    )
     if problem := role_problem(argument) or rank_problem(argument, dummy is procedure.result):
         declaration.fail(f"{argument.about}, {problem}")
     read_only = parameter.read_only or (argument.is_copied and not parameter.is_output)
@@ -198,6 +184,7 @@ def rank_problem(argument: Argument, is_result: bool) -> str | None:
         )
     # Fortran lets an array stand for an explicit one of any rank.
     is_any_rank = argument.dummy.has_bounds and not is_result and bool(argument.shape)
+    is_any_rank &= not argument.is_component
     if not axes or axes == [".."] or len(axes) == len(argument.shape) or is_any_rank:
         return None
     extents = [*"nmkjihgfedcbazy"[: len(axes)], *[str(count)] * (count > 1)]

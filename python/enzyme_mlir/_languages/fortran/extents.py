@@ -49,6 +49,7 @@ def checks_of(argument: Argument, call: Call) -> list[Check]:
         return []
     # Before there was `x(*)`, it was written `x(1)`.
     is_open = axes[-1].endswith(":*") or (axes[-1] == "1_8:1_8" and argument is not call.result)
+    is_open &= not argument.is_component
     if len(axes) == len(argument.shape):
         return [Check(argument, axis) for axis in range(len(axes) - is_open)]
     return [] if is_open else [Check(argument, None)]
@@ -57,6 +58,7 @@ def checks_of(argument: Argument, call: Call) -> list[Check]:
 def samples_of(call: Call) -> Iterator[tuple[dict[str, int], Sample]]:
     """Values for the sizes, and what the procedure then sees."""
     formulas = [step for step in plan(call.declaration)[1] if isinstance(step, Formula)]
+    dummies = [argument for argument in call.arguments if not argument.is_component]
     for first, spacing in zip(FIRST_SIZES, SPACING, strict=True):
         names = enumerate(call.declaration.sizes)
         sizes = {name: first + spacing * index * index for index, name in names}
@@ -65,12 +67,12 @@ def samples_of(call: Call) -> Iterator[tuple[dict[str, int], Sample]]:
                 sizes[formula.size] = _extent.evaluate(formula.extent, sizes)
             shapes = {
                 argument.dummy.name: [_extent.evaluate(e, sizes) for e in argument.shape]
-                for argument in call.arguments
+                for argument in dummies
                 if len(argument.shape) == len(argument.dummy.axes)
             }
         except ZeroDivisionError:
             continue
-        given = [argument for argument in call.arguments if argument.parameter.role == "size"]
+        given = [argument for argument in dummies if argument.parameter.role == "size"]
         yield sizes, Sample({a.dummy.name: sizes[a.parameter.name] for a in given}, shapes)
 
 

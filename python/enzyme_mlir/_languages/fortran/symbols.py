@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 SCOPE = re.compile(r"(\w+) scope: (?:([^\s=]+) )?(?:size=(\d+))?")
 SYMBOL = re.compile(
-    r"([\w$]*)((?:, [A-Z_]+(?:\([A-Z]+\))?)*)(?: \([^()]*\))?(?: size=\d+ offset=\d+)?: (.*)"
+    r"([\w$]*)((?:, [A-Z_]+(?:\([A-Z]+\))?)*)(?: \(([^()]*)\))?(?: size=\d+ offset=\d+)?: (.*)"
 )
 OBJECT = re.compile(r"ObjectEntity[\w ]* type: (\S+)(?: shape: (\S+))?")
 DTYPES = {"REAL(4)": "float32", "REAL(8)": "float64"}
@@ -129,7 +129,8 @@ def parse(dump: str) -> Scope:
             parent.children.append(Scope(match[1], match[2] or "", int(match[3] or 0), parent))
             open_scopes[depth:] = parent.children[-1:]
         elif match := SYMBOL.fullmatch(text):
-            parent.add(Symbol(match[1], tuple(match[2].split(", ")[1:]), match[3]))
+            flags = ["ParentComp"] * ("ParentComp" in (match[3] or ""))
+            parent.add(Symbol(match[1], (*match[2].split(", ")[1:], *flags), match[4]))
     return root
 
 

@@ -18,6 +18,8 @@ class Accesses:
     """Of scalars, such as `double`, `i32` and `ptr`."""
     alignment: int = 1
     """The most that an access assumes."""
+    offsets: set[int | None] = field(default_factory=set)
+    """In bytes, from the last address that was not computed by indexing. None if it varies."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,27 @@ class Body:
         pattern = rf"^  (?:({LOCAL}) = )?(?:tail |musttail |notail )?(\w+) (.*)$"
         self.users: defaultdict[str, list[Instruction]] = defaultdict(list)
         self.definitions: dict[str, Instruction] = {}
-        for groups in re.findall(pattern, function.body, re.MULTILINE):
-            instruction = self.definitions[groups[0]] = Instruction(*groups)
+        self.instructions = [
+            Instruction(*g) for g in re.findall(pattern, function.body, re.MULTILINE)
+        ]
+        for instruction in self.instructions:
+            self.definitions[instruction.result] = instruction
             for operand in set(re.findall(LOCAL, instruction.rest)):
                 self.users[operand].append(instruction)
 
     def opcode_of(self, value: str) -> str:
         return self.definitions[value].opcode if value and value in self.definitions else "load"
+
+    def offset_of(self, pointer: str) -> int | None:
+        """LLVM writes a constant offset as one index of bytes."""
+        if self.opcode_of(pointer) == "phi":
+            sources = re.findall(rf"\[ ({LOCAL}),", self.definitions[pointer].rest)
+            steps = [u.result for u in self.users[pointer] if u.opcode == "getelementptr"]
+            return None if set(steps) & set(sources) else 0
+        if self.opcode_of(pointer) != "getelementptr":
+            return 0
+        match = re.search(r"\bi8, ptr \S+, i64 (-?[0-9]+)", self.definitions[pointer].rest)
+        return int(match[1]) if match else None
 
     def is_computed_with(self, value: str) -> bool:
         """Whether an integer is more than moved. The bits of a float may be masked and shifted."""
@@ -84,6 +100,7 @@ class Walk:
         value, address = map(Value.parse, user.operands[:2])
         if address.name == pointer:
             note(found, user, value.type, body.is_computed_with(user.result or value.name))
+            found.offsets.add(body.offset_of(pointer))
         elif body.opcode_of(address.name) == "alloca":
             # Unoptimized code keeps each variable in memory.
             return [

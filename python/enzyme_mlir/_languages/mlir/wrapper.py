@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._declaration import Declaration, Parameter, format_shape
+from ..actuals import Actual
 from ..ir.signature import as_declared
 from ..layouts import fixed_shape, format_pattern, has_extent
-from ..matching import ADAPTER, Actual, adapter_parameters, resolve, variable
+from ..matching import ADAPTER, adapter_parameters, resolve, variable
 from .text import Function, Type
 
 WRAPPER = "enzyme_mlir_wrapper"

@@ -1,0 +1,40 @@
+"""Finds in a program's optimized LLVM text where it reaches past a fixed shape."""
+
+import math
+
+from ._declaration import Declaration, Parameter, format_shape
+from ._languages.debug_types import bits_of
+from ._languages.ir.accesses import Walk
+from ._languages.ir.text import Module
+from ._languages.matching import ADAPTER, generic_count, is_fixed
+
+
+def overruns(module: Module, declaration: Declaration) -> list[str]:
+    """Raises for an array that is declared as a scalar, and returns warnings of short ones."""
+    if ADAPTER not in module.definitions:
+        return []
+    adapter, walk, position, found = module.function(ADAPTER), Walk(module), 0, []
+    for parameter in declaration.everything:
+        value = adapter.parameters[position]
+        position += 1 + len(parameter.shape)
+        if parameter.role == "size" or not is_fixed(parameter.shape):
+            continue
+        offsets = walk.accesses(adapter, value).offsets
+        if not parameter.shape and any(offset != 0 for offset in offsets):
+            declaration.fail(
+                f"'{parameter.name}' is declared as a scalar, but the function indexes it; "
+                f"give it a shape, as in '{parameter.role} {parameter.name}[n]', or else [1]"
+            )
+        found += too_short(parameter, max(filter(None, offsets), default=0))
+    return found
+
+
+def too_short(parameter: Parameter, offset: int) -> list[str]:
+    """Only a warning, since the access may be on a path that is never taken."""
+    index = 8 * offset // bits_of(parameter.dtype)
+    if not offset or index < (generic_count(parameter.shape) or math.inf):
+        return []
+    return [
+        f"'{parameter.name}' is declared as {format_shape(parameter.shape)}, but the function "
+        f"may use its element {index}, which would corrupt memory; check its shape"
+    ]
