@@ -5,7 +5,7 @@ its outputs, which is what lets any of these steps follow any other.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from . import _extent
@@ -46,6 +46,14 @@ class Source:
     @property
     def size_variables(self) -> list[str]:
         return [f"s{index}" for index in range(len(self.sizes))]
+
+    @property
+    def input_variables(self) -> list[str]:
+        return [f"in{index}" for index in range(len(self.inputs))]
+
+    @property
+    def output_variables(self) -> list[str]:
+        return [f"out{index}" for index in range(len(self.outputs))]
 
     @property
     def active_outputs(self) -> tuple[int, ...]:
@@ -142,10 +150,35 @@ def duplicated(
 def places_of_values(inner: Source, with_value: bool) -> tuple[list[str], list[str]]:
     """Where the outputs of `inner` go, and the lines that make room for them."""
     if with_value:
-        return [f"out{index}" for index in range(len(inner.outputs))], []
+        return inner.output_variables, []
     arrays = list(enumerate(inner.outputs))
     lines = [f"Scratch<{a.type}> value{index}({inner.count(a)});" for index, a in arrays]
     return [f"value{index}.data" for index, _ in arrays], lines
+
+
+def request_lines(
+    entry: str,
+    inner: Source,
+    of_inputs: Mapping[int, str],
+    of_outputs: Mapping[int, str],
+    with_value: bool,
+    width: int,
+) -> list[str]:
+    """Differentiates `inner` with these shadows. What has none is constant."""
+    values, lines = places_of_values(inner, with_value)
+    arguments = [
+        duplicated(inner, array, f"in{i}", of_inputs.get(i), width)
+        for i, array in enumerate(inner.inputs)
+    ] + [
+        duplicated(inner, array, values[i], of_outputs.get(i), width, with_value)
+        for i, array in enumerate(inner.outputs)
+    ]
+    return [*lines, request(f"{entry}<void>", inner, arguments, width)]
+
+
+def zeroing(inner: Source, names: Mapping[int, str], arrays: Sequence[Array]) -> list[str]:
+    pairs = zip(names.values(), arrays, strict=True)
+    return [f"zero({name}, {inner.count(array)});" for name, array in pairs]
 
 
 def jvp(inner: Source, wrt: Sequence[int], with_value: bool, width: int) -> Source:
@@ -154,19 +187,10 @@ def jvp(inner: Source, wrt: Sequence[int], with_value: bool, width: int) -> Sour
     found = [derivative_of(inner.outputs[i], "tangent", width) for i in inner.active_outputs]
     kept = inner.outputs if with_value else ()
     source = Source(inner.sizes, (*inner.inputs, *given), (*kept, *found)).after(inner)
-    values, body = places_of_values(inner, with_value)
     tangents = {i: f"in{len(inner.inputs) + k}" for k, i in enumerate(wrt)}
     results = {i: f"out{len(kept) + k}" for k, i in enumerate(inner.active_outputs)}
-    arguments = [
-        duplicated(inner, array, f"in{i}", tangents.get(i), width)
-        for i, array in enumerate(inner.inputs)
-    ] + [
-        duplicated(inner, array, values[i], results.get(i), width, with_value)
-        for i, array in enumerate(inner.outputs)
-    ]
-    for name, array in zip(results.values(), found, strict=True):
-        body.append(f"zero({name}, {inner.count(array)});")
-    return source.with_body([*body, request("__enzyme_fwddiff<void>", inner, arguments, width)])
+    call = request_lines("__enzyme_fwddiff", inner, tangents, results, with_value, width)
+    return source.with_body([*zeroing(inner, results, found), *call])
 
 
 def vjp(inner: Source, wrt: Sequence[int], with_value: bool, width: int) -> Source:
@@ -175,23 +199,15 @@ def vjp(inner: Source, wrt: Sequence[int], with_value: bool, width: int) -> Sour
     found = [derivative_of(inner.inputs[i], "gradient", width) for i in wrt]
     kept = inner.outputs if with_value else ()
     source = Source(inner.sizes, (*inner.inputs, *given), (*kept, *found)).after(inner)
-    values, body = places_of_values(inner, with_value)
     gradients = {i: f"out{len(kept) + k}" for k, i in enumerate(wrt)}
     seeds = {i: f"seed{k}.data" for k, i in enumerate(inner.active_outputs)}
-    arguments = [
-        duplicated(inner, array, f"in{i}", gradients.get(i), width)
-        for i, array in enumerate(inner.inputs)
-    ] + [
-        duplicated(inner, array, values[i], seeds.get(i), width, with_value)
-        for i, array in enumerate(inner.outputs)
-    ]
+    body = []
     # The sweep uses up its seeds.
     for k, array in enumerate(given):
         body.append(f"Scratch<{array.type}> seed{k}({inner.count(array)});")
         body.append(f"copy(seed{k}.data, in{len(inner.inputs) + k}, {inner.count(array)});")
-    for name, array in zip(gradients.values(), found, strict=True):
-        body.append(f"zero({name}, {inner.count(array)});")
-    return source.with_body([*body, request("__enzyme_autodiff<void>", inner, arguments, width)])
+    call = request_lines("__enzyme_autodiff", inner, gradients, seeds, with_value, width)
+    return source.with_body([*body, *zeroing(inner, gradients, found), *call])
 
 
 def batched(inner: Source, mapped: Sequence[int]) -> Source:
@@ -217,7 +233,7 @@ def selected(inner: Source, kept: Sequence[int]) -> Source:
     source = Source(inner.sizes, inner.inputs, (*(inner.outputs[i] for i in kept),)).after(inner)
     values, lines = places_of_values(inner, with_value=False)
     body = [line for index, line in enumerate(lines) if index not in kept]
-    arguments = inner.size_variables + [f"in{index}" for index in range(len(inner.inputs))]
+    arguments = inner.size_variables + inner.input_variables
     arguments += [f"out{kept.index(i)}" if i in kept else value for i, value in enumerate(values)]
     return source.with_body([*body, f"{inner.function}({', '.join(arguments)});"])
 
@@ -243,8 +259,7 @@ def entry_point(name: str, body: Sequence[str], is_serial: bool) -> str:
 
 
 def runner(source: Source, is_serial: bool) -> str:
-    arguments = source.size_variables + [f"in{index}" for index in range(len(source.inputs))]
-    arguments += [f"out{index}" for index in range(len(source.outputs))]
+    arguments = source.size_variables + source.input_variables + source.output_variables
     body = [*unpack(source), f"{source.function}({', '.join(arguments)});"]
     return source.code + entry_point("run", body, is_serial)
 
