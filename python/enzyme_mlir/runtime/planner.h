@@ -5,11 +5,10 @@
 #ifndef ENZYME_MLIR_RUNTIME_PLANNER_H
 #define ENZYME_MLIR_RUNTIME_PLANNER_H
 
-#include "call.h"
+#include "bridge.h"
 
 #include <algorithm>
 #include <cmath>
-#include <fenv.h>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -118,14 +117,7 @@ inline void *invoke(EnzymeEntry entry, const Integers &sizes,
                     const std::vector<EnzymeBuffer> &buffers, void *tape) {
   EnzymeCall call{sizes.data(), static_cast<int64_t>(sizes.size()),
                   buffers.data(), static_cast<int64_t>(buffers.size()), tape};
-  // Frameworks flush subnormal numbers to zero, which foreign code does not
-  // expect.
-  fenv_t theirs;
-  fegetenv(&theirs);
-  fesetenv(FE_DFL_ENV);
-  const char *failure = entry(&call);
-  fesetenv(&theirs);
-  if (failure)
+  if (const char *failure = callWithSubnormals(entry, call))
     throw std::runtime_error(failure);
   return call.tape;
 }

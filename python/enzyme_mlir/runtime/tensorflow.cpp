@@ -27,18 +27,12 @@ using Tensor = std::unique_ptr<TF_Tensor, Deleter>;
 using Status = std::unique_ptr<TF_Status, Deleter>;
 
 struct Tape {
-  ~Tape() {
-    EnzymeCall call{nullptr, 0, nullptr, 0, address};
-    if (address)
-      plan->release(&call);
-  }
-
-  std::shared_ptr<const Plan> plan;
+  EnzymeEntry sweep;
   /// The operation whose result its sweep gives.
   std::string reader;
   /// TensorFlow neither reuses nor updates in place a buffer that is shared.
   std::vector<Tensor> inputs;
-  void *address = nullptr;
+  OwnedTape owned;
 };
 
 class Tapes {
@@ -187,6 +181,18 @@ void Execution::giveTape(std::unique_ptr<Tape> tape) {
   check();
 }
 
+/// TensorFlow chooses the thread, and a tape of thread-local data refuses any
+/// but its own. Other failures repeat themselves when the kernel runs instead.
+static bool sweeps(Tape &tape, const Integers &sizes,
+                   const std::vector<EnzymeBuffer> &buffers) {
+  size_t first = tape.inputs.size();
+  EnzymeCall call{sizes.data(), static_cast<int64_t>(sizes.size()),
+                  buffers.data() + first,
+                  static_cast<int64_t>(buffers.size() - first),
+                  std::exchange(tape.owned.address, nullptr)};
+  return !callWithSubnormals(tape.sweep, call);
+}
+
 void Execution::run() {
   for (int i = FirstArray; i < TF_NumInputs(context); ++i)
     arrays.push_back(input(i));
@@ -196,12 +202,13 @@ void Execution::run() {
       reader.empty() ? planner().find(subject, given ? "check" : "run")
                      : planner().find(subject, "record", reader);
   std::vector<EnzymeBuffer> all = buffers(*plan);
-  if (given)
-    invoke(given->plan->sweep, plan->sizes,
-           {all.begin() + given->inputs.size(), all.end()},
-           std::exchange(given->address, nullptr));
-  else if (void *address = invoke(plan->entry, plan->sizes, all, nullptr))
-    made.reset(new Tape{plan, reader, std::move(arrays), address});
+  if (!given) {
+    if (void *address = invoke(plan->entry, plan->sizes, all, nullptr))
+      made.reset(new Tape{plan->sweep, reader, std::move(arrays),
+                          OwnedTape(plan->release, address)});
+  } else if (!sweeps(*given, plan->sizes, all)) {
+    invoke(planner().find(subject, "run")->entry, plan->sizes, all, nullptr);
+  }
   omitZeroSeeds(subject, *plan, std::move(all));
   giveTape(std::move(made));
 }

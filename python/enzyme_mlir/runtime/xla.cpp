@@ -10,7 +10,6 @@
 #include "xla_tapes.h"
 
 #include <atomic>
-#include <cfenv>
 #include <cstdlib>
 #include <memory>
 #include <string>
@@ -131,13 +130,7 @@ const char *Execution::call(EnzymeEntry entry, Buffers reads,
   EnzymeCall request{static_cast<const int64_t *>(sizes.data),
                      static_cast<int64_t>(sizes.size), reads.data(),
                      static_cast<int64_t>(reads.size()), tape};
-  // XLA's threads flush subnormal numbers to zero, which the function does not
-  // expect.
-  std::fenv_t saved;
-  std::fegetenv(&saved);
-  std::fesetenv(FE_DFL_ENV);
-  const char *failure = entry(&request);
-  std::fesetenv(&saved);
+  const char *failure = callWithSubnormals(entry, request);
   tape = request.tape;
   return failure;
 }

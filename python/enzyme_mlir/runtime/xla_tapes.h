@@ -7,28 +7,18 @@
 #ifndef ENZYME_MLIR_RUNTIME_XLA_TAPES_H
 #define ENZYME_MLIR_RUNTIME_XLA_TAPES_H
 
-#include "call.h"
+#include "bridge.h"
 
 #include <list>
 #include <mutex>
-#include <utility>
 #include <vector>
 
 namespace enzyme_mlir {
 
-struct Tape {
-  explicit Tape(EnzymeEntry release) : release(release) {}
-  Tape(const Tape &) = delete;
-  Tape &operator=(const Tape &) = delete;
-  ~Tape() {
-    EnzymeCall call{nullptr, 0, nullptr, 0, address};
-    if (address)
-      release(&call);
-  }
+/// Its `release` also tells kernels apart.
+struct Tape : OwnedTape {
+  using OwnedTape::OwnedTape;
 
-  /// Also tells kernels apart.
-  EnzymeEntry release;
-  void *address = nullptr;
   /// The sweep reads the inputs where they were.
   std::vector<void *> inputs;
   int64_t run = 0;
