@@ -18,6 +18,8 @@ SEED = -1.5
 C_FLAGS = {"O0": ["-O0"], "O2": ["-O2"], "no-errno": ["-O2", "-fno-math-errno"]}
 
 Matrix = list[list[float]]
+# Inputs, with the Jacobian there.
+Point = tuple[list[float], Matrix]
 
 
 def is_close(actual: Matrix, expected: Matrix, tolerance: float) -> bool:
@@ -39,7 +41,7 @@ def differences(kernel: Kernel, x: list[float], h: float) -> Matrix:
     return columns
 
 
-def smooth_points(kernel: Kernel) -> Iterator[tuple[list[float], Matrix]]:
+def smooth_points(kernel: Kernel) -> Iterator[Point]:
     """Seeded points away from kinks and jumps, with their Jacobians."""
     random, found = Random(kernel.name), 0
     while found < POINTS:
@@ -65,9 +67,9 @@ def run(library: ctypes.CDLL, kernel: Kernel, mode: str, x: list[float]) -> tupl
     return values, vectors if mode == "forward" else [list(v) for v in zip(*vectors, strict=True)]
 
 
-def check(library: ctypes.CDLL, kernel: Kernel, mode: str) -> bool:
+def check(library: ctypes.CDLL, kernel: Kernel, mode: str, points: list[Point]) -> bool:
     tolerance = 1e-5 if kernel.type == "f32" or kernel.row.is_single_precision else 1e-8
-    for x, expected in smooth_points(kernel):
+    for x, expected in points:
         values, jacobian = run(library, kernel, mode, x)
         if not is_close(values, [kernel.reference(x)] * len(values), tolerance):
             print(f"{kernel.name}, {mode}, at {x}: value {values}, expected {kernel.reference(x)}")
@@ -105,13 +107,18 @@ def main() -> int:
 
     args.output.mkdir(parents=True, exist_ok=True)
     group = list(kernels(GROUPS[args.group]))
+    points = {kernel.name: list(smooth_points(kernel)) for kernel in group}
     passed = True
     for path, commands in builds(group, args.output.resolve(), args.plugin):
         if not run_in_turn(*commands):
             passed = False
             continue
         library = ctypes.CDLL(str(path))
-        results = [check(library, k, mode) for k in group for mode in ("reverse", "forward")]
+        results = [
+            check(library, k, mode, points[k.name])
+            for k in group
+            for mode in ("reverse", "forward")
+        ]
         print(f"{path.name}: {sum(results)} of {len(results)} derivatives are right")
         passed &= all(results)
     return 0 if passed else 1
