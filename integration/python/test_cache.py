@@ -6,8 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import enzyme_mlir as em
 import pytest
+
+import enzyme_mlir as em
 from enzyme_mlir import _cache, _toolchain
 from enzyme_mlir._build import Build
 
@@ -56,6 +57,23 @@ def test_only_a_change_recompiles(project, commands):
         assert load()(1) == value
     Path("source/f.c").write_text("double f(double x) { return K * x; }\n")
     assert [load(flags=f"-DK={k}")(1) for k in (6, 7)] == [6, 7]
+
+
+ONLY_REVERSE = """
+static double square(double x) { __asm__("" : "+m"(x)); return x * x; }
+static double augmented(double x) { return x * x; }
+static double reverse(double x, double seed) { return 2 * x * seed; }
+void *__enzyme_register_gradient_square[] = {square, augmented, reverse};
+double f(double x) { return square(x); }
+"""
+
+
+def test_a_refused_mode_is_tried_once(commands):
+    f = em.load(em.Code(ONLY_REVERSE), "f(in x)")
+    assert f.jacobian(3) == 6
+    commands.clear()
+    assert f.jacobian(4) == 8
+    assert not commands
 
 
 def test_a_rebuilt_function_keeps_its_name(project, cache):
