@@ -41,9 +41,8 @@ def pivot(a):
 
 
 def test_swapped_rows_and_untyped_pointer():
-    f = em.load(
-        SOURCE, "pivotBoth(m = Matrix {size n, inout rows as a[n, 2]}, inout b[n, 2], size n)"
-    )
+    fields = "{size n, inout rows as a[n, 2], work spare[n, 2]}"
+    f = em.load(SOURCE, f"pivotBoth(m = Matrix {fields}, inout b[n, 2], size n)")
     Comparison(f, lambda a, b: (pivot(a), pivot(b)), *uniform(2, 3, 2)).reverse()
 
 

@@ -45,7 +45,7 @@ void advance(Handle s, struct Params p) {
 
 typedef struct {
   int n;
-  double **rows;
+  double **rows, **spare;
 } Matrix;
 
 /// Swaps the first and last rows, as pivoting does.
@@ -57,7 +57,12 @@ void pivot(double **rows, int n) {
 }
 
 void pivotBoth(void *matrix, double **other, int n) {
-  const Matrix *m = matrix;
+  Matrix *m = matrix;
+  double **old = m->rows;
+  for (int i = 0; i < m->n; ++i)
+    memcpy(m->spare[i], old[i], 2 * sizeof(double));
+  m->rows = m->spare;
+  m->spare = old;
   pivot(m->rows, m->n);
   pivot(other, n);
 }

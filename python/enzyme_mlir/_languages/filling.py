@@ -39,6 +39,8 @@ class Filling:
     after: list[str] = field(default_factory=list)
     pointers: dict[int, str] = field(default_factory=dict)
     """The field that leads to each array. A function may swap those, as for time steps."""
+    tables: dict[int, str] = field(default_factory=dict)
+    """The table of each array that is passed as rows."""
 
     def struct(self, pair: Pair[Actual], type_: str) -> str:
         """Returns the name of a variable of this type, with the fields of `pair`."""
@@ -71,11 +73,9 @@ class Filling:
         self.before.append(f"enzyme_mlir_point((void *)&{place}, {address});")
 
     def address(self, index: int, actual: Typed, place: str) -> str:
-        if actual.pointers == 2:
-            return self.rows(index, place)
         if self.declaration.parameters[index].role != "size":
             self.pointers[index] = place
-        return self.memory(index)
+        return self.rows(index) if actual.pointers == 2 else self.memory(index)
 
     def memory(self, index: int) -> str:
         parameter, name = self.declaration.parameters[index], variable(index)
@@ -94,37 +94,55 @@ class Filling:
         if parameter.is_output:
             self.after.append(f"__builtin_memcpy({memory}, (void *)&{place}, {length});")
 
-    def rows(self, index: int, place: str = "") -> str:
-        """Returns the name of a table. `place` is where the function has it, if in a field."""
+    def rows(self, index: int) -> str:
+        """Returns the name of a table."""
         parameter, name = self.declaration.parameters[index], variable(index)
         if len(parameter.shape) < 2:
             problem = f"'{parameter.name}' points to rows, so give it a shape like [n, m]"
             self.declaration.fail(problem)
-        block = f"{name}, {name}_0, {bytes_of(index, parameter, 1)}"
-        self.before.append(f"void **{name}_rows = enzyme_mlir_rows({block});")
-        if parameter.is_output:
-            if place:
-                kept = f"(void *){place} == {name}_rows"
-                self.after.append(f"enzyme_mlir_expect({kept}, {quoted(parameter)});")
-            self.after.append(f"enzyme_mlir_order({name}_rows, {block}, {quoted(parameter)});")
-        self.after.append(f"__builtin_free({name}_rows);")
-        return f"{name}_rows"
+        table = self.tables[index] = f"{name}_rows"
+        self.before.append(f"void **{table} = enzyme_mlir_rows({self.block(index)});")
+        return table
+
+    def block(self, index: int) -> str:
+        name = variable(index)
+        return f"{name}, {name}_0, {bytes_of(index, self.declaration.parameters[index], 1)}"
+
+    def partners(self, index: int) -> list[int]:
+        """The arrays that this field may end up with. The rows of an input are never reordered."""
+        parameters, is_table = self.declaration.parameters, index in self.tables
+        return [
+            other
+            for other in self.pointers
+            if parameters[other].dtype == parameters[index].dtype
+            and (other in self.tables) == is_table
+            and not (is_table and parameters[other].role in ("in", "const"))
+        ]
+
+    def follow(self, index: int) -> Iterator[str]:
+        """Saves what the field of an output leads to, unless that is the output's own memory."""
+        parameters, name = self.declaration.parameters, variable(index)
+        now, length = f"{name}_now", bytes_of(index, parameters[index])
+        yield f"void *{now} = 0;"
+        for other in self.partners(index):
+            given = self.tables.get(other, variable(other))
+            is_alike = f"{length} == {bytes_of(other, parameters[other])}"
+            is_held = f"(void *){self.pointers[index]} == {given}"
+            yield f"if ({is_held} && {is_alike}) {now} = {variable(other)};"
+        yield f"enzyme_mlir_expect({now} != 0, {quoted(parameters[index])});"
+        yield f"void *{name}_saved = {now} == {name} ? 0 : enzyme_mlir_save({now}, {length});"
 
     def finish(self) -> Iterator[str]:
-        """An output is what its field leads to after the call."""
         parameters = self.declaration.parameters
-        outputs = [(i, parameters[i]) for i in self.pointers if parameters[i].is_output]
+        outputs = [index for index in self.pointers if parameters[index].is_output]
+        partners = {other for index in outputs for other in self.partners(index)}
         yield from self.after
-        for index, parameter in outputs:
-            now, name = f"(void *){self.pointers[index]}", variable(index)
-            length = bytes_of(index, parameter)
-            alike = [
-                f"({now} == {variable(other)} && {length} == {bytes_of(other, parameters[other])})"
-                for other in self.pointers
-                if parameters[other].dtype == parameter.dtype
-            ]
-            yield f"enzyme_mlir_expect({' || '.join(alike)}, {quoted(parameter)});"
-            yield f"void *{name}_moved = {now} == {name} ? 0 : enzyme_mlir_save({now}, {length});"
-        for index, parameter in outputs:
+        for index, table in self.tables.items():
+            if parameters[index].is_output or index in partners:
+                yield f"enzyme_mlir_order({table}, {self.block(index)}, {quoted(parameters[index])});"
+        for index in outputs:
+            yield from self.follow(index)
+        for index in outputs:
             name = variable(index)
-            yield f"enzyme_mlir_restore({name}, {name}_moved, {bytes_of(index, parameter)});"
+            yield f"enzyme_mlir_restore({name}, {name}_saved, {bytes_of(index, parameters[index])});"
+        yield from (f"__builtin_free({table});" for table in self.tables.values())
