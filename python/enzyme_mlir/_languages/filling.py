@@ -139,10 +139,11 @@ class Filling:
         yield from self.after
         for index, table in self.tables.items():
             if parameters[index].is_output or index in partners:
-                yield f"enzyme_mlir_order({table}, {self.block(index)}, {quoted(parameters[index])});"
+                name = quoted(parameters[index])
+                yield f"enzyme_mlir_order({table}, {self.block(index)}, {name});"
         for index in outputs:
             yield from self.follow(index)
         for index in outputs:
-            name = variable(index)
-            yield f"enzyme_mlir_restore({name}, {name}_saved, {bytes_of(index, parameters[index])});"
+            name, length = variable(index), bytes_of(index, parameters[index])
+            yield f"enzyme_mlir_restore({name}, {name}_saved, {length});"
         yield from (f"__builtin_free({table});" for table in self.tables.values())
