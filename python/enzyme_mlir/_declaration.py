@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from . import _extent
+from . import _extent, _text
 from ._extent import Extent
 from .errors import DeclarationError
 
@@ -82,6 +82,10 @@ class Declaration:
     def fail(self, message: str) -> NoReturn:
         raise DeclarationError(f"{self.function}: {message}")
 
+    def reason_of(self, error: DeclarationError) -> str:
+        """The message that `fail` was given."""
+        return str(error).removeprefix(f"{self.function}: ")
+
     @property
     def everything(self) -> tuple[Parameter, ...]:
         """In the order of the adapter's parameters."""
@@ -125,6 +129,11 @@ class Declaration:
         return f"{self.function}({', '.join(map(self.spell, self.members))}){arrow}"
 
 
+def bits_of(dtype: str) -> int:
+    """In memory."""
+    return 8 if dtype == "bool" else int(re.sub(r"\D", "", dtype))
+
+
 def format_shape(shape: tuple[Extent, ...]) -> str:
     return f"[{', '.join(map(str, shape))}]" if shape else ""
 
@@ -148,14 +157,7 @@ def parse(text: str) -> Declaration:
 
 def split(text: str) -> list[str]:
     """At the commas outside brackets. One may end the list."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character in "[{") - (character in "]}")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    parts = [part.strip() for part in parts]
+    parts = [part.strip() for part in _text.split(text, ",", "[]{}")]
     return parts if parts[-1] else parts[:-1]
 
 

@@ -1,34 +1,24 @@
 """A foreign function as bitcode, and the libraries that are linked from it."""
 
 import ctypes
-import functools
 import os
 import re
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import _cache, _declaration, _languages, _setup, _toolchain
+from . import _cache, _declaration, _languages, _survey, _toolchain
 from ._build import SEARCH_VARIABLES, Build, Options, code_flags, is_system_file, search_folders
 from ._cache import Product
 from ._declaration import Declaration
-from ._languages.ir.text import Module
-from ._languages.matching import ADAPTER
-from ._leftovers import leftovers
-from ._overruns import overruns
-from ._state import has_state, shares_state
 from ._toolchain import PLUGIN, RUNTIME, Toolchain
 from .errors import CompileError, CompileWarning
 
 WRAPPED = ("abort", "exit", "dprintf", "__assert_fail")
 ENTRIES = ("enzyme_mlir_run", "enzyme_mlir_record", "enzyme_mlir_sweep", "enzyme_mlir_release")
 LOCK = "enzyme_mlir_lock"
-
-
-@functools.cache
-def process_lock() -> ctypes.Array[ctypes.c_int64]:
-    """A pthread_mutex_t for the libraries whose state lies outside them. Zeros initialize it."""
-    return (ctypes.c_int64 * 8)()
+PROCESS_LOCK = (ctypes.c_int64 * 8)()
+"""A pthread_mutex_t for the libraries whose state lies outside them. Zeros initialize it."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +62,7 @@ class Program:
             remedy = "name the folders of shared libraries in library_dirs"
             raise CompileError(f"cannot {task}: {error}; {remedy}") from None
         if self.shares_state:
-            ctypes.c_void_p.in_dll(handle, LOCK).value = ctypes.addressof(process_lock())
+            ctypes.c_void_p.in_dll(handle, LOCK).value = ctypes.addressof(PROCESS_LOCK)
         return Library(product.files[0], handle)
 
     def make(self, folder: Path, code: str, task: str) -> Product:
@@ -120,10 +110,10 @@ def link_command(build: Build, exported: tuple[str, ...]) -> list[str | Path]:
     ]
 
 
-def survey(build: Build, task: str) -> tuple[str, dict[str, str]]:
+def whole_program(build: Build, task: str) -> tuple[str, dict[str, str]]:
     """The whole program as optimized LLVM text, and its archives."""
     linked = build.folder / "linked.bc"
-    command = link_command(build, (ADAPTER, *_setup.patterns(build.options.setup)))
+    command = link_command(build, _survey.roots(build.options.setup))
     # Each library repeats the warnings of this link.
     earlier = list(build.warnings)
     trace = build.run([*command, "-Wl,--lto-emit-llvm,--trace", "-o", linked], task)
@@ -140,36 +130,19 @@ def survey(build: Build, task: str) -> tuple[str, dict[str, str]]:
     return text, {str(file): _cache.hash_of_file(file) or "" for file in static}
 
 
-def proved_read_only(text: str, declaration: Declaration) -> list[bool]:
-    """For each of `everything`: whether LLVM has found that nothing is written through it."""
-    line = re.search(rf"^define .*@{ADAPTER}\((.*)", text, re.MULTILINE)
-    arguments = re.split(r", (?=ptr|i64)", line[1]) if line else []
-    proved, position = [], 0
-    for parameter in declaration.everything:
-        attributes = arguments[position].partition("%")[0].split() if arguments else []
-        proved.append("readonly" in attributes or "readnone" in attributes)
-        position += 1 + len(parameter.shape)
-    return proved
-
-
 def compile_program(build: Build, sources: list[Path], declared: Declaration) -> Product:
     build.depend(sources, [])
     declaration = _languages.compile_all(build, sources, declared)
-    text, archives = survey(build, f"link {declared.function}")
-    pairs = list(zip(declaration.everything, proved_read_only(text, declaration), strict=True))
-    module = Module(text)
-    doubts = overruns(module, declaration) + leftovers(module)
-    facts = {
+    text, archives = whole_program(build, f"link {declared.function}")
+    found = _survey.facts(text, declaration, build.options.setup)
+    facts = found | {
         "declaration": str(declaration),
-        "read_only": [parameter.read_only or proved for parameter, proved in pairs],
         "column_major": [p.column_major and len(p.shape) > 1 for p in declaration.everything],
         "link_flags": build.link_flags,
         "archives": archives,
         "may_throw": build.may_throw,
-        "has_state": has_state(text) or bool(archives),
-        "shares_state": shares_state(text),
-        "setup_code": _setup.code(build.options.setup, text, declaration),
-        "warnings": build.warnings + [f"{declared.function}: {doubt}" for doubt in doubts],
+        "has_state": found["has_state"] or bool(archives),
+        "warnings": build.warnings + found["warnings"],
     }
     return Product(build.objects, facts, build.dependencies)
 

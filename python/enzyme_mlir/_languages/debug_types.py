@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
+from .._declaration import bits_of
 from .actuals import Actual
 
 Node = dict[str, str]
@@ -189,11 +190,6 @@ def is_public(record: Node, member: Node) -> bool:
     flags = member.get("flags", "")
     is_hidden = "Private" in flags or "Protected" in flags
     return "Public" in flags or (record.get("tag") == "structure_type" and not is_hidden)
-
-
-def bits_of(dtype: str) -> int:
-    """In memory."""
-    return 8 if dtype == "bool" else int(re.sub(r"\D", "", dtype))
 
 
 def basic_scalars(encoding: str, bits: int) -> tuple[str, int] | None:

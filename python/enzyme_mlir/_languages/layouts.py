@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from .._declaration import format_shape
 from .._extent import Extent
 from .debug_types import RECORDS, Metadata, Node
 from .matching import generic_count
@@ -112,6 +113,18 @@ def fixed_shape(pattern: Pattern) -> tuple[int, ...] | None:
 def format_pattern(pattern: Pattern) -> str:
     letters = iter("nmkpqr" * len(pattern))
     return f"[{', '.join(next(letters) if e is None else str(e) for e in pattern)}]"
+
+
+def needs_shape(pattern: Pattern, shape: Shape) -> str:
+    """Ends a message about a type."""
+    wanted = f"needs a shape like {format_pattern(pattern)}" if pattern else "is one number"
+    return f"which {wanted}, but is declared as {format_shape(shape) or 'a scalar'}"
+
+
+def needs_results(patterns: list[Pattern]) -> str:
+    """Ends a message about the type of one of these results."""
+    shapes = ", ".join(map(format_pattern, patterns))
+    return f"which does not tell its shape; end the declaration like '-> {shapes}'"
 
 
 def repeat(element: Layout | None, length: int | None) -> Layout | None:

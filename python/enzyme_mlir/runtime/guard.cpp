@@ -118,13 +118,15 @@ static bool isSetUp() {
 
 const char *enzyme_mlir::guard(void (*body)(EnzymeCall *), EnzymeCall *call,
                                bool isSerial) {
-  if (isSerial)
-    pthread_mutex_lock(turn);
+  // Another load of the same code may change `turn` during the call.
+  pthread_mutex_t *lock = isSerial ? turn : nullptr;
+  if (lock)
+    pthread_mutex_lock(lock);
   thread.printed[0] = '\0';
   bool ok = isSetUp() && succeeds(body, call);
   thread.escape = nullptr;
-  if (isSerial)
-    pthread_mutex_unlock(turn);
+  if (lock)
+    pthread_mutex_unlock(lock);
   return ok ? nullptr : thread.message;
 }
 

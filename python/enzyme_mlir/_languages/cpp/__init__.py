@@ -86,7 +86,7 @@ def choose(probe: Probe, overloads: list[Overload], declaration: Declaration) ->
             choice = examine(probe, overload, declaration, is_alone=False)
             fitting.setdefault(choice.selector, choice)
         except DeclarationError as error:
-            reasons[overload] = str(error).removeprefix(f"{declaration.function}: ")
+            reasons[overload] = declaration.reason_of(error)
     if len(fitting) == 1:
         return fitting.popitem()[1]
     if fitting:

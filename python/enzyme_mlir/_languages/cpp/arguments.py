@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ..._declaration import Declaration, Parameter, format_shape
+from ..._declaration import Declaration, Parameter
 from ..actuals import Actual
 from ..debug_types import POINTERS, RECORDS, Node, is_public
 from ..layouts import (
@@ -14,7 +14,8 @@ from ..layouts import (
     Types,
     extent_of,
     fixed_shape,
-    format_pattern,
+    needs_results,
+    needs_shape,
     value_of,
 )
 from ..matching import resolve
@@ -166,8 +167,9 @@ def fit(declared: Declaration, arguments: list[Argument], found: list[Argument])
             continue
         if not actual.fits(parameter):
             about = f"'{parameter.name}' has the type '{actual.text}'"
-            is_missing = declared.results is None and parameter not in resolved.parameters
-            declared.fail(f"{about}, {remedy(found) if is_missing else misfit(parameter, actual)}")
+            if declared.results is None and parameter not in resolved.parameters:
+                declared.fail(f"{about}, {needs_results([each.layout.pattern for each in found])}")
+            declared.fail(f"{about}, {needs_shape(actual.whole.pattern, parameter.shape)}")
         is_copied = actual.holder == "MappedCopy" or (
             actual.holder == "One" and not isinstance(actual.layout, Numbers)
         )
@@ -175,14 +177,3 @@ def fit(declared: Declaration, arguments: list[Argument], found: list[Argument])
         by_column = actual.holder == "Mapped" and is_by_column(actual.layout)
         parameters.append(replace(parameter, read_only=read_only, column_major=by_column))
     return resolved.with_everything(parameters)
-
-
-def misfit(parameter: Parameter, actual: Argument) -> str:
-    pattern = actual.whole.pattern
-    wanted = f"needs a shape like {format_pattern(pattern)}" if pattern else "is one number"
-    return f"which {wanted}, but is declared as {format_shape(parameter.shape) or 'a scalar'}"
-
-
-def remedy(found: list[Argument]) -> str:
-    shapes = ", ".join(format_pattern(result.layout.pattern) for result in found)
-    return f"which does not tell its shape; end the declaration like '-> {shapes}'"

@@ -73,7 +73,7 @@ def only_fit(declaration: Declaration, procedures: list[Procedure]) -> Call:
         try:
             calls.append(fit(declaration, procedure))
         except DeclarationError as error:
-            problems.append(f"{procedure.symbol.name}: {str(error).partition(': ')[2]}")
+            problems.append(f"{procedure.symbol.name}: {declaration.reason_of(error)}")
     # As in Fortran, an elemental procedure is the last choice.
     calls = [call for call in calls if not call.procedure.symbol.has("ELEMENTAL")] or calls
     if not calls:

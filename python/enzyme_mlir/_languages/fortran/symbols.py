@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ... import _text
+from ..._declaration import bits_of
+
 SCOPE = re.compile(r"(\w+) scope: (?:([^\s=]+) )?(?:size=(\d+))?")
 SYMBOL = re.compile(
     r"([\w$]*)((?:, [A-Z_]+(?:\([A-Z]+\))?)*)(?: \(([^()]*)\))?(?: size=\d+ offset=\d+)?: (.*)"
@@ -136,14 +139,7 @@ def parse(dump: str) -> Scope:
 
 def split(text: str, separator: str) -> list[str]:
     """Outside of brackets."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character in "([") - (character in ")]")
-        if character == separator and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return parts
+    return _text.split(text, separator, "()[]")
 
 
 def numbers_of(symbol: Symbol, scope: Scope) -> Numbers | None:
@@ -172,4 +168,4 @@ def component_numbers(home: Scope, name: str) -> Numbers | None:
     if len(dtypes) != 1 or dtypes & {"", "bool"}:
         return None
     dtype = dtypes.pop()
-    return dtype, 8 * record.size // int(re.sub(r"\D", "", dtype))
+    return dtype, 8 * record.size // bits_of(dtype)

@@ -90,8 +90,7 @@ def choose(module: Module, functions: list[Function], declared: Declaration, spl
         except DeclarationError as error:
             if len(functions) == 1:
                 raise
-            why = str(error).removeprefix(f"{declared.function}: ")
-            reasons += f"\n  {function.readable}: {why}"
+            reasons += f"\n  {function.readable}: {declared.reason_of(error)}"
     if not plans:
         declared.fail(f"no overload fits:{reasons}")
     if len(plans) > 1:

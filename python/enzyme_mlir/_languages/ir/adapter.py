@@ -1,8 +1,7 @@
 """Writes the adapter in LLVM's text, so that it calls a function just as that is defined."""
 
-from ..._declaration import Parameter
+from ..._declaration import Parameter, bits_of
 from ..cpp.arguments import Argument
-from ..debug_types import bits_of
 from ..matching import ADAPTER, generic_count, variable
 from .signature import Plan, size_of
 from .text import Module, Value

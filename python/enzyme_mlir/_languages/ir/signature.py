@@ -4,10 +4,9 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-from ..._declaration import Declaration, Parameter
+from ..._declaration import Declaration, Parameter, bits_of
 from ..cpp import arguments as cpp
 from ..cpp.arguments import Argument, fit
-from ..debug_types import bits_of
 from ..layouts import Numbers, Types
 from ..matching import generic_count
 from .accesses import Accesses, Walk

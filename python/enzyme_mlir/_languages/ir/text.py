@@ -5,6 +5,8 @@ import functools
 import re
 from dataclasses import dataclass
 
+from ..._declaration import bits_of
+
 NAME = r'(?:"[^"]*"|[-\w$.]+)'
 OPENING, CLOSING = "([{<", ")]}>"
 DTYPES = {"float": "float32", "double": "float64", "i1": "bool"} | {
@@ -155,7 +157,7 @@ class Module:
         if match := re.fullmatch(r"i([0-9]+)", type_):
             return (int(match[1]) + 7) // 8
         scalars = self.scalars(type_)
-        return scalars and int(re.sub(r"\D", "", scalars[0])) // 8 * scalars[1]
+        return scalars and bits_of(scalars[0]) // 8 * scalars[1]
 
 
 def parse_function(before: str, symbol: str, after: str, body: str) -> Function:

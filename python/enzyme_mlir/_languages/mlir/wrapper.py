@@ -8,10 +8,10 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._declaration import Declaration, Parameter, format_shape
+from ..._declaration import Declaration, Parameter
 from ..actuals import Actual
 from ..ir.signature import as_declared
-from ..layouts import fixed_shape, format_pattern, has_extent
+from ..layouts import fixed_shape, has_extent, needs_results, needs_shape
 from ..matching import ADAPTER, adapter_parameters, resolve, variable
 from .text import Function, Type
 
@@ -31,8 +31,7 @@ def fit(declared: Declaration, function: Function, names: list[str]) -> Declarat
     ):
         is_result = index >= len(parameters)
         if is_result and declared.results is None and fixed_shape(type_.pattern) is None:
-            shapes = ", ".join(format_pattern(result.pattern) for result in function.results)
-            problem = f"which does not tell its shape; end the declaration like '-> {shapes}'"
+            problem = needs_results([result.pattern for result in function.results])
         else:
             problem = misfit(parameter, type_, is_result)
         if problem:
@@ -64,8 +63,7 @@ def misfit(parameter: Parameter, type_: Type, is_result: bool) -> str:
         pattern = (*[None] * (len(shape) - len(pattern)), *pattern)
     if len(shape) == len(pattern) and all(map(has_extent, shape, pattern)):
         return ""
-    wanted = f"needs a shape like {format_pattern(pattern)}" if pattern else "is one number"
-    return f"which {wanted}, but is declared as {format_shape(shape) or 'a scalar'}"
+    return needs_shape(pattern, shape)
 
 
 @dataclass(frozen=True)

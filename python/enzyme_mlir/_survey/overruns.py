@@ -2,11 +2,10 @@
 
 import math
 
-from ._declaration import Declaration, Parameter, format_shape
-from ._languages.debug_types import bits_of
-from ._languages.ir.accesses import Walk
-from ._languages.ir.text import Module
-from ._languages.matching import ADAPTER, generic_count, is_fixed
+from .._declaration import Declaration, Parameter, bits_of, format_shape
+from .._languages.ir.accesses import Walk
+from .._languages.ir.text import Module
+from .._languages.matching import ADAPTER, generic_count, is_fixed
 
 
 def overruns(module: Module, declaration: Declaration) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from ._languages.layouts import Types
+from .._languages.layouts import Types
 
 # Ours, the locks of OpenMP, the guards of local statics, and what iostream and Eigen set up once.
 HARMLESS = (

@@ -7,9 +7,9 @@ since nothing here tells others from a static work array.
 import re
 from collections import Counter
 
-from ._languages.debug_types import Metadata
-from ._languages.ir.accesses import Body, Instruction
-from ._languages.ir.text import NAME, Module, Value, split
+from .._languages.debug_types import Metadata
+from .._languages.ir.accesses import Body, Instruction
+from .._languages.ir.text import NAME, Module, Value, split
 
 
 def leftovers(module: Module) -> list[str]:

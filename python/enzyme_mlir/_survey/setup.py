@@ -2,7 +2,7 @@
 
 import re
 
-from ._declaration import Declaration
+from .._declaration import Declaration
 
 NAME = re.compile(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
 

@@ -1,0 +1,43 @@
+"""What the whole program's optimized LLVM text tells, whichever languages it came from."""
+
+import re
+from typing import Any
+
+from .._declaration import Declaration
+from .._languages.ir.text import Module
+from .._languages.matching import ADAPTER
+from . import setup
+from .leftovers import leftovers
+from .overruns import overruns
+from .state import has_state, shares_state
+
+
+def roots(setup_name: str | None) -> tuple[str, ...]:
+    """The symbols that the text must keep."""
+    return (ADAPTER, *setup.patterns(setup_name))
+
+
+def facts(text: str, declaration: Declaration, setup_name: str | None) -> dict[str, Any]:
+    """As the cache keeps them."""
+    module = Module(text)
+    doubts = overruns(module, declaration) + leftovers(module)
+    pairs = zip(declaration.everything, proved_read_only(text, declaration), strict=True)
+    return {
+        "read_only": [parameter.read_only or proved for parameter, proved in pairs],
+        "has_state": has_state(text),
+        "shares_state": shares_state(text),
+        "setup_code": setup.code(setup_name, text, declaration),
+        "warnings": [f"{declaration.function}: {doubt}" for doubt in doubts],
+    }
+
+
+def proved_read_only(text: str, declaration: Declaration) -> list[bool]:
+    """For each of `everything`: whether LLVM has found that nothing is written through it."""
+    line = re.search(rf"^define .*@{ADAPTER}\((.*)", text, re.MULTILINE)
+    arguments = re.split(r", (?=ptr|i64)", line[1]) if line else []
+    proved, position = [], 0
+    for parameter in declaration.everything:
+        attributes = arguments[position].partition("%")[0].split() if arguments else []
+        proved.append("readonly" in attributes or "readnone" in attributes)
+        position += 1 + len(parameter.shape)
+    return proved
