@@ -178,7 +178,8 @@ class Function:
                 array = signature.from_python(array, parameter)
             shapes.append(array.shape)
             arrays.append(stored(array, parameter))
-        return signature.known_sizes(shapes, signature.given_sizes(values)), arrays
+        given = signature.given_sizes(values) if signature.size_positions else ()
+        return signature.known_sizes(shapes, given), arrays
 
     def _split(self, arrays: Arrays, derived: list[Parameter]) -> tuple[Any, Any]:
         outputs = self._signature.outputs
