@@ -114,6 +114,26 @@ NOINLINE static void setScale(double value) { scale = value; }
 TWICE(stacked, setScale(0.5); double y = wave(x[0]), setScale(1.0 / (1 + t));
       y = 0.5 * wave(y) + x[t % n], return wave(y))
 
+// No derivative goes through this call, so the function itself runs. Nothing
+// else reads its global.
+double level;
+
+NOINLINE __attribute__((pure)) static double offset(double x) {
+  return x + level;
+}
+static double offsetForward(double x) { return offset(x); }
+static double offsetReverse(double x, double seed) { return seed; }
+ENZYME_REGISTER_GRADIENT(offset, offsetForward, offsetReverse);
+
+static double leveled(double y, int count, int limit) {
+  for (int t = 0; t < count; ++t) {
+    __enzyme_checkpoint(limit);
+    level = t;
+    y *= offset(1);
+  }
+  return y;
+}
+
 // The reverse rule reads its input, a part of a variable that each step reuses.
 NOINLINE static void square(double *out, const double *in) { *out = *in * *in; }
 static void squareForward(double *out, double *dout, const double *in,
@@ -253,6 +273,7 @@ static void checkAll(void) {
 }
 
 int main(void) {
+  EXPECT(__enzyme_autodiff(leveled, 1.0, opaqueInt(5), 2), 120);
   const int lengths[] = {0, 1, 6, MostSteps}, limits[] = {1, 2, 5, 100};
   for (int i = 0; i < 16; ++i) {
     steps = lengths[i / 4];

@@ -31,15 +31,20 @@ static void solve(double *y, const double *u, int n) {
   }
 }
 
+int one = 1;
+NOINLINE static int opaqueOne() { return one; }
+
 static Vector *solveForward(double *y, double *, const double *u, double *,
                             int n) {
+  // The first step of the first request initializes this, and no replay does.
+  static const Vector weights(opaqueOne(), h);
   Vector solution(n);
   solve(solution.data(), u, n);
   std::fputc('.', journal);
   auto *slopes = new Vector;
   for (int i = 0; i < n; ++i) {
     y[i] = solution[i];
-    slopes->push_back(1 / (1 + 3 * h * solution[i] * solution[i]));
+    slopes->push_back(1 / (1 + 3 * weights[0] * solution[i] * solution[i]));
   }
   return slopes;
 }

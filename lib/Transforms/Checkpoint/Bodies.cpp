@@ -87,6 +87,12 @@ copyPlainly(FunctionOpInterface root, SymbolTableCollection &symbols) {
           reverseRuleAttrName, allocatorAttrName, deallocatorAttrName,
           stepAttrName})
       copy->removeAttr(name);
+    copy.setPrivate();
+    if (auto imported = dyn_cast<LLVM::LLVMFuncOp>(*copy)) {
+      imported.setLinkage(LLVM::Linkage::Internal);
+      imported.setVisibility_(LLVM::Visibility::Default);
+      imported.removeComdatAttr();
+    }
     symbols.getSymbolTable(function->getParentOp()).insert(copy);
     return copy;
   };
@@ -191,8 +197,15 @@ const TrackedBody *Bodies::track(const OpaqueCall &call) {
     DiffOp request = addConstantRequest(copies.front(), call.op->getLoc());
     entry->second = derive(call, request);
     request->getParentOp()->erase();
+    // The initializers of statics still call the copies themselves.
+    DenseSet<Operation *> called;
+    if (succeeded(entry->second))
+      walkBodies(
+          {entry->second->noting, entry->second->quiet}, symbols,
+          [&](Operation *, FunctionOpInterface body) { called.insert(body); });
     for (FunctionOpInterface copy : copies)
-      symbols.getSymbolTable(copy->getParentOp()).erase(copy);
+      if (!called.contains(copy))
+        symbols.getSymbolTable(copy->getParentOp()).erase(copy);
   }
   return failed(entry->second) ? nullptr : &*entry->second;
 }

@@ -11,5 +11,6 @@ target_sources(EnzymeMLIR PRIVATE
   Runtime.cpp
   Survey.cpp
   SurveyCalls.cpp
+  SurveyStatics.cpp
   Variants.cpp)
 _enzyme_mlir_embed_runtime(Checkpoint)

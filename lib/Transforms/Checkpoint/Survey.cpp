@@ -24,8 +24,10 @@ void Surveyor::addOps(Operation *root, SetVector<Operation *> &ops) const {
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (op == root && isa<FunctionOpInterface>(op))
       return WalkResult::advance();
-    return program.ops().contains(op) && ops.insert(op) ? WalkResult::advance()
-                                                        : WalkResult::skip();
+    return program.ops().contains(op) && !initializers.contains(op) &&
+                   ops.insert(op)
+               ? WalkResult::advance()
+               : WalkResult::skip();
   });
 }
 
@@ -94,8 +96,12 @@ Ids Surveyor::readBy(Operation *op) const {
     return objectsOf(behavior.address);
   if (behavior.source)
     return objectsOf(behavior.source);
-  if (behavior.kind == Kind::Unknown)
-    return pointsTo.touchedBy(op, /*writing=*/false);
+  if (behavior.kind == Kind::Unknown) {
+    Ids ids = pointsTo.touchedBy(op, /*writing=*/false);
+    if (readsGlobalsUnseen(op))
+      ids.append(exposedObjects());
+    return ids;
+  }
   if (behavior.kind != Kind::Arrays &&
       (behavior.kind != Kind::Inactive ||
        effectOf(op, behavior) != Effect::Repeats))
@@ -255,6 +261,10 @@ void Surveyor::visitInactive(Operation *op) {
     survey.duties[op].isLogged = true;
     return;
   }
+  if (calleeNameOf(op) == "__cxa_guard_release")
+    return refuse(op, "a checkpointed loop cannot repeat the initialization of "
+                      "this static, which has a derivative or changes other "
+                      "memory; move the variable out of its function");
   if (openmp::takesLock(calleeNameOf(op)))
     return refuse(
         op, "a checkpointed loop cannot repeat a critical section, a lock or "
@@ -428,6 +438,8 @@ FailureOr<Survey> Surveyor::finish() {
   // The list grows as callers are found.
   for (size_t next = 0; next < functions.size(); ++next) {
     for (Operation *call : program.callsOf(functions[next])) {
+      if (initializers.contains(call))
+        continue;
       survey.calls.insert(call);
       functions.insert(call->getParentOfType<FunctionOpInterface>());
     }
@@ -450,6 +462,7 @@ FailureOr<Survey> Surveyor::runOnLoops(ArrayRef<SteppedLoop> all,
                                        Bodies &tracked) {
   loops = all;
   bodies = &tracked;
+  findInitializers();
   findOps();
   for (const SteppedLoop &loop : loops)
     checkLoop(loop);

@@ -32,6 +32,18 @@ bool Surveyor::onlyReads(Operation *op) const {
          known.getArgMem() == LLVM::ModRefInfo::Ref;
 }
 
+/// The analyses ignore the globals that a function with a rule reads, since
+/// those carry no derivative. But a replay must find them as they were.
+bool Surveyor::readsGlobalsUnseen(Operation *op) const {
+  const Behavior &behavior = program.behavior(op);
+  if (behavior.treatment != Behavior::Treatment::UseRule || !behavior.symbol ||
+      survey.duties.lookup(op).body)
+    return false;
+  auto known =
+      behavior.symbol->getAttrOfType<LLVM::MemoryEffectsAttr>("memory_effects");
+  return known && known.getOther() != LLVM::ModRefInfo::NoModRef;
+}
+
 /// The caller's objects that the body of `op` may read or write. The world
 /// stands for those that only the body knows.
 Ids Surveyor::usedByBody(Operation *op, const Footprint &footprint) const {
@@ -173,6 +185,7 @@ void Surveyor::findTapeBlocks() {
 
 FailureOr<Survey> Surveyor::runOnBody(const OpaqueCall &call) {
   opaque = &call;
+  findInitializers();
   addOps(program.entry(), inside);
   addCallees(inside);
   // The caller may read all that outlives the call.

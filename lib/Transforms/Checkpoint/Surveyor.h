@@ -1,5 +1,5 @@
-// The state of a survey. Survey.cpp has most of its work, and SurveyCalls.cpp
-// that for Note [Tracked calls].
+// The state of a survey. Survey.cpp has most of its work; SurveyCalls.cpp
+// has that for Note [Tracked calls], and SurveyStatics.cpp that for C++.
 
 #ifndef ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_SURVEYOR_H
 #define ENZYMEMLIR_LIB_TRANSFORMS_CHECKPOINT_SURVEYOR_H
@@ -87,6 +87,7 @@ private:
   FailureOr<Survey> finish();
 
   bool onlyReads(Operation *op) const;
+  bool readsGlobalsUnseen(Operation *op) const;
   Ids usedByBody(Operation *op, const Footprint &footprint) const;
   void track(const OpaqueCall &call);
   void trackInSteps();
@@ -94,6 +95,9 @@ private:
   void findFootprint();
   void checkShadows();
   void findTapeBlocks();
+
+  bool onlyInitializes(Operation *release, SetVector<Operation *> ops) const;
+  void findInitializers();
 
   const Derivation &derivation;
   const Program &program;
@@ -107,6 +111,8 @@ private:
   bool bodiesUseGlobals = false;
   /// The ops that may run in a step; in none; and in none, but after one.
   SetVector<Operation *> inside, outside, later;
+  /// The ops that initialize statics, which count as outside.
+  DenseSet<Operation *> initializers;
   /// What steps read, and all that a replay or the tracker may access.
   Memory read, kept;
   Survey survey;
