@@ -324,6 +324,10 @@ func.func private @__enzyme_mlir_map(%space: !ptr, %index: i64) -> !ptr attribut
   %address = llvm.ptrtoint %window : !ptr to i64
   %failed = arith.cmpi eq, %address, %error : i64
   scf.if %failed {
+    // A host such as Python survives the stop, and may call again.
+    %lock = llvm.mlir.addressof @__enzyme_mlir_mapping : !ptr
+    %free = arith.constant 0 : i32
+    llvm.store %free, %lock atomic release {alignment = 4 : i64} : i32, !ptr
     %message = llvm.mlir.addressof @__enzyme_mlir_no_space : !ptr
     llvm.call @stop(%message) vararg(!llvm.func<void (ptr, ...)>) : (!ptr) -> ()
   }
