@@ -110,14 +110,21 @@ class Kernel:
             return False
 
     def recorder(self, wrt: tuple[int, ...]) -> "Recorder | None":
-        """None if the sweeps cannot be separate calls, as with checkpoints. Then use `vjp`."""
+        """None if tapes could not be made, or kept and dropped at will. Then use `vjp`."""
         if wrt not in self.recorders:
-            code = _generate.recorder(self.source, wrt, self.program.is_serial)
-            try:
-                self.recorders[wrt] = Recorder(self.program.link(code, self.vjp(wrt).task))
-            except CompileError:
-                self.recorders[wrt] = None
+            self.recorders[wrt] = self.link_recorder(wrt)
         return self.recorders[wrt]
+
+    def link_recorder(self, wrt: tuple[int, ...]) -> "Recorder | None":
+        if self.program.has_allocating_rule:
+            return None
+        code = _generate.recorder(self.source, wrt, self.program.is_serial)
+        try:
+            library = self.program.link(code, self.vjp(wrt).task)
+        except CompileError:
+            # As with checkpoints.
+            return None
+        return None if library.reserves_addresses() else Recorder(library)
 
     def input_shapes(self, sizes: Sequence[Any]) -> list[tuple[Any, ...]]:
         return self.shapes(self.inputs, sizes)

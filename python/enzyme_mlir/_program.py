@@ -32,6 +32,10 @@ class Library:
     def address(self, entry: str) -> int:
         return ctypes.cast(self.handle[entry], ctypes.c_void_p).value or 0
 
+    def reserves_addresses(self) -> bool:
+        """For shadows behind a global pointer. A process has room for fewer than 100 of those."""
+        return b"EnzymeMLIR: cannot reserve addresses" in self.path.read_bytes()
+
 
 @dataclass(frozen=True)
 class Program:
@@ -50,6 +54,7 @@ class Program:
     is_serial: bool
     shares_state: bool
     """It takes turns with its own derivatives and with other such programs."""
+    has_allocating_rule: bool
     setup_code: str
 
     def link(self, code: str, task: str) -> Library:
@@ -177,5 +182,6 @@ def load(
         facts["may_throw"],
         is_serial,
         is_shared,
+        facts["has_allocating_rule"],
         facts["setup_code"],
     )

@@ -9,6 +9,7 @@ from .._languages.matching import ADAPTER
 from . import setup
 from .leftovers import leftovers
 from .overruns import overruns
+from .rules import has_allocating_rule
 from .state import has_state, shares_state
 
 
@@ -26,6 +27,7 @@ def facts(text: str, declaration: Declaration, setup_name: str | None) -> dict[s
         "read_only": [parameter.read_only or proved for parameter, proved in pairs],
         "has_state": has_state(text),
         "shares_state": shares_state(text),
+        "has_allocating_rule": has_allocating_rule(module),
         "setup_code": setup.code(setup_name, text, declaration),
         "warnings": [f"{declaration.function}: {doubt}" for doubt in doubts],
     }
