@@ -7,6 +7,7 @@ import gc
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -155,6 +156,25 @@ def test_without_tape(function, probe, live_tapes, staged):
     f = stage(function.tensorflow(tape=False), staged)
     close(gradient(f, real(X), real(K)), cubes_gradient())
     assert probe.runs() == 2
+
+
+THREAD_LOCAL = """
+static _Thread_local double floors[3];
+__attribute__((noinline)) double square(const double *p, int i) { return p[i] * p[i]; }
+void clipped(const double *x, double *y) {
+  for (int i = 0; i < 3; ++i) floors[i] = i;
+  for (int i = 0; i < 3; ++i) y[i] = square(x[i] > 0 ? x : floors, i);
+}
+"""
+
+
+def test_backward_on_a_thread_that_the_tape_refuses():
+    clipped, x = em.load(em.Code(THREAD_LOCAL), "clipped(in x[3], out y[3])").tensorflow(), real(X)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = clipped(x)
+    with ThreadPoolExecutor(1) as pool:
+        close(pool.submit(tape.gradient, y, x).result(), 2 * np.maximum(X, 0))
 
 
 def test_checkpoints_fall_back_to_a_second_run(probe, live_tapes):
