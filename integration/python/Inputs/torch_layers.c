@@ -17,7 +17,8 @@ void wave(const double *x, const double *a, double k, int n, double *y) {
     y[i] = *a * sin(k * x[i]) * x[(i + 1) % n];
 }
 
-void probed(const double *x, int64_t where, int n, double *y) {
+// An active store through `where` would leave the function without a tape.
+ENZYME_INACTIVE static void report(const double *x, int64_t where) {
   Probe *probe = (Probe *)where;
   ++probe->runs;
   probe->address = (int64_t)x;
@@ -28,6 +29,10 @@ void probed(const double *x, int64_t where, int n, double *y) {
     usleep(1000);
   if (probe->waiting == 2)
     probe->waiting = 0;
+}
+
+void probed(const double *x, int64_t where, int n, double *y) {
+  report(x, where);
   for (int i = 0; i < n; ++i)
     y[i] = exp(x[i]) * x[i];
 }
