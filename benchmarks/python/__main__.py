@@ -4,7 +4,7 @@ import argparse
 import functools
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +19,7 @@ from .ways import Call, all_ways
 
 INPUTS = ("lstm_l2_c1024", "lstm_l4_c4096", "gmm_d2_K5", "gmm_d10_K25", "gmm_d32_K25")
 SMALL = {"lstm": (2, 6, 3), "gmm": (3, 2, 5)}
-# So little work that a call's time is all overhead.
-TRIVIAL = "double f(const double *x, const double *y, double k, int n) { return k * *x * *y; }"
+ARRAY_COUNTS = (1, 4, 8)
 
 
 def shortest_times(
@@ -41,16 +40,31 @@ def shortest_times(
     return {name: min(spent) for name, spent in times.items()}
 
 
-def bench_overhead(plan: suite.Plan) -> None:
-    f = enzyme_mlir.load(enzyme_mlir.Code(TRIVIAL), "f(in x[n], in y[n], const k, size n)")
-    arguments = np.ones(1), np.ones(1), 2.0
-    methods = {"value": f.__call__, "grad": f.grad, "value_and_grad": f.value_and_grad}
-    calls = {name: functools.partial(method, *arguments) for name, method in methods.items()}
-    for call in calls.values():
-        call()
-    print(f"\nA whole NumPy call of {f.declaration}")
-    for name, seconds in shortest_times(calls, plan, batch=1000).items():
-        print(f"{name:<24}{1e6 * seconds:8.2f} us")
+def trivial_calls(count: int) -> dict[str, Callable[[], object]]:
+    """Of a function with `count` arrays and so little work that its time is all overhead."""
+    names = [f"x{index}" for index in range(count)]
+    parameters = "".join(f"const double *{name}, " for name in names)
+    product = "".join(f" * {name}[0]" for name in names)
+    code = f"double f({parameters}double k, int m, int n) {{ return k * m{product}; }}"
+    inputs = "".join(f"in {name}[n], " for name in names)
+    f = enzyme_mlir.load(enzyme_mlir.Code(code), f"f({inputs}const k, const m, size n)")
+    arguments = [*(np.ones(1) for _ in names), 2.0, 3]
+    return {
+        "value": functools.partial(f, *arguments),
+        "grad": functools.partial(f.grad, *arguments),
+        "value_and_grad": functools.partial(f.value_and_grad, *arguments),
+        "vjp": functools.partial(f.vjp, *arguments, seeds=1.0),
+    }
+
+
+def bench_overhead(plan: suite.Plan, counts: Sequence[int]) -> None:
+    print("\nA whole NumPy call with a real, an integer and this many arrays")
+    for count in counts:
+        calls = trivial_calls(count)
+        for call in calls.values():
+            call()
+        times = shortest_times(calls, plan, batch=1000)
+        print(count, *(f"{name} {1e6 * time:.1f} us" for name, time in times.items()), sep="    ")
 
 
 def check(name: str, call: Call, case: cases.Case) -> None:
@@ -78,7 +92,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="one short round on small inputs")
     args = parser.parse_args()
     plan = suite.QUICK if args.quick else suite.FULL
-    bench_overhead(plan)
+    bench_overhead(plan, ARRAY_COUNTS[:1] if args.quick else ARRAY_COUNTS)
     print(f"\nValue and gradient in float64; shortest times; all checked to {TOLERANCE:.0e}")
     print(f"{'':<34}{'time':>13}{'over NumPy':>12}")
     for name in SMALL if args.quick else INPUTS:

@@ -6,19 +6,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._declaration import FLOATS, Parameter
+from ._arrays import Arrays, Derivatives, Slot, present, present_blocks
+from ._declaration import Parameter
 from ._jacobian import jacobian
 from ._kernel import Sizes
 from ._loaded import Loaded
-from ._signature import one_or_tuple
 
 if TYPE_CHECKING:
     from mindspore.nn import Cell
     from torch.nn import Module
-
-Arrays = list[NDArray[Any]]
 
 
 class Function:
@@ -35,9 +32,11 @@ class Function:
         self._varied = [signature.inputs[index] for index in loaded.wrt]
         self._active_outputs = [signature.outputs[index] for index in loaded.kernel.active_outputs]
         self._slots = [
-            (position, p, np.dtype(p.dtype))
+            (position, Slot(signature, p).take)
             for position, p in zip(signature.input_positions, signature.inputs, strict=True)
         ]
+        self._tangent_slots = Derivatives(signature, "tangent", self._varied)
+        self._seed_slots = Derivatives(signature, "seed", self._active_outputs)
         self._unit_seed: Arrays = []
 
     @property
@@ -165,25 +164,21 @@ class Function:
         return FunctionCell(self._loaded, tape)
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Sizes, Arrays]:
-        """Does what `Signature.bind` does, in the few microseconds that a call may take."""
+        """Does what `Signature.bind` does, but faster."""
         signature = self._signature
         values = signature.arrange(args, kwargs)
         arrays: Arrays = []
         shapes: list[Sizes] = []
-        for position, parameter, dtype in self._slots:
-            array = values[position]
-            if type(array) is float and parameter.dtype in FLOATS:
-                array = np.array(array, dtype)
-            elif type(array) is not np.ndarray or array.dtype != dtype:
-                array = signature.from_python(array, parameter)
+        for position, take in self._slots:
+            array = take(values[position])
+            arrays.append(array)
             shapes.append(array.shape)
-            arrays.append(stored(array, parameter))
         given = signature.given_sizes(values) if signature.size_positions else ()
         return signature.known_sizes(shapes, given), arrays
 
     def _split(self, arrays: Arrays, derived: list[Parameter]) -> tuple[Any, Any]:
         outputs = self._signature.outputs
-        return present(arrays[: len(outputs)], outputs), present(arrays[len(outputs) :], derived)
+        return present(arrays, outputs), present(arrays, derived, len(outputs))
 
     def _require_derivative(self) -> None:
         if not self._wrt or not self._active_outputs:
@@ -203,65 +198,14 @@ class Function:
         return self._unit_seed
 
     def _tangents(self, given: Any, inputs: Arrays) -> Arrays:
-        return self._like(given, "tangent", self._varied, [inputs[i].shape for i in self._wrt])
+        return self._tangent_slots.take(given, [inputs[index].shape for index in self._wrt])
 
     def _seeds(self, given: Any, sizes: Sizes) -> Arrays:
-        shapes = self._kernel.output_shapes(sizes)
-        active = [shapes[index] for index in self._kernel.active_outputs]
-        return self._like(given, "seed", self._active_outputs, active)
-
-    def _like(self, given: Any, kind: str, owners: list[Parameter], shapes: list[Sizes]) -> Arrays:
-        """Checks a tangent or seed for each of `owners`, whose stored shapes are `shapes`."""
-        if len(owners) == 1:
-            given = [given]
-        elif not isinstance(given, tuple | list) or len(given) != len(owners):
-            names = ", ".join(owner.name for owner in owners)
-            raise TypeError(f"{self._signature.function} needs a tuple of {kind}s for ({names})")
-        arrays = []
-        for value, owner, shape in zip(given, owners, shapes, strict=True):
-            name = f"{kind} of {owner.name}"
-            # SciPy tries its operators on integers, and those convert exactly.
-            if isinstance(value, np.ndarray) and value.dtype.kind in "biu":
-                value = value.astype(owner.dtype)
-            if type(value) is not np.ndarray or value.dtype != owner.dtype:
-                value = self._signature.from_python(value, replace(owner, name=name))
-            arrays.append(stored(value, owner))
-            if arrays[-1].shape != shape:
-                wanted = shape[::-1] if owner.column_major else shape
-                about = self._signature.about(name)
-                raise ValueError(f"{about} has the shape {value.shape}, but must have {wanted}")
-        return arrays
+        layouts = self._kernel.output_layouts(sizes)
+        return self._seed_slots.take(given, [layouts[i][0] for i in self._kernel.active_outputs])
 
 
 def require(framework: str) -> None:
     if not importlib.util.find_spec(framework):
         remedy = f"pip install 'enzyme-mlir[{framework}]'"
         raise ModuleNotFoundError(f"{framework} is missing; run: {remedy}", name=framework)
-
-
-def stored(array: NDArray[Any], parameter: Parameter) -> NDArray[Any]:
-    """Copies only an array whose elements are not in the function's order."""
-    if parameter.column_major:
-        array = array.T
-    flags = array.flags
-    return array if flags.c_contiguous and flags.aligned else array.copy()
-
-
-def present(arrays: Arrays, parameters: Sequence[Parameter]) -> Any:
-    values = [
-        array.T if parameter.column_major else array if parameter.shape else array[()]
-        for array, parameter in zip(arrays, parameters)  # noqa: B905, as strict is slow
-    ]
-    return one_or_tuple(values)
-
-
-def present_blocks(blocks: list[Arrays], rows: list[Parameter], columns: list[Parameter]) -> Any:
-    def axes(parameter: Parameter, first: int) -> list[int]:
-        order = list(range(first, first + len(parameter.shape)))
-        return order[::-1] if parameter.column_major else order
-
-    def present_row(line: Arrays, row: Parameter) -> Any:
-        orders = [axes(row, 0) + axes(column, len(row.shape)) for column in columns]
-        return one_or_tuple([b.transpose(order)[()] for b, order in zip(line, orders, strict=True)])
-
-    return one_or_tuple([present_row(*pair) for pair in zip(blocks, rows, strict=True)])

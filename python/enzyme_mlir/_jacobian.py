@@ -3,15 +3,13 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ._arrays import Arrays
 from ._generate import Array
 from ._kernel import Kernel, Sizes
 
-Arrays = list[NDArray[Any]]
 Shape = tuple[int, ...]
 
 

@@ -5,6 +5,7 @@ Nothing is compiled until it is needed, and nothing here checks a dtype.
 """
 
 import functools
+import itertools
 import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -136,13 +137,16 @@ class Kernel:
         known = dict(zip(self.source.sizes, sizes, strict=True))
         return [tuple(_extent.evaluate(e, known) for e in array.shape) for array in arrays]
 
-    def new_outputs(self, sizes: Sizes) -> list[NDArray[Any]]:
+    def output_layouts(self, sizes: Sizes) -> list[tuple[Sizes, np.dtype[Any]]]:
         layouts = self.layouts.get(sizes)
         if layouts is None:
             dtypes = [np.dtype(array.dtype) for array in self.outputs]
             layouts = list(zip(self.output_shapes(sizes), dtypes, strict=True))
             remember(self.layouts, sizes, layouts)
-        return [np.empty(shape, dtype) for shape, dtype in layouts]
+        return layouts
+
+    def new_outputs(self, sizes: Sizes) -> list[NDArray[Any]]:
+        return list(itertools.starmap(np.empty, self.output_layouts(sizes)))
 
     def run(self, sizes: Sizes, inputs: Buffers, outputs: Buffers) -> None:
         _core.call(self.entry, sizes, inputs, outputs, 0)

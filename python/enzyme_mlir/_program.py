@@ -127,7 +127,7 @@ def whole_program(build: Build, task: str) -> tuple[str, dict[str, str]]:
     names = {re.sub(r"\([^()/]*\)$", "", line) for line in trace.splitlines()}
     read = sorted(build.options.directory / name for name in names)
     ours = (build.folder, build.runtime_object("guard.cpp").parent, build.toolchain.prefix)
-    files = [f for f in read if not is_system_file(f) and not any(map(f.is_relative_to, ours))]
+    files = [f for f in read if not is_platform_part(f) and not any(map(f.is_relative_to, ours))]
     build.depend(files, search_folders(command, "-L"))
     show = ["-w", "-S", "-emit-llvm", "-o-", "-Xclang", "-disable-llvm-passes"]
     text = build.run([build.toolchain.program("clang"), *show, linked], task)
