@@ -60,6 +60,11 @@ def test_scalar_function(rosenbrock):
     assert rosenbrock.grad(np.empty(0))[0].shape == (0,)
 
 
+@pytest.mark.parametrize("k", [1, True, np.float64(1), np.float32(1), np.int8(1), np.array(1.0)])
+def test_kinds_of_number(rosenbrock, k):
+    assert rosenbrock([0, 2], k) == 5
+
+
 def test_second_derivatives(rosenbrock):
     of_x = rosenbrock.wrt("x")
     assert_allclose(of_x.hessian(X), optimize.rosen_hess(X))

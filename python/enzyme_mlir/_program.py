@@ -115,6 +115,12 @@ def link_command(build: Build, exported: tuple[str, ...]) -> list[str | Path]:
     ]
 
 
+def is_platform_part(file: Path) -> bool:
+    """Any other static library counts as the user's, since an upgrade can change what it does."""
+    is_archive = file.suffix == ".a" and not file.name.startswith(("libgcc", "libc_nonshared"))
+    return is_system_file(file) and not is_archive
+
+
 def whole_program(build: Build, task: str) -> tuple[str, dict[str, str]]:
     """The whole program as optimized LLVM text, and its archives."""
     linked = build.folder / "linked.bc"
