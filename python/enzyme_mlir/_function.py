@@ -32,7 +32,7 @@ class Function:
         self._varied = [signature.inputs[index] for index in loaded.wrt]
         self._active_outputs = [signature.outputs[index] for index in loaded.kernel.active_outputs]
         self._slots = [
-            (position, Slot(signature, p).take)
+            (position, Slot(signature, p).take, p.column_major)
             for position, p in zip(signature.input_positions, signature.inputs, strict=True)
         ]
         self._tangent_slots = Derivatives(signature, "tangent", self._varied)
@@ -169,10 +169,10 @@ class Function:
         values = signature.arrange(args, kwargs)
         arrays: Arrays = []
         shapes: list[Sizes] = []
-        for position, take in self._slots:
+        for position, take, is_transposed in self._slots:
             array = take(values[position])
             arrays.append(array)
-            shapes.append(array.shape)
+            shapes.append(array.shape[::-1] if is_transposed else array.shape)
         given = signature.given_sizes(values) if signature.size_positions else ()
         return signature.known_sizes(shapes, given), arrays
 
