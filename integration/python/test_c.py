@@ -9,10 +9,11 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import enzyme_mlir as em
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+
+import enzyme_mlir as em
 
 TYPES = """
 #include <complex.h>
@@ -142,7 +143,9 @@ def test_compile_errors(tmp_path):
     source.write_text("double g(double);\ndouble f(double x) { return g(x); }\n")
     with pytest.raises(em.CompileError, match="undefined symbol: g"):
         em.load(source, "f(in x)")
-    source.write_text('double f(double x) {\n  __asm__("mulsd %0, %0" : "+x"(x));\n  return x;\n}\n')
+    source.write_text(
+        'double f(double x) {\n  __asm__("mulsd %0, %0" : "+x"(x));\n  return x;\n}\n'
+    )
     f = em.load(source, "f(in x)")
     with pytest.raises(em.CompileError, match=r"(?s)differentiate f in reverse mode.*model.c:2"):
         f.grad(1)
@@ -207,7 +210,11 @@ int meet(long address, int patience) {
 
 @pytest.mark.parametrize(
     ("options", "together"),
-    [({}, True), ({"flags": "-DSTATE -fvisibility=hidden"}, False), ({"thread_safe": False}, False)],
+    [
+        ({}, True),
+        ({"flags": "-DSTATE -fvisibility=hidden"}, False),
+        ({"thread_safe": False}, False),
+    ],
 )
 def test_calls_overlap_unless_they_share_state(options, together):
     meet = em.load(em.Code(MEETING), "meet(const address, const patience)", **options)

@@ -4,6 +4,7 @@
 from dataclasses import replace
 
 import pytest
+
 from enzyme_mlir import DeclarationError
 from enzyme_mlir._declaration import parse
 from enzyme_mlir._signature import Signature

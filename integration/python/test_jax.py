@@ -13,7 +13,6 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
-import enzyme_mlir
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -21,6 +20,8 @@ import pytest
 from jax import grad, jit, lax, value_and_grad, vmap
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 from jax.test_util import check_grads
+
+import enzyme_mlir
 
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_num_cpu_devices", 2)
