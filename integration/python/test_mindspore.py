@@ -11,21 +11,15 @@ import mindspore as ms
 import numpy as np
 import pytest
 from Inputs import layers
-from Inputs.layers import PICKS, A, X, close
+from Inputs.layers import PICKS, A, K, X, close, cubes_gradient
 from mindspore import nn, ops
 
 import enzyme_mlir as em
 from enzyme_mlir._kernel import Tape
 
-K = 1.5
-
 
 def real(value):
     return ms.Tensor(np.array(value, np.float64))
-
-
-def cubes_gradient(x=X, k=K):
-    return 2 * x + 3 * k * x**2, (x**3).sum()
 
 
 def live_tapes():
@@ -41,16 +35,6 @@ def elsewhere(tmp_path, monkeypatch):
 @pytest.fixture(params=["PyNative", "graph"])
 def stage(request):
     return ms.jit if request.param == "graph" else lambda function: function
-
-
-@pytest.fixture(scope="module")
-def probe(tmp_path_factory):
-    return layers.Probe(tmp_path_factory.mktemp("probe"))
-
-
-@pytest.fixture(scope="module")
-def function(probe):
-    return probe.load(layers.CUBES)
 
 
 @pytest.fixture(scope="module")

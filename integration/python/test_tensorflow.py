@@ -13,11 +13,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from Inputs import layers
-from Inputs.layers import PICKS, A, X, close
+from Inputs.layers import PICKS, A, K, X, close, cubes_gradient
 
 import enzyme_mlir as em
 
-K = 1.5
 ANY_VECTOR, SCALAR = tf.TensorSpec([None], tf.float64), tf.TensorSpec([], tf.float64)
 both_ways = pytest.mark.parametrize("staged", [False, True], ids=["eager", "graph"])
 
@@ -36,20 +35,6 @@ def gradient(function, *inputs):
         tape.watch(inputs)
         outputs = function(*inputs)
     return tape.gradient(outputs, inputs)
-
-
-def cubes_gradient(x=X, k=K):
-    return 2 * x + 3 * k * x**2, (x**3).sum()
-
-
-@pytest.fixture(scope="module")
-def probe(tmp_path_factory):
-    return layers.Probe(tmp_path_factory.mktemp("probe"))
-
-
-@pytest.fixture(scope="module")
-def function(probe):
-    return probe.load(layers.CUBES)
 
 
 @pytest.fixture(scope="module")

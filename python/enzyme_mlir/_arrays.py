@@ -54,8 +54,8 @@ class DerivativeSlot(Slot):
 
     def wrong_shape(self, actual: tuple[int, ...], wanted: tuple[int, ...]) -> ValueError:
         """Both are stored shapes."""
-        step, about = -1 if self.is_transposed else 1, self.signature.about(self.parameter.name)
-        return ValueError(f"{about} has the shape {actual[::step]}, but must have {wanted[::step]}")
+        step = -1 if self.is_transposed else 1
+        return self.signature.other_shape(self.parameter.name, actual[::step], wanted[::step])
 
 
 class Derivatives:

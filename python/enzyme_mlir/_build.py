@@ -18,6 +18,8 @@ Command = Sequence[str | Path]
 LANGUAGES = ("c", "c++", "fortran", "link")
 # -g gives messages their lines, and the differentiator the types of memory.
 CODE_FLAGS = ("-O3", "-march=native", "-g", "-fPIC", "-flto", f"-fpass-plugin={PLUGIN}")
+NO_PASSES = ("-Xclang", "-disable-llvm-passes")
+PRINT_IR = ("-w", *NO_PASSES, "-S", "-emit-llvm", "-o-")
 SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
@@ -103,6 +105,11 @@ class Build:
         rule = self.folder / "rule.d"
         self.run([*command, "-MD", "-MF", rule, "-c", source, "-o", self.new_object()], task)
         self.depend(read_rule(rule), search_folders(command, "-I", "-iquote", "-isystem"))
+
+    def compile_own(self, source: Path, task: str, *flags: str) -> None:
+        """Adds the object of the package's own or generated C++, which the fingerprint covers."""
+        command = [*self.clang(code_flags(self.options)), f"-I{RUNTIME}", *flags, "-g0"]
+        self.run([*command, "-c", source, "-o", self.new_object()], task)
 
     def runtime_object(self, name: str) -> Path:
         """A file of the package's run time as machine code, which the differentiator never sees."""

@@ -149,8 +149,7 @@ class Operation:
         declared = self.kernel.input_shapes(sizes)
         for array, shape, wanted in zip(self.kernel.inputs, shapes, declared, strict=True):
             if tuple(shape) != wanted:
-                about = signature.about(array.name)
-                raise ValueError(f"{about} has the shape {tuple(shape)}, but must have {wanted}")
+                raise signature.other_shape(array.name, tuple(shape), wanted)
         return sizes
 
     def partial_shapes(self, given: Sequence[Any], shapes: Sequence[Shape | None]) -> list[Shape]:
@@ -167,7 +166,7 @@ class Operation:
             sizes = [*(known[name] for name in self.signature.sizes), *symbols[count:]]
             found = self.kernel.output_shapes(sizes)
         except ZeroDivisionError:
-            raise ValueError(f"{self.function}: a shape divides by a size that is 0") from None
+            raise self.signature.zero_divisor() from None
         return [[e if e is not UNKNOWN and e >= 0 else None for e in shape] for shape in found]
 
     def signed_shapes(self, given: Sequence[int], shapes: Sequence[Shape]) -> tuple[Sizes, ...]:

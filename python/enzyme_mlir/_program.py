@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import _cache, _declaration, _languages, _survey, _toolchain
-from ._build import SEARCH_VARIABLES, Build, Options, code_flags, is_system_file, search_folders
+from ._build import PRINT_IR, SEARCH_VARIABLES, Build, Options, is_system_file, search_folders
 from ._cache import Product
 from ._declaration import Declaration
-from ._toolchain import PLUGIN, RUNTIME, Toolchain
+from ._toolchain import PLUGIN, Toolchain
 from .errors import CompileError, CompileWarning
 
 WRAPPED = ("abort", "exit", "dprintf", "__assert_fail")
@@ -77,11 +77,9 @@ class Program:
         build = Build(self.toolchain, self.options, folder, link_flags=list(self.link_flags))
         for data in self.objects:
             build.new_object().write_bytes(data)
-        command = [*build.clang(code_flags(self.options)), f"-I{RUNTIME}", "-std=c++17"]
         source = build.write("kernel.cpp", code + self.setup_code)
         # A kernel fills an int64_t that the function may read as a long long or an enum.
-        command.append("-fno-strict-aliasing")
-        build.run([*command, "-g0", "-c", source, "-o", build.new_object()], task)
+        build.compile_own(source, task, "-std=c++17", "-fno-strict-aliasing")
         library = folder / "kernel.so"
         build.run([*link_command(build, (*ENTRIES, LOCK)), "-Wl,-z,defs", "-o", library], task)
         return Product([library], {"warnings": build.warnings})
@@ -135,8 +133,7 @@ def whole_program(build: Build, task: str) -> tuple[str, dict[str, str]]:
     ours = (build.folder, build.runtime_object("guard.cpp").parent, build.toolchain.prefix)
     files = [f for f in read if not is_platform_part(f) and not any(map(f.is_relative_to, ours))]
     build.depend(files, search_folders(command, "-L"))
-    show = ["-w", "-S", "-emit-llvm", "-o-", "-Xclang", "-disable-llvm-passes"]
-    text = build.run([build.toolchain.program("clang"), *show, linked], task)
+    text = build.run([build.toolchain.program("clang"), *PRINT_IR, linked], task)
     static = [file for file in files if ".so" not in file.suffixes]
     return text, {str(file): _cache.hash_of_file(file) or "" for file in static}
 

@@ -174,7 +174,7 @@ class Signature:
             self.check_shapes(shapes, known)
             self.check_ranges(known)
         except ZeroDivisionError:
-            raise ValueError(f"{self.function}: a shape divides by a size that is 0") from None
+            raise self.zero_divisor() from None
         return tuple(known[name] for name in self.sizes)
 
     def known_sizes(self, shapes: Sequence[Shape], given: Sequence[int]) -> tuple[int, ...]:
@@ -220,6 +220,13 @@ class Signature:
             + (f" with {', '.join(values)}" if values else "")
             + ("; for a batch, use vmap or a loop" if len(shape) > len(p.shape) else "")
         )
+
+    def other_shape(self, name: str, actual: Shape, wanted: Shape) -> ValueError:
+        """For an array whose shape follows from the others, such as a seed."""
+        return ValueError(f"{self.about(name)} has the shape {actual}, but must have {wanted}")
+
+    def zero_divisor(self) -> ValueError:
+        return ValueError(f"{self.function}: a shape divides by a size that is 0")
 
     def wrong_dtype(self, parameter: Parameter, actual: object) -> TypeError:
         return TypeError(

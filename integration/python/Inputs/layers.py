@@ -27,6 +27,7 @@ subroutine scale(a, w, y, m, n)
   end do
 end
 """
+K = 1.5
 X = np.array([0.5, -1.25, 2.0])
 A = np.array([[0.5, -0.25, 1.0], [2.0, 0.75, -0.5]], np.float32)
 PICKS = np.array([1, 0], np.int32)
@@ -58,6 +59,10 @@ def load_fortran():
     return em.load(
         em.Code(SCALE, ".f90"), "scale(in a[m, n], in w[n], out y[m, n], size m, size n)"
     )
+
+
+def cubes_gradient(x=X, k=K):
+    return 2 * x + 3 * k * x**2, (x**3).sum()
 
 
 def mixed_values(negate=False, shift=0.1, copies=2):

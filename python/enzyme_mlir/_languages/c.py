@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._build import Build, failure
+from .._build import PRINT_IR, Build, failure
 from .._declaration import Declaration, Member, Struct
 from .._toolchain import RUNTIME
 from .debug_types import Metadata, Typed
@@ -49,12 +49,7 @@ def adapt(
 def describe(
     build: Build, command: list[str | Path], code: str
 ) -> subprocess.CompletedProcess[str]:
-    flags = ["-w", "-g", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o-"]
-    return build.attempt([*command, *flags, build.write("probe.c", code)])
-
-
-def probed_type(metadata: Metadata) -> str:
-    return metadata.node(metadata.find("DIGlobalVariable", name=PROBE)[0])["type"]
+    return build.attempt([*command, "-g", *PRINT_IR, build.write("probe.c", code)])
 
 
 def probe(
@@ -70,7 +65,7 @@ def probe(
         build.run([*command[:-2], "-fsyntax-only", source], f"compile {source}")
         raise failure(f"compile {source}", result)
     metadata = Metadata(result.stdout)
-    function, _ = metadata.strip(metadata.strip(probed_type(metadata))[0].get("baseType"))
+    function = metadata.target_of(PROBE)
     if "types" not in function:
         return None
     definitions = metadata.find("DISubprogram", name=name)
@@ -89,7 +84,7 @@ def retyped(
     if result.returncode != 0:
         declaration.fail(f"the function's file does not define the type '{member.type}'")
     metadata = Metadata(result.stdout)
-    return metadata.typed(probed_type(metadata), actual.name)
+    return metadata.typed(metadata.type_of(PROBE), actual.name)
 
 
 def adapter_lines(declaration: Declaration, actuals: list[Typed]) -> Iterator[str]:

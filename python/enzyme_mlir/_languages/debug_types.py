@@ -48,6 +48,14 @@ class Metadata:
             if line.startswith(f"!{kind}(") and fields.items() <= self.node(reference).items()
         ]
 
+    def type_of(self, variable: str) -> str:
+        """Of a global variable."""
+        return self.node(self.find("DIGlobalVariable", name=variable)[0])["type"]
+
+    def target_of(self, pointer: str) -> Node:
+        """The type that a global pointer leads to."""
+        return self.strip(self.strip(self.type_of(pointer))[0].get("baseType"))[0]
+
     def strip(self, reference: str | None) -> tuple[Node, bool]:
         """The type behind typedefs and qualifiers, and whether it is const."""
         node, is_const = self.node(reference), False

@@ -112,11 +112,25 @@ def variable(index: int) -> str:
     return f"enzyme_mlir_{index}"
 
 
-def adapter_parameters(declaration: Declaration) -> str:
-    """In C or C++, with no header."""
-    words = []
+def adapter_slots(declaration: Declaration) -> list[tuple[str, bool]]:
+    """The name of each of the adapter's parameters, and whether it is a pointer."""
+    slots = []
     for index, parameter in enumerate(declaration.everything):
         name = variable(index)
-        words.append(f"__INT64_TYPE__ {name}" if parameter.role == "size" else f"void *{name}")
-        words += [f"__INT64_TYPE__ {name}_{axis}" for axis in range(len(parameter.shape))]
-    return ", ".join(words)
+        slots.append((name, parameter.role != "size"))
+        slots += [(f"{name}_{axis}", False) for axis in range(len(parameter.shape))]
+    return slots
+
+
+def adapter_positions(declaration: Declaration) -> list[int]:
+    """Where each of `everything` is among them."""
+    names = [name for name, _ in adapter_slots(declaration)]
+    return [names.index(variable(index)) for index in range(len(declaration.everything))]
+
+
+def adapter_parameters(declaration: Declaration) -> str:
+    """In C or C++, with no header."""
+    return ", ".join(
+        f"void *{name}" if is_pointer else f"__INT64_TYPE__ {name}"
+        for name, is_pointer in adapter_slots(declaration)
+    )

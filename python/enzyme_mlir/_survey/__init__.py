@@ -1,11 +1,10 @@
 """What the whole program's optimized LLVM text tells, whichever languages it came from."""
 
-import re
 from typing import Any
 
 from .._declaration import Declaration
 from .._languages.ir.text import Module
-from .._languages.matching import ADAPTER
+from .._languages.matching import ADAPTER, adapter_positions
 from . import setup
 from .leftovers import leftovers
 from .overruns import overruns
@@ -22,7 +21,7 @@ def facts(text: str, declaration: Declaration, setup_name: str | None) -> dict[s
     """As the cache keeps them."""
     module = Module(text)
     doubts = overruns(module, declaration) + leftovers(module)
-    pairs = zip(declaration.everything, proved_read_only(text, declaration), strict=True)
+    pairs = zip(declaration.everything, proved_read_only(module, declaration), strict=True)
     return {
         "read_only": [parameter.read_only or proved for parameter, proved in pairs],
         "has_state": has_state(text),
@@ -33,13 +32,12 @@ def facts(text: str, declaration: Declaration, setup_name: str | None) -> dict[s
     }
 
 
-def proved_read_only(text: str, declaration: Declaration) -> list[bool]:
+def proved_read_only(module: Module, declaration: Declaration) -> list[bool]:
     """For each of `everything`: whether LLVM has found that nothing is written through it."""
-    line = re.search(rf"^define .*@{ADAPTER}\((.*)", text, re.MULTILINE)
-    arguments = re.split(r", (?=ptr|i64)", line[1]) if line else []
-    proved, position = [], 0
-    for parameter in declaration.everything:
-        attributes = arguments[position].partition("%")[0].split() if arguments else []
-        proved.append("readonly" in attributes or "readnone" in attributes)
-        position += 1 + len(parameter.shape)
-    return proved
+    if ADAPTER not in module.definitions:
+        return [False] * len(declaration.everything)
+    values = module.function(ADAPTER).parameters
+    return [
+        bool({"readonly", "readnone"} & set(values[position].attributes))
+        for position in adapter_positions(declaration)
+    ]

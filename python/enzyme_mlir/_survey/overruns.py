@@ -5,20 +5,19 @@ import math
 from .._declaration import Declaration, Parameter, bits_of, format_shape
 from .._languages.ir.accesses import Walk
 from .._languages.ir.text import Module
-from .._languages.matching import ADAPTER, generic_count, is_fixed
+from .._languages.matching import ADAPTER, adapter_positions, generic_count, is_fixed
 
 
 def overruns(module: Module, declaration: Declaration) -> list[str]:
     """Raises for an array that is declared as a scalar, and returns warnings of short ones."""
     if ADAPTER not in module.definitions:
         return []
-    adapter, walk, position, found = module.function(ADAPTER), Walk(module), 0, []
-    for parameter in declaration.everything:
-        value = adapter.parameters[position]
-        position += 1 + len(parameter.shape)
+    adapter, walk, found = module.function(ADAPTER), Walk(module), []
+    positions = adapter_positions(declaration)
+    for parameter, position in zip(declaration.everything, positions, strict=True):
         if parameter.role == "size" or not is_fixed(parameter.shape):
             continue
-        offsets = walk.accesses(adapter, value).offsets
+        offsets = walk.accesses(adapter, adapter.parameters[position]).offsets
         if not parameter.shape and any(offset != 0 for offset in offsets):
             declaration.fail(
                 f"'{parameter.name}' is declared as a scalar, but the function indexes it; "

@@ -9,7 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..._build import Build, Command, failure
+from ..._build import PRINT_IR, Build, Command, failure
 from ..._toolchain import RUNTIME
 from ..homes import split_name
 from .arguments import Structs
@@ -132,16 +132,13 @@ class Probe:
             'static_assert(sizeof(::enzyme_mlir::Complete<enzyme_mlir_signature>), "");\n'
         )
         debug = ["-g", "-fstandalone-debug", "-Xclang", "-debug-forward-template-params"]
-        output = ["-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o-"]
-        result = self.ask(code, *debug, *output)
+        result = self.ask(code, *debug, *PRINT_IR)
         if result.returncode != 0:
             if complaint := re.search(r"probe\.cpp:.* error: (.*)", result.stderr):
                 return complaint[1]
             raise failure(f"compile {self.source}", result)
         types = Structs(result.stdout)
-        variable = types.node(types.find("DIGlobalVariable", name="enzyme_mlir_probe")[0])
-        function, _ = types.strip(types.strip(variable["type"])[0]["baseType"])
-        return types, types.items(function["types"])
+        return types, types.items(types.target_of("enzyme_mlir_probe")["types"])
 
 
 def signature(expression: str) -> str:

@@ -5,7 +5,7 @@ import re
 import struct
 from pathlib import Path
 
-from ..._build import Build, Command, code_flags
+from ..._build import NO_PASSES, PRINT_IR, Build, Command, code_flags
 from ..._declaration import Declaration
 from ...errors import CompileError, DeclarationError
 from .adapter import adapter
@@ -15,7 +15,6 @@ from .text import Function, Module
 BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 SECTIONS = (b".llvmbc", b".llvm.lto")
 VENDORS = "unknown|pc|apple|nvidia|amd|w64|none|ibm|linux|conda|redhat|suse"
-NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 
 
 def build(build: Build, sources: list[Path], declaration: Declaration | None) -> Declaration | None:
@@ -38,7 +37,7 @@ def read(build: Build, source: Path) -> str:
             raise CompileError(f"cannot read {source}: it holds no bitcode; {remedy}")
         file.write_bytes(data)
     check_target(source, data)
-    flags = ["-w", "-fno-discard-value-names", *NO_PASSES, "-S", "-emit-llvm", "-o-"]
+    flags = ["-fno-discard-value-names", *PRINT_IR]
     return build.run([build.toolchain.program("clang"), *flags, "-xir", file], f"read {source}")
 
 

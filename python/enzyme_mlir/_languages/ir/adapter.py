@@ -2,7 +2,7 @@
 
 from ..._declaration import Parameter, bits_of
 from ..cpp.arguments import Argument
-from ..matching import ADAPTER, generic_count, variable
+from ..matching import ADAPTER, adapter_slots, generic_count, variable
 from .signature import Plan, size_of
 from .text import Module, Value
 
@@ -99,10 +99,8 @@ def adapter(module: Module, plan: Plan) -> str:
         writer.lines.append(call)
     returned = "" if function.result == "void" else writer.add(call)
     writer.results(plan, operands[plan.sret] if plan.sret else returned)
-    words = []
-    for index, parameter in enumerate(declaration.everything):
-        words.append(f"{'i64' if parameter.role == 'size' else 'ptr'} %{variable(index)}")
-        words += [f"i64 %{variable(index)}_{axis}" for axis in range(len(parameter.shape))]
+    slots = adapter_slots(declaration)
+    words = [f"{'ptr' if is_pointer else 'i64'} %{name}" for name, is_pointer in slots]
     body = "".join(f"  {line}\n" for line in [*writer.lines, "ret void"])
     known = f"@{COPY}(" in module.text
     copy = "" if known else f"declare void @{COPY}(ptr, ptr, i64, i1)\n"

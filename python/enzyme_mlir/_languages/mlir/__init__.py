@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ..._build import Build, code_flags
+from ..._build import Build
 from ..._declaration import Declaration
 from ..._toolchain import RUNTIME, TOOL
 from .. import ir
@@ -95,5 +95,4 @@ def hide(lowered: str, defined: list[Function]) -> str:
 
 
 def add_cpp(build: Build, source: Path) -> None:
-    command = [*build.clang(code_flags(build.options)), f"-I{RUNTIME}", "-g0", "-c", source]
-    build.run([*command, "-o", build.new_object()], "compile the package's code for MLIR")
+    build.compile_own(source, "compile the package's code for MLIR")
